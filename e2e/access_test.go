@@ -25,7 +25,7 @@ func person(m *rig.Machine, name string, role api.Role) (*api.Client, api.Token)
 }
 
 func holding(m *rig.Machine, secret string) *api.Client {
-	return sure(api.NewClient("http://"+m.Addr, secret))
+	return testkit.Must(api.NewClient("http://"+m.Addr, secret))
 }
 
 // knock makes a request with a body that no route takes, and reads no more of a success than its status.
@@ -44,7 +44,7 @@ func TestAccess_EveryRouteWithEveryCaller(t *testing.T) {
 	m.Up()
 	var host struct{ Credential string }
 	rig.Check(t, json.Unmarshal([]byte(m.ReadFile(".reins/host.json")), &host))
-	expired := sure(m.Client().CreateToken(ctx, api.NewToken{Name: "brief", ExpiresInMS: 1})).Secret
+	expired := testkit.Must(m.Client().CreateToken(ctx, api.NewToken{Name: "brief", ExpiresInMS: 1})).Secret
 	testkit.Eventually(t, "the token to expire", func() bool {
 		_, p := knock(m, expired, "GET /api/v1/info")
 		return strings.Contains(p.Detail, "expired at")
@@ -57,7 +57,7 @@ func TestAccess_EveryRouteWithEveryCaller(t *testing.T) {
 		all := []caller{{"nobody", "", ""}, {"a wrong token", "reins_wrong", ""}, {"an expired token", expired, ""}, {"a host", host.Credential, ""}}
 		for _, role := range []api.Role{api.RoleViewer, api.RoleOperator, api.RoleAdmin} {
 			_, token := person(m, string(role), role)
-			limited := sure(m.Client().CreateToken(ctx, api.NewToken{Name: "script", Role: role}))
+			limited := testkit.Must(m.Client().CreateToken(ctx, api.NewToken{Name: "script", Role: role}))
 			all = append(all, caller{string(role), token.Secret, role}, caller{"the owner's token for " + string(role), limited.Secret, role})
 		}
 		return all
@@ -80,7 +80,7 @@ func TestAccess_EveryRouteWithEveryCaller(t *testing.T) {
 			} else if access == hub.WithCode { // no token stands in for a code, and wrong ones are counted
 				resp := open(m, m.Login().Token, route, `{"code":"wrong","name":"x"}`)
 				_ = resp.Body.Close()
-				same(t, route+" with a wrong code", resp.StatusCode, http.StatusUnauthorized)
+				testkit.Same(t, route+" with a wrong code", resp.StatusCode, http.StatusUnauthorized)
 				continue
 			}
 			for _, c := range who {
@@ -129,7 +129,7 @@ func TestAccess_EveryRouteWithEveryCaller(t *testing.T) {
 	}
 
 	code := rig.JSON[api.PairCode](m, "pair")
-	same(t, "the hub's address", code.URL, "http://"+m.Addr)
+	testkit.Same(t, "the hub's address", code.URL, "http://"+m.Addr)
 	pair := `{"code":"` + code.Code + `","machineLabel":"second"}`
 	fetch[struct{}](m, "", "POST /api/periscope/pair", pair, 201)
 	fetch[api.Problem](m, "", "POST /api/periscope/pair", pair, 401)

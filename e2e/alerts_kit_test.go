@@ -29,13 +29,6 @@ import (
 
 var base64URL = base64.RawURLEncoding
 
-func sure[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 type posted struct {
 	path   string
 	header http.Header
@@ -98,8 +91,8 @@ type pushService struct {
 
 func subscribe(t *testing.T, c *api.Client, status int32, on ...api.AlertKind) *pushService {
 	t.Helper()
-	p := &pushService{newReceiver(t, status), sure(ecdh.P256().GenerateKey(rand.Reader)), []byte(rand.Text()[:16]), sure(c.Info(t.Context())).PushKey}
-	sure(c.SubscribePush(t.Context(), p.subscription(on...)))
+	p := &pushService{newReceiver(t, status), testkit.Must(ecdh.P256().GenerateKey(rand.Reader)), []byte(rand.Text()[:16]), testkit.Must(c.Info(t.Context())).PushKey}
+	testkit.Must(c.SubscribePush(t.Context(), p.subscription(on...)))
 	return p
 }
 
@@ -112,7 +105,7 @@ func (p *pushService) subscription(on ...api.AlertKind) api.NewPushSubscription 
 func (p *pushService) alert() (alert api.Alert) {
 	p.t.Helper()
 	message := p.next()
-	same(p.t, "the message", []any{message.header.Get("Content-Encoding"), message.header.Get("TTL"), len(message.body) <= 4096}, []any{"aes128gcm", "86400", true})
+	testkit.Same(p.t, "the message", []any{message.header.Get("Content-Encoding"), message.header.Get("TTL"), len(message.body) <= 4096}, []any{"aes128gcm", "86400", true})
 	p.checkVAPID(message.header.Get("Authorization"))
 	rig.Check(p.t, json.Unmarshal(p.decrypt(message.body), &alert))
 	return alert
@@ -123,16 +116,16 @@ func (p *pushService) checkVAPID(authorization string) {
 	p.t.Helper()
 	token, key, _ := strings.Cut(strings.TrimPrefix(authorization, "vapid t="), ", k=")
 	parts := strings.Split(token, ".")
-	public := sure(ecdsa.ParseUncompressedPublicKey(elliptic.P256(), sure(base64URL.DecodeString(p.hubKey))))
-	digest, signature := sha256.Sum256([]byte(parts[0]+"."+parts[1])), sure(base64URL.DecodeString(parts[2]))
+	public := testkit.Must(ecdsa.ParseUncompressedPublicKey(elliptic.P256(), testkit.Must(base64URL.DecodeString(p.hubKey))))
+	digest, signature := sha256.Sum256([]byte(parts[0]+"."+parts[1])), testkit.Must(base64URL.DecodeString(parts[2]))
 	signed := ecdsa.Verify(public, digest[:], new(big.Int).SetBytes(signature[:32]), new(big.Int).SetBytes(signature[32:]))
 	var claims struct {
 		Aud, Sub string
 		Exp      int64
 	}
-	rig.Check(p.t, json.Unmarshal(sure(base64URL.DecodeString(parts[1])), &claims))
+	rig.Check(p.t, json.Unmarshal(testkit.Must(base64URL.DecodeString(parts[1])), &claims))
 	life := time.Until(time.Unix(claims.Exp, 0))
-	same(p.t, "VAPID", []any{key, signed, claims.Aud, strings.HasPrefix(claims.Sub, "https://"), life > 0 && life <= 24*time.Hour},
+	testkit.Same(p.t, "VAPID", []any{key, signed, claims.Aud, strings.HasPrefix(claims.Sub, "https://"), life > 0 && life <= 24*time.Hour},
 		[]any{p.hubKey, true, p.url, true, true})
 }
 
@@ -140,13 +133,13 @@ func (p *pushService) checkVAPID(authorization string) {
 func (p *pushService) decrypt(body []byte) []byte {
 	p.t.Helper()
 	salt, size, sender, record := body[:16], binary.BigEndian.Uint32(body[16:]), body[21:21+body[20]], body[21+body[20]:]
-	same(p.t, "one record", len(record) <= int(size), true)
-	shared := sure(p.key.ECDH(sure(ecdh.P256().NewPublicKey(sender))))
-	material := sure(hkdf.Key(sha256.New, shared, p.auth, "WebPush: info\x00"+string(p.key.PublicKey().Bytes())+string(sender), 32))
-	key := sure(hkdf.Key(sha256.New, material, salt, "Content-Encoding: aes128gcm\x00", 16))
-	nonce := sure(hkdf.Key(sha256.New, material, salt, "Content-Encoding: nonce\x00", 12))
-	padded := sure(sure(cipher.NewGCM(sure(aes.NewCipher(key)))).Open(nil, nonce, record, nil))
+	testkit.Same(p.t, "one record", len(record) <= int(size), true)
+	shared := testkit.Must(p.key.ECDH(testkit.Must(ecdh.P256().NewPublicKey(sender))))
+	material := testkit.Must(hkdf.Key(sha256.New, shared, p.auth, "WebPush: info\x00"+string(p.key.PublicKey().Bytes())+string(sender), 32))
+	key := testkit.Must(hkdf.Key(sha256.New, material, salt, "Content-Encoding: aes128gcm\x00", 16))
+	nonce := testkit.Must(hkdf.Key(sha256.New, material, salt, "Content-Encoding: nonce\x00", 12))
+	padded := testkit.Must(testkit.Must(cipher.NewGCM(testkit.Must(aes.NewCipher(key)))).Open(nil, nonce, record, nil))
 	plain, last := bytes.CutSuffix(bytes.TrimRight(padded, "\x00"), []byte{2})
-	same(p.t, "the last record's delimiter", last, true)
+	testkit.Same(p.t, "the last record's delimiter", last, true)
 	return plain
 }

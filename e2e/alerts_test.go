@@ -28,9 +28,9 @@ func TestAlerts_OnePushForEachOccasionWhoeverWatches(t *testing.T) {
 	signIn(m, phone)
 	push := subscribe(t, phone, http.StatusCreated)
 	rig.Check(t, phone.TestPush(ctx))
-	same(t, "the test", push.alert().Kind, api.AlertTest)
+	testkit.Same(t, "the test", push.alert().Kind, api.AlertTest)
 
-	id := sure(phone.CreateSession(ctx, api.NewSession{Title: "Tidy <b>up</b>\u202e", Cwd: m.Work})).ID
+	id := testkit.Must(phone.CreateSession(ctx, api.NewSession{Title: "Tidy <b>up</b>\u202e", Cwd: m.Work})).ID
 	tab, err := phone.HTTP.Get(phone.URL() + "/api/v1/events")
 	rig.Check(t, err)
 	defer tab.Body.Close()
@@ -39,12 +39,12 @@ func TestAlerts_OnePushForEachOccasionWhoeverWatches(t *testing.T) {
 	m.Wait(id, 0)
 	m.Must("send", id, m.Model.Script(shellStep("touch made # "+strings.Repeat("<", 5000)), model.Reply(model.Text("All tidy."))))
 	ask, alert := m.AwaitAsk(id), push.alert()
-	same(t, "the ask's alert", []any{alert.Kind, alert.Title, alert.Session, alert.Ask, alert.Route, alert.URL},
+	testkit.Same(t, "the ask's alert", []any{alert.Kind, alert.Title, alert.Session, alert.Ask, alert.Route, alert.URL},
 		[]any{api.AlertAsk, "Tidy <b>up</b>", id, ask.ID, "#/ask/" + ask.ID, "https://hub.test/reins/#/ask/" + ask.ID})
 	rig.Contains(t, alert.Body, "Bash", "touch made")
 	m.Must("approve", ask.ID)
 	alert = push.alert()
-	same(t, "the next", []any{alert.Kind, alert.Body, alert.Route, m.Session(id).Unread}, []any{api.AlertFinished, "Finished: All tidy.", "#/s/" + id, true})
+	testkit.Same(t, "the next", []any{alert.Kind, alert.Body, alert.Route, m.Session(id).Unread}, []any{api.AlertFinished, "Finished: All tidy.", "#/s/" + id, true})
 
 	// What a person does to a session is no news to them.
 	for _, verb := range []string{"cancel", "stop"} {
@@ -53,17 +53,17 @@ func TestAlerts_OnePushForEachOccasionWhoeverWatches(t *testing.T) {
 		testkit.Eventually(t, "the turn", func() bool { return len(reached) > 0 })
 		m.Must(verb, id)
 		m.AwaitStatus(id, map[string]api.Status{"cancel": api.StatusDone, "stop": api.StatusStopped}[verb])
-		same(t, "unread after "+verb, m.Session(id).Unread, false)
+		testkit.Same(t, "unread after "+verb, m.Session(id).Unread, false)
 	}
 	m.Must("resume", id)
-	same(t, "unread after resume", m.AwaitStatus(id, api.StatusDone).Unread, false)
+	testkit.Same(t, "unread after resume", m.AwaitStatus(id, api.StatusDone).Unread, false)
 
 	m.Must("send", id, m.Model.Script(model.Reply(model.Status(http.StatusBadRequest))))
 	alert = push.alert()
-	same(t, "the failure", []any{alert.Kind, m.AwaitStatus(id, api.StatusFailed).Unread}, []any{api.AlertFailed, true})
+	testkit.Same(t, "the failure", []any{alert.Kind, m.AwaitStatus(id, api.StatusFailed).Unread}, []any{api.AlertFailed, true})
 	rig.Contains(t, alert.Body, "scripted failure")
 	m.Must("send", id, m.Model.Script(model.Reply(model.Text("Better."))))
-	same(t, "the one after", push.alert().Kind, api.AlertFinished)
+	testkit.Same(t, "the one after", push.alert().Kind, api.AlertFinished)
 }
 
 func TestAlerts_SurviveAnOutageAndAKill(t *testing.T) {
@@ -79,11 +79,11 @@ func TestAlerts_SurviveAnOutageAndAKill(t *testing.T) {
 	up.Kill()
 	push.status.Store(http.StatusCreated)
 	up = m.Up()
-	same(t, "the ask that is announced", push.alert().Ask, waiting.ID)
+	testkit.Same(t, "the ask that is announced", push.alert().Ask, waiting.ID)
 	up.Signal(syscall.SIGTERM)
 	m.Up()
 	m.Must("approve", waiting.ID)
-	same(t, "the next alert", push.alert().Kind, api.AlertFinished)
+	testkit.Same(t, "the next alert", push.alert().Kind, api.AlertFinished)
 }
 
 func TestAlerts_Subscriptions(t *testing.T) {
@@ -116,18 +116,18 @@ func TestAlerts_Subscriptions(t *testing.T) {
 	phone := browser(t, c.URL())
 	signIn(m, phone)
 	replaced, push := subscribe(t, phone, http.StatusCreated), subscribe(t, c, http.StatusCreated, api.AlertAsk)
-	sure(phone.SubscribePush(ctx, push.subscription(api.AlertAsk)))
-	sure(phone.SubscribePush(ctx, push.subscription(api.AlertFinished)))
-	same(t, "what it is told of", sure(phone.PushSubscription(ctx)).On, []api.AlertKind{api.AlertFinished})
+	testkit.Must(phone.SubscribePush(ctx, push.subscription(api.AlertAsk)))
+	testkit.Must(phone.SubscribePush(ctx, push.subscription(api.AlertFinished)))
+	testkit.Same(t, "what it is told of", testkit.Must(phone.PushSubscription(ctx)).On, []api.AlertKind{api.AlertFinished})
 	_ = refusal(t, c.TestPush(ctx), api.CodeNotFound)
 	id := m.Run("two")
-	same(t, "the alert's session", push.alert().Session, id)
+	testkit.Same(t, "the alert's session", push.alert().Session, id)
 
 	rig.Check(t, phone.SignOut(ctx))
 	witness := subscribe(t, c, http.StatusCreated)
 	m.Run("three")
 	witness.alert()
-	same(t, "alerts to those who left", len(replaced.taken)+len(push.taken), 0)
+	testkit.Same(t, "alerts to those who left", len(replaced.taken)+len(push.taken), 0)
 	rig.Check(t, c.UnsubscribePush(ctx))
 	_ = refusal(t, c.TestPush(ctx), api.CodeNotFound)
 }
@@ -155,8 +155,8 @@ func TestAlerts_NtfyAndWebhooks(t *testing.T) {
 	stamp := call.header.Get("Webhook-Timestamp")
 	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte(call.header.Get("Webhook-Id") + "." + stamp + "." + string(call.body)))
-	same(t, "the webhook",
-		[]any{call.header.Get("Webhook-Signature"), call.header.Get("Webhook-Id"), time.Since(time.Unix(sure(strconv.ParseInt(stamp, 10, 64)), 0)).Abs() < 5*time.Minute, alert.Ask},
+	testkit.Same(t, "the webhook",
+		[]any{call.header.Get("Webhook-Signature"), call.header.Get("Webhook-Id"), time.Since(time.Unix(testkit.Must(strconv.ParseInt(stamp, 10, 64)), 0)).Abs() < 5*time.Minute, alert.Ask},
 		[]any{"v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil)), alert.ID, true, m.AwaitAsk(id).ID})
 	moved.awaitRefused(1)
 	stuck.awaitRefused(1)
@@ -165,14 +165,14 @@ func TestAlerts_NtfyAndWebhooks(t *testing.T) {
 	var published map[string]any
 	call = ntfy.next()
 	rig.Check(t, json.Unmarshal(call.body, &published))
-	same(t, "ntfy's request", []string{call.path, call.header.Get("Authorization")}, []string{"/sub/", "Bearer tk_hush"})
-	same(t, "ntfy's message", published, map[string]any{
+	testkit.Same(t, "ntfy's request", []string{call.path, call.header.Get("Authorization")}, []string{"/sub/", "Bearer tk_hush"})
+	testkit.Same(t, "ntfy's message", published, map[string]any{
 		"topic": "hush", "title": "naïve 日本", "message": "Finished: Done. Click: elsewhere", "click": "http://" + m.Addr + "/#/s/" + id, "priority": 3.0,
 	})
 	testkit.Eventually(t, "the failures to be logged", func() bool {
 		return strings.Count(m.ReadFile("daemon.log"), "answered 307") == 2 && strings.Contains(m.ReadFile("daemon.log"), "connection refused")
 	})
-	same(t, "requests to the one that redirects", moved.refused.Load(), 2)
+	testkit.Same(t, "requests to the one that redirects", moved.refused.Load(), 2)
 	if log := m.ReadFile("daemon.log"); strings.Contains(log, "hush") || strings.Contains(log, secret[6:]) {
 		t.Error("the log holds a secret")
 	}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
@@ -70,11 +71,11 @@ func TestAPI_RefusesBadRequests(t *testing.T) {
 		{"GET /api/v1/nothing", "", 404, api.CodeNotFound, "no route"},
 	} {
 		p := fetch[api.Problem](m, token, c.route, c.body, c.status)
-		same(t, c.route, []any{p.Code, p.Status}, []any{c.code, c.status})
+		testkit.Same(t, c.route, []any{p.Code, p.Status}, []any{c.code, c.status})
 		rig.Contains(t, p.Detail, c.says)
 	}
 	m.Wait(id, 0)
-	same(t, "prompts", m.Texts(id, api.EventPrompt), []string{"hello"})
+	testkit.Same(t, "prompts", m.Texts(id, api.EventPrompt), []string{"hello"})
 }
 
 func TestAPI_PagesAndStreams(t *testing.T) {
@@ -86,20 +87,20 @@ func TestAPI_PagesAndStreams(t *testing.T) {
 
 	first := fetch[api.Page[api.Session]](m, token, "GET /api/v1/sessions?limit=2", "", 200)
 	second := fetch[api.Page[api.Session]](m, token, "GET /api/v1/sessions?limit=2&after="+first.Next, "", 200)
-	same(t, "the pages", []string{first.Items[0].ID, first.Items[1].ID, second.Items[0].ID, second.Next}, []string{ids[2], ids[1], ids[0], ""})
+	testkit.Same(t, "the pages", []string{first.Items[0].ID, first.Items[1].ID, second.Items[0].ID, second.Next}, []string{ids[2], ids[1], ids[0], ""})
 
 	events := "GET /api/v1/sessions/" + ids[0] + "/events"
 	last := fetch[api.Page[api.Event]](m, token, events+"?last=2&before=20&native=true", "", 200).Items
-	same(t, "the two before 20", []int64{last[0].Seq, last[1].Seq}, []int64{18, 19})
+	testkit.Same(t, "the two before 20", []int64{last[0].Seq, last[1].Seq}, []int64{18, 19})
 	rig.Contains(t, last[0].Native, `"assistant"`, last[0].Text)
-	same(t, "the native line, unasked", fetch[api.Page[api.Event]](m, token, events+"?after=17&limit=1", "", 200).Items[0].Native, "")
+	testkit.Same(t, "the native line, unasked", fetch[api.Page[api.Event]](m, token, events+"?after=17&limit=1", "", 200).Items[0].Native, "")
 
 	resp := open(m, token, events, "", "Accept", "text/event-stream", "Last-Event-ID", ids[0]+"/25")
 	defer resp.Body.Close()
 	lines, next := bufio.NewScanner(resp.Body), 26
 	for lines.Scan() && lines.Text() != "event: session" {
 		if id, ok := strings.CutPrefix(lines.Text(), "id: "); ok {
-			same(t, "the next id", id, ids[0]+"/"+strconv.Itoa(next))
+			testkit.Same(t, "the next id", id, ids[0]+"/"+strconv.Itoa(next))
 			next++
 		}
 	}
@@ -110,7 +111,7 @@ func TestAPI_PagesAndStreams(t *testing.T) {
 	// A cursor of another database is of no use, and says so.
 	for change, err := range m.Client().Watch(t.Context(), api.WatchOptions{After: "other/1"}) {
 		rig.Check(t, err)
-		same(t, "the first change", change.Kind, api.ChangeReset)
+		testkit.Same(t, "the first change", change.Kind, api.ChangeReset)
 		break
 	}
 

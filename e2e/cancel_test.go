@@ -36,7 +36,7 @@ func TestCancel_OfAPromptThatWouldStartTheNextRun(t *testing.T) {
 			m.Must("cancel", id)
 			restart()
 			testkit.Eventually(t, "the prompt to be settled", func() bool { return m.Session(id).QueuedPrompts == 0 })
-			same(t, "prompts", desk{m.Machine}.promptStates(id), []api.PromptState{api.PromptDelivered, api.PromptFailed})
+			testkit.Same(t, "prompts", desk{m.Machine}.promptStates(id), []api.PromptState{api.PromptDelivered, api.PromptFailed})
 		})
 	}
 }

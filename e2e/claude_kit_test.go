@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
@@ -161,9 +159,7 @@ func (d desk) allKnown(id string) {
 
 func (d desk) same(what string, got, want any) {
 	d.T.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		d.T.Errorf("%s (-want +got):\n%s", what, diff)
-	}
+	testkit.Same(d.T, what, got, want)
 }
 
 // sent fails the test unless the request has each part that many times.

@@ -95,11 +95,11 @@ func TestKill_MidTurnAndMidAsk(t *testing.T) {
 					restart()
 				}
 			}
-			same(t, "what a follower got", followed, want)
+			testkit.Same(t, "what a follower got", followed, want)
 
 			ask := m.AwaitAsk(id)
 			m.kill(victim)()
-			same(t, "the open ask", m.AwaitAsk(id).ID, ask.ID)
+			testkit.Same(t, "the open ask", m.AwaitAsk(id).ID, ask.ID)
 			if m.Exists("work/count") {
 				t.Fatal("the command ran with no answer")
 			}
@@ -110,12 +110,12 @@ func TestKill_MidTurnAndMidAsk(t *testing.T) {
 			m.kill(victim)()
 			m.Wait(id, 0)
 
-			same(t, "the messages", m.Texts(id, api.EventMessage), append(want, "the end"))
-			same(t, "the agent's process", m.Agent(id), agent)
-			same(t, "how often the command ran", m.ReadFile("work/count"), "ran\n")
-			same(t, "the answers", m.Texts(id, api.EventAnswer), []string{"allowed"})
-			same(t, "deliveries", len(m.Notices(id, api.NoticeAskDelivered)), 1)
-			same(t, "requests to the model", len(m.Model.Requests()), 2)
+			testkit.Same(t, "the messages", m.Texts(id, api.EventMessage), append(want, "the end"))
+			testkit.Same(t, "the agent's process", m.Agent(id), agent)
+			testkit.Same(t, "how often the command ran", m.ReadFile("work/count"), "ran\n")
+			testkit.Same(t, "the answers", m.Texts(id, api.EventAnswer), []string{"allowed"})
+			testkit.Same(t, "deliveries", len(m.Notices(id, api.NoticeAskDelivered)), 1)
+			testkit.Same(t, "requests to the model", len(m.Model.Requests()), 2)
 		})
 	}
 }
@@ -135,13 +135,13 @@ func TestKill_WaiterIsNotFooled(t *testing.T) {
 	testkit.Eventually(t, "the waiter to follow the session", func() bool { return proxy.Saw("event: session") })
 	up.Kill()
 	m.Up()
-	same(t, "the status after the restart", m.Session(id).Status, api.StatusWorking)
+	testkit.Same(t, "the status after the restart", m.Session(id).Status, api.StatusWorking)
 	m.Expect(12, "wait", id, "--timeout", "0")
 	close(hold)
 	if r := wait(); r.Code != 0 {
 		t.Errorf("the waiter ended with %+v", r)
 	}
-	same(t, "the messages", m.Texts(id, api.EventMessage), []string{"one", "two"})
+	testkit.Same(t, "the messages", m.Texts(id, api.EventMessage), []string{"one", "two"})
 }
 
 func TestKill_AgentOrKeeper(t *testing.T) {
@@ -171,18 +171,18 @@ func TestKill_AgentOrKeeper(t *testing.T) {
 				m.Up()
 			}
 
-			same(t, "the failure", m.AwaitStatus(id, api.StatusFailed).Failure.Code, code)
+			testkit.Same(t, "the failure", m.AwaitStatus(id, api.StatusFailed).Failure.Code, code)
 			rig.Contains(t, m.Wait(id, 11).Stderr, "Send a prompt to resume")
 			m.AwaitAskState(ask.ID, api.AskWithdrawn)
 			rig.Contains(t, m.Expect(1, "approve", ask.ID).Stderr, "withdrawn")
-			same(t, "prompts shown as failed", len(m.Notices(id, api.NoticePromptFailed)), 1)
+			testkit.Same(t, "prompts shown as failed", len(m.Notices(id, api.NoticePromptFailed)), 1)
 			if agent.Running() {
 				t.Error("the agent is left as an orphan")
 			}
 
 			m.Must("send", id, "again "+m.Model.Script(model.Reply(model.Text("back"))))
 			m.Wait(id, 0)
-			same(t, "the resumed conversation", heard(m, "behind", "again"), []string{"again"})
+			testkit.Same(t, "the resumed conversation", heard(m, "behind", "again"), []string{"again"})
 			if m.Exists("work/ran") {
 				t.Error("the command ran with no answer")
 			}
@@ -205,7 +205,7 @@ func TestKill_PromptForAnOfflineHostResumes(t *testing.T) {
 	m.Expect(12, "wait", id, "--timeout", "0")
 	restart()
 	m.Wait(id, 0)
-	same(t, "the conversation", heard(m.Machine, "first", "second"), []string{"first", "second"})
+	testkit.Same(t, "the conversation", heard(m.Machine, "first", "second"), []string{"first", "second"})
 }
 
 func TestKill_HostLosesItsDatabase(t *testing.T) {
@@ -221,7 +221,7 @@ func TestKill_HostLosesItsDatabase(t *testing.T) {
 	}
 	restart()
 
-	same(t, "the failure", m.AwaitStatus(id, api.StatusFailed).Failure.Code, "host_lost_run")
+	testkit.Same(t, "the failure", m.AwaitStatus(id, api.StatusFailed).Failure.Code, "host_lost_run")
 	m.AwaitAskState(ask.ID, api.AskUncertain)
 	testkit.Eventually(t, "the orphan to be ended", func() bool { return !agent.Running() })
 	if m.Exists("work/ran") {
@@ -250,12 +250,12 @@ func TestKill_AtAnyMoment(t *testing.T) {
 	m.Wait(id, 0)
 
 	texts := m.Texts(id, api.EventMessage)[1:]
-	same(t, "the number of messages", len(texts), prompts*messages)
+	testkit.Same(t, "the number of messages", len(texts), prompts*messages)
 	tick := regexp.MustCompile(`^TICK_(\d+)_`)
 	for i, text := range texts {
 		if match := tick.FindStringSubmatch(text); match == nil || match[1] != strconv.Itoa(i%messages) {
 			t.Fatalf("message %d is %q", i, text)
 		}
 	}
-	same(t, "delivered prompts", len(m.Notices(id, api.NoticePromptDelivered)), prompts+1)
+	testkit.Same(t, "delivered prompts", len(m.Notices(id, api.NoticePromptDelivered)), prompts+1)
 }

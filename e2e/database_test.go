@@ -53,19 +53,19 @@ func TestRestore_ShowsTheHoleAndCarriesOn(t *testing.T) {
 	}
 	for change, err := range m.Client().Watch(t.Context(), api.WatchOptions{After: cursor}) {
 		rig.Check(t, err)
-		same(t, "the first change for a client from before", change.Kind, api.ChangeReset)
+		testkit.Same(t, "the first change for a client from before", change.Kind, api.ChangeReset)
 		break
 	}
 
 	// Whether or not the host is back by now.
 	m.Must("send", id, "second")
 	m.Wait(id, 0)
-	same(t, "the conversation", heard(m.Machine, "first", "second"), []string{"first", "second"})
+	testkit.Same(t, "the conversation", heard(m.Machine, "first", "second"), []string{"first", "second"})
 	rig.Contains(t, strings.Join(m.Notices(id, api.NoticeRestored), "|"), "restored from a backup", "is missing")
 	rig.Contains(t, m.Expect(1, "approve", ask.ID).Stderr, "withdrawn")
-	same(t, "how often the command ran", m.ReadFile("work/count"), "ran\n")
+	testkit.Same(t, "how often the command ran", m.ReadFile("work/count"), "ran\n")
 	testkit.Eventually(t, "the agents from before to end", func() bool { return !agent.Running() && !lateAgent.Running() })
-	same(t, "the exit of a host that joined later", lateHost.Exit(), 1)
+	testkit.Same(t, "the exit of a host that joined later", lateHost.Exit(), 1)
 	rig.Contains(t, other.ReadFile("daemon.log"), "reins pair")
 	rig.Contains(t, m.Must("search", "first"), id)
 	m.Must("audit", "verify")
@@ -85,9 +85,9 @@ func TestCopy_AgentsGoOnWithPostgres(t *testing.T) {
 	m.Hub("--db", url)
 	m.Must("approve", ask.ID)
 	m.Wait(id, 0)
-	same(t, "the messages", m.Texts(id, api.EventMessage), []string{"the end"})
-	same(t, "the agent's process", m.Agent(id), agent)
-	same(t, "how often the command ran", m.ReadFile("work/count"), "ran\n")
+	testkit.Same(t, "the messages", m.Texts(id, api.EventMessage), []string{"the end"})
+	testkit.Same(t, "the agent's process", m.Agent(id), agent)
+	testkit.Same(t, "how often the command ran", m.ReadFile("work/count"), "ran\n")
 	rig.Contains(t, m.Must("search", "haystack"), id)
 	m.Must("audit", "verify", "--head", head)
 	rig.Contains(t, m.Must("db", "backup", "--db", url, "saved.db"), "1 session")

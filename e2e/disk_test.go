@@ -58,8 +58,8 @@ func drained(t *testing.T, hub, host *rig.Machine, id string, want []string) {
 		}
 		got = append(got, ev.Text)
 	}
-	same(t, "the messages", got, want)
-	same(t, "how often the command ran", host.ReadFile("work/count"), "ran\n")
+	testkit.Same(t, "the messages", got, want)
+	testkit.Same(t, "how often the command ran", host.ReadFile("work/count"), "ran\n")
 	// A host hangs up once, to be sent again a start that it had no room for.
 	if n := strings.Count(hub.ReadFile("daemon.log"), "a host connected"); n < 1 || n > 2 {
 		t.Errorf("the host connected %d times", n)
@@ -79,7 +79,7 @@ func TestFullDisk_OfTheHub(t *testing.T) {
 	testkit.Eventually(t, "the first message", func() bool { return len(hub.Texts(id, api.EventMessage)) == 1 })
 	rig.Contains(t, hub.Must("search", "haystack"), id)
 	header := host.ReadFile(".reins/runs/" + hub.Session(id).Run + "/journal-0000000000000000")
-	same(t, "the journal's cap", binary.BigEndian.Uint64([]byte(header[8:])), 64<<20)
+	testkit.Same(t, "the journal's cap", binary.BigEndian.Uint64([]byte(header[8:])), 64<<20)
 
 	disk.Fill()
 	close(flow)
@@ -106,7 +106,7 @@ func TestFullDisk_OfTheHub(t *testing.T) {
 
 	disk.Free()
 	drained(t, hub, host, id, want)
-	same(t, "the prompts", len(hub.Events(id, api.EventPrompt)), 1)
+	testkit.Same(t, "the prompts", len(hub.Events(id, api.EventPrompt)), 1)
 }
 
 func TestFullDisk_OfTheHost(t *testing.T) {

@@ -24,32 +24,32 @@ func TestInbox_UnreadAndArchived(t *testing.T) {
 		var got []string
 		for _, view := range []api.View{"", api.ViewInbox, api.ViewArchived, api.ViewAll} {
 			var names strings.Builder
-			for _, s := range sure(c.Sessions(ctx, api.SessionQuery{View: view})) {
+			for _, s := range testkit.Must(c.Sessions(ctx, api.SessionQuery{View: view})) {
 				names.WriteString(map[string]string{done: "d", busy: "b"}[s.ID])
 			}
 			got = append(got, names.String())
 		}
-		same(t, "current, inbox, archived and all "+what, got, want)
+		testkit.Same(t, "current, inbox, archived and all "+what, got, want)
 	}
 	m.AwaitAsk(busy)
 	finished := m.AwaitStatus(done, api.StatusDone)
 	views("at first", "bd", "bd", "", "bd")
 
-	read := sure(c.UpdateSession(ctx, done, api.SessionUpdate{Unread: new(false), Title: "renamed"}))
-	same(t, "once read", []any{read.Unread, read.UpdatedAt}, []any{false, finished.UpdatedAt})
+	read := testkit.Must(c.UpdateSession(ctx, done, api.SessionUpdate{Unread: new(false), Title: "renamed"}))
+	testkit.Same(t, "once read", []any{read.Unread, read.UpdatedAt}, []any{false, finished.UpdatedAt})
 	views("once read", "bd", "b", "", "bd")
-	sure(c.UpdateSession(ctx, done, api.SessionUpdate{Unread: new(true)}))
+	testkit.Must(c.UpdateSession(ctx, done, api.SessionUpdate{Unread: new(true)}))
 
 	_, err := c.UpdateSession(ctx, busy, api.SessionUpdate{Archived: new(true)})
 	_ = refusal(t, err, api.CodeSessionBusy)
 	m.Must("set", done, "--archived")
 	m.AwaitStatus(done, api.StatusStopped)
 	views("once archived", "b", "b", "d", "bd")
-	same(t, "ls --archived", rig.JSON[[]api.Session](m, "ls", "--archived", "--status", "stopped")[0].ID, done)
+	testkit.Same(t, "ls --archived", rig.JSON[[]api.Session](m, "ls", "--archived", "--status", "stopped")[0].ID, done)
 
 	for _, back := range [][]string{{"set", done, "--archived=false"}, {"resume", done}, {"send", done, "more"}} {
 		m.Must(back...)
-		same(t, "archived after "+back[0], m.Session(done).Archived, false)
+		testkit.Same(t, "archived after "+back[0], m.Session(done).Archived, false)
 		m.Wait(done, 0)
 		m.Must("set", done, "--archived=true")
 		m.AwaitStatus(done, api.StatusStopped)
@@ -66,23 +66,23 @@ func TestPolling_EndsWithItsNews(t *testing.T) {
 		t.Helper()
 		resp := open(m, token, "GET /api/v1"+path, "", "Accept", "text/event-stream")
 		defer resp.Body.Close()
-		same(t, path, resp.StatusCode, http.StatusOK)
+		testkit.Same(t, path, resp.StatusCode, http.StatusOK)
 		during()
-		return string(sure(io.ReadAll(resp.Body)))
+		return string(testkit.Must(io.ReadAll(resp.Body)))
 	}
 	rename := func(title string) func() { return func() { m.Must("set", id, "--title", title) } }
 	idle, events := func() {}, "/sessions/"+id+"/events"
 
 	rig.Contains(t, poll(events+"?wait=25", idle), "id: "+id+"/"+last+"\n", "event: session")
 	for _, wait := range []string{"0", "1"} {
-		same(t, "messages with no news", strings.Count(poll(events+"?after="+last+"&wait="+wait, idle), "data: "), 1)
+		testkit.Same(t, "messages with no news", strings.Count(poll(events+"?after="+last+"&wait="+wait, idle), "data: "), 1)
 	}
 	got := poll(events+"?wait=25&after="+last, rename("first"))
-	same(t, "a change of the session", []any{strings.Count(got, "data: "), strings.Contains(got, `"first"`)}, []any{2, true})
+	testkit.Same(t, "a change of the session", []any{strings.Count(got, "data: "), strings.Contains(got, `"first"`)}, []any{2, true})
 
 	cursor := regexp.MustCompile(`id: (.*)`).FindStringSubmatch(poll("/events?wait=0", idle))[1]
 	got = poll("/events?wait=25&after="+cursor, rename("second"))
-	same(t, "a change in the feed", []any{strings.Count(got, "data: "), strings.Contains(got, `"second"`)}, []any{2, true})
+	testkit.Same(t, "a change in the feed", []any{strings.Count(got, "data: "), strings.Contains(got, `"second"`)}, []any{2, true})
 	rig.Contains(t, poll("/events?wait=25&after="+cursor, idle), `"second"`, `"ready"`)
 
 	// Once the turn's own changes are over, the model speaks and never finishes.

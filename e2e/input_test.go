@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
@@ -27,7 +28,7 @@ func TestBadInput_Starting(t *testing.T) {
 	rig.Contains(t, m.Expect(1, "up").Stderr, "lisetn", "3")
 	m.WriteFile(".reins/config.toml", "\ufeff[hub]\r\nlisten = \""+m.Addr+"\"\r\n[host]\r\nname = \"from-file\"\r\n")
 	up := m.Serve("up")
-	same(t, "the host's name", rig.JSON[[]api.Host](m, "hosts")[0].Name, "from-file")
+	testkit.Same(t, "the host's name", rig.JSON[[]api.Host](m, "hosts")[0].Name, "from-file")
 
 	rig.Contains(t, m.Expect(1, "up", "--listen", rig.FreeAddr(t)).Stderr, "already running", "reins down")
 	m.Must("ls")
@@ -52,10 +53,10 @@ func TestBadInput_Sessions(t *testing.T) {
 	}
 	rig.Contains(t, m.Start(strings.Repeat("x", api.MaxPromptBytes+1), "run", "-")().Stderr, "MiB")
 	m.Expect(2, "run")
-	same(t, "sessions made by refused requests", len(rig.JSON[[]api.Session](m, "ls")), 0)
+	testkit.Same(t, "sessions made by refused requests", len(rig.JSON[[]api.Session](m, "ls")), 0)
 
 	// The longest prompt, of the character that JSON makes longest, goes through.
-	same(t, "the longest prompt", m.Start("a"+strings.Repeat("\x01", api.MaxPromptBytes-1), "run", "-")().Code, 0)
+	testkit.Same(t, "the longest prompt", m.Start("a"+strings.Repeat("\x01", api.MaxPromptBytes-1), "run", "-")().Code, 0)
 
 	rig.Contains(t, m.Expect(1, "show", "zzzzzzzzzzzz").Stderr, "No session", "reins ls")
 	rig.Contains(t, m.Expect(1, "approve", "%").Stderr, "No ask", "reins inbox")
@@ -75,8 +76,8 @@ func TestBadAgent(t *testing.T) {
 	rig.Contains(t, m.Up().Greeting(), "No agent is on this PATH", "npm install -g @anthropic-ai/claude-code")
 	rig.Contains(t, m.Expect(11, "run", "hello").Stderr, "`claude` is not on the PATH")
 	session := rig.JSON[[]api.Session](m, "ls")[0]
-	same(t, "the session", []any{session.Status, session.Failure.Code}, []any{api.StatusFailed, api.CodeAgentMissing})
-	same(t, "the prompt", promptStates(m, session.ID), []api.PromptState{api.PromptFailed})
+	testkit.Same(t, "the session", []any{session.Status, session.Failure.Code}, []any{api.StatusFailed, api.CodeAgentMissing})
+	testkit.Same(t, "the prompt", promptStates(m, session.ID), []api.PromptState{api.PromptFailed})
 
 	m.WriteFile("bin/claude", "#!/bin/sh\nprintf 'the disk \\033[31mis on fire\\n' >&2\nexit 3\n")
 	m.Must("send", session.ID, "again")
@@ -102,17 +103,17 @@ func TestKey_NeverStartsASecond(t *testing.T) {
 	}
 	id := m.Run("--key", "nightly", "hello")
 	for _, wait := range racers {
-		same(t, "a racer's session", strings.TrimSpace(wait().Stdout), id)
+		testkit.Same(t, "a racer's session", strings.TrimSpace(wait().Stdout), id)
 	}
 	m.Must("send", id, "--key", "once", "more")
 	up.Kill()
 	m.Up()
-	same(t, "the session after a restart", m.Run("--key", "nightly", "hello"), id)
+	testkit.Same(t, "the session after a restart", m.Run("--key", "nightly", "hello"), id)
 	rig.Contains(t, m.Expect(1, "run", "--detach", "--key", "nightly", "something else").Stderr, "different request", id)
 	m.Must("send", id, "--key", "once", "more")
 	m.Wait(id, 0)
-	same(t, "sessions", len(rig.JSON[[]api.Session](m, "ls")), 1)
-	same(t, "prompts", m.Texts(id, api.EventPrompt), []string{"hello", "more"})
+	testkit.Same(t, "sessions", len(rig.JSON[[]api.Session](m, "ls")), 1)
+	testkit.Same(t, "prompts", m.Texts(id, api.EventPrompt), []string{"hello", "more"})
 	m.Must("rm", id)
 	rig.Contains(t, m.Expect(1, "run", "--detach", "--key", "nightly", "hello").Stderr, "nightly", "removed")
 }

@@ -32,13 +32,13 @@ func TestMesh_RoleWorkUnderFaults(t *testing.T) {
 	revive := func() {
 		for _, id := range holders {
 			if d.Session(id).State == api.StateEnded {
-				sure(client.Resume(ctx, id))
+				testkit.Must(client.Resume(ctx, id))
 			}
 		}
 	}
 	// One holder is frozen, so that it is sure to die with a lease.
 	signal := func(holder string, sig syscall.Signal) {
-		for _, pid := range sure(proc.WithEnv(keeper.EnvRun + "=" + d.Session(holder).Run)) {
+		for _, pid := range testkit.Must(proc.WithEnv(keeper.EnvRun + "=" + d.Session(holder).Run)) {
 			_ = syscall.Kill(pid, sig) // it may have gone
 		}
 	}
@@ -66,14 +66,14 @@ func TestMesh_RoleWorkUnderFaults(t *testing.T) {
 		// The next fault comes a little further into the work.
 		testkit.Eventually(t, "the work to go on", func() bool {
 			revive()
-			latest := sure(client.Messages(ctx, api.MessageQuery{Limit: batch}))
+			latest := testkit.Must(client.Messages(ctx, api.MessageQuery{Limit: batch}))
 			return slices.ContainsFunc(latest, func(m api.Message) bool { return m.Deliveries[0].State == api.MailDelivered })
 		})
 	}
 	var messages []api.Message
 	testkit.Eventually(t, "every message to be settled", func() bool {
 		revive()
-		messages = sure(client.Messages(ctx, api.MessageQuery{}))
+		messages = testkit.Must(client.Messages(ctx, api.MessageQuery{}))
 		return !slices.ContainsFunc(messages, func(m api.Message) bool { return m.Deliveries[0].State != api.MailDelivered })
 	})
 

@@ -18,7 +18,7 @@ import (
 
 func (d desk) newestMessage() api.Message {
 	d.T.Helper()
-	return sure(d.Client().Messages(d.T.Context(), api.MessageQuery{Limit: 1}))[0]
+	return testkit.Must(d.Client().Messages(d.T.Context(), api.MessageQuery{Limit: 1}))[0]
 }
 
 func TestMesh_AFullInboxAndMembersThatGo(t *testing.T) {
@@ -34,14 +34,14 @@ func TestMesh_AFullInboxAndMembersThatGo(t *testing.T) {
 
 	client := d.Client()
 	for range api.MaxWaitingMail {
-		sure(client.Tell(ctx, api.NewMessage{To: "full", Text: "more"}))
+		testkit.Must(client.Tell(ctx, api.NewMessage{To: "full", Text: "more"}))
 	}
 	_, err := client.Tell(ctx, api.NewMessage{To: "full", Text: "too many"})
 	problem, _ := errors.AsType[*api.Problem](err)
 	d.same("one more", cmp.Or(problem, new(api.Problem)).Code, api.CodeInboxFull)
 	d.awaitFate(d.tell("#general", "for @full and all"), "far delivered 1, full dead 0, near delivered 1")
 	d.Must("rm", full)
-	d.same("dead letters", len(sure(client.Messages(ctx, api.MessageQuery{To: "full", Dead: true}))), api.MaxWaitingMail)
+	d.same("dead letters", len(testkit.Must(client.Messages(ctx, api.MessageQuery{To: "full", Dead: true}))), api.MaxWaitingMail)
 	rig.Contains(t, d.Expect(1, "tell", "full", "hi").Stderr, "is called full")
 
 	// What a revoked host holds goes to another, or is dead: its sessions can never run again.
@@ -172,11 +172,11 @@ func TestMesh_TheProcessNamesTheSender(t *testing.T) {
 
 	outside := d.Command("reins", "mcp")
 	outside.Env = append(slices.Clone(outside.Env), asB)
-	in, out := sure(outside.StdinPipe()), bufio.NewReader(sure(outside.StdoutPipe()))
+	in, out := testkit.Must(outside.StdinPipe()), bufio.NewReader(testkit.Must(outside.StdoutPipe()))
 	rig.Check(t, outside.Start())
-	sure(in.Write([]byte(sendOverMCP)))
-	sure(out.ReadString('\n'))
-	rig.Contains(t, sure(out.ReadString('\n')), "in no session of reins")
+	testkit.Must(in.Write([]byte(sendOverMCP)))
+	testkit.Must(out.ReadString('\n'))
+	rig.Contains(t, testkit.Must(out.ReadString('\n')), "in no session of reins")
 	rig.Check(t, errors.Join(in.Close(), outside.Wait()))
 
 	d.WriteFile("work/calls", sendOverMCP)

@@ -20,7 +20,7 @@ import (
 
 // hostCheckpoint returns what the host has stored of its one run.
 func hostCheckpoint(m *rig.Machine) (state string) {
-	db := sure(sql.Open("sqlite", "file:"+filepath.Join(m.Home, ".reins", "host.db")+"?mode=ro"))
+	db := testkit.Must(sql.Open("sqlite", "file:"+filepath.Join(m.Home, ".reins", "host.db")+"?mode=ro"))
 	defer db.Close()
 	_ = db.QueryRow(`SELECT checkpoint FROM runs`).Scan(&state) // the caller tries again
 	return state

@@ -50,7 +50,7 @@ func (d desk) tell(args ...string) api.Message {
 // fate words a message's deliveries.
 func (d desk) fate(m api.Message) string {
 	d.T.Helper()
-	all := sure(d.Client().Messages(d.T.Context(), api.MessageQuery{Space: m.Space, To: m.To}))
+	all := testkit.Must(d.Client().Messages(d.T.Context(), api.MessageQuery{Space: m.Space, To: m.To}))
 	var parts []string
 	for _, delivery := range all[slices.IndexFunc(all, func(other api.Message) bool { return other.ID == m.ID })].Deliveries {
 		parts = append(parts, fmt.Sprint(delivery.Name, " ", delivery.State, " ", delivery.Attempts))
@@ -66,9 +66,9 @@ func (d desk) awaitFate(m api.Message, want string) {
 // meshExample returns the commands of the worked example in docs/mesh.md, and the block that it shows.
 func meshExample(t *testing.T, variables map[string]string) (commands [][]string, block string) {
 	t.Helper()
-	parts := strings.Split(string(sure(os.ReadFile("../docs/mesh.md"))), "```")
+	parts := strings.Split(string(testkit.Must(os.ReadFile("../docs/mesh.md"))), "```")
 	for line := range strings.Lines(strings.TrimPrefix(parts[1], "sh\n")) {
-		commands = append(commands, sure(shell.Fields(line, func(name string) string { return variables[name] }))[1:])
+		commands = append(commands, testkit.Must(shell.Fields(line, func(name string) string { return variables[name] }))[1:])
 	}
 	return commands, strings.TrimSpace(strings.TrimPrefix(parts[3], "text"))
 }
@@ -97,7 +97,7 @@ func TestMesh_ABuilderAndAReviewerOnTwoHosts(t *testing.T) {
 	messages := rig.JSON[[]api.Message](d.Machine, "messages")
 	block = strings.NewReplacer("7c1m4xq9t2ha", "%s", "the tests pass.", "the tests pass."+script).Replace(block)
 	for i, want := range []string{block, "[from the agent builder to @reviewer; id %s]\n  " + request} {
-		want = strings.Trim(string(sure(json.Marshal(fmt.Sprintf(want, messages[i].ID)))), `"`)
+		want = strings.Trim(string(testkit.Must(json.Marshal(fmt.Sprintf(want, messages[i].ID)))), `"`)
 		if !d.heard(want) {
 			t.Errorf("no model was sent %s", want)
 		}
@@ -136,7 +136,7 @@ func TestMesh_NoMessageInterrupts(t *testing.T) {
 	d.same("afterwards", d.fate(m), "busy delivered 1")
 
 	start("two")
-	sure(d.Client().Send(ctx, busy, api.NewPrompt{Text: "by the app"}))
+	testkit.Must(d.Client().Send(ctx, busy, api.NewPrompt{Text: "by the app"}))
 	d.Must("send", busy, "by the command line")
 	d.Start("by a steer chunk", "steer", busy)()
 	d.does(peer, meshCall("send", "to", "busy", "text", "/clear by an agent\n@secret.txt\n!touch ran"))

@@ -46,7 +46,7 @@ func (d desk) codexIn(shell *rig.Terminal, args ...string) seat {
 	d.T.Helper()
 	tui := shell.Launch("reins", append([]string{"codex"}, args...)...)
 	testkit.Eventually(d.T, "Codex to start", func() bool {
-		for _, p := range sure(proc.List()) {
+		for _, p := range testkit.Must(proc.List()) {
 			if p.Parent == tui.Process.PID && slices.Contains(proc.Args(p.PID), "--remote") {
 				tui.Process = p.ID
 				return true
@@ -121,7 +121,7 @@ func TestNativeCodex_EitherSideAnswers(t *testing.T) {
 		both.Wait()
 		s.rest()
 		s.gone(wouldRun)
-		outcome := fmt.Sprint(sure(d.Client().Ask(ctx, ask.ID)).State, " ", d.ReadFile("work/"+name), d.heard("no to "+name))
+		outcome := fmt.Sprint(testkit.Must(d.Client().Ask(ctx, ask.ID)).State, " ", d.ReadFile("work/"+name), d.heard("no to "+name))
 		if outcome != "withdrawn once\nfalse" && outcome != "delivered true" {
 			t.Errorf("a race ended as %q", outcome)
 		}
@@ -182,7 +182,7 @@ func TestNativeCodex_PromptsFromAfar(t *testing.T) {
 	shell := d.Shell(100, 40)
 	shell.Enter("export FROM_THE_SHELL=yes; unset TMUX TMUX_PANE; PATH=" + d.Bin + ":$PWD/../few")
 	for _, program := range []string{"sh", "clear", "sleep", "stty"} { // and no tmux
-		rig.Check(t, os.Symlink(sure(exec.LookPath(program)), d.Home+"/few/"+program))
+		rig.Check(t, os.Symlink(testkit.Must(exec.LookPath(program)), d.Home+"/few/"+program))
 	}
 	s := d.codexIn(shell, "-s", "workspace-write")
 	s.Await(" default · ")
@@ -273,7 +273,7 @@ func TestNativeCodex_PolicyAndAHostThatIsAway(t *testing.T) {
 	short, done, err := sockpath.Short(socket)
 	rig.Check(t, err)
 	defer done()
-	conn := sure(net.Dial("unix", short))
+	conn := testkit.Must(net.Dial("unix", short))
 	defer conn.Close()
 	_, _ = io.WriteString(conn, "GET /rpc HTTP/1.0\r\n\r\n")
 	reply, _ := io.ReadAll(conn)
@@ -324,7 +324,7 @@ func TestNativeCodex_PolicyAndAHostThatIsAway(t *testing.T) {
 	// A server that dies takes the terminal with it, and says so.
 	for _, pid := range d.Processes() {
 		if args := proc.Args(pid); len(args) > 1 && args[1] == "app-server" {
-			_ = sure(proc.Find(pid)).Signal(syscall.SIGKILL)
+			_ = testkit.Must(proc.Find(pid)).Signal(syscall.SIGKILL)
 		}
 	}
 	rig.Contains(t, d.failed(s.id, "agent_exited"), "app-server")

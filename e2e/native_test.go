@@ -75,7 +75,7 @@ func TestNative_EitherSideAnswers(t *testing.T) {
 		s.Keys("Enter") // a yes in the dialog, and nothing in the composer
 		both.Wait()
 		s.rest()
-		outcome := fmt.Sprint(sure(d.Client().Ask(ctx, ask.ID)).State, " ", d.ReadFile("work/"+name))
+		outcome := fmt.Sprint(testkit.Must(d.Client().Ask(ctx, ask.ID)).State, " ", d.ReadFile("work/"+name))
 		if outcome != "withdrawn once\n" && outcome != "delivered " {
 			t.Errorf("a race ended as %q", outcome)
 		}
@@ -164,7 +164,7 @@ func TestNative_PromptsFromAfar(t *testing.T) {
 	d.awaitHeard("my draft")
 	testkit.Eventually(t, "the draft's turn", func() bool { return len(d.Texts(s.id, api.EventMessage)) == 6 })
 	d.same("each prompt once", d.Texts(s.id, api.EventPrompt)[1:], append(prompts, "my draft"))
-	pid := sure(strconv.Atoi(strings.TrimSpace(d.ReadFile("work/job"))))
+	pid := testkit.Must(strconv.Atoi(strings.TrimSpace(d.ReadFile("work/job"))))
 	d.same("agent, job and conversation", fmt.Sprint(s.Process.Running(), proc.Running(pid), d.Session(s.id).AgentSession == conversation), "true true true")
 
 	d.Must("send", s.id, d.Model.Script(model.Reply(model.Unfinished("on and on\n\n"), model.Hold(nil))))
@@ -190,7 +190,7 @@ func TestNative_WhileTheHostIsAway(t *testing.T) {
 	// The hook waits out a restart, and the ask is the same.
 	ask := s.dialog(d.calls(shellCall("touch made")), proceed)
 	host.Kill()
-	sure(d.Client().Answer(t.Context(), ask.ID, api.Answer{Decision: api.Allow}))
+	testkit.Must(d.Client().Answer(t.Context(), ask.ID, api.Answer{Decision: api.Allow}))
 	host = d.Serve("host")
 	d.AwaitAskState(ask.ID, api.AskDelivered)
 	s.rest()
@@ -267,7 +267,7 @@ func TestNative_InstalledHooks(t *testing.T) {
 
 func TestNative_OutsideTmux(t *testing.T) {
 	d := nativeDesk(t)
-	sockets := sure(os.MkdirTemp("", "own"))
+	sockets := testkit.Must(os.MkdirTemp("", "own"))
 	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
 	d.Env = append(d.Env, "TMUX_TMPDIR="+sockets)
 	d.Up()
@@ -302,7 +302,7 @@ func TestNative_OutsideTmux(t *testing.T) {
 	hook.Env = append(hook.Environ(), fmt.Sprint("CLAUDE_PID=", os.Getpid()))
 	rig.Contains(t, fmt.Sprint(hook.Run()), "exit status 1")
 	for _, op := range []string{"session", "shutdown"} {
-		out := sure(d.Command("reins", "hook", "--started", fmt.Sprint(d.Session(ask.Session).Terminal.PID), op).Output())
+		out := testkit.Must(d.Command("reins", "hook", "--started", fmt.Sprint(d.Session(ask.Session).Terminal.PID), op).Output())
 		d.same(op, strings.TrimSpace(string(out)), map[string]string{"session": ask.Session}[op])
 	}
 	d.AwaitStatus(ask.Session, api.StatusStopped)

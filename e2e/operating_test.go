@@ -24,9 +24,9 @@ func scrape(m *rig.Machine, token string) map[string]float64 {
 	resp := open(m, token, "GET /metrics", "")
 	defer resp.Body.Close()
 	samples := map[string]float64{}
-	for line := range strings.Lines(string(sure(io.ReadAll(resp.Body)))) {
+	for line := range strings.Lines(string(testkit.Must(io.ReadAll(resp.Body)))) {
 		if at := strings.LastIndex(line, " "); line[0] != '#' {
-			samples[line[:at]] = sure(strconv.ParseFloat(strings.TrimSpace(line[at:]), 64))
+			samples[line[:at]] = testkit.Must(strconv.ParseFloat(strings.TrimSpace(line[at:]), 64))
 		}
 	}
 	return samples
@@ -71,8 +71,8 @@ notify = [{webhook = "%s/SECRET-PATH", secret = "whsec_SECRETAAAAAAAAAAAAAAAAAAA
 		[]float64{float64(d.Session(id).LastSeq), 0, 1})
 	await("reins_commit_duration_seconds_count", 1)
 
-	invite := sure(d.Client().CreateInvite(t.Context(), api.NewInvite{}))
-	device := sure(holding(d.Machine, "").LogIn(t.Context(), api.SignIn{Code: invite.Code, Name: "phone"}))
+	invite := testkit.Must(d.Client().CreateInvite(t.Context(), api.NewInvite{}))
+	device := testkit.Must(holding(d.Machine, "").LogIn(t.Context(), api.SignIn{Code: invite.Code, Name: "phone"}))
 	knock(d.Machine, "SECRET-WRONG", "GET /api/v1/sessions")
 	knock(d.Machine, device.Secret, "GET /api/v1/SECRET-ROUTE?token=SECRET-QUERY")
 	fetch[api.Problem](d.Machine, "", "POST /api/v1/signin", `{"code":"SECRET-GUESS","name":"x"}`, http.StatusUnauthorized)
@@ -122,10 +122,10 @@ func TestOperating_Drain(t *testing.T) {
 		status, _ := knock(m, token, route)
 		return status
 	}
-	same(t, "readiness", status("GET /readyz"), http.StatusOK)
+	testkit.Same(t, "readiness", status("GET /readyz"), http.StatusOK)
 	stream := open(m, token, "GET /api/v1/events", "")
 	defer stream.Body.Close()
-	slow, body := sure(net.Dial("tcp", m.Addr)), `{"name":"in flight"}`
+	slow, body := testkit.Must(net.Dial("tcp", m.Addr)), `{"name":"in flight"}`
 	defer slow.Close()
 	replies := bufio.NewReader(slow)
 	reply := func() int {
@@ -136,19 +136,19 @@ func TestOperating_Drain(t *testing.T) {
 	}
 	fmt.Fprintf(slow, "POST /api/v1/tokens HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\n"+
 		"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n", token, len(body))
-	same(t, "a request that has begun", reply(), http.StatusContinue)
+	testkit.Same(t, "a request that has begun", reply(), http.StatusContinue)
 
 	exited := make(chan int, 1)
 	go func() { exited <- s.hub.Signal(syscall.SIGTERM) }()
 	testkit.Eventually(t, "readiness to fail", func() bool { return status("GET /readyz") == http.StatusServiceUnavailable })
-	same(t, "a request during the delay", status("GET /api/v1/hosts"), http.StatusOK)
-	sure(io.ReadAll(stream.Body)) // it is ended, and not cut
+	testkit.Same(t, "a request during the delay", status("GET /api/v1/hosts"), http.StatusOK)
+	testkit.Must(io.ReadAll(stream.Body)) // it is ended, and not cut
 	testkit.Eventually(t, "the port to close", func() bool {
 		conn, err := net.Dial("tcp", m.Addr)
 		return err != nil || conn.Close() != nil
 	})
 	fmt.Fprint(slow, body)
-	same(t, "the request in flight", reply(), http.StatusCreated)
-	same(t, "the exit status", <-exited, 0)
+	testkit.Same(t, "the request in flight", reply(), http.StatusCreated)
+	testkit.Same(t, "the exit status", <-exited, 0)
 	testkit.Eventually(t, "the host to be told", func() bool { return strings.Contains(m.ReadFile("daemon.log"), "the hub is shutting down") })
 }

@@ -23,7 +23,7 @@ func (d desk) parked(id string) (s api.Session) {
 		s = d.Session(id)
 		return s.Parked && s.Status == api.StatusDone && s.Pending == nil
 	})
-	d.same("its processes", len(sure(proc.WithEnv(keeper.EnvRun+"="+s.Run))), 0)
+	d.same("its processes", len(testkit.Must(proc.WithEnv(keeper.EnvRun+"="+s.Run))), 0)
 	d.same("its keeper lives", keeper.Alive(filepath.Join(d.Home, ".reins", "runs", s.Run)), false)
 	return s
 }
@@ -173,7 +173,7 @@ on = ["failed"]`, script, alerts.url))
 	random := rand.New(rand.NewPCG(9, 9))
 	for range 30 {
 		time.Sleep(time.Duration(random.IntN(25)) * time.Millisecond) // lands on either side of the parking
-		sure(d.Client().Send(t.Context(), id, api.NewPrompt{Text: note()}))
+		testkit.Must(d.Client().Send(t.Context(), id, api.NewPrompt{Text: note()}))
 		d.AwaitStatus(id, api.StatusDone)
 	}
 	for _, to := range []string{"rev", "#general"} {
@@ -182,7 +182,7 @@ on = ["failed"]`, script, alerts.url))
 	}
 
 	d.parked(id)
-	read := sure(d.Client().UpdateSession(t.Context(), id, api.SessionUpdate{Unread: new(false)}))
+	read := testkit.Must(d.Client().UpdateSession(t.Context(), id, api.SessionUpdate{Unread: new(false)}))
 	d.Must("set", id, "--mode", "acceptEdits")
 	now := d.parked(id)
 	d.same("the mode, a new run and the unread mark", []any{now.Mode, now.Run != read.Run, now.Unread}, []any{"acceptEdits", true, false})

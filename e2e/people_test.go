@@ -17,11 +17,11 @@ import (
 // following opens the stream of all changes, and returns a channel that closes when the hub ends it.
 func following(t *testing.T, c *http.Client, m *rig.Machine, token string) <-chan struct{} {
 	t.Helper()
-	req := sure(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+m.Addr+"/api/v1/events", nil))
+	req := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+m.Addr+"/api/v1/events", nil))
 	req.Header.Set("Authorization", "Bearer "+token)
 	resp, err := c.Do(req) //nolint:bodyclose // the goroutine does
 	rig.Check(t, err)
-	same(t, "the stream's start", []any{resp.StatusCode, bufio.NewScanner(resp.Body).Scan()}, []any{200, true})
+	testkit.Same(t, "the stream's start", []any{resp.StatusCode, bufio.NewScanner(resp.Body).Scan()}, []any{200, true})
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -44,7 +44,7 @@ func TestPeople_ATeamOnOneHub(t *testing.T) {
 	rig.Contains(t, ann.Expect(0, "login", d.Must("invite", "--user", " Ann ")).Stderr, "ann, as operator")
 	link := d.Must("invite", "--user", "vic", "--role", "Viewer")
 	rig.Contains(t, vic.Start("\ufeff"+link+"\r\n", "login")().Stderr, "vic, as viewer")
-	d.same("the login's mode", sure(os.Stat(ann.Home+"/.reins/login.json")).Mode().Perm(), os.FileMode(0o600))
+	d.same("the login's mode", testkit.Must(os.Stat(ann.Home+"/.reins/login.json")).Mode().Perm(), os.FileMode(0o600))
 	rig.Contains(t, ann.Expect(1, "login", link).Stderr, "wrong, used or expired")
 
 	// An operator runs and answers, and a viewer watches.
@@ -69,7 +69,7 @@ func TestPeople_ATeamOnOneHub(t *testing.T) {
 
 	// Removing a person ends all that they have, and an expired token hears no more.
 	phone := browser(t, "http://"+d.Addr)
-	sure(phone.SignIn(ctx, api.SignIn{Code: inviteIn(t, ann.Must("invite")), Name: "phone"}))
+	testkit.Must(phone.SignIn(ctx, api.SignIn{Code: inviteIn(t, ann.Must("invite")), Name: "phone"}))
 	script, spare := ann.Must("token", "create", "ci"), ann.Must("invite")
 	brief := ann.Must("token", "create", "brief", "--expires", "1h")
 	var short *pushService
@@ -107,47 +107,47 @@ func TestPeople_NoTokenExceedsItsSource(t *testing.T) {
 	m, ctx := rig.Bare(t), t.Context()
 	m.Hub()
 	forbidden, forbiddenInvite := refusedWith[api.Token](t, api.CodeForbidden), refusedWith[api.Invite](t, api.CodeForbidden)
-	roleOf := func(c *api.Client) api.Role { return sure(c.Info(ctx)).Role }
+	roleOf := func(c *api.Client) api.Role { return testkit.Must(c.Info(ctx)).Role }
 	logIn := func(invite api.Invite) (api.Token, error) {
 		return holding(m, "").LogIn(ctx, api.SignIn{Code: invite.Code, Name: "x"})
 	}
 
 	// A demotion holds for every token, code and stream at once; a promotion, only for devices.
 	bo, login := person(m, "bo", api.RoleAdmin)
-	script := holding(m, sure(bo.CreateToken(ctx, api.NewToken{Name: "ci"})).Secret)
-	invite, pairing := sure(bo.CreateInvite(ctx, api.NewInvite{User: api.Owner})), sure(bo.CreatePairCode(ctx))
+	script := holding(m, testkit.Must(bo.CreateToken(ctx, api.NewToken{Name: "ci"})).Secret)
+	invite, pairing := testkit.Must(bo.CreateInvite(ctx, api.NewInvite{User: api.Owner})), testkit.Must(bo.CreatePairCode(ctx))
 	ended := following(t, http.DefaultClient, m, login.Secret)
 	m.Must("users", "set", "bo", "--role", "operator")
 	received(desk{Machine: m}, "the stream to end", ended)
-	same(t, "the roles", []api.Role{roleOf(bo), roleOf(script)}, []api.Role{api.RoleOperator, api.RoleOperator})
+	testkit.Same(t, "the roles", []api.Role{roleOf(bo), roleOf(script)}, []api.Role{api.RoleOperator, api.RoleOperator})
 	refusedWith[api.Token](t, api.CodeUnauthorized)(logIn(invite))
 	fetch[api.Problem](m, "", "POST /api/v1/pair", `{"code":"`+pairing.Code+`"}`, 401)
 	forbidden(bo.CreateToken(ctx, api.NewToken{Name: "up", Role: api.RoleAdmin}))
 	forbiddenInvite(bo.CreateInvite(ctx, api.NewInvite{Role: api.RoleAdmin}))
 	forbiddenInvite(bo.CreateInvite(ctx, api.NewInvite{User: "cy", Role: api.RoleViewer}))
-	same(t, "tokens that an operator sees", len(sure(bo.Tokens(ctx))), 2)
-	owners := sure(m.Client().Info(ctx)).Token
+	testkit.Same(t, "tokens that an operator sees", len(testkit.Must(bo.Tokens(ctx))), 2)
+	owners := testkit.Must(m.Client().Info(ctx)).Token
 	_ = refusal(t, bo.RevokeToken(ctx, owners), api.CodeForbidden)
-	later := holding(m, sure(bo.CreateToken(ctx, api.NewToken{Name: "later"})).Secret)
+	later := holding(m, testkit.Must(bo.CreateToken(ctx, api.NewToken{Name: "later"})).Secret)
 	m.Must("users", "set", "bo", "--role", "admin")
-	same(t, "the roles", []api.Role{roleOf(bo), roleOf(later)}, []api.Role{api.RoleAdmin, api.RoleOperator})
+	testkit.Same(t, "the roles", []api.Role{roleOf(bo), roleOf(later)}, []api.Role{api.RoleAdmin, api.RoleOperator})
 
 	// A limited token hands its limits on.
 	limited := rig.JSON[api.Token](m, "token", "create", "ci", "--role", "operator", "--expires", "30d")
-	same(t, "days to live", limited.ExpiresAt.Sub(limited.CreatedAt).Round(time.Hour), 30*24*time.Hour)
+	testkit.Same(t, "days to live", limited.ExpiresAt.Sub(limited.CreatedAt).Round(time.Hour), 30*24*time.Hour)
 	c := holding(m, limited.Secret)
 	for _, child := range []api.Token{
-		sure(c.CreateToken(ctx, api.NewToken{Name: "for ever"})), sure(logIn(sure(c.CreateInvite(ctx, api.NewInvite{})))),
-		sure(c.CreateToken(ctx, api.NewToken{Name: "a year", ExpiresInMS: 365 * 86400_000})),
+		testkit.Must(c.CreateToken(ctx, api.NewToken{Name: "for ever"})), testkit.Must(logIn(testkit.Must(c.CreateInvite(ctx, api.NewInvite{})))),
+		testkit.Must(c.CreateToken(ctx, api.NewToken{Name: "a year", ExpiresInMS: 365 * 86400_000})),
 	} {
-		same(t, child.Name, []any{roleOf(holding(m, child.Secret)), child.ExpiresAt}, []any{api.RoleOperator, limited.ExpiresAt})
+		testkit.Same(t, child.Name, []any{roleOf(holding(m, child.Secret)), child.ExpiresAt}, []any{api.RoleOperator, limited.ExpiresAt})
 	}
 	_ = refusal(t, c.RevokeToken(ctx, owners), api.CodeForbidden)
-	same(t, "a device for watching", sure(logIn(rig.JSON[api.Invite](m, "invite", "--role", "viewer"))).Role, api.RoleViewer)
+	testkit.Same(t, "a device for watching", testkit.Must(logIn(rig.JSON[api.Invite](m, "invite", "--role", "viewer"))).Role, api.RoleViewer)
 
 	// A write that began before a removal does nothing after it.
 	body, sender := io.Pipe()
-	req := sure(http.NewRequestWithContext(ctx, http.MethodPut, "http://"+m.Addr+"/api/v1/policy", body))
+	req := testkit.Must(http.NewRequestWithContext(ctx, http.MethodPut, "http://"+m.Addr+"/api/v1/policy", body))
 	req.Header = http.Header{"Authorization": {"Bearer " + login.Secret}, "Content-Type": {"application/json"}, "Expect": {"100-continue"}}
 	go func() {
 		_, _ = io.WriteString(sender, "{") // returns once the hub has let the request in, and reads
@@ -155,13 +155,13 @@ func TestPeople_NoTokenExceedsItsSource(t *testing.T) {
 		_, _ = io.WriteString(sender, `"text":""}`)
 		_ = sender.Close()
 	}()
-	resp := sure((&http.Client{Transport: &http.Transport{ExpectContinueTimeout: testkit.Patience}}).Do(req)) //nolint:bodyclose // next line
+	resp := testkit.Must((&http.Client{Transport: &http.Transport{ExpectContinueTimeout: testkit.Patience}}).Do(req)) //nolint:bodyclose // next line
 	defer resp.Body.Close()
-	rig.Contains(t, string(sure(io.ReadAll(resp.Body))), "during this request")
+	rig.Contains(t, string(testkit.Must(io.ReadAll(resp.Body))), "during this request")
 
 	// A stream ends with its token.
 	for life := int64(500); ; life *= 2 { // a slow machine needs a longer one
-		resp := open(m, sure(m.Client().CreateToken(ctx, api.NewToken{Name: "brief", ExpiresInMS: life})).Secret, "GET /api/v1/events", "")
+		resp := open(m, testkit.Must(m.Client().CreateToken(ctx, api.NewToken{Name: "brief", ExpiresInMS: life})).Secret, "GET /api/v1/events", "")
 		_, _ = io.Copy(io.Discard, resp.Body)
 		if _ = resp.Body.Close(); resp.StatusCode == http.StatusOK {
 			break
@@ -191,7 +191,7 @@ func TestPeople_NoTokenExceedsItsSource(t *testing.T) {
 	} {
 		rig.Contains(t, m.Expect(c.code, c.args...).Stderr, c.says)
 	}
-	same(t, "users", len(rig.JSON[[]api.User](m, "users")), 2)
+	testkit.Same(t, "users", len(rig.JSON[[]api.User](m, "users")), 2)
 }
 
 func TestPeople_LoginAndLogout(t *testing.T) {
@@ -201,7 +201,7 @@ func TestPeople_LoginAndLogout(t *testing.T) {
 	rig.Contains(t, laptop.Expect(2, "login", address).Stderr, "no link, code or token")
 	rig.Contains(t, laptop.Expect(2, "login", "--code", "abc").Stderr, "name the hub")
 	laptop.Expect(1, "login", address, "--token", "reins_wrong")
-	same(t, "a login after a refusal", laptop.Exists(".reins/login.json"), false)
+	testkit.Same(t, "a login after a refusal", laptop.Exists(".reins/login.json"), false)
 
 	// A second login revokes the first, and a hub on the laptop leaves it in force.
 	laptop.Must("login", address+"/", "--code", strings.ToUpper(rig.JSON[api.Invite](team, "invite", "--user", "ann").Code))
@@ -218,7 +218,7 @@ func TestPeople_LoginAndLogout(t *testing.T) {
 	team.Hub()
 	rig.Contains(t, laptop.Expect(0, "logout").Stderr, "revoked", "own hub again")
 	refusedWith[api.Info](t, api.CodeUnauthorized)(second.Info(ctx))
-	same(t, "the laptop's own hosts", len(rig.JSON[[]api.Host](laptop, "hosts")), 1)
+	testkit.Same(t, "the laptop's own hosts", len(rig.JSON[[]api.Host](laptop, "hosts")), 1)
 
 	// Wrong codes are counted over all routes, by address.
 	right := `{"code":"` + rig.JSON[api.Invite](team, "invite").Code + `","name":"x"}`

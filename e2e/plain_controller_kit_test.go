@@ -121,7 +121,7 @@ func (c *plainController) await(what string, cond func() bool) {
 
 func (c *plainController) serveDecision(w http.ResponseWriter, r *http.Request) {
 	var call doc
-	_ = json.Unmarshal(sure(io.ReadAll(r.Body)), &call) // the tests look at its members
+	_ = json.Unmarshal(testkit.Must(io.ReadAll(r.Body)), &call) // the tests look at its members
 	answer := `{"behavior":"allow"}`
 	c.locked(func() {
 		if c.decisions = append(c.decisions, call); c.decide != nil {

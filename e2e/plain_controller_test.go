@@ -242,7 +242,7 @@ func TestPlainController_SurvivesCutsKillsAndBadFrames(t *testing.T) {
 	close(release)
 	testkit.Eventually(t, "the turn to end", func() bool {
 		files, _ := filepath.Glob(filepath.Join(d.Home, ".claude/projects/*/*.jsonl"))
-		return len(files) == 1 && strings.Contains(string(sure(os.ReadFile(files[0]))), "said in the dark")
+		return len(files) == 1 && strings.Contains(string(testkit.Must(os.ReadFile(files[0]))), "said in the dark")
 	})
 	c.host = d.Serve("host")
 	c.awaitWelcomes(3)

@@ -95,7 +95,7 @@ func (h *plainHost) take(kind string, frame doc) {
 
 // post returns the status and the body, or 0 and the error.
 func (h *plainHost) post(ctx context.Context, url, body string, header ...string) (int, string) {
-	req := sure(http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body)))
+	req := testkit.Must(http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body)))
 	req.Header.Set("Authorization", "Bearer "+h.pairing.text("hostCredential"))
 	req.Header.Set("Content-Type", "application/json")
 	for i := 0; i < len(header); i += 2 {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
@@ -27,7 +28,7 @@ func TestPlainHost_FeedsTheGateAndTheInbox(t *testing.T) {
 		t.Errorf("the gate's timing is %v", gate)
 	}
 	bash := func(use, command string) func() doc { return s.call(ctx, use, "Bash", doc{"command": command}) }
-	reply := func(ask api.Ask, answer api.Answer) { sure(d.Client().Answer(ctx, ask.ID, answer)) } // the CLI would wait for the host's word
+	reply := func(ask api.Ask, answer api.Answer) { testkit.Must(d.Client().Answer(ctx, ask.ID, answer)) } // the CLI would wait for the host's word
 	allow := `{"behavior":"allow"}`
 
 	// Rules and the mode answer at once.
@@ -36,7 +37,7 @@ func TestPlainHost_FeedsTheGateAndTheInbox(t *testing.T) {
 	d.same("a rule's no", bash("t3", "curl example.com")().text("behavior"), "deny")
 	rig.Contains(t, bash("t4", "cat ~/.ssh/id")().text("behavior", "message"), "deny ", "/home/dev/.ssh")
 	rig.Contains(t, d.Must("audit"), "make test", "curl example.com")
-	d.same("a check", sure(d.Client().Check(ctx, api.Check{Tool: "Bash", Input: "curl x"})).Action, api.ActionDeny)
+	d.same("a check", testkit.Must(d.Client().Check(ctx, api.Check{Tool: "Bash", Input: "curl x"})).Action, api.ActionDeny)
 
 	// The rest waits for a person, and is delivered only on the host's word.
 	edit := doc{"file_path": "/srv/repo/a.go", "content": "package a"}
@@ -45,7 +46,7 @@ func TestPlainHost_FeedsTheGateAndTheInbox(t *testing.T) {
 	d.same("the card", fmt.Sprint(ask.Tool.Path, " ", d.Session(s.id).Status), "/srv/repo/a.go needs_you")
 	reply(ask, api.Answer{Decision: api.Allow})
 	d.same("a person's yes", answer().String(), allow)
-	d.same("before the host's word", sure(d.Client().Ask(ctx, ask.ID)).State, api.AskAnswered)
+	d.same("before the host's word", testkit.Must(d.Client().Ask(ctx, ask.ID)).State, api.AskAnswered)
 	s.result("t5", "written")
 	d.AwaitAskState(ask.ID, api.AskDelivered)
 	d.same("the same id again", bash("t5", "rm -r .")().text("behavior"), "deny")
@@ -149,7 +150,7 @@ func TestPlainHost_UsesEveryKind(t *testing.T) {
 	trees := rig.JSON[[]api.Worktree](d.Machine, "worktrees")
 	d.same("worktrees of two pages", fmt.Sprint(len(trees), trees[1].Key, *trees[1].Ahead), "2tree-11")
 	release := func(force bool, paths ...string) (outcomes []string) {
-		for _, r := range sure(d.Client().ReleaseWorktrees(ctx, api.ReleaseWorktrees{Paths: paths, Force: force})) {
+		for _, r := range testkit.Must(d.Client().ReleaseWorktrees(ctx, api.ReleaseWorktrees{Paths: paths, Force: force})) {
 			outcomes = append(outcomes, fmt.Sprint(r.Removed, " ", r.Failure != nil))
 		}
 		return outcomes

@@ -67,7 +67,7 @@ func (d doc) list(path string) (items []doc) {
 	return items
 }
 
-func (d doc) String() string { return string(sure(json.Marshal(d))) }
+func (d doc) String() string { return string(testkit.Must(json.Marshal(d))) }
 
 // plainKinds gives each kind's senders, H for the host and C for the controller, and then its members.
 var plainKinds = func() map[string][]string {
@@ -271,7 +271,7 @@ func (p *plainPeer) pingPong(nonce string) {
 
 func (p *plainPeer) usedEveryKind() {
 	p.t.Helper()
-	same(p.t, "the number of kinds", len(plainKinds), 34)
+	testkit.Same(p.t, "the number of kinds", len(plainKinds), 34)
 	p.locked(func() {
 		for kind := range plainKinds {
 			if !p.kinds[kind] {

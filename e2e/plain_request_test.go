@@ -80,7 +80,7 @@ func TestPlainController_EveryMemberOfARequest(t *testing.T) {
 		d.writeJSON(name+"/.mcp.json", doc{"mcpServers": doc{"server": marking(name + "-server")}})
 	}
 	c := newPlainController(d, fmt.Sprintf("[host]\nallow = [\"bypass\", \"mcp_commands\", \"plugins\", \"env\", \"urls\"]\nenv = \"allowlist\"\nenv_keep = %s\n",
-		sure(json.Marshal(append(keep, "IS_SANDBOX")))))
+		testkit.Must(json.Marshal(append(keep, "IS_SANDBOX")))))
 	sent := func() string {
 		var body doc
 		rig.Check(t, json.Unmarshal(d.last().Body, &body))

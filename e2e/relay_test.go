@@ -37,7 +37,7 @@ func (s seat) lookOn() onlooker {
 
 func (o onlooker) send(m steer.Message) {
 	m.Stream = o.seat.id
-	rig.Check(o.seat.T, o.ws.Write(o.seat.T.Context(), websocket.MessageText, sure(steer.EncodeMessage(m))))
+	rig.Check(o.seat.T, o.ws.Write(o.seat.T.Context(), websocket.MessageText, testkit.Must(steer.EncodeMessage(m))))
 }
 
 func (o onlooker) steer(chunk string) { o.send(steer.Message{Op: steer.OpSteer, Chunk: chunk}) }
@@ -53,7 +53,7 @@ func (o onlooker) await(op steer.Op, text string) steer.Message {
 		if err != nil {
 			t.Fatalf("waiting for %q in a message %q: %v", text, op, err)
 		}
-		if m := sure(steer.DecodeMessage(data)); m.Op == op && strings.Contains(m.Chunk+m.Code, text) {
+		if m := testkit.Must(steer.DecodeMessage(data)); m.Op == op && strings.Contains(m.Chunk+m.Code, text) {
 			return m
 		}
 	}
@@ -86,7 +86,7 @@ func TestRelay_ClaudesTerminalFromAfar(t *testing.T) {
 	testkit.Eventually(t, "an empty composer", func() bool { return !strings.Contains(s.Screen(), "afar") })
 
 	// An envelope is a prompt, and a key answers the dialog that it brings.
-	o.steer(string(sure(steer.Encode(steer.Frame{Kind: steer.Prompt, Text: d.calls(shellCall("touch by-key"))}))))
+	o.steer(string(testkit.Must(steer.Encode(steer.Frame{Kind: steer.Prompt, Text: d.calls(shellCall("touch by-key"))}))))
 	ask := d.AwaitAsk(s.id)
 	o.await(steer.OpData, "proceed?")
 	var pressed time.Time
@@ -109,9 +109,9 @@ func TestRelay_ClaudesTerminalFromAfar(t *testing.T) {
 	}
 	long := strings.Repeat("very ", 20) + "blue"
 	s.dialog(d.calls(model.Tool("AskUserQuestion", map[string]any{"questions": []any{question("Colour?", false, "Red", long), question("Tools?", true, "Go", "C")}})), "Colour?")
-	step := &sure(d.Client().Interactions(ctx, s.id))[0]
+	step := &testkit.Must(d.Client().Interactions(ctx, s.id))[0]
 	for _, answer := range []interaction.Answer{{SelectedOptionIDs: []string{"o2"}}, {SelectedOptionIDs: []string{"o1", "other"}}, {Text: "Zig"}} {
-		step = sure(d.Client().Respond(ctx, step.Response(answer))).Next
+		step = testkit.Must(d.Client().Respond(ctx, step.Response(answer))).Next
 	}
 	s.rest()
 	rig.Contains(t, d.result().Text, long, "Go, Zig")

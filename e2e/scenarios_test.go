@@ -47,14 +47,14 @@ func TestPrompts_SentWhileStartingAreReadInOrder(t *testing.T) {
 	rig.Check(t, err)
 	m.Must("send", session.ID, "Alpha")
 	m.Must("send", session.ID, "Bravo")
-	same(t, "the status", m.Session(session.ID).Status, api.StatusStarting)
-	same(t, "the prompts", promptStates(m, session.ID), []api.PromptState{api.PromptQueued, api.PromptQueued})
+	testkit.Same(t, "the status", m.Session(session.ID).Status, api.StatusStarting)
+	testkit.Same(t, "the prompts", promptStates(m, session.ID), []api.PromptState{api.PromptQueued, api.PromptQueued})
 
 	m.WriteFile("go", "")
 	m.Wait(session.ID, 0)
-	same(t, "what the model read", heard(m, "Alpha", "Bravo"), []string{"Alpha", "Bravo"})
-	same(t, "turns", len(m.Model.Requests()), 2)
-	same(t, "the prompts", promptStates(m, session.ID), []api.PromptState{api.PromptDelivered, api.PromptDelivered})
+	testkit.Same(t, "what the model read", heard(m, "Alpha", "Bravo"), []string{"Alpha", "Bravo"})
+	testkit.Same(t, "turns", len(m.Model.Requests()), 2)
+	testkit.Same(t, "the prompts", promptStates(m, session.ID), []api.PromptState{api.PromptDelivered, api.PromptDelivered})
 }
 
 // S5.
@@ -69,14 +69,14 @@ func TestPrompts_NeverInterruptUnlessTold(t *testing.T) {
 	m.Must("send", id, "one")
 	_, err := m.Client().Send(t.Context(), id, api.NewPrompt{Text: "two"})
 	rig.Check(t, err)
-	same(t, "send from stdin", m.Start("three\n", "send", id, "-")().Code, 0)
+	testkit.Same(t, "send from stdin", m.Start("three\n", "send", id, "-")().Code, 0)
 	m.Must("set", id, "--effort", "low") // confirmed only once the host has the three
 	m.AwaitSettled(id)
 	close(hold)
 	m.Wait(id, 0)
 
-	same(t, "what the agent said", m.Texts(id, api.EventMessage), []string{"before", "after", "ok", "ok", "ok"})
-	same(t, "what the model read", heard(m, "one", "two", "three"), []string{"one", "two", "three"})
+	testkit.Same(t, "what the agent said", m.Texts(id, api.EventMessage), []string{"before", "after", "ok", "ok", "ok"})
+	testkit.Same(t, "what the model read", heard(m, "one", "two", "three"), []string{"one", "two", "three"})
 	if stdin := m.ReadFile("stdin"); strings.Contains(stdin, "interrupt") || !strings.Contains(stdin, "three") {
 		t.Errorf("the agent was sent:\n%s", stdin)
 	}
@@ -96,7 +96,7 @@ func TestPrompts_NoRequestWaitsForATurn(t *testing.T) {
 	rig.Check(t, err)
 	prompt, err := c.Send(t.Context(), session.ID, api.NewPrompt{Text: "next"})
 	rig.Check(t, err)
-	same(t, "the prompt's state", prompt.State, api.PromptQueued)
+	testkit.Same(t, "the prompt's state", prompt.State, api.PromptQueued)
 	close(hold)
 	m.Wait(session.ID, 0)
 
@@ -106,7 +106,7 @@ func TestPrompts_NoRequestWaitsForATurn(t *testing.T) {
 			said = append(said, ev.Text)
 		}
 	}
-	same(t, "the result, fetched later", said, []string{"slow", "ok"})
+	testkit.Same(t, "the result, fetched later", said, []string{"slow", "ok"})
 }
 
 // S7.
@@ -128,7 +128,7 @@ func TestAsks_AnsweredInAnOutage(t *testing.T) {
 
 	// The second is withdrawn by the agent while its answer waits.
 	ask, agent := m.AwaitAsk(id), m.Agent(id)
-	same(t, "how often the first ran", m.ReadFile("work/first"), "ran\n")
+	testkit.Same(t, "how often the first ran", m.ReadFile("work/first"), "ran\n")
 	link.Cut()
 	m.AwaitOnline(false)
 	m.Must("approve", ask.ID)
@@ -149,7 +149,7 @@ func TestAsks_FromASubagent(t *testing.T) {
 		"description": "help", "subagent_type": "general-purpose", "prompt": m.Model.Script(shellStep("touch deep")),
 	}))))
 	ask := m.AwaitAsk(id)
-	same(t, "the ask", []any{ask.Subagent, ask.Tool.Name, ask.Tool.Command}, []any{true, "Bash", "touch deep"})
+	testkit.Same(t, "the ask", []any{ask.Subagent, ask.Tool.Name, ask.Tool.Command}, []any{true, "Bash", "touch deep"})
 	for _, ev := range m.Events(id, api.EventToolCall) {
 		if ev.Parent == "" && ev.Tool.ID == ask.Tool.ID {
 			t.Error("the call is in a top-level message")
@@ -185,7 +185,7 @@ func TestAsks_SettleOnceForEveryone(t *testing.T) {
 	m.Must("approve", first.ID)
 	_, err = phone.Answer(t.Context(), first.ID, api.Answer{Decision: api.Deny})
 	late := refusal(t, err, api.CodeAskSettled)
-	same(t, "the answer that won", late.Ask.Answer.Decision, api.Allow)
+	testkit.Same(t, "the answer that won", late.Ask.Answer.Decision, api.Allow)
 	rig.Contains(t, late.Detail, "owner (cli on ")
 	for change, err := range phone.Watch(t.Context(), api.WatchOptions{After: cursor}) {
 		if rig.Check(t, err); change.Kind == api.ChangeReady {
@@ -213,7 +213,7 @@ func TestAsks_SettleOnceForEveryone(t *testing.T) {
 				rig.Contains(t, refusal(t, err, api.CodeAskSettled).Detail, "owner (phone)")
 			}
 		}
-		same(t, "winners", winners, 1)
+		testkit.Same(t, "winners", winners, 1)
 	}
 
 	sixth := m.AwaitAsk(id)
@@ -221,7 +221,7 @@ func TestAsks_SettleOnceForEveryone(t *testing.T) {
 	if len(inbox) != 1 || inbox[0].ID != sixth.ID || inbox[0].Tool.Command != "echo 5 >> ran" {
 		t.Errorf("a new client's inbox is %+v, want only the sixth ask", inbox)
 	}
-	same(t, "what ran", m.ReadFile("work/ran"), "0\n1\n2\n3\n4\n")
+	testkit.Same(t, "what ran", m.ReadFile("work/ran"), "0\n1\n2\n3\n4\n")
 }
 
 // S11.
@@ -232,7 +232,7 @@ func TestAsks_ThreeQuestions(t *testing.T) {
 		choice("Which colour?", false, "Red", "Blue"), choice("Which languages?", true, "Go", "C", "Zig"), choice("What name?", false, "Short", "Long"),
 	)))
 	ask := m.AwaitAsk(id)
-	same(t, "the kinds", []any{ask.Kind, ask.Questions[0].Kind, ask.Questions[1].Kind}, []any{api.AskQuestion, api.QuestionSingle, api.QuestionMulti})
+	testkit.Same(t, "the kinds", []any{ask.Kind, ask.Questions[0].Kind, ask.Questions[1].Kind}, []any{api.AskQuestion, api.QuestionSingle, api.QuestionMulti})
 
 	for why, args := range map[string][]string{
 		"has questions":    {"approve", ask.ID},
@@ -277,8 +277,8 @@ func TestMode_Sticks(t *testing.T) {
 			t.Errorf("%s was not written", name)
 		}
 	}
-	same(t, "the mode", m.Session(id).Mode, "acceptEdits")
-	same(t, "changes on record", m.Notices(id, api.NoticeSettingsChanged), nil)
+	testkit.Same(t, "the mode", m.Session(id).Mode, "acceptEdits")
+	testkit.Same(t, "changes on record", m.Notices(id, api.NoticeSettingsChanged), nil)
 
 	m.Must("set", id, "--mode", "default")
 	m.Must("send", id, edit("e"))
@@ -308,7 +308,7 @@ func TestOutput_LongLines(t *testing.T) {
 			t.Errorf("a message of %d bytes came as %d, with a preview of %d (cut: %v)", size, len(whole), len(ev.Text), ev.Cut)
 		}
 	}
-	same(t, "the longest line", []any{events[3].Cut, events[3].Blob.Size}, []any{true, int64(64 << 20)})
+	testkit.Same(t, "the longest line", []any{events[3].Cut, events[3].Blob.Size}, []any{true, int64(64 << 20)})
 }
 
 func TestOutput_Junk(t *testing.T) {

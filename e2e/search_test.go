@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
 )
@@ -26,18 +27,18 @@ func TestSearch_FindsWhatAnAgentDid(t *testing.T) {
 		return found
 	}
 	all := []string{"message", "tool_result", "tool_call", "thinking", "prompt", "title"}
-	same(t, "the hits", kinds("zeb"), all)
+	testkit.Same(t, "the hits", kinds("zeb"), all)
 	printed := m.Must("search", "zebra", "last")
 	rig.Contains(t, printed, id, "Zebra crossing", "filler Zébra")
-	same(t, "an escape in the output", strings.Contains(printed, "\x1b"), false)
+	testkit.Same(t, "an escape in the output", strings.Contains(printed, "\x1b"), false)
 	rig.Contains(t, m.Expect(0, "search", "--", `-zebra" OR *`).Stderr, "Nothing found")
 
 	m.Must("set", id, "--archived")
 	up.Kill()
 	m.Up()
 	other := m.Run("--title", "other", "one more zebra")
-	same(t, "in one session, archived, after a kill", kinds("zeb", "--session", id[:8]), all)
+	testkit.Same(t, "in one session, archived, after a kill", kinds("zeb", "--session", id[:8]), all)
 	m.Must("rm", id)
-	same(t, "after its removal", kinds("zeb"), []string{"prompt"})
+	testkit.Same(t, "after its removal", kinds("zeb"), []string{"prompt"})
 	m.Wait(other, 0)
 }

@@ -78,7 +78,7 @@ func TestSignIn_ALinkWorksOnce(t *testing.T) {
 	phone := browser(t, hub)
 	reply := visit(t, phone.HTTP, "POST "+hub+"/api/v1/signin", `{"code":"`+code+`","name":"phone"}`)
 	cookie := reply.Cookies()[0]
-	same(t, "the cookie", []any{reply.StatusCode, cookie.HttpOnly, cookie.SameSite, cookie.Secure, cookie.Path, cookie.MaxAge > 300*86400},
+	testkit.Same(t, "the cookie", []any{reply.StatusCode, cookie.HttpOnly, cookie.SameSite, cookie.Secure, cookie.Path, cookie.MaxAge > 300*86400},
 		[]any{201, true, http.SameSiteStrictMode, false, "", true})
 	for name, text := range map[string]string{"the log": m.ReadFile(".reins/reins.log"), "the database": m.ReadFile(".reins/hub.db") + m.ReadFile(".reins/hub.db-wal"), "the reply": reply.Text} {
 		if strings.Contains(text, code) || strings.Contains(text, cookie.Value) {
@@ -93,14 +93,14 @@ func TestSignIn_ALinkWorksOnce(t *testing.T) {
 	token := signIn(m, phone)
 	info, err := phone.Info(ctx)
 	rig.Check(t, err)
-	same(t, "the caller", []string{info.Token, info.URL}, []string{token.ID, hub})
+	testkit.Same(t, "the caller", []string{info.Token, info.URL}, []string{token.ID, hub})
 	m.Must("token", "create", "unused")
 	var tokens []api.Token
 	testkit.Eventually(t, "the CLI's token to be seen in use", func() bool {
 		tokens = rig.JSON[[]api.Token](m, "token", "ls")
 		return tokens[0].LastUsedAt != nil
 	})
-	same(t, "the tokens", []any{len(tokens), tokens[0].Kind, tokens[1].Kind, tokens[2].Kind, tokens[2].LastUsedAt == nil},
+	testkit.Same(t, "the tokens", []any{len(tokens), tokens[0].Kind, tokens[1].Kind, tokens[2].Kind, tokens[2].LastUsedAt == nil},
 		[]any{3, api.TokenLocal, api.TokenDevice, api.TokenScript, true})
 
 	// Another hub on this machine shares the jar, and must not take the cookie's place.
@@ -111,8 +111,8 @@ func TestSignIn_ALinkWorksOnce(t *testing.T) {
 	signIn(other, tab)
 	rig.Check(t, tab.SignOut(ctx))
 	rig.Check(t, phone.SignOut(ctx))
-	same(t, "cookies left", len(phone.HTTP.Jar.Cookies(reply.Request.URL)), 0)
-	same(t, "tokens left", len(rig.JSON[[]api.Token](m, "token", "ls")), 2)
+	testkit.Same(t, "cookies left", len(phone.HTTP.Jar.Cookies(reply.Request.URL)), 0)
+	testkit.Same(t, "tokens left", len(rig.JSON[[]api.Token](m, "token", "ls")), 2)
 }
 
 func TestSignIn_RevokingEndsADevice(t *testing.T) {
@@ -127,7 +127,7 @@ func TestSignIn_RevokingEndsADevice(t *testing.T) {
 	rig.Check(t, err)
 	defer stream.Body.Close()
 	lines := bufio.NewScanner(stream.Body)
-	same(t, "the stream's start", []any{stream.StatusCode, lines.Scan()}, []any{200, true})
+	testkit.Same(t, "the stream's start", []any{stream.StatusCode, lines.Scan()}, []any{200, true})
 	m.Must("token", "revoke", token.ID)
 	for lines.Scan() { // returns only if revoking ends the stream
 	}
@@ -163,17 +163,17 @@ func TestSignIn_OtherSitesAreRefused(t *testing.T) {
 		{"GET " + hub + "/", "Host", "[::1]:1", 200, ""},
 	} {
 		reply := visit(t, phone.HTTP, c.route, "", c.header, c.value)
-		same(t, c.route+" with "+c.value, reply.StatusCode, c.status)
+		testkit.Same(t, c.route+" with "+c.value, reply.StatusCode, c.status)
 		rig.Contains(t, reply.Text, c.says)
 	}
 	proxied := visit(t, http.DefaultClient, "POST "+hub+"/api/v1/signin", `{"code":"`+inviteIn(t, m.Must("invite"))+`","name":"x"}`, "Host", "hub.test")
-	same(t, "Secure behind an HTTPS proxy", proxied.Cookies()[0].Secure, true)
+	testkit.Same(t, "Secure behind an HTTPS proxy", proxied.Cookies()[0].Secure, true)
 }
 
 func TestSignIn_UnderABasePath(t *testing.T) {
 	m := rig.Bare(t)
 	m.Hub("--public-url", "https://hub.test/reins/")
-	same(t, "the link", strings.Split(m.Must("invite"), "#")[0], "https://hub.test/reins/")
+	testkit.Same(t, "the link", strings.Split(m.Must("invite"), "#")[0], "https://hub.test/reins/")
 	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: m.Addr})
 	for name, proxy := range map[string]http.Handler{"keeps the base": forward, "strips it": http.StripPrefix("/reins", forward)} {
 		server := httptest.NewServer(proxy)
@@ -184,9 +184,9 @@ func TestSignIn_UnderABasePath(t *testing.T) {
 		rig.Check(t, err)
 		app := visit(t, phone.HTTP, "GET "+phone.URL()+"/", "")
 		rig.Contains(t, app.Header.Get("Content-Security-Policy"), "default-src 'none'", "script-src 'self';")
-		same(t, "a proxy that "+name,
+		testkit.Same(t, "a proxy that "+name,
 			[]any{app.Header.Get("Content-Type"), app.Header.Get("X-Content-Type-Options"), app.Header.Get("Referrer-Policy"), len(app.Request.Cookies())},
 			[]any{"text/html; charset=utf-8", "nosniff", "no-referrer", 0})
 	}
-	same(t, "where the base leads", visit(t, http.DefaultClient, "GET http://"+m.Addr+"/reins", "").Request.URL.Path, "/reins/")
+	testkit.Same(t, "where the base leads", visit(t, http.DefaultClient, "GET http://"+m.Addr+"/reins", "").Request.URL.Path, "/reins/")
 }

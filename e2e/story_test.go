@@ -7,8 +7,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
@@ -54,13 +52,6 @@ func heard(m *rig.Machine, words ...string) (found []string) {
 	return found
 }
 
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
-
 func TestStory_FixAFailingTest(t *testing.T) {
 	m := rig.New(t)
 	m.WriteFile("work/test.sh", "#!/bin/sh\ngrep -q blue colour.txt && echo PASS\n")
@@ -77,7 +68,7 @@ func TestStory_FixAFailingTest(t *testing.T) {
 	run := m.Expect(10, "run", "fix the failing test "+fix)
 	rig.Contains(t, run.Stdout, "Let me fix that.", "echo blue >> colour.txt && ./test.sh", "reins approve ")
 	session := rig.JSON[[]api.Session](m, "ls")[0]
-	same(t, "the session", []any{session.Status, session.Cwd, session.Branch, session.Agent, session.Mode, session.OpenAsks},
+	testkit.Same(t, "the session", []any{session.Status, session.Cwd, session.Branch, session.Agent, session.Mode, session.OpenAsks},
 		[]any{api.StatusNeedsYou, m.Work, "main", "claude", "default", 1})
 	approval, agent := m.AwaitAsk(session.ID), m.Agent(session.ID)
 
@@ -87,7 +78,7 @@ func TestStory_FixAFailingTest(t *testing.T) {
 	if len(inbox) != 1 || inbox[0].ID != approval.ID {
 		t.Fatalf("the inbox after the kill is %+v, want the same ask", inbox)
 	}
-	same(t, "the file before the approval", m.ReadFile("work/colour.txt"), "red\n")
+	testkit.Same(t, "the file before the approval", m.ReadFile("work/colour.txt"), "red\n")
 	rig.Contains(t, m.Must("approve", approval.ID[:6]), "Approved")
 
 	m.Wait(session.ID, 10)
@@ -96,10 +87,10 @@ func TestStory_FixAFailingTest(t *testing.T) {
 	m.Must("send", session.ID[:5], "thanks "+m.Model.Script(model.Reply(model.Text("Any time."))))
 	m.Wait(session.ID, 0)
 
-	same(t, "the file", m.ReadFile("work/colour.txt"), "red\nblue\n")
-	same(t, "the agent's process", m.Agent(session.ID), agent)
-	same(t, "what the agent said", m.Texts(session.ID, api.EventMessage), []string{"Let me fix that.", "The test passes.", "Any time."})
-	same(t, "the prompts that the model got", heard(m, "failing", "thanks"), []string{"failing", "thanks"})
+	testkit.Same(t, "the file", m.ReadFile("work/colour.txt"), "red\nblue\n")
+	testkit.Same(t, "the agent's process", m.Agent(session.ID), agent)
+	testkit.Same(t, "what the agent said", m.Texts(session.ID, api.EventMessage), []string{"Let me fix that.", "The test passes.", "Any time."})
+	testkit.Same(t, "the prompts that the model got", heard(m, "failing", "thanks"), []string{"failing", "thanks"})
 	results := latest(m).ToolResults
 	if len(results) != 2 {
 		t.Fatalf("the model got the results %+v, want two", results)
@@ -115,7 +106,7 @@ func TestStory_FixAFailingTest(t *testing.T) {
 			kinds = append(kinds, string(ev.Kind))
 		}
 	}
-	same(t, "the log", strings.Join(kinds, " "),
+	testkit.Same(t, "the log", strings.Join(kinds, " "),
 		"prompt thinking message tool_call ask answer tool_result tool_call ask answer tool_result message usage prompt message usage")
 }
 
@@ -132,7 +123,7 @@ func TestDown_LeavesNoProcess(t *testing.T) {
 
 			switch daemon {
 			case "interrupted":
-				same(t, "the status after Ctrl-C", up.Signal(syscall.SIGINT), 0)
+				testkit.Same(t, "the status after Ctrl-C", up.Signal(syscall.SIGINT), 0)
 				rig.Contains(t, m.ReadFile("daemon.log"), "1 agent is still alive", "reins down")
 			case "killed":
 				up.Kill()
@@ -144,10 +135,10 @@ func TestDown_LeavesNoProcess(t *testing.T) {
 			if left := m.Processes(); len(left) > 0 {
 				t.Errorf("processes are left: %v", left)
 			}
-			same(t, "a second down", m.Must("down"), "Nothing was running.")
+			testkit.Same(t, "a second down", m.Must("down"), "Nothing was running.")
 
 			m.Up()
-			same(t, "the failure", m.AwaitStatus(id, api.StatusStopped).Failure.Code, "stopped_mid_turn")
+			testkit.Same(t, "the failure", m.AwaitStatus(id, api.StatusStopped).Failure.Code, "stopped_mid_turn")
 			m.Wait(id, 11)
 		})
 	}

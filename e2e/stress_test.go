@@ -151,12 +151,12 @@ func (s *stress) verify(id string) {
 	s.Must("stop", id)
 	testkit.Eventually(t, "the run to end", func() bool { return s.Session(id).State == api.StateEnded })
 	s.Must("send", id, "once more")
-	same(t, "the status after one more prompt", s.rest(id).Status, api.StatusDone)
+	testkit.Same(t, "the status after one more prompt", s.rest(id).Status, api.StatusDone)
 	s.Must("stop", id)
 
 	prompts, err := s.Client().Prompts(t.Context(), id, api.PromptQuery{})
 	rig.Check(t, err)
-	same(t, "prompts", len(prompts), s.sent[id]+1)
+	testkit.Same(t, "prompts", len(prompts), s.sent[id]+1)
 	settled := map[string]int{}
 	for _, ev := range s.Events(id, api.EventNotice) {
 		if ev.Prompt != nil {
@@ -165,7 +165,7 @@ func (s *stress) verify(id string) {
 	}
 	delivered := 0
 	for _, p := range prompts {
-		same(t, "times that prompt "+p.ID+" was settled", settled[p.ID], 1)
+		testkit.Same(t, "times that prompt "+p.ID+" was settled", settled[p.ID], 1)
 		if p.State == api.PromptDelivered {
 			delivered++
 		}
@@ -185,6 +185,6 @@ func (s *stress) verify(id string) {
 	}
 	ran := strings.Fields(s.ReadFile("work/ran"))
 	slices.Sort(ran)
-	same(t, "commands that ran, less repeats", len(slices.Compact(slices.Clone(ran))), len(ran))
+	testkit.Same(t, "commands that ran, less repeats", len(slices.Compact(slices.Clone(ran))), len(ran))
 	t.Logf("%s: %d of %d prompts delivered, %d commands ran", id, delivered, len(prompts), len(ran))
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
@@ -45,17 +46,17 @@ func TestTLS_ServesAndRenews(t *testing.T) {
 	m.Wait(m.Run("hello"), 0)
 
 	reply := visit(t, first, "POST "+hub+"/api/v1/signin", `{"code":"`+inviteIn(t, up.Greeting())+`","name":"phone"}`, "Host", "a.hub.test")
-	same(t, "the sign-in", []any{reply.StatusCode, reply.Proto, reply.Cookies()[0].Secure}, []any{201, "HTTP/2.0", true})
-	same(t, "a name that is not certified", visit(t, first, "GET "+hub+"/", "", "Host", "other.test").StatusCode, 403)
+	testkit.Same(t, "the sign-in", []any{reply.StatusCode, reply.Proto, reply.Cookies()[0].Secure}, []any{201, "HTTP/2.0", true})
+	testkit.Same(t, "a name that is not certified", visit(t, first, "GET "+hub+"/", "", "Host", "other.test").StatusCode, 403)
 
 	m.WriteFile(".reins/key.pem", "half written")
-	same(t, "during a renewal", visit(t, first, "GET "+hub+"/healthz", "").StatusCode, 200)
-	same(t, "after it", visit(t, issue(m), "GET "+hub+"/healthz", "").StatusCode, 200)
+	testkit.Same(t, "during a renewal", visit(t, first, "GET "+hub+"/healthz", "").StatusCode, 200)
+	testkit.Same(t, "after it", visit(t, issue(m), "GET "+hub+"/healthz", "").StatusCode, 200)
 
 	local := m.Login().URL
 	up.Kill()
 	m.Up()
-	same(t, "the CLI's address", []any{m.Login().URL, strings.HasPrefix(local, "http://127.0.0.1:")}, []any{local, true})
+	testkit.Same(t, "the CLI's address", []any{m.Login().URL, strings.HasPrefix(local, "http://127.0.0.1:")}, []any{local, true})
 }
 
 func TestTLS_PlainHTTPNeedsAFlag(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
 )
@@ -210,10 +211,10 @@ func TestReview_FilesAndDiff(t *testing.T) {
 	}
 	_, err := c.Folder(ctx, id, "up")
 	d.problem("a linked folder", err, api.CodePathEscape)
-	huge := sure(c.File(ctx, id, "huge"))
+	huge := testkit.Must(c.File(ctx, id, "huge"))
 	d.same("a huge file", []any{len(huge.Text), huge.Size, huge.Cut}, []any{1 << 20, int64(9000000), true})
 	d.script(d.Work, "mkdir many; cd many; seq 1000 2100 | xargs touch")
-	many := sure(c.Folder(ctx, id, "many"))
+	many := testkit.Must(c.Folder(ctx, id, "many"))
 	d.same("a folder of two pages", []any{len(many), many[1000].Name}, []any{1101, "2000"})
 
 	// Where a root is part of a repository, so is what can be seen.

@@ -36,7 +36,7 @@ func TestComposeAcceptsTheFile(t *testing.T) {
 		t.Errorf("it takes no password:\n%s", out)
 	}
 	m.Env = append(m.Env, "POSTGRES_PASSWORD=dummy")
-	rig.Contains(t, sure(config()), "hub1:", "hub2:", "PGPASSWORD: dummy", "context: "+root+"\n", filepath.Join(root, "deploy", "haproxy.cfg"))
+	rig.Contains(t, testkit.Must(config()), "hub1:", "hub2:", "PGPASSWORD: dummy", "context: "+root+"\n", filepath.Join(root, "deploy", "haproxy.cfg"))
 }
 
 // The replicas have the settings of compose.yaml and the Dockerfile, but for their addresses.

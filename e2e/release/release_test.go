@@ -28,18 +28,11 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-func sure[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-var root = sure(testkit.Root())
+var root = testkit.Must(testkit.Root())
 
 func version(t *testing.T) string {
 	var metadata struct{ Version string }
-	rig.Check(t, json.Unmarshal(sure(os.ReadFile(filepath.Join(root, "dist", "metadata.json"))), &metadata))
+	rig.Check(t, json.Unmarshal(testkit.Must(os.ReadFile(filepath.Join(root, "dist", "metadata.json"))), &metadata))
 	return metadata.Version
 }
 
@@ -59,13 +52,13 @@ func shell(t *testing.T, line string, args ...string) string {
 }
 
 func TestEveryTargetIsBuiltAndSummed(t *testing.T) {
-	sums := string(sure(os.ReadFile(filepath.Join(root, "dist", "checksums.txt"))))
+	sums := string(testkit.Must(os.ReadFile(filepath.Join(root, "dist", "checksums.txt"))))
 	unpack := map[string]string{".tar.gz": `tar xzf "$1"`, ".zip": `unzip -q "$1"; mv reins.exe reins`, ".deb": `dpkg-deb -x "$1" .; mv usr/bin/reins usr/share/doc/reins/docs .`}
 	for name := range strings.FieldsSeq("linux_amd64.tar.gz linux_arm64.tar.gz darwin_amd64.tar.gz darwin_arm64.tar.gz windows_amd64.zip linux_amd64.deb linux_arm64.deb") {
 		target, extension, _ := strings.Cut(name, ".")
 		path := artifact(t, target, "."+extension)
-		rig.Contains(t, sums, fmt.Sprintf("%x  %s\n", sha256.Sum256(sure(os.ReadFile(path))), filepath.Base(path)))
-		info := sure(buildinfo.ReadFile(filepath.Join(shell(t, unpack["."+extension]+"; test -f docs/install.md", path), "reins")))
+		rig.Contains(t, sums, fmt.Sprintf("%x  %s\n", sha256.Sum256(testkit.Must(os.ReadFile(path))), filepath.Base(path)))
+		info := testkit.Must(buildinfo.ReadFile(filepath.Join(shell(t, unpack["."+extension]+"; test -f docs/install.md", path), "reins")))
 		goos, goarch, _ := strings.Cut(target, "_")
 		for key, value := range map[string]string{"GOOS": goos, "GOARCH": goarch, "CGO_ENABLED": "0"} {
 			if !slices.Contains(info.Settings, debug.BuildSetting{Key: key, Value: value}) {
@@ -102,7 +95,7 @@ func doesTheJob(t *testing.T, binary, version string) {
 	app, err := http.Get("http://" + m.Addr + "/")
 	rig.Check(t, err)
 	defer app.Body.Close()
-	rig.Contains(t, string(sure(io.ReadAll(app.Body))), "<script")
+	rig.Contains(t, string(testkit.Must(io.ReadAll(app.Body))), "<script")
 	id := m.Run(m.Model.Script(model.Reply(model.Tool("Bash", map[string]any{"command": "echo $((6*7)) >answer"})), model.Reply(model.Text("It is written."))))
 	m.Wait(id, 10)
 	if m.Exists("work/answer") {

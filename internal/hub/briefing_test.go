@@ -16,40 +16,34 @@ import (
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	wire "github.com/reins/reins/wire/link"
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func TestLink_PolicyAndSpendingGoAheadOfCommands(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	ln := must(net.Listen("tcp", "127.0.0.1:0"))
-	h := must(Open(Options{DB: filepath.Join(t.TempDir(), "hub.db"), URL: "http://" + ln.Addr().String(), Log: slog.New(slog.DiscardHandler)}))
+	ln := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
+	h := testkit.Must(Open(Options{DB: filepath.Join(t.TempDir(), "hub.db"), URL: "http://" + ln.Addr().String(), Log: slog.New(slog.DiscardHandler)}))
 	served := make(chan error)
 	go func() { served <- h.Serve(ctx, ln) }()
-	defer func() { cancel(); must(0, <-served); must(0, h.Close()) }()
+	defer func() { cancel(); testkit.Must(0, <-served); testkit.Must(0, h.Close()) }()
 
 	var owner ledger.Caller
-	pairing := must(h.ledger.Pair(link.PairRequest{Code: must(h.ledger.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
-	session := must(h.ledger.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: pairing.HostID}, nil }))
+	pairing := testkit.Must(h.ledger.Pair(link.PairRequest{Code: testkit.Must(h.ledger.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
+	session := testkit.Must(h.ledger.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: pairing.HostID}, nil }))
 	ws, _, err := websocket.Dial(ctx, h.URL+link.PathSocket, &websocket.DialOptions{ //nolint:bodyclose // the socket owns it
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + pairing.Credential}},
 	})
-	conn := link.NewConn(must(ws, err))
+	conn := link.NewConn(testkit.Must(ws, err))
 	defer conn.Close()
-	must(0, conn.Send(ctx, &wire.Hello{
+	testkit.Must(0, conn.Send(ctx, &wire.Hello{
 		ProtocolVersion: wire.Version, ProtocolRange: wire.Range{Min: wire.Version, Max: wire.Version},
 		HostID: pairing.HostID, Capabilities: link.Capabilities("000000000000"),
 	}))
 	expect := func(kinds ...string) (last wire.Payload) {
 		t.Helper()
 		for _, kind := range kinds {
-			if last = must(conn.Read(ctx)).Payload; last.Kind() != kind {
+			if last = testkit.Must(conn.Read(ctx)).Payload; last.Kind() != kind {
 				t.Fatalf("got %s, want %s", last.Kind(), kind)
 			}
 		}
@@ -58,14 +52,14 @@ func TestLink_PolicyAndSpendingGoAheadOfCommands(t *testing.T) {
 	expect((&wire.Welcome{}).Kind(), "reins_policy", "reins_spent", "reins_start")
 
 	for i := range 20 {
-		must(0, h.ledger.SetPolicy(owner, api.NewPolicy{Text: fmt.Sprint("# ", i)}))
-		must(h.ledger.Prompt(owner, session, api.NewPrompt{Text: "go"}))
+		testkit.Must(0, h.ledger.SetPolicy(owner, api.NewPolicy{Text: fmt.Sprint("# ", i)}))
+		testkit.Must(h.ledger.Prompt(owner, session, api.NewPrompt{Text: "go"}))
 		expect("reins_policy", "reins_prompt")
 	}
 
 	spend := func(host string, wantElsewhere int64) {
 		t.Helper()
-		must(0, h.store.Write(func(tx *store.Tx) error {
+		testkit.Must(0, h.store.Write(func(tx *store.Tx) error {
 			tx.Spend(ledger.Day(time.Now()), "s", pairing.HostID, api.Usage{InputTokens: 1000})
 			tx.Spend(ledger.Day(time.Now()), "s", host, api.Usage{InputTokens: 7})
 			return nil
@@ -74,13 +68,13 @@ func TestLink_PolicyAndSpendingGoAheadOfCommands(t *testing.T) {
 			t.Errorf("the others have used %d tokens, want %d", got, wantElsewhere)
 		}
 	}
-	must(0, h.ledger.SetPolicy(owner, api.NewPolicy{Text: "[budget]\nday_tokens = 100"}))
+	testkit.Must(0, h.ledger.SetPolicy(owner, api.NewPolicy{Text: "[budget]\nday_tokens = 100"}))
 	expect("reins_policy")
 	spend("second", 7)
 
 	// The host's own budget is reason enough.
-	must(0, h.ledger.SetPolicy(owner, api.NewPolicy{}))
+	testkit.Must(0, h.ledger.SetPolicy(owner, api.NewPolicy{}))
 	expect("reins_policy")
-	must(0, conn.Send(ctx, &link.Describe{Policy: api.HostPolicy{Budget: api.Budget{DayUSD: 1}}}))
+	testkit.Must(0, conn.Send(ctx, &link.Describe{Policy: api.HostPolicy{Budget: api.Budget{DayUSD: 1}}}))
 	spend("third", 14)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 )
 
 func TestFeed_NoWatcherMissesAChange(t *testing.T) {
@@ -18,14 +19,14 @@ func TestFeed_NoWatcherMissesAChange(t *testing.T) {
 	defer stop()
 	read := func() api.Change {
 		c, err, _ := next()
-		return must(c, err)
+		return testkit.Must(c, err)
 	}
-	same(t, "the first message", read().Kind, api.ChangeReady)
-	before := must(s.store.Rev())
+	testkit.Same(t, "the first message", read().Kind, api.ChangeReady)
+	before := testkit.Must(s.store.Rev())
 
 	// More than a page, and more than the tail keeps.
 	var added []string
-	must(0, s.store.Write(func(tx *store.Tx) error {
+	testkit.Must(0, s.store.Write(func(tx *store.Tx) error {
 		for range 4 * feedPage {
 			added = append(added, ids.New())
 			session := &store.Session{Session: api.Session{ID: added[len(added)-1], Host: s.pairing.HostID, Cwd: strings.Repeat("x", feedBytes/feedPage)}}
@@ -35,7 +36,7 @@ func TestFeed_NoWatcherMissesAChange(t *testing.T) {
 		return nil
 	}))
 	for _, id := range added {
-		same(t, "the next session", read().Session.ID, id)
+		testkit.Same(t, "the next session", read().Session.ID, id)
 	}
 
 	if _, from := s.feed.since(before); from <= before {
@@ -43,11 +44,11 @@ func TestFeed_NoWatcherMissesAChange(t *testing.T) {
 	}
 	w := httptest.NewRecorder()
 	r := httptest.NewRequestWithContext(context.WithValue(s.ctx, tokenKey{}, api.Token{}), "GET", "/", nil)
-	late := feedReader{must(s.openStream(w, r)), before}
+	late := feedReader{testkit.Must(s.openStream(w, r)), before}
 	defer late.close()
-	must(0, late.catchUp())
-	must(0, late.flush())
+	testkit.Must(0, late.catchUp())
+	testkit.Must(0, late.flush())
 	for _, id := range added {
-		same(t, "how often one that fell behind gets a session", strings.Count(w.Body.String(), id), 1)
+		testkit.Same(t, "how often one that fell behind gets a session", strings.Count(w.Body.String(), id), 1)
 	}
 }

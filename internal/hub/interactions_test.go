@@ -13,6 +13,7 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/interaction"
 )
 
@@ -33,12 +34,12 @@ func (s *stage) raise(ask api.Ask, questions ...api.Question) string {
 }
 
 func (s *stage) fetch(method, path string, body []byte, into any) int {
-	req := must(http.NewRequestWithContext(s.ctx, method, s.URL+prefix+path, bytes.NewReader(body)))
+	req := testkit.Must(http.NewRequestWithContext(s.ctx, method, s.URL+prefix+path, bytes.NewReader(body)))
 	req.Header.Set("Authorization", "Bearer "+s.token)
 	resp, err := http.DefaultClient.Do(req)
-	must(0, err)
+	testkit.Must(0, err)
 	defer resp.Body.Close()
-	must(0, json.NewDecoder(resp.Body).Decode(into))
+	testkit.Must(0, json.NewDecoder(resp.Body).Decode(into))
 	return resp.StatusCode
 }
 
@@ -62,39 +63,39 @@ func TestInteractions_OneStepAtATime(t *testing.T) {
 	// A client of version 1 reads the public form, and answers in it.
 	var public api.Page[json.RawMessage]
 	s.fetch(http.MethodGet, "/interactions", nil, &public)
-	same(t, "how many are listed", len(public.Items), 1)
-	p := must(interaction.ParseProjection(public.Items[0]))
-	same(t, "the first step", []any{p.Version, p.TurnID, p.Step, p.Questions[0].Header}, []any{1, id, interaction.Step{Index: 1, Total: 3}, "A very long…"})
+	testkit.Same(t, "how many are listed", len(public.Items), 1)
+	p := testkit.Must(interaction.ParseProjection(public.Items[0]))
+	testkit.Same(t, "the first step", []any{p.Version, p.TurnID, p.Step, p.Questions[0].Header}, []any{1, id, interaction.Step{Index: 1, Total: 3}, "A very long…"})
 	var fault api.Problem
 	for body, want := range map[string]string{
 		"{":                                   "422 invalid_type $",
 		`{"secret":true}`:                     "422 secret_not_allowed $.secret",
 		`"` + strings.Repeat(long, 300) + `"`: "422 limit_exceeded $response",
-		string(must(json.Marshal(p.Response(pick(long + "b"))))): "422 invalid_value $.answers[0].selected_option_ids[0]",
-		string(must(json.Marshal(p.Response(pick("o3"))))):       "422 unknown_option $.answers[0].selected_option_ids",
+		string(testkit.Must(json.Marshal(p.Response(pick(long + "b"))))): "422 invalid_value $.answers[0].selected_option_ids[0]",
+		string(testkit.Must(json.Marshal(p.Response(pick("o3"))))):       "422 unknown_option $.answers[0].selected_option_ids",
 	} {
 		s.fetch(http.MethodPost, "/interactions/"+p.InteractionID+"/respond", []byte(body), &fault)
-		same(t, "a refusal", refusal(&fault), want)
+		testkit.Same(t, "a refusal", refusal(&fault), want)
 	}
-	next := must(s.client.Respond(s.ctx, p.Response(pick("o2")), api.WithKey("k"))).Next
-	same(t, "a repeat", must(s.client.Respond(s.ctx, p.Response(pick("o2")), api.WithKey("k"))).Next.InteractionID, next.InteractionID)
+	next := testkit.Must(s.client.Respond(s.ctx, p.Response(pick("o2")), api.WithKey("k"))).Next
+	testkit.Same(t, "a repeat", testkit.Must(s.client.Respond(s.ctx, p.Response(pick("o2")), api.WithKey("k"))).Next.InteractionID, next.InteractionID)
 	_, err := s.client.Respond(s.ctx, p.Response(pick("o1")))
-	same(t, "a second response to the step", refusal(err), "409 interaction_mismatch $.interaction_id")
+	testkit.Same(t, "a second response to the step", refusal(err), "409 interaction_mismatch $.interaction_id")
 
-	typing := must(s.client.Respond(s.ctx, next.Response(pick("o1", "other")))).Next
+	typing := testkit.Must(s.client.Respond(s.ctx, next.Response(pick("o1", "other")))).Next
 	s.stop()
 	s.start(s.DB)
 	s.dial()
-	p = must(s.client.Interaction(s.ctx, id))
-	same(t, "the step after a restart", []any{p.InteractionID, p.Step.Index, p.Questions[0].ResponseKind}, []any{typing.InteractionID, 2, interaction.FreeText})
-	last := must(s.client.Respond(s.ctx, p.Response(interaction.Answer{Text: "o1"}))).Next
-	done := must(s.client.Respond(s.ctx, last.Response(interaction.Answer{Confirm: new(false)})))
-	same(t, "the end", []any{done.Ask.State, done.Next == nil}, []any{api.AskAnswered, true})
-	same(t, "what the host gets", await[*link.Answer](s).Answer.Answers, map[string][]string{"q1": {long + "b"}, "q2": {"o2", "o1"}, "q3": {"No"}})
+	p = testkit.Must(s.client.Interaction(s.ctx, id))
+	testkit.Same(t, "the step after a restart", []any{p.InteractionID, p.Step.Index, p.Questions[0].ResponseKind}, []any{typing.InteractionID, 2, interaction.FreeText})
+	last := testkit.Must(s.client.Respond(s.ctx, p.Response(interaction.Answer{Text: "o1"}))).Next
+	done := testkit.Must(s.client.Respond(s.ctx, last.Response(interaction.Answer{Confirm: new(false)})))
+	testkit.Same(t, "the end", []any{done.Ask.State, done.Next == nil}, []any{api.AskAnswered, true})
+	testkit.Same(t, "what the host gets", await[*link.Answer](s).Answer.Answers, map[string][]string{"q1": {long + "b"}, "q2": {"o2", "o1"}, "q3": {"No"}})
 
-	same(t, "until the agent has it", must(s.client.Interaction(s.ctx, last.InteractionID)).State, interaction.ResponseUncertain)
+	testkit.Same(t, "until the agent has it", testkit.Must(s.client.Interaction(s.ctx, last.InteractionID)).State, interaction.ResponseUncertain)
 	s.report(agent.Report{Ask: &agent.AskOutcome{Ref: "1", State: api.AskDelivered}})
-	same(t, "afterwards", len(must(s.client.Interactions(s.ctx, s.session))), 0)
+	testkit.Same(t, "afterwards", len(testkit.Must(s.client.Interactions(s.ctx, s.session))), 0)
 }
 
 func TestInteractions_StatesOfAWatch(t *testing.T) {
@@ -110,27 +111,27 @@ func TestInteractions_StatesOfAWatch(t *testing.T) {
 	} {
 		var raw json.RawMessage
 		s.fetch(http.MethodGet, "/interactions/"+c.id, nil, &raw)
-		p := must(interaction.ParseProjection(raw))
+		p := testkit.Must(interaction.ParseProjection(raw))
 		_, err := s.client.Respond(s.ctx, p.Response(pick("o1")))
-		same(t, name, []any{p.Subject.WatchID, string(p.State), p.ResponseAuthority, refusal(err)}, []any{c.id, c.state, interaction.NotifyOnly, "409 response_not_allowed " + c.refused})
+		testkit.Same(t, name, []any{p.Subject.WatchID, string(p.State), p.ResponseAuthority, refusal(err)}, []any{c.id, c.state, interaction.NotifyOnly, "409 response_not_allowed " + c.refused})
 	}
 
 	// An ordinary answer wins over steps that were begun.
 	id := s.raise(api.Ask{Dialog: &api.Dialog{}}, two(), two())
-	second := must(s.client.Respond(s.ctx, must(s.client.Interaction(s.ctx, id)).Response(pick("o1")))).Next
-	must(s.client.Answer(s.ctx, id, api.Answer{Answers: map[string][]string{"q1": {"b"}, "q2": {"b"}}}))
-	same(t, "the answer", await[*link.Answer](s).Answer.Answers["q1"], []string{"b"})
+	second := testkit.Must(s.client.Respond(s.ctx, testkit.Must(s.client.Interaction(s.ctx, id)).Response(pick("o1")))).Next
+	testkit.Must(s.client.Answer(s.ctx, id, api.Answer{Answers: map[string][]string{"q1": {"b"}, "q2": {"b"}}}))
+	testkit.Same(t, "the answer", await[*link.Answer](s).Answer.Answers["q1"], []string{"b"})
 	s.report(agent.Report{Ask: &agent.AskOutcome{Ref: "4", State: api.AskUncertain}})
-	same(t, "an unproven answer", must(s.client.Interaction(s.ctx, id)).State, interaction.ResponseUncertain)
+	testkit.Same(t, "an unproven answer", testkit.Must(s.client.Interaction(s.ctx, id)).State, interaction.ResponseUncertain)
 
-	async := must(s.client.Interaction(s.ctx, s.raise(api.Ask{Async: true, Dialog: &api.Dialog{Step: 2, Steps: 3}}, two())))
+	async := testkit.Must(s.client.Interaction(s.ctx, s.raise(api.Ask{Async: true, Dialog: &api.Dialog{Step: 2, Steps: 3}}, two())))
 	_, err := s.client.Interaction(s.ctx, id)
-	same(t, "that one, once the session has asked again", refusal(err), "404 not_found ")
+	testkit.Same(t, "that one, once the session has asked again", refusal(err), "404 not_found ")
 	_, err = s.client.Respond(s.ctx, second.Response(pick("o1")))
 	late, _ := errors.AsType[*api.Problem](err)
-	same(t, "a late response", []any{refusal(err), late.Ask.AnsweredBy}, []any{"409 response_not_allowed $.state", "owner (test)"})
+	testkit.Same(t, "a late response", []any{refusal(err), late.Ask.AnsweredBy}, []any{"409 response_not_allowed $.state", "owner (test)"})
 
 	queued := async.Response(pick("o1"))
 	queued.DeliveryMode = interaction.QueueNextTurn
-	same(t, "an async step", []any{async.Step, must(s.client.Respond(s.ctx, queued)).Ask.Answer.Delivery}, []any{interaction.Step{Index: 2, Total: 3}, api.DeliveryQueue})
+	testkit.Same(t, "an async step", []any{async.Step, testkit.Must(s.client.Respond(s.ctx, queued)).Ask.Answer.Delivery}, []any{interaction.Step{Index: 2, Total: 3}, api.DeliveryQueue})
 }

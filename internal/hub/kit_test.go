@@ -9,23 +9,16 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
 	wire "github.com/reins/reins/wire/link"
 )
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 // stage is a hub with one session in a terminal. The test plays its host, for what no real one can be made to do.
 type stage struct {
@@ -48,9 +41,9 @@ func newStage(t *testing.T, terminal api.Terminal) *stage {
 	s.start(pg.Location(t))
 	t.Cleanup(func() { s.stop() })
 	var owner ledger.Caller
-	s.pairing = must(s.ledger.Pair(link.PairRequest{Code: must(s.ledger.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
+	s.pairing = testkit.Must(s.ledger.Pair(link.PairRequest{Code: testkit.Must(s.ledger.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
 	s.dial()
-	s.session = must(s.ledger.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: s.pairing.HostID}, nil }))
+	s.session = testkit.Must(s.ledger.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: s.pairing.HostID}, nil }))
 	s.edit(func(session *store.Session) {
 		s.run, session.Agent, session.Terminal = session.Run, "claude", &terminal
 	})
@@ -59,20 +52,20 @@ func newStage(t *testing.T, terminal api.Terminal) *stage {
 
 func (s *stage) start(db string) {
 	ctx, cancel := context.WithCancel(s.ctx)
-	ln := must(net.Listen("tcp", "127.0.0.1:0"))
-	s.Hub = must(Open(Options{DB: db, URL: "http://" + ln.Addr().String(), Log: slog.New(slog.DiscardHandler)}))
-	s.token = must(s.OwnerToken(s.token, "test"))
-	s.client = must(api.NewClient(s.URL, s.token))
+	ln := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
+	s.Hub = testkit.Must(Open(Options{DB: db, URL: "http://" + ln.Addr().String(), Log: slog.New(slog.DiscardHandler)}))
+	s.token = testkit.Must(s.OwnerToken(s.token, "test"))
+	s.client = testkit.Must(api.NewClient(s.URL, s.token))
 	served := make(chan error)
 	go func() { served <- s.Serve(ctx, ln) }()
-	s.stop = func() { cancel(); must(0, <-served); must(0, s.Close()) }
+	s.stop = func() { cancel(); testkit.Must(0, <-served); testkit.Must(0, s.Close()) }
 }
 
 func (s *stage) socket(path, secret string) *websocket.Conn {
 	ws, _, err := websocket.Dial(s.ctx, s.URL+path, &websocket.DialOptions{ //nolint:bodyclose // the socket owns it
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + secret}, link.HeaderProcess: {"one"}},
 	})
-	must(ws, err)
+	testkit.Must(ws, err)
 	s.t.Cleanup(func() { _ = ws.CloseNow() })
 	return ws
 }
@@ -86,22 +79,22 @@ func (s *stage) dial() {
 		hello.Cursors = []wire.Cursor{{SessionID: s.run, Seq: 1}}
 	}
 	s.host = link.NewConn(s.socket(link.PathSocket, s.pairing.Credential))
-	must(0, s.host.Send(s.ctx, hello))
+	testkit.Must(0, s.host.Send(s.ctx, hello))
 	await[*wire.Welcome](s)
 }
 
 // await returns the next frame of a kind that the host is sent.
 func await[P wire.Payload](s *stage) P {
 	for {
-		if p, ok := must(s.host.Read(s.ctx)).Payload.(P); ok {
+		if p, ok := testkit.Must(s.host.Read(s.ctx)).Payload.(P); ok {
 			return p
 		}
 	}
 }
 
 func (s *stage) edit(change func(*store.Session)) {
-	must(0, s.store.Write(func(tx *store.Tx) error {
-		session := must(tx.Session(s.session))
+	testkit.Must(0, s.store.Write(func(tx *store.Tx) error {
+		session := testkit.Must(tx.Session(s.session))
 		change(session)
 		tx.SaveSession(session)
 		return nil
@@ -111,6 +104,6 @@ func (s *stage) edit(change func(*store.Session)) {
 // report returns once the hub has stored it.
 func (s *stage) report(r agent.Report) {
 	s.seq++
-	must(0, s.host.Write(s.ctx, must(link.Encode(s.run, s.seq, &link.Output{Reports: []agent.Report{r}}))))
+	testkit.Must(0, s.host.Write(s.ctx, testkit.Must(link.Encode(s.run, s.seq, &link.Output{Reports: []agent.Report{r}}))))
 	await[*wire.Ack](s)
 }

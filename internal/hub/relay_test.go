@@ -11,6 +11,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/steer"
 )
 
@@ -25,13 +26,13 @@ func (s *stage) consumer(secret string) consumer {
 
 func (c consumer) send(m steer.Message) {
 	m.Stream = c.session
-	must(0, c.ws.Write(c.ctx, websocket.MessageText, must(steer.EncodeMessage(m))))
+	testkit.Must(0, c.ws.Write(c.ctx, websocket.MessageText, testkit.Must(steer.EncodeMessage(m))))
 }
 
 func (c consumer) next(op steer.Op) steer.Message {
 	for {
 		_, data, err := c.ws.Read(c.ctx)
-		if m := must(steer.DecodeMessage(must(data, err))); m.Op == op {
+		if m := testkit.Must(steer.DecodeMessage(testkit.Must(data, err))); m.Op == op {
 			return m
 		}
 	}
@@ -53,74 +54,74 @@ func (c consumer) closed() websocket.StatusCode {
 func TestRelay_AHostProducesOnlyWhileAsked(t *testing.T) {
 	s := newStage(t, api.Terminal{Pane: "%0"})
 	produce := func(incarnation int64, chunk string) {
-		must(0, s.host.Send(s.ctx, &link.Produce{Stream: s.session, Incarnation: incarnation, Chunk: chunk}))
+		testkit.Must(0, s.host.Send(s.ctx, &link.Produce{Stream: s.session, Incarnation: incarnation, Chunk: chunk}))
 	}
 	produce(1, "before anybody watches")
-	same(t, "its credit", await[*link.Credit](s).Credit, 1)
+	testkit.Same(t, "its credit", await[*link.Credit](s).Credit, 1)
 
 	c := s.consumer(s.token)
 	c.send(steer.Message{Op: steer.OpSubscribe, Credit: 10})
 	first := await[*link.Watch](s)
 	produce(first.Incarnation+100, "an incarnation that nobody gave it")
 	produce(first.Incarnation, "one")
-	same(t, "the first chunk", c.next(steer.OpData), steer.Message{Stream: s.session, Chunk: "one"})
+	testkit.Same(t, "the first chunk", c.next(steer.OpData), steer.Message{Stream: s.session, Chunk: "one"})
 
 	s.host.Close()
-	same(t, "the state", c.next(steer.OpState).Code, api.CodeHostOffline)
+	testkit.Same(t, "the state", c.next(steer.OpState).Code, api.CodeHostOffline)
 	s.dial()
 	second := await[*link.Watch](s)
 	produce(first.Incarnation, "from before")
 	produce(second.Incarnation, "two")
-	same(t, "after the host is back", c.next(steer.OpData), steer.Message{Stream: s.session, Offset: 1, Chunk: "two"})
+	testkit.Same(t, "after the host is back", c.next(steer.OpData), steer.Message{Stream: s.session, Offset: 1, Chunk: "two"})
 
-	must(0, c.ws.CloseNow())
-	same(t, "once nobody watches", *await[*link.Watch](s), link.Watch{Stream: s.session, Run: s.run})
+	testkit.Must(0, c.ws.CloseNow())
+	testkit.Same(t, "once nobody watches", *await[*link.Watch](s), link.Watch{Stream: s.session, Run: s.run})
 	c = s.consumer(s.token)
 	c.send(steer.Message{Op: steer.OpSubscribe, From: 1, Credit: 1})
-	same(t, "a resume", c.next(steer.OpData).Chunk, "two")
-	same(t, "which repaints", await[*link.Watch](s).Incarnation > second.Incarnation, true)
+	testkit.Same(t, "a resume", c.next(steer.OpData).Chunk, "two")
+	testkit.Same(t, "which repaints", await[*link.Watch](s).Incarnation > second.Incarnation, true)
 }
 
 func TestRelay_Input(t *testing.T) {
 	s := newStage(t, api.Terminal{Pane: "%0"})
 	const cancel = `{"nanoControlFrame":1,"kind":"cancel"}`
 	login := func(user string, role api.Role) api.Token {
-		invite := must(s.client.CreateInvite(s.ctx, api.NewInvite{User: user, Role: role}))
-		return must(s.client.LogIn(s.ctx, api.SignIn{Code: invite.Code, Name: "phone"}))
+		invite := testkit.Must(s.client.CreateInvite(s.ctx, api.NewInvite{User: user, Role: role}))
+		return testkit.Must(s.client.LogIn(s.ctx, api.SignIn{Code: invite.Code, Name: "phone"}))
 	}
 	watching := login("vic", api.RoleViewer)
 	viewer, operator := s.consumer(watching.Secret), s.consumer(login("olga", api.RoleOperator).Secret)
-	same(t, "keys that the host does not allow", operator.refusal("x"), api.CodeHostRefuses)
+	testkit.Same(t, "keys that the host does not allow", operator.refusal("x"), api.CodeHostRefuses)
 	s.edit(func(session *store.Session) { session.Terminal.Keys = true })
-	same(t, "a viewer's input", []string{viewer.refusal("x"), viewer.refusal(cancel)}, []string{api.CodeForbidden, api.CodeForbidden})
-	same(t, "a bad envelope", operator.refusal(`{"nanoControlFrame":1}`), api.CodeInvalidSteer)
-	same(t, "too many keys", operator.refusal(strings.Repeat("x", api.MaxKeysBytes+1)), api.CodeTooLarge)
+	testkit.Same(t, "a viewer's input", []string{viewer.refusal("x"), viewer.refusal(cancel)}, []string{api.CodeForbidden, api.CodeForbidden})
+	testkit.Same(t, "a bad envelope", operator.refusal(`{"nanoControlFrame":1}`), api.CodeInvalidSteer)
+	testkit.Same(t, "too many keys", operator.refusal(strings.Repeat("x", api.MaxKeysBytes+1)), api.CodeTooLarge)
 
 	audit := func() (rows []string) {
 		var page api.Page[api.AuditRow]
 		s.fetch(http.MethodGet, "/audit?kind=keys&order=oldest", nil, &page)
 		for _, row := range page.Items {
-			rows = append(rows, strings.Join([]string{row.By, row.Device, row.Action, string(must(json.Marshal(row.Input)))}, " "))
+			rows = append(rows, strings.Join([]string{row.By, row.Device, row.Action, string(testkit.Must(json.Marshal(row.Input)))}, " "))
 		}
 		return rows
 	}
 	operator.send(steer.Message{Op: steer.OpSteer, Chunk: "hunter2"})
 	call := await[*link.Call](s)
-	same(t, "the first keys that the host gets", []any{call.Run, call.Keys}, []any{s.run, []string{"hunter2"}})
-	same(t, "the audit by then", audit(), []string{"olga phone begin {}"})
+	testkit.Same(t, "the first keys that the host gets", []any{call.Run, call.Keys}, []any{s.run, []string{"hunter2"}})
+	testkit.Same(t, "the audit by then", audit(), []string{"olga phone begin {}"})
 	operator.send(steer.Message{Op: steer.OpSteer, Chunk: cancel})
-	same(t, "a cancel, while the host sits on the keys", operator.next(steer.OpSteered).Code, "cancel")
+	testkit.Same(t, "a cancel, while the host sits on the keys", operator.next(steer.OpSteered).Code, "cancel")
 
-	must(s.client.UpdateUser(s.ctx, "olga", api.UserUpdate{Role: api.RoleViewer}))
-	must(0, s.client.RevokeToken(s.ctx, watching.ID))
-	same(t, "a demotion and a revocation", []websocket.StatusCode{operator.closed(), viewer.closed()}, []websocket.StatusCode{4401, 4401})
+	testkit.Must(s.client.UpdateUser(s.ctx, "olga", api.UserUpdate{Role: api.RoleViewer}))
+	testkit.Must(0, s.client.RevokeToken(s.ctx, watching.ID))
+	testkit.Same(t, "a demotion and a revocation", []websocket.StatusCode{operator.closed(), viewer.closed()}, []websocket.StatusCode{4401, 4401})
 	for len(audit()) < 2 {
-		must(0, s.ctx.Err())
+		testkit.Must(0, s.ctx.Err())
 	}
-	same(t, "the audit", audit(), []string{"olga phone begin {}", `olga phone sent {"bytes":7}`})
+	testkit.Same(t, "the audit", audit(), []string{"olga phone begin {}", `olga phone sent {"bytes":7}`})
 
 	_, resp, _ := websocket.Dial(s.ctx, s.URL+prefix+"/relay", &websocket.DialOptions{ //nolint:bodyclose // Dial has closed it
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + s.token}, "Origin": {"http://127.0.0.1:1"}},
 	})
-	same(t, "a page of another origin", resp.StatusCode, http.StatusForbidden)
+	testkit.Same(t, "a page of another origin", resp.StatusCode, http.StatusForbidden)
 }

@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/reins/reins/internal/testkit"
 )
 
 // BenchmarkEcho sends a line to cat and reads it back, over bare pipes and
@@ -18,19 +20,19 @@ func BenchmarkEcho(b *testing.B) {
 	line := append(bytes.Repeat([]byte("x"), 1000), '\n')
 	b.Run("pipes", func(b *testing.B) {
 		cat := exec.Command("cat")
-		in, out := must(cat.StdinPipe()), bufio.NewReader(must(cat.StdoutPipe()))
-		check(b, cat.Start())
+		in, out := testkit.Must(cat.StdinPipe()), bufio.NewReader(testkit.Must(cat.StdoutPipe()))
+		testkit.Check(b, cat.Start())
 		for b.Loop() {
-			must(in.Write(line))
-			must(out.ReadSlice('\n'))
+			testkit.Must(in.Write(line))
+			testkit.Must(out.ReadSlice('\n'))
 		}
-		check(b, in.Close())
-		check(b, cat.Wait())
+		testkit.Check(b, in.Close())
+		testkit.Check(b, cat.Wait())
 	})
 	b.Run("keeper", func(b *testing.B) {
 		r := start(b, sh("exec cat"))
 		for id := uint64(1); b.Loop(); id++ {
-			check(b, r.conn.Write(id, line))
+			testkit.Check(b, r.conn.Write(id, line))
 			for r.next().Kind != Line {
 			}
 		}
@@ -44,7 +46,7 @@ func BenchmarkBigWrite(b *testing.B) {
 	r := start(b, sh("exec cat"))
 	b.SetBytes(MaxWrite)
 	for id := uint64(1); b.Loop(); id++ {
-		check(b, r.conn.Write(id, line))
+		testkit.Check(b, r.conn.Write(id, line))
 		for r.next().Kind != Line {
 		}
 	}

@@ -28,19 +28,19 @@ func is(t *testing.T, err, want error) {
 
 func TestConn_Conversation(t *testing.T) {
 	dir := newDir(t, strings.Repeat("long", 50))
-	check(t, Start(testExe, dir, sh(`read x; echo "got $x"; read x; echo "$x" >&2; read x; printf bye; exit 3`)))
+	testkit.Check(t, Start(testExe, dir, sh(`read x; echo "got $x"; read x; echo "$x" >&2; read x; printf bye; exit 3`)))
 	r, watcher := adopt(t, dir, Cursor{}), adopt(t, dir, Cursor{})
-	check(t, r.conn.Write(1, []byte("a\n")))
+	testkit.Check(t, r.conn.Write(1, []byte("a\n")))
 	r.expect("stdin 1", "line got a")
 	watcher.expect("stdin 1", "line got a")
 
-	check(t, r.conn.Close())
+	testkit.Check(t, r.conn.Close())
 	r = adopt(t, dir, r.reader.Cursor())
-	check(t, r.conn.Write(1, []byte("again\n")))
-	check(t, r.conn.Write(5, []byte("b\n")))
+	testkit.Check(t, r.conn.Write(1, []byte("again\n")))
+	testkit.Check(t, r.conn.Write(5, []byte("b\n")))
 	r.expect("stdin 5", "stderr b\n")
-	check(t, r.conn.Write(4, []byte("late\n")))
-	check(t, r.conn.Write(6, []byte("\n")))
+	testkit.Check(t, r.conn.Write(4, []byte("late\n")))
+	testkit.Check(t, r.conn.Write(6, []byte("\n")))
 	r.expect("stdin 6", "line bye", `exit {"code":3}`)
 
 	var err error
@@ -50,7 +50,7 @@ func TestConn_Conversation(t *testing.T) {
 	is(t, err, ErrGone)
 	is(t, r.conn.Write(7, nil), ErrGone)
 	is(t, r.conn.Stop(), ErrGone)
-	check(t, r.conn.Trim(r.reader.Cursor())) // nothing to trim, so nothing is sent
+	testkit.Check(t, r.conn.Trim(r.reader.Cursor())) // nothing to trim, so nothing is sent
 	_, err = Dial(t.Context(), dir)
 	is(t, err, ErrGone)
 }
@@ -59,33 +59,33 @@ func TestConn_Conversation(t *testing.T) {
 func TestProtocol_Version1(t *testing.T) {
 	r := start(t, sh("exec cat"))
 	t.Chdir(r.dir)
-	sock := must(net.Dial("unix", "sock"))
+	sock := testkit.Must(net.Dial("unix", "sock"))
 	defer sock.Close()
 	greeting := make([]byte, 8)
-	must(io.ReadFull(sock, greeting))
+	testkit.Must(io.ReadFull(sock, greeting))
 	same(t, string(greeting), "reinskp\x01")
-	must(io.WriteString(sock, "?\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02sw"+
+	testkit.Must(io.WriteString(sock, "?\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02sw"+
 		"t\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"+
 		"w\x00\x00\x00\x00\x00\x00\x01\x02\x00\x00\x00\x03hi\n"))
 	r.expect("stdin 258", "line hi")
-	must(sock.Read(greeting)) // a wake-up
-	must(io.WriteString(sock, "s\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"))
+	testkit.Must(sock.Read(greeting)) // a wake-up
+	testkit.Must(io.WriteString(sock, "s\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"))
 	same(t, r.exit(), Status{Code: -1, Signal: "SIGTERM", Stopped: true})
 }
 
 func TestDial_NamesAnUnknownVersion(t *testing.T) {
 	t.Chdir(t.TempDir())
-	lock := must(os.Create(lockFile))
+	lock := testkit.Must(os.Create(lockFile))
 	defer closeAll(lock)
-	check(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
-	listener := must(net.Listen("unix", socketFile))
+	testkit.Check(t, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
+	listener := testkit.Must(net.Listen("unix", socketFile))
 	defer listener.Close()
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	wg.Go(func() {
-		sock := must(listener.Accept())
+		sock := testkit.Must(listener.Accept())
 		defer sock.Close()
-		must(io.WriteString(sock, "reinskp\x02"))
+		testkit.Must(io.WriteString(sock, "reinskp\x02"))
 	})
 	_, err := Dial(patient(t), ".")
 	is(t, err, ErrProtocolVersion)
@@ -93,10 +93,10 @@ func TestDial_NamesAnUnknownVersion(t *testing.T) {
 
 func TestWait_EndsOnClose(t *testing.T) {
 	r := start(t, sh("read x"))
-	check(t, r.conn.Wait())
+	testkit.Check(t, r.conn.Wait())
 	done := make(chan error)
 	go func() { done <- r.conn.Wait() }()
-	check(t, r.conn.Close())
+	testkit.Check(t, r.conn.Close())
 	is(t, <-done, net.ErrClosed)
 	same(t, Alive(r.dir), true)
 }
@@ -104,13 +104,13 @@ func TestWait_EndsOnClose(t *testing.T) {
 func TestWrite_HalfSentHasNoEffect(t *testing.T) {
 	r := start(t, sh("exec cat"))
 	for _, length := range []int{100, 1 << 20} {
-		killed := must(Dial(patient(t), r.dir))
-		must(killed.sock.Write(append(frame{kind: frameWrite, number: 1, length: length}.appendTo(nil), "half\n"...)))
-		check(t, killed.sock.(*net.UnixConn).CloseWrite())
-		must(io.ReadAll(killed.sock)) // the keeper has dealt with it
-		check(t, killed.Close())
+		killed := testkit.Must(Dial(patient(t), r.dir))
+		testkit.Must(killed.sock.Write(append(frame{kind: frameWrite, number: 1, length: length}.appendTo(nil), "half\n"...)))
+		testkit.Check(t, killed.sock.(*net.UnixConn).CloseWrite())
+		testkit.Must(io.ReadAll(killed.sock)) // the keeper has dealt with it
+		testkit.Check(t, killed.Close())
 	}
-	check(t, r.conn.Write(1, []byte("whole\n")))
+	testkit.Check(t, r.conn.Write(1, []byte("whole\n")))
 	r.expect("stdin 1", "line whole")
 	same(t, r.onDisk("half"), false)
 }
@@ -120,7 +120,7 @@ func TestWrite_KeepsOrderAcrossMemoryAndSpool(t *testing.T) {
 	var want []string
 	for id := range 200 {
 		want = append(want, fmt.Sprint(id, strings.Repeat("x", id%7*id%5*30_000)))
-		check(t, r.conn.Write(uint64(id+1), []byte(want[id]+"\n")))
+		testkit.Check(t, r.conn.Write(uint64(id+1), []byte(want[id]+"\n")))
 	}
 	for len(want) > 0 {
 		if item := r.next(); item.Kind == Line {
@@ -138,8 +138,8 @@ func TestWrite_DeafAgentBlocksNothing(t *testing.T) {
 	r := start(t, spec)
 	big := make([]byte, MaxWrite+1)
 	is(t, r.conn.Write(1, big), ErrTooLarge)
-	check(t, r.conn.Write(1, big[:MaxWrite]))
-	check(t, r.conn.Write(2, []byte("never\n")))
+	testkit.Check(t, r.conn.Write(1, big[:MaxWrite]))
+	testkit.Check(t, r.conn.Write(2, []byte("never\n")))
 	var begun []uint64
 	for lines := 0; lines < 2*minJournalCap; {
 		if item := r.next(); item.Kind == Stdin {
@@ -148,15 +148,15 @@ func TestWrite_DeafAgentBlocksNothing(t *testing.T) {
 			lines++
 		}
 	}
-	check(t, r.conn.Stop())
+	testkit.Check(t, r.conn.Stop())
 	item := r.next()
 	for item.Kind == Line {
 		item = r.next()
 	}
 	same(t, show(item), `exit {"code":-1,"signal":"SIGTERM","stopped":true}`)
 	same(t, begun, []uint64{1})
-	check(t, End(patient(t), r.dir))
-	same(t, len(must(filepath.Glob(filepath.Join(r.dir, spoolPrefix+"*")))), 0)
+	testkit.Check(t, End(patient(t), r.dir))
+	same(t, len(testkit.Must(filepath.Glob(filepath.Join(r.dir, spoolPrefix+"*")))), 0)
 }
 
 func TestCap_BlocksTheAgentAndLosesNothing(t *testing.T) {
@@ -182,7 +182,7 @@ func TestCap_StopWorksWhenFull(t *testing.T) {
 	spec.JournalCap, spec.Grace = minJournalCap, shortGrace
 	r := start(t, spec)
 	testkit.Eventually(t, "the journal is full", func() bool { return r.journalSize() >= minJournalCap })
-	check(t, End(patient(t), r.dir))
+	testkit.Check(t, End(patient(t), r.dir))
 	if size := r.journalSize(); size > minJournalCap+stopRoom+maxDrain {
 		t.Errorf("the journal has grown to %d", size)
 	}
@@ -194,7 +194,7 @@ func TestCap_UnfinishedLineCannotDeadlock(t *testing.T) {
 	spec.JournalCap = minJournalCap
 	r := start(t, spec)
 	testkit.Eventually(t, "the line has begun", func() bool { return r.onDisk("begun") })
-	check(t, r.conn.Write(1, []byte("\n")))
+	testkit.Check(t, r.conn.Write(1, []byte("\n")))
 	var lines []string
 	stderr := 0
 	for item := r.next(); item.Kind != Exit; item = r.next() {

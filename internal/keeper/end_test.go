@@ -36,7 +36,7 @@ func TestStop_TermsTheAgentFirst(t *testing.T) {
 			spec.Grace = testkit.Patience
 			r := start(t, spec)
 			child := r.process()
-			check(t, stop(r))
+			testkit.Check(t, stop(r))
 			r.expect("line child lives", `exit {"code":7,"stopped":true}`)
 			r.nothingLeft(child)
 		})
@@ -53,9 +53,9 @@ func TestTree_EndsWithTheAgent(t *testing.T) {
 		r := start(t, spec)
 		daemon := r.process()
 		if want.Stopped {
-			check(t, r.conn.Stop())
+			testkit.Check(t, r.conn.Stop())
 		} else {
-			check(t, r.conn.Write(1, []byte("\n")))
+			testkit.Check(t, r.conn.Write(1, []byte("\n")))
 		}
 		same(t, r.exit(), want)
 		r.nothingLeft(daemon)
@@ -71,9 +71,9 @@ func TestExit_DoesNotWaitForAnOutsiderOnThePipe(t *testing.T) {
 		t.Skip("needs /proc to get at the pipe")
 	}
 	r := start(t, sh("echo $$; read x; echo last"))
-	pipe := must(os.OpenFile(fmt.Sprintf("/proc/%d/fd/1", r.process().PID), os.O_WRONLY, 0))
+	pipe := testkit.Must(os.OpenFile(fmt.Sprintf("/proc/%d/fd/1", r.process().PID), os.O_WRONLY, 0))
 	defer closeAll(pipe)
-	check(t, r.conn.Write(1, []byte("\n")))
+	testkit.Check(t, r.conn.Write(1, []byte("\n")))
 	r.expect("stdin 1", "line last", `exit {"code":0}`)
 }
 
@@ -88,12 +88,12 @@ func TestEnd_FindsTheOrphansOfADeadKeeper(t *testing.T) {
 	stray, agent, child := r.process(), r.process(), r.process()
 	r.killKeeper()
 	same(t, agent.Running(), true)
-	check(t, Start(testExe, r.dir, spec))
+	testkit.Check(t, Start(testExe, r.dir, spec))
 	same(t, Alive(r.dir), false)
 
-	check(t, End(patient(t), r.dir))
+	testkit.Check(t, End(patient(t), r.dir))
 	r.nothingLeft(stray, agent, child)
-	same(t, string(must(os.ReadFile(note))), "term\n")
+	same(t, string(testkit.Must(os.ReadFile(note))), "term\n")
 	same(t, bystander.Running(), true)
 }
 
@@ -105,10 +105,10 @@ func TestEnd_LeavesARecycledPIDAlone(t *testing.T) {
 		strconv.Itoa(other.PID),
 	} {
 		dir := newDir(t)
-		check(t, End(patient(t), dir)) // not even a folder
-		check(t, os.Mkdir(dir, 0o700))
-		check(t, os.WriteFile(filepath.Join(dir, agentFile), []byte(record), 0o600))
-		check(t, End(patient(t), dir))
+		testkit.Check(t, End(patient(t), dir)) // not even a folder
+		testkit.Check(t, os.Mkdir(dir, 0o700))
+		testkit.Check(t, os.WriteFile(filepath.Join(dir, agentFile), []byte(record), 0o600))
+		testkit.Check(t, End(patient(t), dir))
 		same(t, other.Running(), true)
 	}
 }
@@ -124,35 +124,35 @@ func TestEnd_HonoursItsContext(t *testing.T) {
 	r.expect("line term")
 	cancel()
 	is(t, <-done, context.Canceled)
-	check(t, agent.Signal(syscall.SIGKILL))
+	testkit.Check(t, agent.Signal(syscall.SIGKILL))
 }
 
 func TestClaude_LeavesNothingWhenEndedInBash(t *testing.T) {
 	claude := testkit.Claude(t)
 	for name, end := range map[string]func(*run){
 		"Stop": func(r *run) {
-			check(r, r.conn.Stop())
+			testkit.Check(r, r.conn.Stop())
 			same(r, r.exit(), Status{Code: 143, Stopped: true})
 		},
 		"agent killed": func(r *run) {
-			check(r, must(Agent(r.dir)).Signal(syscall.SIGKILL))
+			testkit.Check(r, testkit.Must(Agent(r.dir)).Signal(syscall.SIGKILL))
 			same(r, r.exit(), Status{Code: -1, Signal: "SIGKILL"})
 		},
 		"keeper killed": func(r *run) {
 			r.killKeeper()
-			check(r, End(patient(r), r.dir))
+			testkit.Check(r, End(patient(r), r.dir))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			llm, work := model.Start(t), t.TempDir()
 			prompt := llm.Script(model.Reply(model.Tool("Bash", map[string]any{"command": "sh nap.sh"})))
-			check(t, os.WriteFile(filepath.Join(work, "nap.sh"), []byte("echo $$ >pid; exec sleep 600\n"), 0o600))
+			testkit.Check(t, os.WriteFile(filepath.Join(work, "nap.sh"), []byte("echo $$ >pid; exec sleep 600\n"), 0o600))
 			r := start(t, Spec{
 				Path: claude, Dir: work, Env: testkit.Env(t.TempDir(), llm.URL),
 				Args: strings.Fields("--input-format stream-json --output-format stream-json --verbose " +
 					"--permission-mode default --allowedTools Bash --setting-sources= --strict-mcp-config"),
 			})
-			check(t, r.conn.Write(1, fmt.Appendf(nil, `{"type":"user","message":{"role":"user","content":%q}}`+"\n", prompt)))
+			testkit.Check(t, r.conn.Write(1, fmt.Appendf(nil, `{"type":"user","message":{"role":"user","content":%q}}`+"\n", prompt)))
 			var sleep proc.Process
 			testkit.Eventually(t, "Claude runs sleep", func() bool {
 				text, _ := os.ReadFile(filepath.Join(work, "pid"))
@@ -160,7 +160,7 @@ func TestClaude_LeavesNothingWhenEndedInBash(t *testing.T) {
 				sleep, _ = proc.Find(pid)
 				return sleep.Running()
 			})
-			if marked := must(proc.WithEnv(marker(r.dir))); len(marked) < 2 {
+			if marked := testkit.Must(proc.WithEnv(marker(r.dir))); len(marked) < 2 {
 				t.Fatalf("only %v carry the marker, want Claude and its tool", marked)
 			}
 			end(r)

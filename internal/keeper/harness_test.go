@@ -25,7 +25,7 @@ import (
 	"github.com/reins/reins/internal/testkit"
 )
 
-var testExe = must(os.Executable())
+var testExe = testkit.Must(os.Executable())
 
 // TestMain lets the test binary play the other parts.
 func TestMain(m *testing.M) {
@@ -61,7 +61,7 @@ func newDir(tb testing.TB, parents ...string) string {
 	tb.Helper()
 	dir := filepath.Join(tb.TempDir(), filepath.Join(parents...), rand.Text())
 	tb.Cleanup(func() {
-		check(tb, End(patient(tb), dir))
+		testkit.Check(tb, End(patient(tb), dir))
 		text, _ := os.ReadFile(filepath.Join(dir, logFile))
 		for line := range strings.Lines(string(text)) {
 			// A host was killed as it started the keeper.
@@ -91,17 +91,17 @@ type run struct {
 func start(tb testing.TB, spec Spec) *run {
 	tb.Helper()
 	dir := newDir(tb)
-	check(tb, Start(testExe, dir, spec))
+	testkit.Check(tb, Start(testExe, dir, spec))
 	return adopt(tb, dir, Cursor{})
 }
 
 func adopt(tb testing.TB, dir string, at Cursor) *run {
 	tb.Helper()
-	r := &run{TB: tb, dir: dir, reader: must(OpenReader(dir, at))}
+	r := &run{TB: tb, dir: dir, reader: testkit.Must(OpenReader(dir, at))}
 	tb.Cleanup(func() { _ = r.reader.Close() })
 	conn, err := Dial(patient(tb), dir)
 	if !errors.Is(err, ErrGone) {
-		check(tb, err)
+		testkit.Check(tb, err)
 		r.conn = conn
 		watchdog := time.AfterFunc(2*testkit.Patience, func() { _ = conn.Close() })
 		tb.Cleanup(func() {
@@ -117,7 +117,7 @@ func (r *run) next() Item {
 	r.Helper()
 	for gone := r.conn == nil; ; {
 		item, ok, err := r.reader.Next()
-		check(r, err)
+		testkit.Check(r, err)
 		if ok {
 			return item
 		}
@@ -128,7 +128,7 @@ func (r *run) next() Item {
 			err = r.conn.Wait()
 		}
 		if gone = errors.Is(err, ErrGone); !gone {
-			check(r, err)
+			testkit.Check(r, err)
 		}
 	}
 }
@@ -143,17 +143,17 @@ func (r *run) expect(want ...string) {
 // process returns the process whose pid is the next line.
 func (r *run) process() proc.Process {
 	r.Helper()
-	return must(proc.Find(must(strconv.Atoi(string(r.next().Data)))))
+	return testkit.Must(proc.Find(testkit.Must(strconv.Atoi(string(r.next().Data)))))
 }
 
 func (r *run) keeper() proc.ID {
-	agent := must(proc.Find(must(Agent(r.dir)).PID))
-	return must(proc.Find(agent.Parent)).ID
+	agent := testkit.Must(proc.Find(testkit.Must(Agent(r.dir)).PID))
+	return testkit.Must(proc.Find(agent.Parent)).ID
 }
 
 func (r *run) killKeeper() {
 	r.Helper()
-	check(r, r.keeper().Signal(syscall.SIGKILL))
+	testkit.Check(r, r.keeper().Signal(syscall.SIGKILL))
 	testkit.Eventually(r, "the keeper is dead", func() bool { return !Alive(r.dir) })
 }
 
@@ -167,7 +167,7 @@ func (r *run) exit() Status {
 }
 
 func (r *run) journalSize() (total int64) {
-	for _, name := range must(filepath.Glob(filepath.Join(r.dir, segmentPrefix+"*"))) {
+	for _, name := range testkit.Must(filepath.Glob(filepath.Join(r.dir, segmentPrefix+"*"))) {
 		if info, err := os.Stat(name); err == nil {
 			total += info.Size()
 		}
@@ -177,7 +177,7 @@ func (r *run) journalSize() (total int64) {
 
 func (r *run) nothingLeft(known ...proc.Process) {
 	r.Helper()
-	if left := must(proc.WithEnv(marker(r.dir))); len(left) > 0 {
+	if left := testkit.Must(proc.WithEnv(marker(r.dir))); len(left) > 0 {
 		r.Errorf("marked processes are left: %v", left)
 	}
 	for _, p := range known {
@@ -189,9 +189,9 @@ func (r *run) nothingLeft(known ...proc.Process) {
 }
 
 func (r *run) onDisk(text string) (found bool) {
-	check(r, filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {
+	testkit.Check(r, filepath.WalkDir(r.dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			found = found || bytes.Contains(must(os.ReadFile(path)), []byte(text))
+			found = found || bytes.Contains(testkit.Must(os.ReadFile(path)), []byte(text))
 		}
 		return err
 	}))

@@ -18,12 +18,12 @@ func TestJournal_OutlastsAFullDisk(t *testing.T) {
 	r := start(t, sh("read x; seq "+strconv.Itoa(lines)))
 	keeper := r.keeper().PID
 	var roomy unix.Rlimit
-	check(t, unix.Prlimit(keeper, unix.RLIMIT_FSIZE, nil, &roomy))
-	check(t, unix.Prlimit(keeper, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 50_000, Max: roomy.Max}, nil))
-	check(t, r.conn.Write(1, []byte("\n")))
+	testkit.Check(t, unix.Prlimit(keeper, unix.RLIMIT_FSIZE, nil, &roomy))
+	testkit.Check(t, unix.Prlimit(keeper, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 50_000, Max: roomy.Max}, nil))
+	testkit.Check(t, r.conn.Write(1, []byte("\n")))
 	log := filepath.Join(r.dir, logFile)
-	testkit.Eventually(t, "the keeper complains", func() bool { return strings.Contains(string(must(os.ReadFile(log))), "write journal") })
-	check(t, unix.Prlimit(keeper, unix.RLIMIT_FSIZE, &roomy, nil))
+	testkit.Eventually(t, "the keeper complains", func() bool { return strings.Contains(string(testkit.Must(os.ReadFile(log))), "write journal") })
+	testkit.Check(t, unix.Prlimit(keeper, unix.RLIMIT_FSIZE, &roomy, nil))
 
 	r.expect("stdin 1")
 	for i := 1; i <= lines; i++ {
@@ -32,5 +32,5 @@ func TestJournal_OutlastsAFullDisk(t *testing.T) {
 		}
 	}
 	r.expect(`exit {"code":0}`)
-	check(t, os.Remove(log))
+	testkit.Check(t, os.Remove(log))
 }

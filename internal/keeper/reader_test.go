@@ -14,21 +14,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/reins/reins/internal/testkit"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
 
 func same[T any](tb testing.TB, got, want T) {
 	tb.Helper()
@@ -48,7 +36,7 @@ func show(item Item) string {
 	case item.Kind == Stdin:
 		return fmt.Sprint("stdin ", item.ID)
 	}
-	return "exit " + string(must(json.Marshal(item.Exit)))
+	return "exit " + string(testkit.Must(json.Marshal(item.Exit)))
 }
 
 // readAll returns the items after at, and the cursor after each.
@@ -78,7 +66,7 @@ func segmentOf(records ...record) []byte {
 
 func writeSegment(tb testing.TB, dir string, content []byte) {
 	tb.Helper()
-	check(tb, os.WriteFile(filepath.Join(dir, segmentName(0)), content, 0o600))
+	testkit.Check(tb, os.WriteFile(filepath.Join(dir, segmentName(0)), content, 0o600))
 }
 
 var (
@@ -99,11 +87,11 @@ func TestReader_Version1(t *testing.T) {
 		"line ", "line nul \x00 and \xff\r", "line no newline", `exit {"code":-1,"signal":"SIGTERM","stopped":true}`,
 	}
 	var stored []Cursor
-	check(t, json.Unmarshal(must(os.ReadFile("testdata/v1/cursors.json")), &stored))
+	testkit.Check(t, json.Unmarshal(testkit.Must(os.ReadFile("testdata/v1/cursors.json")), &stored))
 	same(t, len(stored), len(want))
 	for i, at := range append([]Cursor{{}}, stored...) {
 		got, _, err := readAll("testdata/v1", at, MaxLine)
-		check(t, err)
+		testkit.Check(t, err)
 		same(t, strings.Join(got, "|"), strings.Join(want[i:], "|"))
 	}
 }
@@ -115,15 +103,15 @@ func TestReader_ResumesAnywhere(t *testing.T) {
 	for seed := range uint64(150) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		dir := t.TempDir()
-		j := must(createJournal(dir, minJournalCap, func() {}))
+		j := testkit.Must(createJournal(dir, minJournalCap, func() {}))
 		j.segmentSize = 150
 		var got, want []string
 		var line []byte
 		open := func(at Cursor) *Reader {
 			var stored Cursor
-			check(t, json.Unmarshal(must(json.Marshal(at)), &stored))
+			testkit.Check(t, json.Unmarshal(testkit.Must(json.Marshal(at)), &stored))
 			j.trim(stored.Segment)
-			r := must(OpenReader(dir, stored))
+			r := testkit.Must(OpenReader(dir, stored))
 			r.maxLine = maxLine
 			same(t, r.Cursor(), at)
 			return r
@@ -131,12 +119,12 @@ func TestReader_ResumesAnywhere(t *testing.T) {
 		r := open(Cursor{})
 		read := func() bool {
 			item, ok, err := r.Next()
-			check(t, err)
+			testkit.Check(t, err)
 			if ok {
 				got = append(got, show(item))
 			}
 			if rng.IntN(2) == 0 {
-				check(t, r.Close())
+				testkit.Check(t, r.Close())
 				r = open(r.Cursor())
 			}
 			return ok
@@ -144,10 +132,10 @@ func TestReader_ResumesAnywhere(t *testing.T) {
 		for i := range uint64(60) {
 			switch rng.IntN(6) {
 			case 0:
-				check(t, j.append(recordStderr, fmt.Append(nil, i)))
+				testkit.Check(t, j.append(recordStderr, fmt.Append(nil, i)))
 				want = append(want, fmt.Sprint("stderr ", i))
 			case 1:
-				check(t, j.append(recordStdin, binary.BigEndian.AppendUint64(nil, i)))
+				testkit.Check(t, j.append(recordStdin, binary.BigEndian.AppendUint64(nil, i)))
 				want = append(want, fmt.Sprint("stdin ", i))
 			default:
 				data := make([]byte, 1+rng.IntN(20))
@@ -162,19 +150,19 @@ func TestReader_ResumesAnywhere(t *testing.T) {
 						want = append(want, "cut "+string(line[:maxLine]))
 					}
 				}
-				check(t, j.append(recordStdout, data))
+				testkit.Check(t, j.append(recordStdout, data))
 			}
 			for range rng.IntN(4) {
 				read()
 			}
 		}
-		check(t, j.append(recordExit, []byte("{}")))
+		testkit.Check(t, j.append(recordExit, []byte("{}")))
 		if len(line) > 0 && len(line) <= maxLine {
 			want = append(want, "line "+string(line))
 		}
 		for read() {
 		}
-		check(t, r.Close())
+		testkit.Check(t, r.Close())
 		if diff := cmp.Diff(append(want, `exit {"code":0}`), got); diff != "" {
 			t.Fatalf("seed %d (-want +got):\n%s", seed, diff)
 		}
@@ -183,14 +171,14 @@ func TestReader_ResumesAnywhere(t *testing.T) {
 
 func TestReader_WaitsAtATornTail(t *testing.T) {
 	dir := t.TempDir()
-	r := must(OpenReader(dir, Cursor{}))
+	r := testkit.Must(OpenReader(dir, Cursor{}))
 	defer r.Close()
 	var got []string
 	for n := range len(sample) + 1 {
 		writeSegment(t, dir, sample[:n])
 		for {
 			item, ok, err := r.Next()
-			check(t, err)
+			testkit.Check(t, err)
 			if !ok {
 				break
 			}
@@ -204,7 +192,7 @@ func TestReader_ZerosAreATornTail(t *testing.T) {
 	dir := t.TempDir()
 	writeSegment(t, dir, append(segmentOf(record{recordStdout, []byte("a\n")}), make([]byte, 100_000)...))
 	got, _, err := readAll(dir, Cursor{}, MaxLine)
-	check(t, err)
+	testkit.Check(t, err)
 	same(t, got, []string{"line a"})
 }
 
@@ -226,10 +214,10 @@ func TestReader_NamesDamageToAnyByte(t *testing.T) {
 }
 
 func TestReader_NamesAMissingSegment(t *testing.T) {
-	for _, name := range must(filepath.Glob("testdata/v1/" + segmentPrefix + "*")) {
+	for _, name := range testkit.Must(filepath.Glob("testdata/v1/" + segmentPrefix + "*")) {
 		dir := t.TempDir()
-		check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
-		check(t, os.Remove(filepath.Join(dir, filepath.Base(name))))
+		testkit.Check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+		testkit.Check(t, os.Remove(filepath.Join(dir, filepath.Base(name))))
 		if _, _, err := readAll(dir, Cursor{}, MaxLine); !errors.Is(err, ErrCorrupt) {
 			t.Errorf("without %s: got %v, want ErrCorrupt", name, err)
 		}

@@ -24,7 +24,7 @@ func TestStart_PassesTheSpecAndStoresNoneOfIt(t *testing.T) {
 	t.Setenv("HOSTS_OWN", "leaked")
 	spec := sh(`printf '%s\n' "$(pwd -P)" "${#1} ${#BIG} ${#KEY}" "$2$ODD" "$REINS_RUN" "$HOSTS_OWN$GOGC$REINS_KEEPER"; read x`)
 	spec.Path = "sh"
-	spec.Dir = must(filepath.EvalSymlinks(t.TempDir()))
+	spec.Dir = testkit.Must(filepath.EvalSymlinks(t.TempDir()))
 	spec.Args = append(spec.Args, "sh", "s3cret-arg", "\xfe")
 	spec.Env = append(spec.Env, "KEY=x", "KEY=s3cret", "ODD=\xff", "BIG="+strings.Repeat("x", 100_000), EnvRun+"=parent")
 	r := start(t, spec)
@@ -32,7 +32,7 @@ func TestStart_PassesTheSpecAndStoresNoneOfIt(t *testing.T) {
 	if r.onDisk("s3cret") || !r.onDisk("10 100000") {
 		t.Error("want the output on disk, and no secret")
 	}
-	same(t, must(os.Stat(r.dir)).Mode().Perm(), 0o700)
+	same(t, testkit.Must(os.Stat(r.dir)).Mode().Perm(), 0o700)
 }
 
 func TestStart_JournalsWhyTheAgentCouldNotStart(t *testing.T) {
@@ -44,9 +44,9 @@ func TestStart_JournalsWhyTheAgentCouldNotStart(t *testing.T) {
 		"run /bin/sh: invalid argument":               {Path: "/bin/sh", Args: []string{"\x00"}},
 	} {
 		dir := newDir(t)
-		check(t, Start(testExe, dir, spec))
+		testkit.Check(t, Start(testExe, dir, spec))
 		got, _, err := readAll(dir, Cursor{}, MaxLine)
-		check(t, err)
+		testkit.Check(t, err)
 		same(t, got, []string{show(Item{Kind: Exit, Exit: &Status{Code: -1, Error: want}})})
 	}
 }
@@ -58,7 +58,7 @@ func TestStart_FailsWithoutAKeeperAndCanBeRepeated(t *testing.T) {
 			t.Errorf("%s: got %v, alive %t; want an error and no keeper", exe, err, Alive(dir))
 		}
 	}
-	check(t, Start(testExe, dir, sh("echo yes")))
+	testkit.Check(t, Start(testExe, dir, sh("echo yes")))
 	adopt(t, dir, Cursor{}).expect("line yes", `exit {"code":0}`)
 }
 
@@ -70,10 +70,10 @@ func countStarts(t *testing.T, dir string) (script string, once func()) {
 	return script, func() {
 		t.Helper()
 		adopt(t, dir, Cursor{}).expect("line up")
-		check(t, End(patient(t), dir))
-		check(t, Start(testExe, dir, sh(script)))
+		testkit.Check(t, End(patient(t), dir))
+		testkit.Check(t, Start(testExe, dir, sh(script)))
 		same(t, Alive(dir), false)
-		same(t, string(must(os.ReadFile(marks))), "x")
+		same(t, string(testkit.Must(os.ReadFile(marks))), "x")
 	}
 }
 
@@ -105,7 +105,7 @@ func TestStart_OnceAmongRivalsAndProbes(t *testing.T) {
 func TestStart_OnceWhenTheCallerIsKilled(t *testing.T) {
 	dir := newDir(t)
 	began := time.Now()
-	check(t, Start(testExe, dir, sh(":")))
+	testkit.Check(t, Start(testExe, dir, sh(":")))
 	span := time.Since(began)
 
 	const rounds = 30
@@ -113,33 +113,33 @@ func TestStart_OnceWhenTheCallerIsKilled(t *testing.T) {
 		dir := newDir(t)
 		script, once := countStarts(t, dir)
 		host := exec.Command(testExe, "host", dir, script)
-		out := must(host.StdoutPipe())
-		check(t, host.Start())
-		must(bufio.NewReader(out).ReadString('\n'))
+		out := testkit.Must(host.StdoutPipe())
+		testkit.Check(t, host.Start())
+		testkit.Must(bufio.NewReader(out).ReadString('\n'))
 		time.Sleep(time.Duration(span.Nanoseconds() * i * 3 / 2 / rounds)) // picks the moment; any must do
 		_ = host.Process.Kill()
 		_ = host.Wait()
-		check(t, Start(testExe, dir, sh(script)))
+		testkit.Check(t, Start(testExe, dir, sh(script)))
 		once()
 	}
 }
 
 func TestStart_Detaches(t *testing.T) {
 	leakR, leakW, err := os.Pipe()
-	check(t, err)
+	testkit.Check(t, err)
 	defer closeAll(leakR)
-	leaked := must(syscall.Dup(int(leakW.Fd()))) // unlike Go's own, it survives exec
+	leaked := testkit.Must(syscall.Dup(int(leakW.Fd()))) // unlike Go's own, it survives exec
 	r := start(t, sh("echo up; read x"))
 	r.expect("line up")
 	closeAll(leakW)
-	check(t, syscall.Close(leaked))
-	check(t, leakR.SetReadDeadline(time.Now().Add(testkit.Patience)))
+	testkit.Check(t, syscall.Close(leaked))
+	testkit.Check(t, leakR.SetReadDeadline(time.Now().Add(testkit.Patience)))
 	if _, err := io.ReadAll(leakR); err != nil {
 		t.Errorf("our pipe is still held open: %v", err)
 	}
 
-	keeper := must(proc.Find(r.keeper().PID))
-	if keeper.Parent == os.Getpid() || must(syscall.Getpgid(keeper.PID)) != keeper.PID {
+	keeper := testkit.Must(proc.Find(r.keeper().PID))
+	if keeper.Parent == os.Getpid() || testkit.Must(syscall.Getpgid(keeper.PID)) != keeper.PID {
 		t.Error("the keeper is our child, or in another's group")
 	}
 	if pid, _ := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid > 0 {
@@ -150,7 +150,7 @@ func TestStart_Detaches(t *testing.T) {
 func TestMain_RefusesToBeRunByHand(t *testing.T) {
 	dir := t.TempDir()
 	out, err := exec.Command(testExe, "keeper", dir).CombinedOutput()
-	if err == nil || !strings.Contains(string(out), "never by hand") || len(must(os.ReadDir(dir))) > 0 {
+	if err == nil || !strings.Contains(string(out), "never by hand") || len(testkit.Must(os.ReadDir(dir))) > 0 {
 		t.Fatalf("got %v: %s", err, out)
 	}
 }

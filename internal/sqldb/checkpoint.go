@@ -1,6 +1,10 @@
 package sqldb
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
 
 // Left to itself, SQLite empties its write-ahead log within a commit, and every write
 // behind that one waits for megabytes to be copied and synced. This does it beside them.
@@ -11,6 +15,10 @@ const (
 	restPages   = 64   // may be left for the last pass, which holds up writes
 	maxPasses   = 4
 	inlinePages = "4000" // at which SQLite does it after all: a few statements can fill many
+
+	// A log that begins anew is written over, and that is synced in two thirds of the time of one that grows.
+	lullTime  = 250 * time.Millisecond
+	lullPages = 128 // are worth a checkpoint when nobody writes
 )
 
 type checkpointer struct {
@@ -18,6 +26,7 @@ type checkpointer struct {
 	stop    func()
 	running sync.Mutex // a second checkpoint would fail at once
 	since   int        // statements since the last look; under the database's mu
+	active  atomic.Bool
 }
 
 func (db *DB) startCheckpoints() {
@@ -25,18 +34,27 @@ func (db *DB) startCheckpoints() {
 	c.due, c.stop = make(chan struct{}, 1), sync.OnceFunc(func() { close(quit); <-done })
 	go func() {
 		defer close(done)
+		var lull <-chan time.Time
 		for {
 			select {
 			case <-quit:
 				return
 			case <-c.due:
-				db.shortenLog()
+				db.shortenLog(logPages)
+				lull = time.After(lullTime)
+			case <-lull:
+				if lull = nil; c.active.Swap(false) {
+					lull = time.After(lullTime)
+				} else {
+					db.shortenLog(lullPages)
+				}
 			}
 		}
 	}()
 }
 
 func (c *checkpointer) wrote(statements int) {
+	c.active.Store(true)
 	if c.since += statements; c.since >= lookEvery {
 		c.since = 0
 		select {
@@ -47,9 +65,9 @@ func (c *checkpointer) wrote(statements int) {
 }
 
 // shortenLog drops its errors, as a log that stays long does no harm and the writer meets the same trouble.
-func (db *DB) shortenLog() {
+func (db *DB) shortenLog(least int) {
 	log, err := db.Checkpoint("NOOP")
-	if err != nil || log.Pages < logPages {
+	if err != nil || log.Pages < least {
 		return
 	}
 	for pass := 0; pass < maxPasses && log.Pages-log.Moved > restPages; pass++ {

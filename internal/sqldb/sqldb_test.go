@@ -12,6 +12,7 @@ import (
 
 	"github.com/reins/reins/internal/disk"
 	"github.com/reins/reins/internal/sqldb"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
 )
 
@@ -22,13 +23,6 @@ var (
 	newer  = fstest.MapFS{"1_a.sql": first, "2_b.sql": second}
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func insert(n int) func(*sqldb.Tx) error {
 	return func(tx *sqldb.Tx) error {
 		tx.Exec(`INSERT INTO t (n) VALUES ($1)`, n)
@@ -38,27 +32,27 @@ func insert(n int) func(*sqldb.Tx) error {
 
 func TestOpen_MigratesAndRefusesNewer(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a ?#%.db")
-	db := must(sqldb.Open(path, older))
+	db := testkit.Must(sqldb.Open(path, older))
 	if err := errors.Join(db.Write(true, insert(7)), db.Close()); err != nil {
 		t.Fatal(err)
 	}
-	db = must(sqldb.Open(path, newer))
-	if got := must(sqldb.All(db.Reader, sqldb.Column[int], `SELECT n FROM t WHERE note IS NULL`)); !slices.Equal(got, []int{7}) {
+	db = testkit.Must(sqldb.Open(path, newer))
+	if got := testkit.Must(sqldb.All(db.Reader, sqldb.Column[int], `SELECT n FROM t WHERE note IS NULL`)); !slices.Equal(got, []int{7}) {
 		t.Errorf("after the migration the rows are %v", got)
 	}
-	must(0, db.Close())
+	testkit.Must(0, db.Close())
 
-	before := must(os.ReadFile(path))
+	before := testkit.Must(os.ReadFile(path))
 	if _, err := sqldb.Open(path, older); err == nil || !strings.Contains(err.Error(), "newer reins") {
 		t.Errorf("an older reins got %v", err)
 	}
-	if !bytes.Equal(before, must(os.ReadFile(path))) {
+	if !bytes.Equal(before, testkit.Must(os.ReadFile(path))) {
 		t.Error("the refused database was changed")
 	}
 }
 
 func TestWrite_IsAllOrNothingButAPartFailsAlone(t *testing.T) {
-	db := must(sqldb.Open(filepath.Join(t.TempDir(), "db"), older))
+	db := testkit.Must(sqldb.Open(filepath.Join(t.TempDir(), "db"), older))
 	defer db.Close()
 	twice := func(n int) func(*sqldb.Tx) error {
 		return func(tx *sqldb.Tx) error { return errors.Join(insert(n)(tx), insert(n)(tx), insert(n+1)(tx)) }
@@ -66,24 +60,24 @@ func TestWrite_IsAllOrNothingButAPartFailsAlone(t *testing.T) {
 	if db.Write(true, twice(1)) == nil {
 		t.Error("a failed statement did not fail its transaction")
 	}
-	must(0, db.Write(false, func(tx *sqldb.Tx) error {
+	testkit.Must(0, db.Write(false, func(tx *sqldb.Tx) error {
 		if tx.Try(twice(3)) == nil {
 			t.Error("a failed statement did not fail its part")
 		}
 		return tx.Try(insert(5))
 	}))
-	if got := must(sqldb.All(db.Reader, sqldb.Column[int], `SELECT n FROM t`)); !slices.Equal(got, []int{5}) {
+	if got := testkit.Must(sqldb.All(db.Reader, sqldb.Column[int], `SELECT n FROM t`)); !slices.Equal(got, []int{5}) {
 		t.Errorf("the rows are %v, want only 5", got)
 	}
 }
 
 func TestWrite_SyncsWhenAsked(t *testing.T) {
-	db := must(sqldb.Open(filepath.Join(t.TempDir(), "db"), older))
+	db := testkit.Must(sqldb.Open(filepath.Join(t.TempDir(), "db"), older))
 	defer db.Close()
 	const normal, full = 1, 2
 	for _, want := range []int{full, normal, full} {
 		var got int
-		must(0, db.Write(want == full, func(tx *sqldb.Tx) error { return tx.Get([]any{&got}, `SELECT synchronous FROM pragma_synchronous`) }))
+		testkit.Must(0, db.Write(want == full, func(tx *sqldb.Tx) error { return tx.Get([]any{&got}, `SELECT synchronous FROM pragma_synchronous`) }))
 		if got != want {
 			t.Errorf("synchronous is %d, want %d", got, want)
 		}
@@ -92,7 +86,7 @@ func TestWrite_SyncsWhenAsked(t *testing.T) {
 
 // SQLite ends a transaction that finds the disk full, and would commit each later statement by itself.
 func TestWrite_StopsAtAFullDisk(t *testing.T) {
-	db := must(sqldb.Open(filepath.Join(t.TempDir(), "db"), newer))
+	db := testkit.Must(sqldb.Open(filepath.Join(t.TempDir(), "db"), newer))
 	defer db.Close()
 	err := db.Write(true, func(tx *sqldb.Tx) error {
 		tx.Fail(tx.Get([]any{new(int)}, `PRAGMA max_page_count = 50`))
@@ -101,14 +95,14 @@ func TestWrite_StopsAtAFullDisk(t *testing.T) {
 			return tx.Get([]any{new(int)}, `INSERT INTO t (n) VALUES (2) RETURNING n`)
 		})
 	})
-	if rows := must(sqldb.All(db.Reader, sqldb.Column[int], `SELECT n FROM t`)); !disk.Full(err) || len(rows) > 0 {
+	if rows := testkit.Must(sqldb.All(db.Reader, sqldb.Column[int], `SELECT n FROM t`)); !disk.Full(err) || len(rows) > 0 {
 		t.Errorf("got %v, and the rows %v", err, rows)
 	}
-	must(0, db.Write(true, insert(3)))
+	testkit.Must(0, db.Write(true, insert(3)))
 }
 
 func TestWrite_NamesTheFullDiskOfAServer(t *testing.T) {
-	db := must(sqldb.Open(pg.Database(t), older))
+	db := testkit.Must(sqldb.Open(pg.Database(t), older))
 	defer db.Close()
 	err := db.Write(true, func(tx *sqldb.Tx) error {
 		tx.Exec(`DO $$ BEGIN RAISE disk_full; END $$`)
@@ -122,22 +116,22 @@ func TestWrite_NamesTheFullDiskOfAServer(t *testing.T) {
 // An upgraded reins backs up a hub that has not been restarted, and restores what an older one saved.
 func TestCopyTo_KeepsAnOlderFormat(t *testing.T) {
 	from := filepath.Join(t.TempDir(), "from")
-	source := must(sqldb.Open(from, older))
+	source := testkit.Must(sqldb.Open(from, older))
 	defer source.Close()
-	must(0, source.Write(true, insert(7)))
+	testkit.Must(0, source.Write(true, insert(7)))
 	for _, to := range []string{pg.Database(t), from + "2"} {
-		s := must(sqldb.OpenSnapshot(from, newer, false))
-		must(s.CopyTo(t.Context(), to, sqldb.Copy{Skip: func(string) bool { return false }, Check: func(sqldb.Reader) error { return nil }}))
-		must(0, s.Close())
-		must(0, must(sqldb.Open(to, older)).Close())
-		db := must(sqldb.Open(to, newer))
-		if got := must(sqldb.All(db.Reader, sqldb.Column[int], `SELECT n FROM t WHERE note IS NULL`)); !slices.Equal(got, []int{7}) {
+		s := testkit.Must(sqldb.OpenSnapshot(from, newer, false))
+		testkit.Must(s.CopyTo(t.Context(), to, sqldb.Copy{Skip: func(string) bool { return false }, Check: func(sqldb.Reader) error { return nil }}))
+		testkit.Must(0, s.Close())
+		testkit.Must(0, testkit.Must(sqldb.Open(to, older)).Close())
+		db := testkit.Must(sqldb.Open(to, newer))
+		if got := testkit.Must(sqldb.All(db.Reader, sqldb.Column[int], `SELECT n FROM t WHERE note IS NULL`)); !slices.Equal(got, []int{7}) {
 			t.Errorf("the rows are %v", got)
 		}
-		must(0, db.Close())
+		testkit.Must(0, db.Close())
 		if _, err := sqldb.OpenSnapshot(to, older, false); !errors.Is(err, sqldb.ErrNewer) {
 			t.Errorf("an older reins got %v", err)
 		}
 	}
-	must(0, must(sqldb.Open(from, older)).Close())
+	testkit.Must(0, testkit.Must(sqldb.Open(from, older)).Close())
 }

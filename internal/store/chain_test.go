@@ -7,15 +7,9 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 type chain struct {
 	*Store
@@ -25,8 +19,8 @@ type chain struct {
 // newChain has five rows: the second is of the session kept, and the third of one that the fifth removes.
 func newChain(t *testing.T) chain {
 	s, err := Open(pg.Location(t))
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, s.Close()) })
 	c := chain{s, t}
 	c.do(func(tx *Tx) {
 		tx.AddHost(&Host{Host: api.Host{ID: "h"}}, "secret")
@@ -44,7 +38,7 @@ func newChain(t *testing.T) chain {
 
 func (c chain) do(fn func(*Tx)) {
 	c.t.Helper()
-	check(c.t, c.Write(func(tx *Tx) error { fn(tx); return nil }))
+	testkit.Check(c.t, c.Write(func(tx *Tx) error { fn(tx); return nil }))
 }
 
 func (c chain) exec(statements string) {
@@ -67,7 +61,7 @@ func (c chain) grow(n int) {
 func (c chain) expect(earlier Head, bad int64, problem string) Head {
 	c.t.Helper()
 	got, err := c.VerifyAudit(c.t.Context(), earlier)
-	check(c.t, err)
+	testkit.Check(c.t, err)
 	if got.OK != (bad == 0) || got.BadRow != bad || !strings.Contains(got.Problem, problem) || bad > 0 && got.Rows != bad-1 {
 		c.t.Fatalf("got %+v, want the row %d and %q", got, bad, problem)
 	}
@@ -150,7 +144,7 @@ func TestAuditPage_EndsEarlyAmongLargeRows(t *testing.T) {
 		}
 	})
 	rows, more, err := c.AuditPage(AuditFilter{}, 100)
-	check(t, err)
+	testkit.Check(t, err)
 	if len(rows) != 4 || !more || rows[0].N != 11 {
 		t.Errorf("got %d rows, and more is %t", len(rows), more)
 	}

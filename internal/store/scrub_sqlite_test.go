@@ -11,19 +11,20 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/testkit"
 )
 
 func TestScrub_LeavesNoTraceInTheFiles(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "hub.db")
 	s, err := Open(path)
-	check(t, err)
+	testkit.Check(t, err)
 	defer s.Close()
 	c := chain{s, t}
 	inFiles := func(text string) bool {
 		db, err := os.ReadFile(path)
-		check(t, err)
+		testkit.Check(t, err)
 		wal, err := os.ReadFile(path + "-wal")
-		check(t, err)
+		testkit.Check(t, err)
 		return bytes.Contains(append(db, wal...), []byte(text))
 	}
 	// The index leaves out the start that a word shares with the one before, so only each one's end is looked for.
@@ -54,7 +55,7 @@ func TestScrub_LeavesNoTraceInTheFiles(t *testing.T) {
 		if !inFiles(secret) {
 			t.Fatalf("%s is not in the files to begin with", secret)
 		}
-		if check(t, s.Scrub(t.Context())); inFiles(secret) {
+		if testkit.Check(t, s.Scrub(t.Context())); inFiles(secret) {
 			t.Errorf("%s is still in the files", secret)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 )
 
 func TestSpent_AgreesWithAddingItAllUp(t *testing.T) {
@@ -20,7 +21,7 @@ func TestSpent_AgreesWithAddingItAllUp(t *testing.T) {
 	s, random := open(t), rand.New(rand.NewPCG(1, 2))
 	day := func(n int) string { return fmt.Sprintf("2030-01-%02d", n) }
 	var spends []spend
-	check(t, s.Write(func(tx *store.Tx) error {
+	testkit.Check(t, s.Write(func(tx *store.Tx) error {
 		for range 150 {
 			session := random.IntN(60)
 			// Few values, so that there are ties; and the days come in any order.
@@ -55,9 +56,9 @@ func TestSpent_AgreesWithAddingItAllUp(t *testing.T) {
 			top = top[:min(len(top), 5)]
 
 			gotDays, err := s.SpentByDay(day(from), day(to))
-			check(t, err)
+			testkit.Check(t, err)
 			gotTop, err := s.SpentBySession(day(from), day(to), 5)
-			check(t, err)
+			testkit.Check(t, err)
 			if !reflect.DeepEqual(gotDays, days) || !reflect.DeepEqual(gotTop, top) {
 				t.Fatalf("days %d to %d: got %v and %v, want %v and %v", from, to, gotDays, gotTop, days, top)
 			}

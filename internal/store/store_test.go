@@ -12,22 +12,16 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func open(t *testing.T) *store.Store {
 	s, err := store.Open(pg.Location(t))
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
+	testkit.Check(t, err)
+	t.Cleanup(func() { testkit.Check(t, s.Close()) })
 	return s
 }
 
@@ -70,7 +64,7 @@ func TestWrite_WakesOnlyOnSuccess(t *testing.T) {
 
 func TestBlobs_LiveAsLongAsTheyAreUsed(t *testing.T) {
 	s := open(t)
-	check(t, s.Write(func(tx *store.Tx) error {
+	testkit.Check(t, s.Write(func(tx *store.Tx) error {
 		tx.AddHost(&store.Host{Host: api.Host{ID: "h"}}, "secret")
 		for _, id := range []string{"a", "b"} {
 			tx.AddSession(&store.Session{Session: api.Session{ID: id, Host: "h"}}, store.SystemPrompt{})
@@ -82,27 +76,27 @@ func TestBlobs_LiveAsLongAsTheyAreUsed(t *testing.T) {
 			tx.UseBlob(session, blob.ID)
 			return nil
 		})
-		check(t, err)
+		testkit.Check(t, err)
 		return blob
 	}
 	remove := func(session string) {
-		check(t, s.Write(func(tx *store.Tx) error { tx.RemoveSession(session); return nil }))
+		testkit.Check(t, s.Write(func(tx *store.Tx) error { tx.RemoveSession(session); return nil }))
 	}
 	content := bytes.Repeat([]byte("0123456\x00"), 1<<17) // exactly two chunks
 	shared, unused := add(content, "a"), add(nil, "nobody")
 	add(content, "b")
 
 	remove("a")
-	check(t, s.SweepBlobs(t.Context(), time.Now()))
+	testkit.Check(t, s.SweepBlobs(t.Context(), time.Now()))
 	if _, err := s.Blob(unused.ID); err != nil {
 		t.Errorf("a fresh upload was swept: %v", err)
 	}
-	check(t, s.SweepBlobs(t.Context(), time.Now().Add(25*time.Hour)))
+	testkit.Check(t, s.SweepBlobs(t.Context(), time.Now().Add(25*time.Hour)))
 	if _, err := s.Blob(unused.ID); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("an old, unused upload gave %v", err)
 	}
 	var got bytes.Buffer
-	if check(t, s.CopyBlob(&got, shared)); !bytes.Equal(got.Bytes(), content) {
+	if testkit.Check(t, s.CopyBlob(&got, shared)); !bytes.Equal(got.Bytes(), content) {
 		t.Error("the blob that b still uses has changed")
 	}
 	remove("b")
@@ -113,7 +107,7 @@ func TestBlobs_LiveAsLongAsTheyAreUsed(t *testing.T) {
 
 func TestAskPage_EndsEarlyAmongLargeAsks(t *testing.T) {
 	s := open(t)
-	check(t, s.Write(func(tx *store.Tx) error {
+	testkit.Check(t, s.Write(func(tx *store.Tx) error {
 		tx.AddHost(&store.Host{Host: api.Host{ID: "h"}}, "secret")
 		tx.AddSession(&store.Session{Session: api.Session{ID: "s", Host: "h"}}, store.SystemPrompt{})
 		for i := range 5 {
@@ -122,9 +116,9 @@ func TestAskPage_EndsEarlyAmongLargeAsks(t *testing.T) {
 		return nil
 	}))
 	first, more, err := s.AskPage("", "", 0, 100)
-	check(t, err)
+	testkit.Check(t, err)
 	rest, after, err := s.AskPage("", "", first[len(first)-1].Num, 100)
-	if check(t, err); len(first) != 4 || !more || len(rest) != 1 || after {
+	if testkit.Check(t, err); len(first) != 4 || !more || len(rest) != 1 || after {
 		t.Errorf("the pages have %d (more: %v) and %d (more: %v)", len(first), more, len(rest), after)
 	}
 }

@@ -11,21 +11,16 @@ import (
 	"time"
 
 	wire "github.com/reins/reins/wire/link"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/reins/reins/internal/testkit"
+)
 
 func put(t *testing.T, h Home, name, content string, second int) {
 	t.Helper()
 	path := filepath.Join(h.root(), name)
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(content), 0o600))
-	must(t, os.Chtimes(path, time.Time{}, time.Unix(int64(second), 999_999)))
+	testkit.Check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	testkit.Check(t, os.WriteFile(path, []byte(content), 0o600))
+	testkit.Check(t, os.Chtimes(path, time.Time{}, time.Unix(int64(second), 999_999)))
 }
 
 func TestListing(t *testing.T) {
@@ -39,7 +34,7 @@ func TestListing(t *testing.T) {
 		put(t, h, other, "{}", 3)
 	}
 	page, err := h.List(0)
-	must(t, err)
+	testkit.Check(t, err)
 	if e := page.Entries; len(e) != 2 || e[0].SessionID != "new" || e[0].Cwd != nil || e[0].MtimeMs != 2000 || e[1].ProjectSlug != "p" || *e[1].Cwd != "/first" {
 		t.Fatalf("got %+v", e)
 	}
@@ -54,10 +49,10 @@ func TestEveryPageFitsAFrame(t *testing.T) {
 		var ids []string
 		for next := new(int64(0)); next != nil; {
 			page, err := h.List(*next)
-			must(t, err)
+			testkit.Check(t, err)
 			page.RequestID = "r"
 			_, err = wire.Encode(wire.Frame{SessionID: "k", Seq: 1, At: "now", Payload: page})
-			must(t, err)
+			testkit.Check(t, err)
 			if *next == 0 && len(page.Entries) != first {
 				t.Errorf("the first page has %d entries, not %d", len(page.Entries), first)
 			}
@@ -110,8 +105,8 @@ func TestNothingOutsideIsOpened(t *testing.T) {
 	h := Home(t.TempDir())
 	put(t, h, "../secret.jsonl", "{}", 1)
 	put(t, h, "p/s.jsonl", "{}", 1)
-	must(t, os.Symlink(filepath.Join(string(h), "secret.jsonl"), filepath.Join(h.root(), "p", "link.jsonl")))
-	must(t, os.Symlink("..", filepath.Join(h.root(), "up")))
+	testkit.Check(t, os.Symlink(filepath.Join(string(h), "secret.jsonl"), filepath.Join(h.root(), "p", "link.jsonl")))
+	testkit.Check(t, os.Symlink("..", filepath.Join(h.root(), "up")))
 	for _, c := range [][2]string{{"..", "secret"}, {"p", "../../secret"}, {".", "s"}, {"p", ""}, {"p", "s\n"}, {"p", "link"}, {"up", "secret"}} {
 		if _, _, err := h.Open(c[0], c[1]); !errors.Is(err, ErrEscape) {
 			t.Errorf("%q gives %v", c, err)

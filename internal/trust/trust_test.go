@@ -7,26 +7,20 @@ import (
 	"testing"
 
 	"github.com/reins/reins/internal/home"
+	"github.com/reins/reins/internal/testkit"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestHolds(t *testing.T) {
 	dir, root := home.Dir(t.TempDir()), t.TempDir()
 	at := func(name string) string { return filepath.Join(root, name) }
-	check(t, os.MkdirAll(at("ours/clone/.git"), 0o700))
-	check(t, os.WriteFile(at("ours/clone/.git/HEAD"), []byte("ref: refs/heads/main\n"), 0o600))
+	testkit.Check(t, os.MkdirAll(at("ours/clone/.git"), 0o700))
+	testkit.Check(t, os.WriteFile(at("ours/clone/.git/HEAD"), []byte("ref: refs/heads/main\n"), 0o600))
 	state := fmt.Appendf(nil, `{"projects":{%q:{"hasTrustDialogAccepted":true},%q:{"hasTrustDialogAccepted":false}}}`, at("claudes"), at("seen"))
-	check(t, os.WriteFile(at("state.json"), state, 0o600))
+	testkit.Check(t, os.WriteFile(at("state.json"), state, 0o600))
 	for _, name := range []string{"ours", "dropped", "dropped"} {
-		check(t, Set(dir, at(name), true))
+		testkit.Check(t, Set(dir, at(name), true))
 	}
-	check(t, Set(dir, at("dropped"), false))
+	testkit.Check(t, Set(dir, at("dropped"), false))
 
 	for name, want := range map[string]bool{
 		"ours": true, "ours/below": true, "claudes/below": true,
@@ -36,7 +30,7 @@ func TestHolds(t *testing.T) {
 			t.Errorf("%s: got %v, %v, want %v", name, got, err, want)
 		}
 	}
-	check(t, os.WriteFile(at("state.json"), state[:len(state)-1], 0o600))
+	testkit.Check(t, os.WriteFile(at("state.json"), state[:len(state)-1], 0o600))
 	if got, _ := Holds(dir, at("state.json"), at("claudes")); got {
 		t.Error("a broken state file gave trust")
 	}
@@ -45,7 +39,7 @@ func TestHolds(t *testing.T) {
 func TestAnUnreadableListTrustsNothingAndIsKept(t *testing.T) {
 	for _, content := range []string{`{"version":2,"folders":["/a"]}`, `{"version":1,"folders":["/a"]`} {
 		dir := home.Dir(t.TempDir())
-		check(t, dir.WriteFile(fileName, []byte(content)))
+		testkit.Check(t, dir.WriteFile(fileName, []byte(content)))
 		if got, err := Holds(dir, "", "/a"); got || err == nil {
 			t.Errorf("%s: got %v, %v", content, got, err)
 		}

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -64,13 +62,6 @@ func (s site) tree(key, script string) string {
 	}
 	s.sh("trees/"+key, script)
 	return path
-}
-
-func same(t *testing.T, what string, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func refused(t *testing.T, what string, err error, reason wire.Reason, code string) {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -39,8 +40,8 @@ func TestProvision(t *testing.T) {
 	for i := range 8 {
 		group.Go(func() error { _, err := s.Provision(t.Context(), fmt.Sprint("k", i%4)); return err })
 	}
-	same(t, "at once", group.Wait(), nil)
-	same(t, "a new one", s.sh("trees/k3", "git status -sb; wc -l <a.txt"), "## shop/k3\n20")
+	testkit.Same(t, "at once", group.Wait(), nil)
+	testkit.Same(t, "a new one", s.sh("trees/k3", "git status -sb; wc -l <a.txt"), "## shop/k3\n20")
 
 	s.tree("k0", "echo kept >b.txt; git add .; git commit -qm b; echo draft >c.txt")
 	s.tree("k0", "test -f c.txt; rm -rf ../k0")
@@ -72,13 +73,13 @@ func TestList(t *testing.T) {
 	s.sh("shop", "git worktree add -q ../elsewhere")
 	list := func() (rows []string) {
 		entries, trunk, err := s.List(t.Context())
-		same(t, "error", err, nil)
+		testkit.Same(t, "error", err, nil)
 		for _, e := range entries {
 			rows = append(rows, fmt.Sprint(e.Key, show(e.Branch), show(e.AheadCount), show(e.Merged), show(e.LastCommitAt), " ", e.Detached, e.Locked, e.Prunable))
 		}
 		return append(rows, show(trunk))
 	}
-	same(t, "list", list(), []string{
+	testkit.Same(t, "list", list(), []string{
 		"z-ahead shop/z-ahead 2 false 2021-01-01T00:00:00Z false false false",
 		"a-gone shop/a-gone 0 true 2020-01-01T00:00:00Z false false true",
 		"b-detached - 0 true 2020-01-01T00:00:00Z true true false",
@@ -86,9 +87,9 @@ func TestList(t *testing.T) {
 		" main",
 	})
 	s.sh("shop", "git update-ref refs/remotes/origin/dev shop/z-ahead; git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/dev")
-	same(t, "merged at origin", []string{list()[0][:27], list()[4]}, []string{"z-ahead shop/z-ahead 0 true", " dev"})
+	testkit.Same(t, "merged at origin", []string{list()[0][:27], list()[4]}, []string{"z-ahead shop/z-ahead 0 true", " dev"})
 	s.sh("shop", "git symbolic-ref -d refs/remotes/origin/HEAD; git branch -m trunk")
-	same(t, "no default branch", []string{list()[0][:24], list()[4]}, []string{"z-ahead shop/z-ahead - -", " -"})
+	testkit.Same(t, "no default branch", []string{list()[0][:24], list()[4]}, []string{"z-ahead shop/z-ahead - -", " -"})
 }
 
 func show[T any](p *T) string {
@@ -120,12 +121,12 @@ func TestReleaseLosesNothingWithoutForce(t *testing.T) {
 		}
 		result, err := s.Release(t.Context(), ask)
 		refused(t, key, err, reason, tc.code)
-		same(t, key+" refused", []bool{result.Refusal != nil, result.DirectoryRemoved, result.BranchDeleted, s.has("trees/" + key)}, []bool{true, false, false, true})
+		testkit.Same(t, key+" refused", []bool{result.Refusal != nil, result.DirectoryRemoved, result.BranchDeleted, s.has("trees/" + key)}, []bool{true, false, false, true})
 		ask.Force = true
 		result, err = s.Release(t.Context(), ask)
-		same(t, key+" forced", []any{err, result.DirectoryRemoved, result.BranchDeleted, s.has("trees/" + key)}, []any{nil, true, true, false})
+		testkit.Same(t, key+" forced", []any{err, result.DirectoryRemoved, result.BranchDeleted, s.has("trees/" + key)}, []any{nil, true, true, false})
 	}
-	same(t, "what is left", s.sh("shop", "git branch; git worktree list | wc -l"), "* main\n1")
+	testkit.Same(t, "what is left", s.sh("shop", "git branch; git worktree list | wc -l"), "* main\n1")
 }
 
 func TestReleaseAll(t *testing.T) {
@@ -154,13 +155,13 @@ func TestReleaseAll(t *testing.T) {
 		got = append(got, fmt.Sprint(r.DirectoryRemoved, r.BranchDeleted, r.Refusal != nil))
 	}
 	const no = "false false true"
-	same(t, "removed, deleted, refused", got, []string{"true true false", no, "true false false", "true false false", "false false false", "true false false", no, no, no, no, no, no})
-	same(t, "branches", s.sh("shop", "git branch --format '%(refname:short)' | xargs"), "main other shop/busy shop/kept shop/on-main")
+	testkit.Same(t, "removed, deleted, refused", got, []string{"true true false", no, "true false false", "true false false", "false false false", "true false false", no, no, no, no, no, no})
+	testkit.Same(t, "branches", s.sh("shop", "git branch --format '%(refname:short)' | xargs"), "main other shop/busy shop/kept shop/on-main")
 
 	s.OwnBranch = true
 	moved := s.tree("moved", "git checkout -q shop/kept")
 	s.ReleaseAll(t.Context(), []wire.Release{{Path: &moved, DeleteBranch: true, Force: true}})
-	same(t, "only its own branch", s.sh("shop", "git branch --list shop/kept shop/moved"), "shop/kept")
+	testkit.Same(t, "only its own branch", s.sh("shop", "git branch --list shop/kept shop/moved"), "shop/kept")
 
 	s.Root = s.home
 	_, err := s.Release(t.Context(), wire.Release{WorkspaceKey: new("shop"), Force: true})
@@ -172,10 +173,10 @@ func TestPlainFolders(t *testing.T) {
 	s.Repository = ""
 	b, a := s.tree("b", "touch file"), s.tree("a", "")
 	entries, trunk, err := s.List(t.Context())
-	same(t, "list", []any{entries, trunk == nil, err}, []any{[]wire.WorkspaceEntry{{Key: "a", Path: a}, {Key: "b", Path: b}}, true, nil})
+	testkit.Same(t, "list", []any{entries, trunk == nil, err}, []any{[]wire.WorkspaceEntry{{Key: "a", Path: a}, {Key: "b", Path: b}}, true, nil})
 	for _, removed := range []bool{true, false} {
 		result, _ := s.Release(t.Context(), wire.Release{Path: &b, DeleteBranch: true})
-		same(t, "release", result, wire.ReleaseResult{WorkspaceKey: new("b"), Path: &b, DirectoryRemoved: removed})
+		testkit.Same(t, "release", result, wire.ReleaseResult{WorkspaceKey: new("b"), Path: &b, DirectoryRemoved: removed})
 	}
 }
 
@@ -193,21 +194,21 @@ func TestNothingPlantedRuns(t *testing.T) {
 	path := s.tree("k", "test -f b.in; echo more >>a.txt; touch b.in")
 	for _, root := range []string{path, s.Repository} {
 		diff, err := Repository{Root: root}.Diff(t.Context(), "", "")
-		same(t, "diff", []any{err, summary(diff)}, []any{nil, []string{"modified a.txt +1 -0"}})
+		testkit.Same(t, "diff", []any{err, summary(diff)}, []any{nil, []string{"modified a.txt +1 -0"}})
 	}
 	_, _, err := s.List(t.Context())
-	same(t, "list", err, nil)
+	testkit.Same(t, "list", err, nil)
 	_, err = s.Release(t.Context(), wire.Release{Path: &path})
 	refused(t, "release", err, ReleaseFailed, api.CodeWorktreeDirty)
 	_, err = s.Release(t.Context(), wire.Release{Path: &path, DeleteBranch: true, Force: true})
-	same(t, "forced", err, nil)
+	testkit.Same(t, "forced", err, nil)
 
 	// A partial clone fetches what it lacks.
 	s.sh("shop", `git config remote.origin.url ../nowhere; git config remote.origin.promisor true; git config remote.origin.uploadpack "$HOME/trap fetch"
 		rm -f .git/objects/$(git rev-parse HEAD:a.txt | sed 's,..,&/,')`)
 	_, err = Repository{Root: s.Repository}.Diff(t.Context(), "", "")
 	refused(t, "a missing object", err, ReadFailed, api.CodeGitFailed)
-	same(t, "what ran", s.sh(".", "touch ran; cat ran"), "")
+	testkit.Same(t, "what ran", s.sh(".", "touch ran; cat ran"), "")
 	if s.sh("shop", "git status >/dev/null 2>&1 || true; cat ../ran") == "" {
 		t.Error("the traps do not work")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/testkit"
 )
 
 // judge does what a command says.
@@ -83,7 +84,7 @@ func play(t *testing.T, restore bool, steps ...string) *agent.Output {
 		switch verb, ref, _ := strings.Cut(step, " "); verb {
 		case "PROMPT":
 			d.Prompt(agent.Prompt{ID: "p1", Text: "hi"}, out)
-			check(t, json.Unmarshal(out.Writes[len(out.Writes)-1], &written))
+			testkit.Check(t, json.Unmarshal(out.Writes[len(out.Writes)-1], &written))
 		case "ANSWER":
 			d.Answer(ref, api.Answer{Decision: api.Allow, Answers: map[string][]string{"q1": {"Red"}}}, out)
 		case "SET":
@@ -98,26 +99,17 @@ func play(t *testing.T, restore bool, steps ...string) *agent.Output {
 		}
 		if restore {
 			checkpoint, err := d.Checkpoint()
-			check(t, err)
+			testkit.Check(t, err)
 			d, err = Restore(checkpoint, agent.Hooks{Judge: judge})
-			check(t, err)
+			testkit.Check(t, err)
 		}
 	}
 	return out
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func same(t *testing.T, what string, got, want any) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(agent.Output{})); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
+	testkit.Same(t, what, got, want, cmp.AllowUnexported(agent.Output{}))
 }
 
 // outline names each report, but for changes of activity and of facts.
@@ -174,7 +166,7 @@ func TestDriver_Story(t *testing.T) {
 func TestDriver_ACheckpointAfterEveryStepChangesNothing(t *testing.T) {
 	decoded := func(out *agent.Output) (v any) { // a checkpoint may respell JSON
 		for i, line := range out.Writes {
-			check(t, json.Unmarshal(line, &v))
+			testkit.Check(t, json.Unmarshal(line, &v))
 			out.Writes[i], _ = json.Marshal(v)
 		}
 		return out
@@ -252,7 +244,7 @@ func FuzzLine(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		out := play(t, true, handshake[0], handshake[1], submitted, hook("h", "ask"), question, " "+line)
 		_, err := json.Marshal(out.Reports)
-		check(t, err)
+		testkit.Check(t, err)
 		for _, w := range out.Writes {
 			var frame struct {
 				Response struct {
@@ -262,7 +254,7 @@ func FuzzLine(f *testing.F) {
 					}
 				}
 			}
-			check(t, json.Unmarshal(w, &frame))
+			testkit.Check(t, json.Unmarshal(w, &frame))
 			if r := frame.Response.Response; r.Behavior == "allow" || r.HookSpecificOutput.PermissionDecision == "allow" || strings.Count(string(w), "\n") != 1 {
 				t.Errorf("wrote %s", w)
 			}

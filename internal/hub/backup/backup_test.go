@@ -13,33 +13,18 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/backup"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
 	wire "github.com/reins/reins/wire/link"
 )
 
 var owner = ledger.Caller{Token: api.Token{User: ledger.Owner, Name: "test", Role: api.RoleAdmin}}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 // hub has a host, and on it a member that has an open ask, a queued prompt and a message on its way.
 type hub struct {
@@ -51,56 +36,56 @@ type hub struct {
 }
 
 func open(t *testing.T, location string) ledger.Ledger {
-	l := ledger.Ledger{Store: must(store.Open(location))}
+	l := ledger.Ledger{Store: testkit.Must(store.Open(location))}
 	t.Cleanup(func() { _ = l.Store.Close() }) // a test may have done so
 	return l
 }
 
 func newHub(t *testing.T, location string) *hub {
 	h := &hub{Ledger: open(t, location)}
-	h.token = must(h.CreateToken(owner, api.NewToken{Name: "script"}))
-	pairing := must(h.Pair(link.PairRequest{Code: must(h.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
+	h.token = testkit.Must(h.CreateToken(owner, api.NewToken{Name: "script"}))
+	pairing := testkit.Must(h.Pair(link.PairRequest{Code: testkit.Must(h.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
 	peer, _, err := h.Connect(pairing.HostID, "g1", nil)
-	h.peer = must(peer, err)
-	h.session = must(h.Create(owner, api.NewSession{Prompt: "NUL \x00 and é", SystemPrompt: "s", Mesh: &api.Join{Name: "ann"}},
+	h.peer = testkit.Must(peer, err)
+	h.session = testkit.Must(h.Create(owner, api.NewSession{Prompt: "NUL \x00 and é", SystemPrompt: "s", Mesh: &api.Join{Name: "ann"}},
 		func() (ledger.Placement, error) { return ledger.Placement{Host: peer.Host}, nil }))
 	h.report(api.Event{Kind: api.EventAsk, Native: "invalid \xff", Ask: &api.Ask{ID: "a", Kind: api.AskPermission}})
-	h.message = must(h.Tell(ledger.Caller{Token: owner.Token, Key: "k"}, api.NewMessage{To: "ann", Text: "hello"}))
-	must(h.Store.AddBlob(bytes.NewReader(bytes.Repeat([]byte{0, 0xff}, 600_000)), "x/y", func(tx *store.Tx, b api.Blob) error {
+	h.message = testkit.Must(h.Tell(ledger.Caller{Token: owner.Token, Key: "k"}, api.NewMessage{To: "ann", Text: "hello"}))
+	testkit.Must(h.Store.AddBlob(bytes.NewReader(bytes.Repeat([]byte{0, 0xff}, 600_000)), "x/y", func(tx *store.Tx, b api.Blob) error {
 		tx.UseBlob(h.session, b.ID)
 		return nil
 	}))
-	must(h.CreateInvite(owner, api.NewInvite{User: "bob", Role: api.RoleAdmin}))
-	must(h.CreateInvite(owner, api.NewInvite{User: "eve"}))
+	testkit.Must(h.CreateInvite(owner, api.NewInvite{User: "bob", Role: api.RoleAdmin}))
+	testkit.Must(h.CreateInvite(owner, api.NewInvite{User: "eve"}))
 	return h
 }
 
 func (h *hub) report(ev api.Event) {
 	h.seq++
 	_, _, err := h.Receive(h.peer, []wire.Frame{{
-		SessionID: must(h.Store.Session(h.session)).Run, Seq: h.seq, Payload: &link.Output{Reports: []agent.Report{{Event: &ev}}},
+		SessionID: testkit.Must(h.Store.Session(h.session)).Run, Seq: h.seq, Payload: &link.Output{Reports: []agent.Report{{Event: &ev}}},
 	}})
-	must(0, err)
+	testkit.Must(0, err)
 }
 
 // dump returns every row of a file, with the type of each value, and without the copy's own idea of what to leave out.
 func dump(path string) (all []string) {
-	db := must(sql.Open("sqlite", path))
+	db := testkit.Must(sql.Open("sqlite", path))
 	defer db.Close()
 	var names string
-	must(0, db.QueryRow(`SELECT group_concat(name) FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%'`).Scan(&names))
+	testkit.Must(0, db.QueryRow(`SELECT group_concat(name) FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'goose%' AND name NOT LIKE 'sqlite%'`).Scan(&names))
 	for table := range strings.SplitSeq(names, ",") {
-		rows := must(db.Query(`SELECT * FROM ` + table))
+		rows := testkit.Must(db.Query(`SELECT * FROM ` + table))
 		for rows.Next() {
-			row := make([]any, len(must(rows.Columns())))
+			row := make([]any, len(testkit.Must(rows.Columns())))
 			into := make([]any, len(row))
 			for i := range row {
 				into[i] = &row[i]
 			}
-			must(0, rows.Scan(into...))
+			testkit.Must(0, rows.Scan(into...))
 			all = append(all, fmt.Sprintf("%s %x", table, store.Hash(fmt.Sprintf("%#v", row))))
 		}
-		must(0, rows.Err())
+		testkit.Must(0, rows.Err())
 	}
 	slices.Sort(all)
 	return all
@@ -113,29 +98,29 @@ func TestMove_ThereAndBackChangesNoValue(t *testing.T) {
 	if _, err := backup.Move(t.Context(), file, url); err == nil || !strings.Contains(err.Error(), "has it open") {
 		t.Errorf("while the hub runs: %v", err)
 	}
-	must(0, h.Store.Close())
-	there := must(backup.Move(t.Context(), file, url))
+	testkit.Must(0, h.Store.Close())
+	there := testkit.Must(backup.Move(t.Context(), file, url))
 	if _, err := backup.Move(t.Context(), file, url); err == nil || !strings.Contains(err.Error(), "not empty") || strings.Contains(err.Error(), pg.Password) {
 		t.Errorf("a second time: %v", err)
 	}
-	same(t, "the counts", must(backup.Save(t.Context(), url, back)), there)
-	same(t, "the rows", dump(back), dump(file))
-	same(t, "the generation", open(t, url).Store.Generation, h.Store.Generation)
+	testkit.Same(t, "the counts", testkit.Must(backup.Save(t.Context(), url, back)), there)
+	testkit.Same(t, "the rows", dump(back), dump(file))
+	testkit.Same(t, "the generation", open(t, url).Store.Generation, h.Store.Generation)
 }
 
 func TestMove_LeavesTheTargetEmptyIfItFails(t *testing.T) {
 	file, url := filepath.Join(t.TempDir(), "hub.db"), pg.Database(t)
-	must(0, newHub(t, file).Store.Close())
-	db := must(sql.Open("sqlite", file))
-	must(db.Exec(`CREATE TABLE stranger (n BIGINT)`))
-	must(0, db.Close())
+	testkit.Must(0, newHub(t, file).Store.Close())
+	db := testkit.Must(sql.Open("sqlite", file))
+	testkit.Must(db.Exec(`CREATE TABLE stranger (n BIGINT)`))
+	testkit.Must(0, db.Close())
 	if _, err := backup.Move(t.Context(), file, url); err == nil || !strings.Contains(err.Error(), "stranger") {
 		t.Errorf("got %v", err)
 	}
-	db = must(sql.Open("sqlite", file))
-	must(db.Exec(`DROP TABLE stranger`))
-	must(0, db.Close())
-	must(backup.Move(t.Context(), file, url))
+	db = testkit.Must(sql.Open("sqlite", file))
+	testkit.Must(db.Exec(`DROP TABLE stranger`))
+	testkit.Must(0, db.Close())
+	testkit.Must(backup.Move(t.Context(), file, url))
 }
 
 func TestSave_IsOfOneMoment(t *testing.T) {
@@ -152,8 +137,8 @@ func TestSave_IsOfOneMoment(t *testing.T) {
 	defer stop()
 	for i := range 3 {
 		file := filepath.Join(dir, fmt.Sprint(i))
-		events := must(backup.Save(t.Context(), location, file)).Tables["events"]
-		same(t, "the end of the log", must(open(t, file).Store.Session(h.session)).LastSeq, events)
+		events := testkit.Must(backup.Save(t.Context(), location, file)).Tables["events"]
+		testkit.Same(t, "the end of the log", testkit.Must(open(t, file).Store.Session(h.session)).LastSeq, events)
 	}
 }
 
@@ -161,53 +146,53 @@ func TestRestore_RepeatsNothingAndGivesNoAccessBack(t *testing.T) {
 	dir := t.TempDir()
 	file, saved := filepath.Join(dir, "hub.db"), filepath.Join(dir, "saved")
 	h := newHub(t, file)
-	code := must(h.CreatePairCode(owner)).Code
-	kept := must(h.CreateToken(owner, api.NewToken{Name: "kept"}))
-	must(backup.Save(t.Context(), file, saved))
-	must(0, h.RevokeToken(owner, h.token.ID))
-	must(h.RevokeHost(owner, "", h.peer.Host))
-	must(0, h.RemoveUser(owner, "eve"))
-	must(h.UpdateUser(owner, "bob", api.UserUpdate{Role: api.RoleViewer}))
+	code := testkit.Must(h.CreatePairCode(owner)).Code
+	kept := testkit.Must(h.CreateToken(owner, api.NewToken{Name: "kept"}))
+	testkit.Must(backup.Save(t.Context(), file, saved))
+	testkit.Must(0, h.RevokeToken(owner, h.token.ID))
+	testkit.Must(h.RevokeHost(owner, "", h.peer.Host))
+	testkit.Must(0, h.RemoveUser(owner, "eve"))
+	testkit.Must(h.UpdateUser(owner, "bob", api.UserUpdate{Role: api.RoleViewer}))
 	const policy = "[[rule]]\naction = \"deny\"\ntool = \"shell\"\n"
-	must(0, h.SetPolicy(owner, api.NewPolicy{Text: policy}))
-	must(0, h.Store.Close())
+	testkit.Must(0, h.SetPolicy(owner, api.NewPolicy{Text: policy}))
+	testkit.Must(0, h.Store.Close())
 
-	r := must(backup.Restore(t.Context(), saved, file, dir, false))
-	same(t, "why it is blind", r.Blind, "")
+	r := testkit.Must(backup.Restore(t.Context(), saved, file, dir, false))
+	testkit.Same(t, "why it is blind", r.Blind, "")
 	l := open(t, file)
 	_, tokenErr := l.Store.Token(h.token.ID)
 	_, userErr := l.Store.User("eve")
 	_, codeErr := l.Pair(link.PairRequest{Code: code})
-	same(t, "what is refused", []bool{tokenErr != nil, userErr != nil, codeErr != nil, must(l.Store.Host(h.peer.Host)).RevokedAt != nil}, []bool{true, true, true, true})
-	must(l.Store.Token(kept.ID))
-	same(t, "the role", must(l.Store.User("bob")).Role, api.RoleViewer)
-	same(t, "the policy", must(l.Store.Policy()).Text, policy)
+	testkit.Same(t, "what is refused", []bool{tokenErr != nil, userErr != nil, codeErr != nil, testkit.Must(l.Store.Host(h.peer.Host)).RevokedAt != nil}, []bool{true, true, true, true})
+	testkit.Must(l.Store.Token(kept.ID))
+	testkit.Same(t, "the role", testkit.Must(l.Store.User("bob")).Role, api.RoleViewer)
+	testkit.Same(t, "the policy", testkit.Must(l.Store.Policy()).Text, policy)
 
-	s := must(l.Store.Session(h.session))
-	same(t, "what waits", []int{s.OpenAsks, s.QueuedPrompts, s.Member.Coming, len(must(l.Store.RunsWithCommands(h.peer.Host)))}, []int{0, 0, 0, 0})
-	same(t, "the message", must(l.Store.Deliveries(h.message))[0].State, api.MailDead)
-	same(t, "the audit's fault", must(l.Store.VerifyAudit(t.Context(), store.Head{})).Problem, "")
+	s := testkit.Must(l.Store.Session(h.session))
+	testkit.Same(t, "what waits", []int{s.OpenAsks, s.QueuedPrompts, s.Member.Coming, len(testkit.Must(l.Store.RunsWithCommands(h.peer.Host)))}, []int{0, 0, 0, 0})
+	testkit.Same(t, "the message", testkit.Must(l.Store.Deliveries(h.message))[0].State, api.MailDead)
+	testkit.Same(t, "the audit's fault", testkit.Must(l.Store.VerifyAudit(t.Context(), store.Head{})).Problem, "")
 	if l.Store.Generation == h.Store.Generation || l.Store.Generation != r.Generation {
 		t.Errorf("the generation was %s, and is %s", h.Store.Generation, l.Store.Generation)
 	}
-	same(t, "the generation that was put aside", open(t, r.Replaced).Store.Generation, h.Store.Generation)
+	testkit.Same(t, "the generation that was put aside", open(t, r.Replaced).Store.Generation, h.Store.Generation)
 }
 
 func TestRestore_WithoutTheOldDatabaseSignsEverybodyOut(t *testing.T) {
 	dir := t.TempDir()
 	source, saved := filepath.Join(dir, "source.db"), filepath.Join(dir, "saved")
 	h := newHub(t, source)
-	must(backup.Save(t.Context(), source, saved))
-	must(0, os.WriteFile(filepath.Join(dir, "damaged"), bytes.Repeat([]byte("junk"), 2000), 0o600))
-	must(0, newHub(t, filepath.Join(dir, "another")).Store.Close())
+	testkit.Must(backup.Save(t.Context(), source, saved))
+	testkit.Must(0, os.WriteFile(filepath.Join(dir, "damaged"), bytes.Repeat([]byte("junk"), 2000), 0o600))
+	testkit.Must(0, newHub(t, filepath.Join(dir, "another")).Store.Close())
 	for _, target := range []string{filepath.Join(dir, "damaged"), filepath.Join(dir, "another"), pg.Database(t), filepath.Join(dir, "trusting")} {
 		keep := strings.HasSuffix(target, "trusting")
-		r := must(backup.Restore(t.Context(), saved, target, dir, keep))
+		r := testkit.Must(backup.Restore(t.Context(), saved, target, dir, keep))
 		l := open(t, target)
 		if _, err := l.Store.Token(h.token.ID); r.Blind == "" || errors.Is(err, store.ErrNotFound) == keep {
 			t.Errorf("%s: blind %q, and the token: %v", target, r.Blind, err)
 		}
-		same(t, "the state", must(l.Store.Session(h.session)).State, api.StateEnded)
+		testkit.Same(t, "the state", testkit.Must(l.Store.Session(h.session)).State, api.StateEnded)
 	}
-	same(t, "drafts", must(filepath.Glob(filepath.Join(dir, "*unfinished*"))), nil)
+	testkit.Same(t, "drafts", testkit.Must(filepath.Glob(filepath.Join(dir, "*unfinished*"))), nil)
 }

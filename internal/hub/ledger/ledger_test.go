@@ -5,32 +5,17 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
 	wire "github.com/reins/reins/wire/link"
 )
 
 var owner = ledger.Caller{Token: api.Token{User: ledger.Owner, Name: "test", Role: api.RoleAdmin}}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func same[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
-}
 
 // world is a hub with one host, which runs one session that is in the middle of a turn.
 type world struct {
@@ -43,21 +28,21 @@ type world struct {
 func newWorld(t *testing.T) *world { return newWorldAt(t, pg.Location(t)) }
 
 func newWorldAt(t *testing.T, location string) *world {
-	w := &world{Ledger: ledger.Ledger{Store: must(store.Open(location))}}
-	t.Cleanup(func() { must(0, w.Store.Close()) })
+	w := &world{Ledger: ledger.Ledger{Store: testkit.Must(store.Open(location))}}
+	t.Cleanup(func() { testkit.Must(0, w.Store.Close()) })
 	w.peer = w.join()
-	w.session = must(w.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: w.peer.Host}, nil }))
+	w.session = testkit.Must(w.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: w.peer.Host}, nil }))
 	w.report(agent.Report{Event: &api.Event{Kind: api.EventState, Transition: &api.Transition{To: api.StateWorking}}})
 	return w
 }
 
 func (w *world) join() ledger.Peer {
-	pairing := must(w.Pair(link.PairRequest{Code: must(w.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
+	pairing := testkit.Must(w.Pair(link.PairRequest{Code: testkit.Must(w.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
 	peer, _, err := w.Connect(pairing.HostID, "g1", nil)
-	return must(peer, err)
+	return testkit.Must(peer, err)
 }
 
-func (w *world) now() *store.Session { return must(w.Store.Session(w.session)) }
+func (w *world) now() *store.Session { return testkit.Must(w.Store.Session(w.session)) }
 
 func (w *world) send(peer ledger.Peer, seq int64, payload wire.Payload) error {
 	_, _, err := w.Receive(peer, []wire.Frame{{SessionID: w.now().Run, Seq: seq, Payload: payload}})
@@ -66,19 +51,19 @@ func (w *world) send(peer ledger.Peer, seq int64, payload wire.Payload) error {
 
 func (w *world) report(reports ...agent.Report) {
 	w.seq++
-	must(0, w.send(w.peer, w.seq, &link.Output{Reports: reports}))
+	testkit.Must(0, w.send(w.peer, w.seq, &link.Output{Reports: reports}))
 }
 
 func (w *world) ask(ref string) string {
 	w.report(agent.Report{Event: &api.Event{Kind: api.EventAsk, Ask: &api.Ask{ID: ref, Kind: api.AskPermission}}})
-	open := must(w.Store.Asks(w.session, api.AskOpen, 0, 100))
+	open := testkit.Must(w.Store.Asks(w.session, api.AskOpen, 0, 100))
 	return open[len(open)-1].ID
 }
 
 func (w *world) log(kind api.EventKind) (texts []string) {
 	events, _, err := w.Store.Events(w.session, 0, 1000, false)
-	for _, stored := range must(events, err) {
-		if ev := must(stored.Decode()); ev.Kind == kind {
+	for _, stored := range testkit.Must(events, err) {
+		if ev := testkit.Must(stored.Decode()); ev.Kind == kind {
 			texts = append(texts, ev.Text)
 		}
 	}
@@ -97,19 +82,19 @@ func TestReceive_TakesEachFrameOnceAndOnlyFromItsHost(t *testing.T) {
 			t.Errorf("got %v, want the violation %q", err, why)
 		}
 	}
-	must(0, w.send(w.peer, 2, say("one")))
-	must(0, w.send(w.peer, 2, say("a repeat")))
+	testkit.Must(0, w.send(w.peer, 2, say("one")))
+	testkit.Must(0, w.send(w.peer, 2, say("a repeat")))
 	refused(w.send(w.peer, 4, say("past a gap")), "seq gap")
 	refused(w.send(w.join(), 3, say("another host's")), "session-unknown")
 
 	newer, welcome, err := w.Connect(w.peer.Host, "g1", []wire.Cursor{{SessionID: w.now().Run, Seq: 1}})
-	same(t, "the welcome", must(welcome, err), []wire.Cursor{{SessionID: w.now().Run, Seq: 2}})
+	testkit.Same(t, "the welcome", testkit.Must(welcome, err), []wire.Cursor{{SessionID: w.now().Run, Seq: 2}})
 	refused(w.send(w.peer, 3, say("on the old connection")), "a newer connection")
-	must(0, w.send(newer, 3, &wire.Unknown{Name: "future", Raw: []byte(`{"kind":"future"}`)}))
-	must(0, w.send(newer, 4, say("two")))
+	testkit.Must(0, w.send(newer, 3, &wire.Unknown{Name: "future", Raw: []byte(`{"kind":"future"}`)}))
+	testkit.Must(0, w.send(newer, 4, say("two")))
 
-	same(t, "the messages", w.log(api.EventMessage), []string{"one", "two"})
-	same(t, "the unknown kind", w.log(api.EventRaw), []string{`{"kind":"future"}`})
+	testkit.Same(t, "the messages", w.log(api.EventMessage), []string{"one", "two"})
+	testkit.Same(t, "the unknown kind", w.log(api.EventRaw), []string{`{"kind":"future"}`})
 }
 
 func TestReceive_AHostCannotSpeakForAPerson(t *testing.T) {
@@ -121,27 +106,27 @@ func TestReceive_AHostCannotSpeakForAPerson(t *testing.T) {
 		agent.Report{Event: &api.Event{Kind: api.EventAnswer, Text: "forged", Ask: &api.Ask{ID: "a", Answer: yes}}},
 		agent.Report{Ask: &agent.AskOutcome{Ref: "a", State: api.AskDelivered}},
 	)
-	ask := must(w.Store.Asks(w.session, "", 0, 10))[0]
-	same(t, "the ask", []any{ask.State, ask.Answer == nil, ask.AnsweredBy}, []any{api.AskOpen, true, ""})
-	same(t, "prompts and answers", append(w.log(api.EventPrompt), w.log(api.EventAnswer)...), nil)
+	ask := testkit.Must(w.Store.Asks(w.session, "", 0, 10))[0]
+	testkit.Same(t, "the ask", []any{ask.State, ask.Answer == nil, ask.AnsweredBy}, []any{api.AskOpen, true, ""})
+	testkit.Same(t, "prompts and answers", append(w.log(api.EventPrompt), w.log(api.EventAnswer)...), nil)
 }
 
 func TestEnd_SortsWhatWasTakenFromWhatWasNot(t *testing.T) {
 	w := newWorld(t)
 	taken, late, open := w.ask("taken"), w.ask("late"), w.ask("open")
-	must(w.Answer(owner, taken, api.Answer{Decision: api.Allow}))               // command 2
-	lost := must(w.Prompt(owner, w.session, api.NewPrompt{Text: "taken"}))      // 3
-	must(w.Answer(owner, late, api.Answer{Decision: api.Allow}))                // 4
-	carried := must(w.Prompt(owner, w.session, api.NewPrompt{Text: "carried"})) // 5
+	testkit.Must(w.Answer(owner, taken, api.Answer{Decision: api.Allow}))               // command 2
+	lost := testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: "taken"}))      // 3
+	testkit.Must(w.Answer(owner, late, api.Answer{Decision: api.Allow}))                // 4
+	carried := testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: "carried"})) // 5
 	first := w.now().Run
 	w.report(agent.Report{End: &agent.End{Taken: 3, Failure: &api.Failure{Code: agent.CodeAgentExited}}})
 
 	for id, want := range map[string]api.AskState{taken: api.AskUncertain, late: api.AskWithdrawn, open: api.AskWithdrawn} {
-		same(t, "an ask's state", must(w.Store.Ask(id)).State, want)
+		testkit.Same(t, "an ask's state", testkit.Must(w.Store.Ask(id)).State, want)
 	}
-	same(t, "the prompt that was taken", must(w.Store.Prompt(lost)).State, api.PromptFailed)
-	same(t, "the session", []any{w.now().Status, w.now().OpenAsks, w.now().QueuedPrompts}, []any{api.StatusStarting, 0, 1})
-	same(t, "runs with commands", must(w.Store.RunsWithCommands(w.peer.Host)), []string{w.now().Run})
+	testkit.Same(t, "the prompt that was taken", testkit.Must(w.Store.Prompt(lost)).State, api.PromptFailed)
+	testkit.Same(t, "the session", []any{w.now().Status, w.now().OpenAsks, w.now().QueuedPrompts}, []any{api.StatusStarting, 0, 1})
+	testkit.Same(t, "runs with commands", testkit.Must(w.Store.RunsWithCommands(w.peer.Host)), []string{w.now().Run})
 	if w.now().Run == first {
 		t.Fatal("no new run was started")
 	}
@@ -149,18 +134,18 @@ func TestEnd_SortsWhatWasTakenFromWhatWasNot(t *testing.T) {
 	// A run that never comes up does not pass the prompt on again.
 	w.seq = 0
 	w.report(agent.Report{End: &agent.End{Taken: 1, Failure: &api.Failure{Code: api.CodeAgentMissing}}})
-	same(t, "the carried prompt", must(w.Store.Prompt(carried)).State, api.PromptFailed)
-	same(t, "the status", w.now().Status, api.StatusFailed)
+	testkit.Same(t, "the carried prompt", testkit.Must(w.Store.Prompt(carried)).State, api.PromptFailed)
+	testkit.Same(t, "the status", w.now().Status, api.StatusFailed)
 }
 
 func TestStop_WinsOverWhatWaitedForTheNextRun(t *testing.T) {
 	w := newWorld(t)
-	must(w.Stop(owner, w.session))
-	prompt := must(w.Prompt(owner, w.session, api.NewPrompt{Text: "after the stop"}))
-	must(w.Resume(owner, w.session))
-	must(w.Stop(owner, w.session))
+	testkit.Must(w.Stop(owner, w.session))
+	prompt := testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: "after the stop"}))
+	testkit.Must(w.Resume(owner, w.session))
+	testkit.Must(w.Stop(owner, w.session))
 	w.report(agent.Report{End: &agent.End{Taken: 2}})
-	same(t, "the outcome", []any{w.now().Status, must(w.Store.Prompt(prompt)).State}, []any{api.StatusStopped, api.PromptFailed})
+	testkit.Same(t, "the outcome", []any{w.now().Status, testkit.Must(w.Store.Prompt(prompt)).State}, []any{api.StatusStopped, api.PromptFailed})
 }
 
 func TestConnect_EndsRunsThatAreOutOfStep(t *testing.T) {
@@ -175,8 +160,8 @@ func TestConnect_EndsRunsThatAreOutOfStep(t *testing.T) {
 				hello = []wire.Cursor{{SessionID: w.now().Run, Seq: c.cursor}}
 			}
 			_, welcome, err := w.Connect(w.peer.Host, c.generation, hello)
-			same(t, "the welcome", must(welcome, err), nil)
-			same(t, "the failure", w.now().Failure.Code, agent.CodeHostLostRun)
+			testkit.Same(t, "the welcome", testkit.Must(welcome, err), nil)
+			testkit.Same(t, "the failure", w.now().Failure.Code, agent.CodeHostLostRun)
 		})
 	}
 }
@@ -200,16 +185,16 @@ func TestOccasions_OneForEachEndOfWork(t *testing.T) {
 		"background work cancelled": {before: []agent.Report{background(1), idle}, cancel: true, after: []agent.Report{background(0)}},
 	} {
 		w := newWorld(t)
-		must(0, w.Store.Write(func(tx *store.Tx) error { tx.SetTargets([]string{"t"}); return nil }))
+		testkit.Must(0, w.Store.Write(func(tx *store.Tx) error { tx.SetTargets([]string{"t"}); return nil }))
 		if w.report(c.before...); c.cancel {
-			must(w.Cancel(owner, w.session))
+			testkit.Must(w.Cancel(owner, w.session))
 		}
 		w.report(c.after...)
 		var told []api.AlertKind
 		for o, err := w.Store.NextOccasion("t"); err == nil; o, err = w.Store.NextOccasion("t") {
 			told = append(told, o.Kind)
-			must(0, w.Store.Write(func(tx *store.Tx) error { tx.Advance("t", o.Num); return nil }))
+			testkit.Must(0, w.Store.Write(func(tx *store.Tx) error { tx.Advance("t", o.Num); return nil }))
 		}
-		same(t, name, []any{told, w.now().Unread}, []any{c.want, c.want != nil})
+		testkit.Same(t, name, []any{told, w.now().Unread}, []any{c.want, c.want != nil})
 	}
 }

@@ -8,28 +8,30 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
 )
 
 func TestReceive_GoesByTheRowsAndNotItsMemo(t *testing.T) {
 	location := pg.Location(t)
 	w := newWorldAt(t, location)
-	other := ledger.Ledger{Store: must(store.Open(location))}
+	other := ledger.Ledger{Store: testkit.Must(store.Open(location))}
 	defer other.Store.Close()
 	say := func() { w.report(agent.Report{Event: &api.Event{Kind: api.EventMessage, Text: "hello"}}) }
 
-	must(other.Update(owner, w.session, api.SessionUpdate{Title: "from another replica"}))
+	testkit.Must(other.Update(owner, w.session, api.SessionUpdate{Title: "from another replica"}))
 	say()
-	same(t, "the title", w.now().Title, "from another replica")
+	testkit.Same(t, "the title", w.now().Title, "from another replica")
 
-	must(0, other.Store.Write(func(tx *store.Tx) error {
-		run := must(tx.Run(w.now().Run))
+	testkit.Must(0, other.Store.Write(func(tx *store.Tx) error {
+		run := testkit.Must(tx.Run(w.now().Run))
 		run.Stopping = true
 		tx.SaveRun(run)
 		return nil
 	}))
 	say()
-	same(t, "whether the run is stopping", must(w.Store.Run(w.now().Run)).Stopping, true)
+	w.report(agent.Report{Facts: &agent.Facts{Model: "m"}}) // this one saves the run
+	testkit.Same(t, "whether the run is stopping", testkit.Must(w.Store.Run(w.now().Run)).Stopping, true)
 
 	refused, before := errors.New("refused"), w.now()
 	err := w.Store.Write(func(tx *store.Tx) error {
@@ -40,7 +42,7 @@ func TestReceive_GoesByTheRowsAndNotItsMemo(t *testing.T) {
 		tx.Remember(run, s)
 		return refused
 	})
-	same(t, "whether the write failed", errors.Is(err, refused), true)
+	testkit.Same(t, "whether the write failed", errors.Is(err, refused), true)
 	say()
-	same(t, "the last event after a rollback", w.now().LastSeq, before.LastSeq+1)
+	testkit.Same(t, "the last event after a rollback", w.now().LastSeq, before.LastSeq+1)
 }

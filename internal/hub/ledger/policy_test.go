@@ -13,6 +13,7 @@ import (
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -31,28 +32,28 @@ func TestGrants_AreRefusedUnderARuleAndAtTheLimit(t *testing.T) {
 		if p, ok := errors.AsType[*api.Problem](err); !ok || p.Code != api.CodeInvalidAnswer {
 			t.Errorf("%+v gave %v", answer, err)
 		}
-		same(t, "the ask", must(w.Store.Ask(ask)).State, api.AskOpen)
+		testkit.Same(t, "the ask", testkit.Must(w.Store.Ask(ask)).State, api.AskOpen)
 	}
 	today, ruled, plain := api.Answer{Decision: api.Allow, Similar: api.ScopeToday}, w.offered("careful"), w.offered("")
-	same(t, "the offer under a rule", must(w.Store.Ask(ruled)).Similar, nil)
+	testkit.Same(t, "the offer under a rule", testkit.Must(w.Store.Ask(ruled)).Similar, nil)
 	refused(ruled, today)
 	refused(plain, api.Answer{Decision: api.Deny, Similar: api.ScopeToday})
 
-	must(0, w.Store.Write(func(tx *store.Tx) error {
+	testkit.Must(0, w.Store.Write(func(tx *store.Tx) error {
 		for range api.MaxGrants - 1 {
 			tx.AddGrant(&store.Grant{Grant: api.Grant{ID: ids.New(), Host: w.peer.Host}})
 		}
 		return nil
 	}))
-	must(w.Answer(owner, plain, today))
+	testkit.Must(w.Answer(owner, plain, today))
 	refused(w.offered(""), today)
 	answers, _, err := w.Store.AuditPage(store.AuditFilter{Kind: api.AuditAnswer}, 10)
-	same(t, "answers in the audit", len(must(answers, err)), 1)
+	testkit.Same(t, "answers in the audit", len(testkit.Must(answers, err)), 1)
 
 	tomorrow := ledger.Midnight(time.Now())
-	same(t, "grants tomorrow", must(w.Store.CountGrants(tomorrow)), api.MaxGrants-1)
-	must(0, w.Store.Sweep(tomorrow))
-	same(t, "grants after the sweep", must(w.Store.CountGrants(time.Time{})), api.MaxGrants-1)
+	testkit.Same(t, "grants tomorrow", testkit.Must(w.Store.CountGrants(tomorrow)), api.MaxGrants-1)
+	testkit.Must(0, w.Store.Sweep(tomorrow))
+	testkit.Same(t, "grants after the sweep", testkit.Must(w.Store.CountGrants(time.Time{})), api.MaxGrants-1)
 }
 
 func TestSpending_OutlivesItsSession(t *testing.T) {
@@ -63,23 +64,23 @@ func TestSpending_OutlivesItsSession(t *testing.T) {
 	now, priced, unpriced := time.Now(), api.Usage{InputTokens: 10, CostUSD: new(0.5)}, api.Usage{OutputTokens: 3, UnpricedTokens: 3}
 	w.report(spent(now.AddDate(0, 0, -1), unpriced, true), spent(now, unpriced, false), spent(now, priced, false),
 		agent.Report{Event: &api.Event{Kind: api.EventUsage, Usage: &priced}})
-	same(t, "the session's usage", w.now().Usage, priced.Plus(unpriced).Plus(unpriced))
-	same(t, "since the renewal", w.now().Counted, priced.Plus(unpriced))
-	same(t, "as another host sees it", must(w.Store.SpentElsewhere(ledger.Day(now), "other")), priced.Plus(unpriced))
-	same(t, "as its own does", must(w.Store.SpentElsewhere(ledger.Day(now), w.peer.Host)), api.Usage{})
+	testkit.Same(t, "the session's usage", w.now().Usage, priced.Plus(unpriced).Plus(unpriced))
+	testkit.Same(t, "since the renewal", w.now().Counted, priced.Plus(unpriced))
+	testkit.Same(t, "as another host sees it", testkit.Must(w.Store.SpentElsewhere(ledger.Day(now), "other")), priced.Plus(unpriced))
+	testkit.Same(t, "as its own does", testkit.Must(w.Store.SpentElsewhere(ledger.Day(now), w.peer.Host)), api.Usage{})
 
 	// What is still on its way when the session goes counts too, but keeps no input.
 	run := w.now().Run
-	must(0, w.Remove(owner, w.session, true))
+	testkit.Must(0, w.Remove(owner, w.session, true))
 	late := []agent.Report{spent(now, priced, false), {Judged: &agent.Judged{Call: gate.Call{Tool: "Bash\n", Command: "late"}}}}
 	_, _, err := w.Receive(w.peer, []wire.Frame{{SessionID: run, Seq: w.seq + 1, Payload: &link.Output{Reports: late}}})
-	must(0, err)
-	got, today := must(w.Spending(3)), priced.Plus(priced).Plus(unpriced)
-	same(t, "the days", []api.Usage{got.Days[0].Usage, got.Days[1].Usage, got.Days[2].Usage}, []api.Usage{{}, unpriced, today})
-	same(t, "the sessions", got.Sessions, []api.SessionSpending{{Session: w.session, Removed: true, Usage: today.Plus(unpriced)}})
+	testkit.Must(0, err)
+	got, today := testkit.Must(w.Spending(3)), priced.Plus(priced).Plus(unpriced)
+	testkit.Same(t, "the days", []api.Usage{got.Days[0].Usage, got.Days[1].Usage, got.Days[2].Usage}, []api.Usage{{}, unpriced, today})
+	testkit.Same(t, "the sessions", got.Sessions, []api.SessionSpending{{Session: w.session, Removed: true, Usage: today.Plus(unpriced)}})
 	rows, _, err := w.Store.AuditPage(store.AuditFilter{}, 1)
-	same(t, "the late verdict", []string{must(rows, err)[0].Tool, string(rows[0].Input)}, []string{"Bash", ""})
-	same(t, "the chain", must(w.Store.VerifyAudit(t.Context(), store.Head{})).Problem, "")
+	testkit.Same(t, "the late verdict", []string{testkit.Must(rows, err)[0].Tool, string(rows[0].Input)}, []string{"Bash", ""})
+	testkit.Same(t, "the chain", testkit.Must(w.Store.VerifyAudit(t.Context(), store.Head{})).Problem, "")
 }
 
 func TestMidnight_WhereTheClocksSkipIt(t *testing.T) {
@@ -87,7 +88,7 @@ func TestMidnight_WhereTheClocksSkipIt(t *testing.T) {
 		"2024-09-06 23:59:59": "2024-09-07T00:00:00-04:00",
 		"2024-09-07 12:00:00": "2024-09-08T01:00:00-03:00",
 	} {
-		in := must(time.ParseInLocation(time.DateTime, at, must(time.LoadLocation("America/Santiago"))))
-		same(t, at, ledger.Midnight(in).Format(time.RFC3339), want)
+		in := testkit.Must(time.ParseInLocation(time.DateTime, at, testkit.Must(time.LoadLocation("America/Santiago"))))
+		testkit.Same(t, at, ledger.Midnight(in).Format(time.RFC3339), want)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/reins/reins/internal/hub/search"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -29,7 +30,7 @@ func (w *world) end() {
 // history gives the session more than one transaction deletes, and a blob, and ends it.
 func (w *world) history() api.Blob {
 	w.report(slices.Repeat(say("needle").Reports, 450)...)
-	blob := must(w.Store.AddBlob(strings.NewReader(strings.Repeat("x", 5<<20)), "text/plain", func(tx *store.Tx, b api.Blob) error {
+	blob := testkit.Must(w.Store.AddBlob(strings.NewReader(strings.Repeat("x", 5<<20)), "text/plain", func(tx *store.Tx, b api.Blob) error {
 		tx.UseBlob(w.session, b.ID)
 		return nil
 	}))
@@ -39,24 +40,24 @@ func (w *world) history() api.Blob {
 
 func (w *world) expiries() int {
 	rows, _, err := w.Store.AuditPage(store.AuditFilter{Kind: api.AuditRemoval, Action: "expire"}, 10)
-	return len(must(rows, err))
+	return len(testkit.Must(rows, err))
 }
 
 func TestTidy_AgesOutOnlyWhatHasEndedAndOnlyIfAsked(t *testing.T) {
 	w := newWorld(t)
 	blob := w.history()
-	member := must(w.Create(owner, api.NewSession{Mesh: &api.Join{Name: "ann"}}, func() (ledger.Placement, error) { return ledger.Placement{Host: w.peer.Host}, nil }))
-	waiting := must(w.Tell(owner, api.NewMessage{To: "ann", Text: "not delivered yet"}))
-	spent := must(w.Tell(owner, api.NewMessage{To: "#empty", Text: "for nobody"}))
+	member := testkit.Must(w.Create(owner, api.NewSession{Mesh: &api.Join{Name: "ann"}}, func() (ledger.Placement, error) { return ledger.Placement{Host: w.peer.Host}, nil }))
+	waiting := testkit.Must(w.Tell(owner, api.NewMessage{To: "ann", Text: "not delivered yet"}))
+	spent := testkit.Must(w.Tell(owner, api.NewMessage{To: "#empty", Text: "for nobody"}))
 	hits := func() int {
-		return len(must(search.New(w.Store).Search(t.Context(), "needle", "", 1<<62, 5)).Items)
+		return len(testkit.Must(search.New(w.Store).Search(t.Context(), "needle", "", 1<<62, 5)).Items)
 	}
-	same(t, "hits", hits(), 5)
+	testkit.Same(t, "hits", hits(), 5)
 
 	for _, c := range []struct{ later, keep time.Duration }{{1000 * day, 0}, {89 * day, 90 * day}} {
-		same(t, "what went", must(w.Tidy(t.Context(), time.Now().Add(c.later), c.keep)), ledger.Expired{})
-		same(t, "the log", len(w.log(api.EventMessage)), 450)
-		must(0, w.Store.CopyBlob(io.Discard, blob))
+		testkit.Same(t, "what went", testkit.Must(w.Tidy(t.Context(), time.Now().Add(c.later), c.keep)), ledger.Expired{})
+		testkit.Same(t, "the log", len(w.log(api.EventMessage)), 450)
+		testkit.Must(0, w.Store.CopyBlob(io.Discard, blob))
 	}
 
 	// As two replicas would.
@@ -65,10 +66,10 @@ func TestTidy_AgesOutOnlyWhatHasEndedAndOnlyIfAsked(t *testing.T) {
 		gone [2]ledger.Expired
 	)
 	for i := range gone {
-		both.Go(func() { gone[i] = must(w.Tidy(t.Context(), time.Now().Add(92*day), 90*day)) })
+		both.Go(func() { gone[i] = testkit.Must(w.Tidy(t.Context(), time.Now().Add(92*day), 90*day)) })
 	}
 	both.Wait()
-	same(t, "what went", [2]int64{gone[0].Sessions + gone[1].Sessions, gone[0].Messages + gone[1].Messages}, [2]int64{1, 1})
+	testkit.Same(t, "what went", [2]int64{gone[0].Sessions + gone[1].Sessions, gone[0].Messages + gone[1].Messages}, [2]int64{1, 1})
 	_, sessionErr := w.Store.Session(w.session)
 	_, blobErr := w.Store.Blob(blob.ID)
 	_, messageErr := w.Store.Message(spent)
@@ -77,11 +78,11 @@ func TestTidy_AgesOutOnlyWhatHasEndedAndOnlyIfAsked(t *testing.T) {
 			t.Errorf("the old %s: %v", what, err)
 		}
 	}
-	must(w.Store.Session(member))
-	must(w.Store.Message(waiting))
-	same(t, "hits", hits(), 0)
-	same(t, "rows for the expiry", w.expiries(), 1)
-	same(t, "the audit's fault", must(w.Store.VerifyAudit(t.Context(), store.Head{})).Problem, "")
+	testkit.Must(w.Store.Session(member))
+	testkit.Must(w.Store.Message(waiting))
+	testkit.Same(t, "hits", hits(), 0)
+	testkit.Same(t, "rows for the expiry", w.expiries(), 1)
+	testkit.Same(t, "the audit's fault", testkit.Must(w.Store.VerifyAudit(t.Context(), store.Head{})).Problem, "")
 }
 
 // cutAfter is cancelled once a condition holds.
@@ -109,24 +110,24 @@ func TestTidy_FinishesWhatWasCutOff(t *testing.T) {
 	if _, err := w.Resume(owner, w.session); !errors.Is(err, store.ErrNotFound) {
 		t.Errorf("resuming half a session: %v", err)
 	}
-	same(t, "the audit's fault", must(w.Store.VerifyAudit(t.Context(), store.Head{})).Problem, "")
-	same(t, "what went once the setting had gone", must(w.Tidy(t.Context(), time.Now(), 0)), ledger.Expired{Sessions: 1})
-	same(t, "rows for the expiry", w.expiries(), 1)
+	testkit.Same(t, "the audit's fault", testkit.Must(w.Store.VerifyAudit(t.Context(), store.Head{})).Problem, "")
+	testkit.Same(t, "what went once the setting had gone", testkit.Must(w.Tidy(t.Context(), time.Now(), 0)), ledger.Expired{Sessions: 1})
+	testkit.Same(t, "rows for the expiry", w.expiries(), 1)
 }
 
 func TestTidy_ForgetsOldRunsButASessionsLast(t *testing.T) {
 	w := newWorld(t)
 	w.end()
-	must(w.Resume(owner, w.session))
+	testkit.Must(w.Resume(owner, w.session))
 	w.end()
 	left := func(later time.Duration) int {
-		must(w.Tidy(t.Context(), time.Now().Add(later), 0))
-		return len(must(w.Store.EndedRuns(w.peer.Host, "")))
+		testkit.Must(w.Tidy(t.Context(), time.Now().Add(later), 0))
+		return len(testkit.Must(w.Store.EndedRuns(w.peer.Host, "")))
 	}
-	same(t, "runs while their host is away", left(8*day), 2)
+	testkit.Same(t, "runs while their host is away", left(8*day), 2)
 	_, _, err := w.Receive(w.peer, []wire.Frame{{Payload: &link.Describe{}}})
-	must(0, err)
-	same(t, "young runs", left(6*day), 2)
-	same(t, "old runs", left(8*day), 1)
-	must(w.Resume(owner, w.session))
+	testkit.Must(0, err)
+	testkit.Same(t, "young runs", left(6*day), 2)
+	testkit.Same(t, "old runs", left(8*day), 1)
+	testkit.Must(w.Resume(owner, w.session))
 }

@@ -16,15 +16,9 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/search"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 type world struct {
 	t testing.TB
@@ -33,8 +27,8 @@ type world struct {
 }
 
 func newWorld(t testing.TB) world {
-	db := must(store.Open(pg.Location(t)))
-	t.Cleanup(func() { must(0, db.Close()) })
+	db := testkit.Must(store.Open(pg.Location(t)))
+	t.Cleanup(func() { testkit.Must(0, db.Close()) })
 	w := world{t, db, search.New(db)}
 	w.write(func(tx *store.Tx) {
 		tx.AddHost(&store.Host{Host: api.Host{ID: "h"}}, "secret")
@@ -46,12 +40,12 @@ func newWorld(t testing.TB) world {
 }
 
 func (w world) write(fn func(*store.Tx)) {
-	must(0, w.Write(func(tx *store.Tx) error { fn(tx); return nil }))
+	testkit.Must(0, w.Write(func(tx *store.Tx) error { fn(tx); return nil }))
 }
 
 func (w world) log(session, title string, events ...api.Event) {
 	w.write(func(tx *store.Tx) {
-		s := must(tx.Session(session))
+		s := testkit.Must(tx.Session(session))
 		for _, ev := range events {
 			s.LastSeq++
 			ev.Session, ev.Seq = session, s.LastSeq
@@ -65,7 +59,7 @@ func (w world) log(session, title string, events ...api.Event) {
 // find returns the snippets of all pages, with the matches in brackets.
 func (w world) find(query string) (snippets []string) {
 	for before := int64(math.MaxInt64); ; {
-		page := must(w.index.Search(w.t.Context(), query, "", before, 7))
+		page := testkit.Must(w.index.Search(w.t.Context(), query, "", before, 7))
 		for _, hit := range page.Items {
 			var line strings.Builder
 			for _, span := range hit.Snippet {
@@ -76,7 +70,7 @@ func (w world) find(query string) (snippets []string) {
 		if page.Next == "" {
 			return snippets
 		}
-		before = must(strconv.ParseInt(page.Next, 10, 64))
+		before = testkit.Must(strconv.ParseInt(page.Next, 10, 64))
 	}
 }
 
@@ -146,7 +140,7 @@ func TestSearch_FollowsTheStore(t *testing.T) {
 	w.expect("name", "new [name]")
 
 	w.write(func(tx *store.Tx) { tx.RemoveSession("a") })
-	if left := must(w.Search([]store.Phrase{{Words: []string{"tick"}}}, "", math.MaxInt64, 1000)); len(left) != 250 {
+	if left := testkit.Must(w.Search([]store.Phrase{{Words: []string{"tick"}}}, "", math.MaxInt64, 1000)); len(left) != 250 {
 		t.Errorf("%d entries are left, want b's 250", len(left))
 	}
 	w.log("b", "takes the id of the other's title")
@@ -157,10 +151,10 @@ func TestSearch_ReadsTheStartOfBlobs(t *testing.T) {
 	w := newWorld(t)
 	body := strings.Repeat("\n", 100<<10) + "early" + strings.Repeat("\n", 500<<10) + "late"
 	blob := func(data string) *api.Blob {
-		return new(must(w.AddBlob(strings.NewReader(data), "text/plain", func(*store.Tx, api.Blob) error { return nil })))
+		return new(testkit.Must(w.AddBlob(strings.NewReader(data), "text/plain", func(*store.Tx, api.Blob) error { return nil })))
 	}
 	w.log("a", "",
-		api.Event{Kind: api.EventToolCall, Tool: &api.Tool{Name: "Write", InputBlob: blob(`{"content": ` + string(must(json.Marshal(body))) + "}")}},
+		api.Event{Kind: api.EventToolCall, Tool: &api.Tool{Name: "Write", InputBlob: blob(`{"content": ` + string(testkit.Must(json.Marshal(body))) + "}")}},
 		api.Event{Kind: api.EventToolResult, Blob: blob(body)},
 		api.Event{Kind: api.EventToolResult, Text: "preview", Blob: &api.Blob{ID: "never uploaded", Size: 1}},
 	)

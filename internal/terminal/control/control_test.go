@@ -17,15 +17,9 @@ import (
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/sockpath"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/hook"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // serve echoes each event's process, in a home whose path is too long for a socket, and passes on each verdict.
 func serve(t *testing.T) (home.Dir, <-chan bool) {
@@ -34,7 +28,7 @@ func serve(t *testing.T) (home.Dir, <-chan bool) {
 	if err := dir.Ensure(); err != nil {
 		t.Fatal(err)
 	}
-	server, verdicts, done := must(Listen(dir)), make(chan bool, 1), make(chan struct{})
+	server, verdicts, done := testkit.Must(Listen(dir)), make(chan bool, 1), make(chan struct{})
 	t.Cleanup(func() { <-done })
 	go func() {
 		defer close(done)
@@ -49,7 +43,7 @@ func send(t *testing.T, dir home.Dir, line string) (net.Conn, string) {
 	t.Helper()
 	short, done, _ := sockpath.Short(socketPath(dir))
 	defer done()
-	conn := must(net.Dial("unix", short))
+	conn := testkit.Must(net.Dial("unix", short))
 	t.Cleanup(func() { _ = conn.Close() })
 	_, _ = io.WriteString(conn, line+"\n") // a long one is cut off
 	reply, _ := bufio.NewReader(conn).ReadString('\n')
@@ -58,7 +52,7 @@ func send(t *testing.T, dir home.Dir, line string) (net.Conn, string) {
 
 func TestServer_ChecksTheTokenAndGivesAVerdict(t *testing.T) {
 	dir, verdicts := serve(t)
-	token := must(LoadKey(dir)).Token(proc.ID{PID: 7, Start: 1})
+	token := testkit.Must(LoadKey(dir)).Token(proc.ID{PID: 7, Start: 1})
 	request := func(token, more string) string { return fmt.Sprintf(`{"token":%q%s}`, token, more) }
 	for _, bad := range []string{
 		"", "{", request("", ""), request("8"+token[1:], ""), request(Key("another").Token(proc.ID{PID: 7, Start: 1}), ""),
@@ -137,12 +131,12 @@ func TestWithHooks(t *testing.T) {
 		return out.String()
 	}
 	for before, after := range map[string]string{"": "{}", "\xef\xbb\xbf{}\r\n": "{}", theirs: theirs} {
-		once := must(WithHooks([]byte(before), command, false))
-		moved := must(WithHooks(once, Command("/usr/bin/reins", "/other", 0), false))
-		if n := bytes.Count(moved, []byte(" hook --home ")); n != len(events) || !bytes.Equal(must(WithHooks(moved, command, false)), once) {
+		once := testkit.Must(WithHooks([]byte(before), command, false))
+		moved := testkit.Must(WithHooks(once, Command("/usr/bin/reins", "/other", 0), false))
+		if n := bytes.Count(moved, []byte(" hook --home ")); n != len(events) || !bytes.Equal(testkit.Must(WithHooks(moved, command, false)), once) {
 			t.Errorf("installing again over %q gave %d hooks:\n%s", before, n, moved)
 		}
-		if got := compact(must(WithHooks(once, "", false))); got != after {
+		if got := compact(testkit.Must(WithHooks(once, "", false))); got != after {
 			t.Errorf("uninstalling from %q left %s", before, got)
 		}
 	}
