@@ -145,7 +145,10 @@ func (r *run) store(frames []link.Stored, firstWrite uint64, prune bool) (err er
 	if err != nil {
 		return err
 	}
-	day, _ := r.host.rules.day(s.Now)
+	var day string
+	if s.today != (amount{}) {
+		day, _ = r.host.rules.day(s.Now)
+	}
 	return r.host.db.Write(s.command, func(tx *sqldb.Tx) error {
 		tx.Exec(`UPDATE runs SET checkpoint = $2 WHERE id = $1`, r.id, cp)
 		for seq, payload := range s.hold {
@@ -162,7 +165,7 @@ func (r *run) store(frames []link.Stored, firstWrite uint64, prune bool) (err er
 		for i, data := range s.Writes {
 			tx.Exec(`INSERT INTO stdin VALUES ($1, $2, $3)`, r.id, firstWrite+uint64(i), data)
 		}
-		if s.today != (amount{}) {
+		if day != "" {
 			tx.Exec(`INSERT INTO spent VALUES ($1, $2, $3) ON CONFLICT DO UPDATE SET tokens = tokens + $2, usd = usd + $3`, day, s.today.Tokens, s.today.USD)
 		}
 		if prune {

@@ -20,7 +20,7 @@ import (
 
 // keeperEnv is all of a keeper's environment. It keeps the runtime small, and a
 // race build from lingering for a second with the lock.
-var keeperEnv = []string{"GOMAXPROCS=2", "GOGC=50", "GORACE=atexit_sleep_ms=0"}
+var keeperEnv = []string{"GOMAXPROCS=1", "GOGC=50", "GORACE=atexit_sleep_ms=0"}
 
 // Start creates dir and runs "exe keeper dir", which must call [Main]. It
 // returns once the keeper listens, or has journalled why the agent could not

@@ -7,6 +7,7 @@
 package link
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ const HandshakeTimeout = 15 * time.Second
 const (
 	pingEvery  = 15 * time.Second
 	maxSilence = 3 * pingEvery
+
+	keepBytes = 16 << 10 // of the buffer, for the next message
 )
 
 // Conn is one connection. One goroutine reads; any may write. A cancelled
@@ -35,6 +38,8 @@ type Conn struct {
 	ws    *websocket.Conn
 	heard atomic.Int64 // Unix nanoseconds: the wall clock, so that time asleep counts
 	pong  chan struct{}
+
+	message bytes.Buffer // the reader's
 
 	Plain bool // the other end knows only protocol 9; set before the connection is shared
 }
@@ -58,7 +63,7 @@ func Decode(data []byte) (wire.Frame, error) { return dialect.Decode(data) }
 // Read returns the next frame that is not about the connection itself.
 func (c *Conn) Read(ctx context.Context) (wire.Frame, error) {
 	for {
-		_, data, err := c.ws.Read(ctx)
+		data, err := c.next(ctx)
 		if err != nil {
 			return wire.Frame{}, fmt.Errorf("read link: %w", err)
 		}
@@ -69,7 +74,7 @@ func (c *Conn) Read(ctx context.Context) (wire.Frame, error) {
 		}
 		frame, err := decode(data)
 		if cause, bad := errors.AsType[*wire.Error](err); bad {
-			return wire.Frame{}, &Violation{Reason: err.Error(), Cause: cause, Frame: data}
+			return wire.Frame{}, &Violation{Reason: err.Error(), Cause: cause, Frame: slices.Clone(data)}
 		}
 		switch p := frame.Payload.(type) {
 		case *wire.Ping:
@@ -84,6 +89,18 @@ func (c *Conn) Read(ctx context.Context) (wire.Frame, error) {
 			return frame, nil
 		}
 	}
+}
+
+// next returns a message that is valid until the next call.
+func (c *Conn) next(ctx context.Context) ([]byte, error) {
+	if c.message.Reset(); c.message.Cap() > keepBytes {
+		c.message = bytes.Buffer{}
+	}
+	_, r, err := c.ws.Reader(ctx)
+	if err == nil {
+		_, err = c.message.ReadFrom(r)
+	}
+	return c.message.Bytes(), err
 }
 
 // Send writes a control frame.

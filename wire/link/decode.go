@@ -122,8 +122,8 @@ func (d *decoder) payload(dialect Dialect, envelope string, raw json.RawMessage)
 
 // fields moves m into the struct v, and what is left over into Frame.Extra.
 func (d *decoder) fields(m members, v reflect.Value, path string) error {
-	for field, value := range v.Fields() {
-		name, s := field.Tag.Get("json"), shapeOf(field)
+	for i, field := range membersIn(v.Type()) {
+		name, s, value := field.name, field.shape, v.Field(i)
 		if raw, ok := m[name]; ok {
 			if err := d.value(raw, value, s, path+"/"+name); err != nil {
 				return err
@@ -168,6 +168,12 @@ func (d *decoder) value(raw json.RawMessage, v reflect.Value, s shape, path stri
 		return d.list(raw, v, s, path)
 	case v.Kind() == reflect.Struct, v.Kind() == reflect.Map:
 		return d.object(raw, v, path)
+	case v.Kind() == reflect.String:
+		text, ok := stringOf(raw)
+		if !ok {
+			return malformed(path, "is not a string")
+		}
+		v.SetString(text)
 	default:
 		if json.Unmarshal(raw, v.Addr().Interface()) != nil {
 			return malformed(path, "is not a %s", v.Kind())

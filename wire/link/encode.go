@@ -134,10 +134,9 @@ func (e *encoder) added(p Payload) {
 }
 
 func (e *encoder) fields(v reflect.Value, path string) {
-	for field, value := range v.Fields() {
-		name := field.Tag.Get("json")
-		e.name(name)
-		e.value(value, shapeOf(field), path+"/"+name)
+	for i, field := range membersIn(v.Type()) {
+		e.name(field.name)
+		e.value(v.Field(i), field.shape, path+"/"+field.name)
 	}
 }
 
@@ -147,8 +146,8 @@ func (e *encoder) finish(v reflect.Value, path, reserved string) {
 	if extra := e.extra[path]; extra != nil {
 		delete(extra, reserved)
 		delete(extra, "__proto__")
-		for field := range v.Type().Fields() {
-			delete(extra, field.Tag.Get("json"))
+		for _, field := range membersIn(v.Type()) {
+			delete(extra, field.name)
 		}
 		for _, name := range slices.Sorted(maps.Keys(extra)) {
 			e.name(name)
@@ -188,6 +187,8 @@ func (e *encoder) value(v reflect.Value, s shape, path string) {
 	case v.Type() == reflect.TypeFor[Reason]():
 		e.fail(checkReason(Reason(v.String()), path))
 		e.text(v.String())
+	case v.CanInt():
+		e.buf.Write(strconv.AppendInt(e.buf.AvailableBuffer(), v.Int(), 10))
 	default:
 		e.text(v.Interface())
 	}
@@ -216,8 +217,12 @@ func (e *encoder) raw(value []byte, path string) json.RawMessage {
 // JavaScript never does. They would count against the size limit.
 var unescapeSeparators = strings.NewReplacer(`\\`, `\\`, `\u2028`, "\u2028", `\u2029`, "\u2029")
 
-// text writes a string, an integer, a bool or a map of strings.
+// text writes a string, a bool or a map of strings.
 func (e *encoder) text(v any) {
+	if s, ok := v.(string); ok && isBare(s) {
+		e.buf.WriteString(`"` + s + `"`)
+		return
+	}
 	start := e.buf.Len()
 	_ = e.marshal(v) // these types always marshal
 	if written := e.buf.Bytes()[start:]; bytes.Contains(written, []byte(`\u202`)) {

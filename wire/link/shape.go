@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf16"
 )
 
@@ -26,6 +27,27 @@ type shape struct {
 	optional bool              // an absent member reads as null
 	anyJSON  bool              // a raw value need not be an object
 	tag      reflect.StructTag // for the items of a list
+}
+
+// member is a field of a payload or a header.
+type member struct {
+	name string
+	shape
+}
+
+var memberLists sync.Map // by reflect.Type, as reading tags is most of the work for a small frame
+
+// membersIn returns the fields of a struct, in order.
+func membersIn(t reflect.Type) []member {
+	if list, ok := memberLists.Load(t); ok {
+		return list.([]member)
+	}
+	var list []member
+	for field := range t.Fields() {
+		list = append(list, member{field.Tag.Get("json"), shapeOf(field)})
+	}
+	memberLists.Store(t, list)
+	return list
 }
 
 func shapeOf(f reflect.StructField) shape {
@@ -105,7 +127,24 @@ func membersOf(raw []byte) members {
 
 // text returns a member's value if it is a string.
 func (m members) text(name string) string {
-	var s string
-	_ = json.Unmarshal(m[name], &s) // callers refuse the empty string
+	s, _ := stringOf(m[name]) // callers refuse the empty string
 	return s
+}
+
+// stringOf reads a value that is known to be JSON.
+func stringOf(raw json.RawMessage) (s string, ok bool) {
+	if len(raw) == 0 || raw[0] != '"' {
+		return "", false
+	}
+	if s = string(raw[1 : len(raw)-1]); isBare(s) {
+		return s, true
+	}
+	var unescaped string
+	err := json.Unmarshal(raw, &unescaped)
+	return unescaped, err == nil
+}
+
+// isBare reports whether s is spelled the same between quotes, as ids, kinds and times are.
+func isBare(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' })
 }
