@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -213,6 +214,7 @@ func (l *hostLink) commit(ctx context.Context, frames []wire.Frame) error {
 	if err != nil {
 		return err
 	}
+	runtime.Gosched() // those who watch go before the acknowledgement, which nobody waits for
 	l.closeLanes(ended)
 	return l.acknowledge(ctx, acks)
 }

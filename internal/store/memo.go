@@ -1,13 +1,16 @@
 package store
 
-import "errors"
+import (
+	"errors"
+	"math/rand/v2"
+)
 
 // errStale fails a write that went by a memo which no longer held.
 var errStale = errors.New("a row has changed since it was remembered")
 
 // memo spares the writer reading a run and its session for each of their events. It is only
-// a guess: saving what came from it succeeds only if the row still has the very same
-// bytes, so neither a rollback nor another replica can make it do harm.
+// a guess: saving what came from it succeeds only if the row still has the same
+// stamp, so neither a rollback nor another replica can make it do harm.
 type memo map[string]map[string]remembered // by host and run; a change of the host empties its part
 
 type remembered struct {
@@ -16,7 +19,7 @@ type remembered struct {
 }
 
 // Recall returns a live run and its session as they were last left with [Tx.Remember], or nil.
-// The caller must save the run, and the session if it acts on it. Should its write then fail
+// The caller must save what it acts on. Should its write then fail
 // for any reason, it must try again without Recall.
 func (tx *Tx) Recall(host, run string) (*Run, *Session) {
 	r, ok := tx.batch.memo[host][run]
@@ -39,16 +42,17 @@ func (tx *Tx) forget(host, run string) { delete(tx.batch.memo[host], run) }
 
 // version is how a run or a session was last saved.
 type version struct {
-	saved   []byte
-	guessed bool // it is from the memo, and the row has yet to bear it out
+	stamp   int64 // random, as a count could repeat after a rollback
+	guessed bool  // it is from the memo, and the row has yet to bear it out
 }
 
-// update stores doc, the query's last argument. guard is the added condition that the row's doc is the argument after that.
-func (tx *Tx) update(v *version, doc []byte, query, guard string, args ...any) {
-	if args = append(args, doc); !v.guessed {
+// update runs a query whose last argument, after args, is a new stamp. guard is the added condition that the row's stamp is the argument after that.
+func (tx *Tx) update(v *version, query, guard string, args ...any) {
+	stamp := rand.Int64()
+	if args = append(args, stamp); !v.guessed {
 		tx.tx.Exec(query, args...)
-	} else if tx.tx.Exec(query+guard, append(args, v.saved)...) == 0 {
+	} else if tx.tx.Exec(query+guard, append(args, v.stamp)...) == 0 {
 		tx.Fail(errStale)
 	}
-	*v = version{saved: doc}
+	*v = version{stamp: stamp}
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"database/sql"
+	"encoding/json"
 	"time"
 
 	"github.com/reins/reins/internal/link"
@@ -27,21 +29,39 @@ type Run struct {
 	Plain *plain.Follower `json:"plain,omitempty"` // if its host knows only protocol 9
 
 	version
+	tailStamp int64 // its session's, if [Tx.SaveTail] was the last to save it
+}
+
+// A run's cursor is in its session's row if [Tx.SaveTail] was the last to move it.
+const selectRuns = `SELECT r.doc, coalesce(s.received, 0) FROM runs r LEFT JOIN sessions s ON s.id = r.session AND s.run = r.id `
+
+func scanRun(row sqldb.Row) (*Run, error) {
+	var (
+		doc      sql.RawBytes
+		received int64
+	)
+	if err := row.Scan(&doc, &received); err != nil {
+		return nil, err
+	}
+	run := new(Run)
+	err := json.Unmarshal(doc, run)
+	run.Received = max(run.Received, received)
+	return run, err
 }
 
 // Run returns one by its id.
 func (r Reader) Run(id string) (*Run, error) {
-	return one(sqldb.All(r.sql, scanDoc[Run], `SELECT doc FROM runs WHERE id = $1`, id))
+	return one(sqldb.All(r.sql, scanRun, selectRuns+`WHERE r.id = $1`, id))
 }
 
 // LiveRuns returns a host's runs that have not ended.
 func (r Reader) LiveRuns(host string) ([]*Run, error) {
-	return sqldb.All(r.sql, scanDoc[Run], `SELECT doc FROM runs WHERE host = $1 AND ended = FALSE`, host)
+	return sqldb.All(r.sql, scanRun, selectRuns+`WHERE r.host = $1 AND r.ended = FALSE`, host)
 }
 
 // AddRun stores a new run.
 func (tx *Tx) AddRun(run *Run) {
-	tx.tx.Exec(`INSERT INTO runs VALUES ($1, $2, FALSE, $3)`, run.ID, run.Host, tx.encode(run))
+	tx.tx.Exec(`INSERT INTO runs (id, host, ended, doc) VALUES ($1, $2, FALSE, $3)`, run.ID, run.Host, tx.encode(run))
 	tx.recount(run.Host)
 }
 
@@ -51,7 +71,8 @@ func (tx *Tx) SaveRun(run *Run) {
 		run.EndedAt = time.Now().UTC().Truncate(time.Second)
 	}
 	tx.forget(run.Host, run.ID)
-	tx.update(&run.version, tx.encode(run), `UPDATE runs SET doc = $2 WHERE id = $1`, ` AND doc = $3`, run.ID)
+	tx.confirmTail(run)
+	tx.update(&run.version, `UPDATE runs SET session = $2, doc = $3, stamp = $4 WHERE id = $1`, ` AND stamp = $5`, run.ID, run.Session, tx.encode(run))
 	if run.Ended {
 		if tx.tx.Exec(`UPDATE runs SET ended = TRUE WHERE id = $1 AND ended = FALSE`, run.ID) > 0 {
 			tx.recount(run.Host)

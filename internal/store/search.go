@@ -23,13 +23,13 @@ type Unindexed struct {
 // Unindexed returns all such sessions as of one moment, in the order of their changes.
 func (r Reader) Unindexed() ([]Unindexed, error) {
 	return sqldb.All(r.sql, func(row sqldb.Row) (u Unindexed, err error) {
-		var doc []byte
-		if err := row.Scan(&doc, &u.Rev, &u.Indexed.Session, &u.Indexed.Seq, &u.Indexed.Title); err != nil {
+		var doc, end []byte
+		if err := row.Scan(&doc, &end, &u.Rev, &u.Indexed.Session, &u.Indexed.Seq, &u.Indexed.Title); err != nil {
 			return u, err
 		}
-		u.Session, err = decodeSession(doc, "", false)
+		u.Session, err = decodeSession(doc, end, "", false)
 		return u, err
-	}, `SELECT s.doc, s.rev, s.id, coalesce(p.seq, 0), coalesce(p.title, '') FROM sessions s
+	}, `SELECT s.doc, s.tail, s.rev, s.id, coalesce(p.seq, 0), coalesce(p.title, '') FROM sessions s
 		LEFT JOIN search_progress p ON p.session = s.id WHERE s.rev > (SELECT rev FROM search_cursor) ORDER BY s.rev`)
 }
 

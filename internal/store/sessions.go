@@ -35,23 +35,26 @@ type SystemPrompt struct {
 	Append  string `json:"append,omitempty"`
 }
 
-const selectSessions = `SELECT s.doc, h.name, h.online FROM sessions s JOIN hosts h ON h.id = s.host `
+const selectSessions = `SELECT s.doc, s.tail, h.name, h.online FROM sessions s JOIN hosts h ON h.id = s.host `
 
 func scanSession(row sqldb.Row) (*Session, error) {
 	var (
-		doc    sql.RawBytes
-		name   string
-		online bool
+		doc, end sql.RawBytes
+		name     string
+		online   bool
 	)
-	if err := row.Scan(&doc, &name, &online); err != nil {
+	if err := row.Scan(&doc, &end, &name, &online); err != nil {
 		return nil, err
 	}
-	return decodeSession(doc, name, online)
+	return decodeSession(doc, end, name, online)
 }
 
-func decodeSession(doc []byte, hostName string, online bool) (*Session, error) {
+func decodeSession(doc, end []byte, hostName string, online bool) (*Session, error) {
 	s := new(Session)
 	err := json.Unmarshal(doc, s)
+	if err == nil && end != nil {
+		err = json.Unmarshal(end, s)
+	}
 	s.HostName, s.HostOnline = hostName, online
 	return s, err
 }
@@ -94,7 +97,8 @@ func (r Reader) Sessions(view api.View, status api.Status, before int64, limit i
 func (tx *Tx) AddSession(s *Session, prompt SystemPrompt) {
 	s.Num = tx.nextRev()
 	l := s.Listing()
-	tx.tx.Exec(`INSERT INTO sessions VALUES ($1, $2, $3, $4, $5, $6, $6, $7)`, s.ID, s.Host, l.Status, l.Inbox, l.Archived, s.Num, tx.encode(s))
+	tx.tx.Exec(`INSERT INTO sessions (id, host, status, inbox, archived, num, rev, doc) VALUES ($1, $2, $3, $4, $5, $6, $6, $7)`,
+		s.ID, s.Host, l.Status, l.Inbox, l.Archived, s.Num, tx.encode(s))
 	if prompt != (SystemPrompt{}) {
 		tx.tx.Exec(`INSERT INTO system_prompts VALUES ($1, $2)`, s.ID, tx.encode(prompt))
 	}
@@ -103,7 +107,8 @@ func (tx *Tx) AddSession(s *Session, prompt SystemPrompt) {
 // SaveSession stores a changed session.
 func (tx *Tx) SaveSession(s *Session) {
 	tx.forget(s.Host, s.Run)
-	tx.update(&s.version, tx.encode(s), `UPDATE sessions SET rev = $2, doc = $3 WHERE id = $1`, ` AND doc = $4`, s.ID, tx.nextRev())
+	doc, end := tx.encodeSession(s)
+	tx.update(&s.version, `UPDATE sessions SET rev = $2, doc = $3, tail = $4, stamp = $5 WHERE id = $1`, ` AND stamp = $6`, s.ID, tx.takeRev(), doc, end)
 	tx.ring(TopicSession(s.ID), TopicFeed)
 }
 
@@ -124,12 +129,14 @@ func (r Reader) SystemPrompt(session string) (SystemPrompt, error) {
 }
 
 // RemoveSession deletes a session with its log, asks and prompts, its inputs in the audit, and the blobs that only it uses.
+// The caller saves a run that goes on, whose cursor may be in this row.
 func (tx *Tx) RemoveSession(id string) {
+	rev := tx.nextRev() // first, as the row may hold the last one
 	tx.tx.Exec(`DELETE FROM uploads WHERE blob IN (
 		SELECT blob FROM blob_uses mine WHERE session = $1
 		AND NOT EXISTS (SELECT 1 FROM blob_uses other WHERE other.blob = mine.blob AND other.session <> $1))`, id)
 	tx.tx.Exec(`DELETE FROM audit_inputs WHERE n IN (SELECT n FROM audit WHERE session = $1)`, id)
 	tx.tx.Exec(`DELETE FROM sessions WHERE id = $1`, id)
-	tx.tx.Exec(`INSERT INTO removed_sessions VALUES ($1, $2)`, id, tx.nextRev())
+	tx.tx.Exec(`INSERT INTO removed_sessions VALUES ($1, $2)`, id, rev)
 	tx.ring(TopicSession(id), TopicFeed, TopicRemoved)
 }

@@ -72,8 +72,9 @@ type Tx struct {
 
 // shared is what the writes of one commit have in common.
 type shared struct {
-	memo memo
-	rev  int64 // the last that was given out, if any was; stored at the end
+	memo     memo
+	rev      int64 // the last that was given out, if any was
+	storeRev bool  // at the end
 }
 
 type write struct {
@@ -139,7 +140,7 @@ func (s *Store) commit(t turn) (batch []*write) {
 				topics = append(topics, w.topics...)
 			}
 		}
-		if common.rev > 0 {
+		if common.storeRev {
 			tx.Exec(`UPDATE meta SET rev = $1`, common.rev)
 		}
 		if s.post != nil {
@@ -199,6 +200,12 @@ func (tx *Tx) ring(topics ...Topic) { tx.topics = append(tx.topics, topics...) }
 
 // nextRev numbers from a row and not a sequence, so that the numbers follow commit order.
 func (tx *Tx) nextRev() int64 {
+	tx.batch.storeRev = true
+	return tx.takeRev()
+}
+
+// takeRev is nextRev for a session's row, where [Reader.Rev] looks too. That spares the commit a page.
+func (tx *Tx) takeRev() int64 {
 	if tx.batch.rev == 0 {
 		rev, err := tx.Rev()
 		if tx.Fail(err); err != nil {

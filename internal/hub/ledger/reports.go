@@ -58,6 +58,15 @@ func (e *edit) apply(r agent.Report) {
 	}
 }
 
+// changesMoreThanTail reports whether applying r may change what [store.Tx.SaveTail] does not store.
+func (e *edit) changesMoreThanTail(r agent.Report) bool {
+	ev := r.Event
+	if !e.run.Ready || e.s.Parked || r != (agent.Report{Event: ev, Judged: r.Judged}) {
+		return true
+	}
+	return ev != nil && (ev.Kind == api.EventPrompt || ev.Ask != nil || ev.Transition != nil && ev.Transition.To != e.s.State)
+}
+
 func (e *edit) found(err error) bool {
 	if !errors.Is(err, store.ErrNotFound) {
 		e.tx.Fail(err)
