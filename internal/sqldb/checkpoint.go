@@ -11,10 +11,10 @@ import (
 
 const (
 	lookEvery   = 256  // statements
-	logPages    = 1000 // are worth a checkpoint
+	logPages    = 4000 // are worth a checkpoint
 	restPages   = 64   // may be left for the last pass, which holds up writes
 	maxPasses   = 4
-	inlinePages = "4000" // at which SQLite does it after all: a few statements can fill many
+	inlinePages = "12000" // at which SQLite does it after all: a few statements can fill many
 
 	// A log that begins anew is written over, and that is synced in two thirds of the time of one that grows.
 	lullTime  = 250 * time.Millisecond
@@ -73,6 +73,10 @@ func (db *DB) shortenLog(least int) {
 	for pass := 0; pass < maxPasses && log.Pages-log.Moved > restPages; pass++ {
 		before := log.Moved
 		if log, err = db.Checkpoint("PASSIVE"); err != nil || log.Moved == before { // a long reader is in the way
+			return
+		}
+		// SQLite syncs the file only in a pass that reaches the log's end, which would leave it all to the last.
+		if db.file.Sync() != nil {
 			return
 		}
 		if log, err = db.Checkpoint("NOOP"); err != nil {

@@ -12,16 +12,21 @@ import (
 func TestWrite_LeavesTheLogToBeEmptiedBesideIt(t *testing.T) {
 	db := testkit.Must(sqldb.Open(filepath.Join(t.TempDir(), "db"), newer))
 	defer db.Close()
-	// Over 2,000 pages in all, which is too few for SQLite's own checkpoint.
-	for n := range 400 {
-		testkit.Must(0, db.Write(false, func(tx *sqldb.Tx) error {
-			tx.Exec(`INSERT INTO t VALUES ($1, $2)`, n, strings.Repeat("x", 20<<10))
+	n := 0
+	write := func(size int) {
+		n++
+		testkit.Check(t, db.Write(false, func(tx *sqldb.Tx) error {
+			tx.Exec(`INSERT INTO t VALUES ($1, $2)`, n, strings.Repeat("x", size))
 			return nil
 		}))
 	}
-	testkit.Eventually(t, "a checkpoint", func() bool {
-		log := testkit.Must(db.Checkpoint("NOOP"))
-		return log.Pages-log.Moved < 2000
+	// Over 5,000 pages in all, which is too few for SQLite's own checkpoint.
+	for range 1000 {
+		write(20 << 10)
+	}
+	testkit.Eventually(t, "the log to begin anew", func() bool {
+		write(1) // so that there is no lull
+		return testkit.Must(db.Checkpoint("NOOP")).Pages < 5000
 	})
 }
 

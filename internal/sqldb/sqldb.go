@@ -25,6 +25,7 @@ type DB struct {
 	Reader
 	Postgres *Postgres // nil for SQLite
 
+	file   *os.File // SQLite's. Closing it drops the process's locks on the database, so that comes last.
 	pool   *sql.DB
 	conn   *sql.Conn
 	writer Reader
@@ -53,30 +54,27 @@ func openSQLite(path string, migrations fs.FS) (_ *DB, err error) {
 			err = fmt.Errorf("open %s: %w", path, err)
 		}
 	}()
-	// SQLite gives its other files the mode of this one. Closing a descriptor
-	// drops the process's locks on a file, so one that exists is left alone.
-	if f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-		_ = f.Close()
-	} else if !errors.Is(err, fs.ErrExist) {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600) // SQLite gives its other files the mode of this one
+	if err != nil {
 		return nil, err
 	}
 	pool := openFile(path, "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)"+
-		"&_pragma=synchronous(full)&_pragma=fullfsync(1)&_pragma=foreign_keys(1)&_pragma=journal_size_limit(16777216)"+
+		"&_pragma=synchronous(full)&_pragma=fullfsync(1)&_pragma=foreign_keys(1)&_pragma=journal_size_limit(33554432)"+
 		"&_pragma=wal_autocheckpoint("+inlinePages+")")
 	pool.SetMaxOpenConns(maxReaders + 2) // and one each to write and for checkpoints
 	pool.SetMaxIdleConns(maxReaders + 2)
 	if err := migrate(context.Background(), goose.DialectSQLite3, pool, migrations); err != nil {
-		return nil, errors.Join(err, pool.Close())
+		return nil, errors.Join(err, pool.Close(), file.Close())
 	}
 	conn, err := pool.Conn(context.Background())
 	if err != nil {
-		return nil, errors.Join(err, pool.Close())
+		return nil, errors.Join(err, pool.Close(), file.Close())
 	}
 	// Room for the last pages of some thousands of logs. It is taken only as it is needed.
 	if _, err := conn.ExecContext(context.Background(), "PRAGMA cache_size = -16384"); err != nil {
-		return nil, errors.Join(err, conn.Close(), pool.Close())
+		return nil, errors.Join(err, conn.Close(), pool.Close(), file.Close())
 	}
-	db := &DB{Reader: newReader(pool.PrepareContext), pool: pool, conn: conn, writer: newReader(conn.PrepareContext), durable: true}
+	db := &DB{Reader: newReader(pool.PrepareContext), file: file, pool: pool, conn: conn, writer: newReader(conn.PrepareContext), durable: true}
 	db.startCheckpoints()
 	return db, nil
 }
@@ -117,7 +115,7 @@ func (db *DB) Close() error {
 	}
 	db.writer.close()
 	db.close()
-	return errors.Join(db.conn.Close(), db.pool.Close())
+	return errors.Join(db.conn.Close(), db.pool.Close(), db.file.Close())
 }
 
 // Tx is a transaction. It sees its own writes.
