@@ -24,7 +24,7 @@ func (r Reader) Rev() (rev int64, err error) {
 // themselves, so it never grows with history and any cursor stays good.
 func (r Reader) Changes(after int64, limit int) ([]Change, error) {
 	return sqldb.All(r.sql, scanChange, `
-		SELECT s.rev AS rev, 'session', s.doc, s.tail, h.name, h.online FROM sessions s JOIN hosts h ON h.id = s.host WHERE s.rev > $1
+		SELECT s.rev AS rev, 'session', d.doc, s.tail, h.name, h.online`+fromSessions+`WHERE s.rev > $1
 		UNION ALL SELECT rev, 'ask', doc, NULL, '', FALSE FROM asks WHERE rev > $1
 		UNION ALL SELECT rev, 'host', doc, NULL, '', FALSE FROM hosts WHERE rev > $1
 		UNION ALL SELECT rev, 'removed', NULL, NULL, id, FALSE FROM removed_sessions WHERE rev > $1

@@ -44,10 +44,20 @@ func (r Reader) AllHosts() ([]*Host, error) {
 	return sqldb.All(r.sql, scanDoc[Host], `SELECT doc FROM hosts ORDER BY num`)
 }
 
-// Epoch returns the number of a host's newest connection.
-func (r Reader) Epoch(host string) (epoch int64, err error) {
-	err = r.sql.Get([]any{&epoch}, `SELECT epoch FROM hosts WHERE id = $1`, host)
-	return epoch, err
+// Newest reports whether epoch is the number of a host's newest connection.
+func (tx *Tx) Newest(host string, epoch int64) (bool, error) {
+	if known, ok := tx.batch.memo.epochs[host]; ok && known == epoch {
+		return true, nil
+	}
+	var stored int64
+	if err := tx.sql.Get([]any{&stored}, `SELECT epoch FROM hosts WHERE id = $1`, host); err != nil || stored != epoch {
+		return false, err
+	}
+	// A connection has its number from an earlier commit, so no rollback makes this untrue. Another replica could.
+	if !tx.sql.OnPostgres() {
+		tx.batch.memo.epochs[host] = epoch
+	}
+	return true, nil
 }
 
 // AddHost stores a new host, and only a hash of its credential.
@@ -74,6 +84,7 @@ func (tx *Tx) SaveHost(h *Host) {
 	}
 	tx.tx.Exec(`UPDATE hosts SET name = $2, online = $3, epoch = $4, rev = $5, doc = $6 WHERE id = $1`,
 		h.ID, h.Name, h.Online, epoch, tx.nextRev(), tx.encode(h))
-	delete(tx.batch.memo, h.ID)
+	delete(tx.batch.memo.runs, h.ID)
+	delete(tx.batch.memo.epochs, h.ID)
 	tx.ring(TopicHost(h.ID), TopicHosts, TopicFeed)
 }

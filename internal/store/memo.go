@@ -11,7 +11,13 @@ var errStale = errors.New("a row has changed since it was remembered")
 // memo spares the writer reading a run and its session for each of their events. It is only
 // a guess: saving what came from it succeeds only if the row still has the same
 // stamp, so neither a rollback nor another replica can make it do harm.
-type memo map[string]map[string]remembered // by host and run; a change of the host empties its part
+// A change of a host empties its part.
+type memo struct {
+	runs   map[string]map[string]remembered // by host and run
+	epochs map[string]int64                 // for [Tx.Newest]
+}
+
+func newMemo() memo { return memo{map[string]map[string]remembered{}, map[string]int64{}} }
 
 type remembered struct {
 	run     *Run
@@ -22,7 +28,7 @@ type remembered struct {
 // The caller must save what it acts on. Should its write then fail
 // for any reason, it must try again without Recall.
 func (tx *Tx) Recall(host, run string) (*Run, *Session) {
-	r, ok := tx.batch.memo[host][run]
+	r, ok := tx.batch.memo.runs[host][run]
 	if ok {
 		tx.forget(host, run)
 		r.run.guessed, r.session.guessed = true, true
@@ -32,13 +38,13 @@ func (tx *Tx) Recall(host, run string) (*Run, *Session) {
 
 // Remember takes over a live run and its session that have just been saved. The caller must not use them again.
 func (tx *Tx) Remember(run *Run, s *Session) {
-	if tx.batch.memo[run.Host] == nil {
-		tx.batch.memo[run.Host] = map[string]remembered{}
+	if tx.batch.memo.runs[run.Host] == nil {
+		tx.batch.memo.runs[run.Host] = map[string]remembered{}
 	}
-	tx.batch.memo[run.Host][run.ID] = remembered{run, s}
+	tx.batch.memo.runs[run.Host][run.ID] = remembered{run, s}
 }
 
-func (tx *Tx) forget(host, run string) { delete(tx.batch.memo[host], run) }
+func (tx *Tx) forget(host, run string) { delete(tx.batch.memo.runs[host], run) }
 
 // version is how a run or a session was last saved.
 type version struct {

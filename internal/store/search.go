@@ -29,7 +29,7 @@ func (r Reader) Unindexed() ([]Unindexed, error) {
 		}
 		u.Session, err = decodeSession(doc, end, "", false)
 		return u, err
-	}, `SELECT s.doc, s.tail, s.rev, s.id, coalesce(p.seq, 0), coalesce(p.title, '') FROM sessions s
+	}, `SELECT d.doc, s.tail, s.rev, s.id, coalesce(p.seq, 0), coalesce(p.title, '') FROM sessions s JOIN session_docs d ON d.session = s.id
 		LEFT JOIN search_progress p ON p.session = s.id WHERE s.rev > (SELECT rev FROM search_cursor) ORDER BY s.rev`)
 }
 

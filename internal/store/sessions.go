@@ -35,7 +35,10 @@ type SystemPrompt struct {
 	Append  string `json:"append,omitempty"`
 }
 
-const selectSessions = `SELECT s.doc, s.tail, h.name, h.online FROM sessions s JOIN hosts h ON h.id = s.host `
+const (
+	fromSessions   = ` FROM sessions s JOIN session_docs d ON d.session = s.id JOIN hosts h ON h.id = s.host `
+	selectSessions = `SELECT d.doc, s.tail, h.name, h.online` + fromSessions
+)
 
 func scanSession(row sqldb.Row) (*Session, error) {
 	var (
@@ -97,8 +100,10 @@ func (r Reader) Sessions(view api.View, status api.Status, before int64, limit i
 func (tx *Tx) AddSession(s *Session, prompt SystemPrompt) {
 	s.Num = tx.nextRev()
 	l := s.Listing()
-	tx.tx.Exec(`INSERT INTO sessions (id, host, status, inbox, archived, num, rev, doc) VALUES ($1, $2, $3, $4, $5, $6, $6, $7)`,
-		s.ID, s.Host, l.Status, l.Inbox, l.Archived, s.Num, tx.encode(s))
+	doc, end := tx.encodeSession(s)
+	tx.tx.Exec(`INSERT INTO sessions (id, host, status, inbox, archived, num, rev, tail) VALUES ($1, $2, $3, $4, $5, $6, $6, $7)`,
+		s.ID, s.Host, l.Status, l.Inbox, l.Archived, s.Num, end)
+	tx.tx.Exec(`INSERT INTO session_docs VALUES ($1, $2)`, s.ID, doc)
 	if prompt != (SystemPrompt{}) {
 		tx.tx.Exec(`INSERT INTO system_prompts VALUES ($1, $2)`, s.ID, tx.encode(prompt))
 	}
@@ -108,7 +113,8 @@ func (tx *Tx) AddSession(s *Session, prompt SystemPrompt) {
 func (tx *Tx) SaveSession(s *Session) {
 	tx.forget(s.Host, s.Run)
 	doc, end := tx.encodeSession(s)
-	tx.update(&s.version, `UPDATE sessions SET rev = $2, doc = $3, tail = $4, stamp = $5 WHERE id = $1`, ` AND stamp = $6`, s.ID, tx.takeRev(), doc, end)
+	tx.update(&s.version, `UPDATE sessions SET rev = $2, tail = $3, stamp = $4 WHERE id = $1`, ` AND stamp = $5`, s.ID, tx.takeRev(), end)
+	tx.tx.Exec(`UPDATE session_docs SET doc = $2 WHERE session = $1`, s.ID, doc)
 	tx.ring(TopicSession(s.ID), TopicFeed)
 }
 

@@ -59,7 +59,7 @@ func (r Reader) SpentBySession(first, last string, limit int) ([]api.SessionSpen
 		}
 		s.Title = session.Title
 		return s, err
-	}, `SELECT input, output, cache_read, cache_write, unpriced, cost, session, (SELECT doc FROM sessions WHERE id = session) FROM (
+	}, `SELECT input, output, cache_read, cache_write, unpriced, cost, session, (SELECT doc FROM session_docs d WHERE d.session = top.session) FROM (
 		SELECT sum(input) AS input, sum(output) AS output, sum(cache_read) AS cache_read, sum(cache_write) AS cache_write,
 			sum(unpriced) AS unpriced, sum(cost) AS cost, session, sum(input + output + cache_read + cache_write) AS tokens
 		FROM spending WHERE day BETWEEN $1 AND $2 AND session IN (

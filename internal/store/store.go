@@ -98,7 +98,7 @@ func Open(location string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Reader: Reader{db.Reader}, memo: memo{}, Replica: ids.New(), db: db}
+	s := &Store{Reader: Reader{db.Reader}, memo: newMemo(), Replica: ids.New(), db: db}
 	err = s.Write(func(tx *Tx) error {
 		tx.overwriteDeleted()
 		tx.tx.Exec(`INSERT INTO meta SELECT $1, 0 WHERE NOT EXISTS (SELECT 1 FROM meta)`, ids.New())

@@ -3,6 +3,7 @@ package text
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -34,23 +35,22 @@ func Tail(s string, n int) string {
 // of white space collapsed and an ellipsis where it was cut.
 func Line(s string, n int) string {
 	var (
-		line        = make([]byte, 0, min(len(s), n+utf8.UTFMax))
-		count, kept int // kept is the length in bytes of the first n-1 characters
+		line        = make([]byte, 0, min(len(s), n+2*utf8.UTFMax))
+		count, kept int // kept is the length in bytes of the first n-1 characters, less a last space
+		gap         bool
 	)
-	add := func(r rune) {
-		line = utf8.AppendRune(line, r)
-		if count++; count == n-1 {
+	for _, r := range s {
+		if (r <= ' ' || r > '~') && unicode.IsSpace(r) {
+			gap = count > 0
+			continue
+		}
+		if gap {
+			line, count, gap = append(line, ' '), count+1, false
+		}
+		if line, count = utf8.AppendRune(line, r), count+1; count < n {
 			kept = len(line)
-		}
-	}
-	for word := range strings.FieldsSeq(s) {
-		if count > 0 {
-			add(' ')
-		}
-		for _, r := range word {
-			if add(r); count > n {
-				return strings.TrimRight(string(line[:kept]), " ") + "…"
-			}
+		} else if count > n {
+			return string(append(line[:kept], "…"...))
 		}
 	}
 	return string(line)

@@ -28,7 +28,7 @@ func TestHeadAndTail_KeepAllTheWholeCharactersThatFit(t *testing.T) {
 }
 
 func TestLine(t *testing.T) {
-	for in, want := range map[string]string{"": "", " a\r\n\tb ": "a b", "ééééé": "ééééé", "éééééé": "éééé…", "abc def": "abc…", "abcde f": "abcd…"} {
+	for in, want := range map[string]string{"": "", " a\r\n\tb ": "a b", "ééééé": "ééééé", "éééééé": "éééé…", "abc def": "abc…", "abcde f": "abcd…", "abcd e": "abcd…", "a\u00a0\u2003b cd": "a b…", "abcde ": "abcde"} {
 		if got := Line(in, 5); got != want {
 			t.Errorf("Line(%q, 5) = %q, want %q", in, got, want)
 		}

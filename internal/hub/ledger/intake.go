@@ -56,8 +56,8 @@ func (l Ledger) receive(peer Peer, frames []wire.Frame, recall bool) (acks []wir
 
 // current refuses a connection that is no longer its host's newest.
 func current(tx *store.Tx, peer Peer) error {
-	epoch, err := tx.Epoch(peer.Host)
-	if err == nil && epoch != peer.Epoch {
+	newest, err := tx.Newest(peer.Host, peer.Epoch)
+	if err == nil && !newest {
 		return &link.Violation{Reason: "a newer connection with this credential has taken over"}
 	}
 	return err
