@@ -29,7 +29,7 @@ const (
 	fleetRounds = 3 // at most
 	floodTime   = 3 * time.Second
 	burstEvents = 10
-	answersEach = 200 // in each round, idle and under load
+	answersEach = 400 // in each round, idle and under load
 
 	rateTarget   = 0.25
 	answerTarget = 5.0
@@ -104,7 +104,7 @@ func fleetCost(ctx context.Context, l *lab) error {
 // round begins and ends with a hub that has nothing left to do.
 func (f *fleet) round(ctx context.Context, m *fleetFigures) error {
 	raw, err := f.raw.rate(ctx, 1)
-	if err := errors.Join(err, f.answer(ctx, &m.idle), f.drain(ctx)); err != nil {
+	if err := errors.Join(err, pause(ctx, settleTime), f.answer(ctx, &m.idle), f.drain(ctx)); err != nil {
 		return err
 	}
 	began := time.Now()

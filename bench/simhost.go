@@ -78,8 +78,8 @@ func (h *simHost) dial(ctx context.Context, hubURL string) error {
 // serve returns nil only when ctx ends.
 func (h *simHost) serve(ctx context.Context) error {
 	defer h.conn.Close()
-	for {
-		frame, err := h.conn.Read(ctx)
+	for read := h.conn.Reader(ctx); ; {
+		frame, err := read()
 		if err == nil {
 			err = h.take(ctx, frame)
 		}

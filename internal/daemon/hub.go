@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strings"
 
 	"github.com/reins/reins/api"
@@ -24,17 +25,29 @@ type localHub struct {
 	client *api.Client
 }
 
-const minProcs = 4
+const (
+	minProcs  = 4
+	gcPercent = 400
+)
+
+// tuneRuntime keeps the Go runtime from holding up an answer on a busy hub.
+func tuneRuntime(opts Options) {
+	// While all of its processors are busy it looks at the network only every 10 ms.
+	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < minProcs {
+		runtime.GOMAXPROCS(minProcs)
+	}
+	// A collection takes every core for as long as several answers would. Beside a host, the agents need the memory more.
+	if os.Getenv("GOGC") == "" && !opts.Host {
+		debug.SetGCPercent(gcPercent)
+	}
+}
 
 func openHub(opts Options) (_ *localHub, err error) {
 	db, err := Database(opts.Home, opts.Config.Hub.DB)
 	if err != nil {
 		return nil, err
 	}
-	// While all of Go's processors are busy it looks at the network only every 10 ms, and an answer would wait for that.
-	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) < minProcs {
-		runtime.GOMAXPROCS(minProcs)
-	}
+	tuneRuntime(opts)
 	l := new(localHub)
 	if l.doors, err = listen(opts); err != nil {
 		return nil, err

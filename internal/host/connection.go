@@ -102,8 +102,8 @@ func (l *lane) acknowledge(seq int64) {
 }
 
 func (c *connection) read(ctx, runCtx context.Context) error {
-	for {
-		frame, err := c.conn.Read(ctx)
+	for read := c.conn.Reader(ctx); ; {
+		frame, err := read()
 		if bad, ok := errors.AsType[*link.Violation](err); ok && c.conn.Plain {
 			err = c.unreadable(ctx, bad)
 		}

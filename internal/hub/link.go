@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -29,6 +28,7 @@ type hostLink struct {
 	done     <-chan struct{}
 	sessions map[string]string // by run, for deltas; the intake's alone
 	told     briefing
+	owed     owed
 	process  string // as the host named itself, if it did
 	services services
 
@@ -129,8 +129,8 @@ func (l *hostLink) serve(serving context.Context) error {
 }
 
 func (l *hostLink) read(ctx context.Context, arrivals chan<- wire.Frame) error {
-	for {
-		frame, err := l.conn.Read(ctx)
+	for read := l.conn.Reader(ctx); ; {
+		frame, err := read()
 		if err != nil {
 			return err
 		}
@@ -174,6 +174,10 @@ func (l *hostLink) intake(ctx context.Context, arrivals <-chan wire.Frame) error
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
+			case <-l.owed.due:
+				if err := l.payOwed(ctx); err != nil {
+					return err
+				}
 			case frame := <-arrivals:
 				if d, ok := frame.Payload.(*link.Deltas); ok {
 					deltas = append(deltas, d)
@@ -214,9 +218,8 @@ func (l *hostLink) commit(ctx context.Context, frames []wire.Frame) error {
 	if err != nil {
 		return err
 	}
-	runtime.Gosched() // those who watch go before the acknowledgement, which nobody waits for
 	l.closeLanes(ended)
-	return l.acknowledge(ctx, acks)
+	return l.owe(ctx, acks, len(frames))
 }
 
 func (l *hostLink) closeLanes(runs []string) {
@@ -229,13 +232,6 @@ func (l *hostLink) closeLanes(runs []string) {
 		delete(l.lanes, run)
 		delete(l.sessions, run)
 	}
-}
-
-func (l *hostLink) acknowledge(ctx context.Context, acks []wire.Cursor) error {
-	if len(acks) == 0 {
-		return nil
-	}
-	return l.conn.Send(ctx, &wire.Ack{Cursors: acks})
 }
 
 func (l *hostLink) relay(d *link.Deltas) {

@@ -91,6 +91,13 @@ func (c *Conn) Read(ctx context.Context) (wire.Frame, error) {
 	}
 }
 
+// Reader returns a [Conn.Read] for a loop, which costs less as it watches ctx only once. The end of ctx closes the connection.
+func (c *Conn) Reader(ctx context.Context) func() (wire.Frame, error) {
+	context.AfterFunc(ctx, c.Close)
+	ctx = context.WithoutCancel(ctx)
+	return func() (wire.Frame, error) { return c.Read(ctx) }
+}
+
 // next returns a message that is valid until the next call.
 func (c *Conn) next(ctx context.Context) ([]byte, error) {
 	if c.message.Reset(); c.message.Cap() > keepBytes {
