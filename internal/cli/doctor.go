@@ -112,7 +112,7 @@ func (a *app) examine(ctx context.Context, dir home.Dir) []finding {
 	case ownLink: // a host needs no person's login
 		findings = append(findings, checkClock(ctx, host.WebAddress(credential.Hub))...)
 	default:
-		findings = append(findings, failedWith("hub", err, "Start one with `reins up`, or sign in to one with `reins login`."))
+		findings = append(findings, failedWith("hub", err, "Sign in again with `reins login`."))
 	}
 	// A machine with a login and no host of its own needs no agent.
 	if unpaired == nil || slices.ContainsFunc(findings, func(f finding) bool { return f.Check == "hub" && !f.OK }) {

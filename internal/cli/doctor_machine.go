@@ -17,7 +17,6 @@ import (
 	"github.com/reins/reins/internal/disk"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
-	"github.com/reins/reins/internal/term"
 	"github.com/reins/reins/internal/terminal/control"
 )
 
@@ -94,7 +93,11 @@ func checkLink(ctx context.Context, credential host.Credential) []finding {
 }
 
 func noAgent(check string) finding {
-	return failed(check, "none is on the PATH", "Install one, and start reins again: "+term.Line(strings.Join(installHints(), ";")))
+	var ways []string
+	for _, p := range knownAgents(home.Config{}) {
+		ways = append(ways, p.Capabilities.Title+" with `"+p.Install+"`")
+	}
+	return failed(check, "none is on the PATH", "Install "+strings.Join(ways, ", or ")+". Then start reins again.")
 }
 
 func checkInstalled(ctx context.Context, config home.Config) (findings []finding) {

@@ -124,6 +124,11 @@ func (a *app) rootCommand() *cobra.Command {
 	return root
 }
 
+// advisedError knows what to do next.
+type advisedError struct{ cause, advice string }
+
+func (e *advisedError) Error() string { return e.cause + "\n" + e.advice }
+
 // explainError adds what to do next where the error cannot know it.
 func explainError(err error) string {
 	text := strings.TrimSpace(err.Error())
@@ -164,9 +169,9 @@ func (a *app) client() (*api.Client, error) {
 	case err != nil && !errors.Is(err, os.ErrNotExist):
 		return nil, err
 	case url != "" && url != strings.TrimRight(login.URL, "/"):
-		return nil, fmt.Errorf("not logged in to %s: run `reins login`, or set REINS_TOKEN beside REINS_URL (`reins token create NAME` on the hub's machine prints one)", url)
+		return nil, &advisedError{"not logged in to " + url, "Run `reins login`, or set REINS_TOKEN beside REINS_URL. `reins token create NAME` on the hub's machine prints one."}
 	case err != nil:
-		return nil, fmt.Errorf("no hub has run with the home %s: start one with `reins up`, join one with `reins login`, or set REINS_URL and REINS_TOKEN", dir)
+		return nil, &advisedError{"no hub has run with the home " + string(dir), "Start one with `reins up`, join one with `reins login`, or set REINS_URL and REINS_TOKEN."}
 	case token != "":
 		return api.NewClient(login.URL, token)
 	}
