@@ -111,6 +111,10 @@ test("the model and the mode change", async ({ page, m }) => {
   await expect(page.getByLabel("Haiku")).toBeChecked();
   await page.getByLabel("Accept edits").click();
   await expect(page.locator(".totals")).toContainText("Accept edits");
+  await page.route(`**/sessions/${id}`, (route) => route.abort());
+  await page.getByLabel("Plan", { exact: true }).click();
+  await expect(page.getByRole("alert")).toContainText("cannot be reached");
+  await page.unrouteAll();
   await expect(page.getByLabel("Accept edits")).toBeChecked();
   // This host's owner has not allowed it.
   await expect(page.getByLabel("Bypass")).toHaveCount(0);
