@@ -187,7 +187,7 @@ func (a *arrivals) apply(tx *store.Tx) (err error) {
 	if s == nil {
 		s, err = tx.Session(run.Session)
 	}
-	if errors.Is(err, store.ErrNotFound) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && s.Expiring {
 		for _, report := range a.reports {
 			account(tx, run, report)
 		}

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
+	wire "github.com/reins/reins/wire/link"
 )
 
 const (
@@ -19,8 +21,8 @@ const (
 // Expired counts what people had that [Ledger.Tidy] deleted.
 type Expired struct{ Sessions, Messages int64 }
 
-// Tidy deletes spent bookkeeping and, unless keep is 0, the ended sessions and the messages that are older
-// than that. It takes many short transactions, and may be cut off, repeated, or run by two hubs at once.
+// Tidy deletes spent bookkeeping and, unless keep is 0, the messages and the ended or parked sessions that
+// are older than that. It takes many short transactions, and may be cut off, repeated, or run by two hubs at once.
 func (l Ledger) Tidy(ctx context.Context, now time.Time, keep time.Duration) (gone Expired, err error) {
 	var before time.Time
 	if keep > 0 {
@@ -34,7 +36,8 @@ func (l Ledger) Tidy(ctx context.Context, now time.Time, keep time.Duration) (go
 }
 
 func due(s *store.Session, before time.Time) bool {
-	return s.Expiring || s.State == api.StateEnded && s.UpdatedAt.Before(before)
+	atRest := s.State == api.StateEnded || s.Parked && (s.Status == api.StatusDone || s.Status == api.StatusFailed)
+	return s.Expiring || atRest && s.UpdatedAt.Before(before)
 }
 
 // expireSessions also finishes any that was begun, whatever the setting is by now.
@@ -79,11 +82,13 @@ func (l Ledger) expire(ctx context.Context, id string, before time.Time) error {
 		} else if !due(s, before) {
 			return store.ErrNotFound
 		}
-		e := newEdit(tx, s, &store.Run{Ended: true})
-		e.leaveMesh("Its session has expired.")
-		e.recordRemoval(Caller{}, "expire")
-		s.Expiring = true
-		tx.SaveSession(s)
+		e, err := open(tx, id)
+		if err != nil {
+			return err
+		}
+		e.giveUp(Caller{}, "expire", "Its session has expired.")
+		e.s.Expiring = true
+		tx.SaveSession(e.s)
 		return nil
 	})
 	if err == nil {
@@ -101,8 +106,16 @@ func (l Ledger) expire(ctx context.Context, id string, before time.Time) error {
 	})
 }
 
-// recordRemoval ends a session's grants, and writes the row that lets its inputs in the audit be erased.
-func (e *edit) recordRemoval(c Caller, action string) {
+// giveUp ends a session's run, membership and grants, and writes the row that lets its inputs in the audit be erased.
+func (e *edit) giveUp(c Caller, action, why string) {
+	e.stop()
+	e.leaveMesh(why)
+	e.tx.SaveRun(e.run)
+	var blank wire.Payload = &link.Stop{}
+	if e.run.Plain != nil {
+		blank = &wire.SessionCancel{}
+	}
+	e.tx.ReplaceCommands(e.run, blank) // prompts and answers that wait for an offline host
 	grants, err := e.tx.GrantsOf(e.s.ID)
 	e.tx.Fail(err)
 	for _, g := range grants {

@@ -85,6 +85,38 @@ func TestTidy_AgesOutOnlyWhatHasEndedAndOnlyIfAsked(t *testing.T) {
 	testkit.Same(t, "the audit's fault", testkit.Must(w.Store.VerifyAudit(t.Context(), store.Head{})).Problem, "")
 }
 
+func TestTidy_StopsAndDeletesAParkedSession(t *testing.T) {
+	w := newWorld(t)
+	tidy := func(ctx context.Context) (ledger.Expired, error) { return w.Tidy(ctx, time.Now().Add(3*day), day) }
+	w.report(slices.Repeat(say("old").Reports, 450)...)
+	w.report(agent.Report{Event: &api.Event{Kind: api.EventState, Transition: &api.Transition{To: api.StateIdle}}})
+	testkit.Same(t, "what went while its agent ran", testkit.Must(tidy(t.Context())), ledger.Expired{})
+	w.report(agent.Report{Facts: &agent.Facts{Parked: true}})
+	run := w.now().Run
+
+	// Its host reports the end while the log is being deleted.
+	if _, err := tidy(cutAfter{t.Context(), func() bool { return len(w.log(api.EventMessage)) < 450 }}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	commands, _, err := w.Store.Commands(run, 1)
+	if testkit.Check(t, err); len(commands) != 1 || !strings.Contains(string(commands[0].Frame), (&link.Stop{}).Kind()) {
+		t.Fatalf("the host is sent %v, want a stop", commands)
+	}
+	last := w.now().LastSeq
+	w.end()
+	testkit.Same(t, "the log's last seq", w.now().LastSeq, last)
+	testkit.Same(t, "the run has ended", testkit.Must(w.Store.Run(run)).Ended, true)
+	testkit.Same(t, "what went", testkit.Must(tidy(t.Context())), ledger.Expired{Sessions: 1})
+}
+
+func TestTidy_KeepsAParkedSessionWhosePromptWaits(t *testing.T) {
+	w := newWorld(t)
+	w.report(agent.Report{Event: &api.Event{Kind: api.EventState, Transition: &api.Transition{To: api.StateIdle}}})
+	w.report(agent.Report{Facts: &agent.Facts{Parked: true}})
+	testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: "for when the host is back"}))
+	testkit.Same(t, "what went", testkit.Must(w.Tidy(t.Context(), time.Now().Add(3*day), day)), ledger.Expired{})
+}
+
 // cutAfter is cancelled once a condition holds.
 type cutAfter struct {
 	context.Context

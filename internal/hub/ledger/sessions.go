@@ -229,15 +229,7 @@ func (l Ledger) Remove(c Caller, id string, force bool) error {
 		if e.busy() && !force {
 			return "", problem.New(api.CodeSessionBusy, "Session %s is in the middle of a turn. Stop it first, or remove it with --force.", id)
 		}
-		e.stop()
-		e.leaveMesh("Its session was removed.")
-		tx.SaveRun(e.run)
-		var blank wire.Payload = &link.Stop{}
-		if e.run.Plain != nil {
-			blank = &wire.SessionCancel{}
-		}
-		tx.ReplaceCommands(e.run, blank) // prompts and answers that wait for an offline host
-		e.recordRemoval(c, "remove")
+		e.giveUp(c, "remove", "Its session was removed.")
 		tx.RemoveSession(id)
 		return id, nil
 	})
