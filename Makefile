@@ -154,5 +154,5 @@ HAPI := .tools/hapi-$(HAPI_VERSION)/bin/hapi
 $(HAPI):
 	$(call native,@twsxtd/hapi@$(HAPI_VERSION),@twsxtd/hapi-*/bin/hapi)
 
-bench: $(CLAUDE) $(HAPI) $(NODE_STAMP) chromium
+bench: $(CLAUDE) $(HAPI) $(NODE_STAMP) chromium postgres
 	go run ./bench

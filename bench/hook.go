@@ -18,11 +18,7 @@ const (
 // hookCost times the hook that costs most, whose call is judged and stored, beside the least that the binary can do.
 func hookCost(ctx context.Context, l *lab) error {
 	return l.inSandbox(ctx, func(ctx context.Context, s *sandbox) error {
-		up := reinsUp{s}
-		if _, err := up.launch(); err != nil {
-			return err
-		}
-		if err := until(ctx, 50*time.Millisecond, func() error { return up.connect(ctx) }); err != nil {
+		if _, err := s.start(ctx, reinsUp{s}); err != nil {
 			return err
 		}
 		timed := func(into *samples, stdin, want string, args ...string) error {

@@ -15,7 +15,7 @@ import (
 	"github.com/reins/reins/internal/home"
 )
 
-// hubAlone is a reins hub on SQLite, for simulated hosts.
+// hubAlone is a reins hub, for simulated hosts.
 type hubAlone struct {
 	*sandbox
 	api   *api.Client

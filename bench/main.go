@@ -31,6 +31,7 @@ var benchmarks = []benchmark{
 	{"relay", "a cancel while a watched pane prints flat out", relayCost},
 	{"mesh", "a message to an idle agent beside an owner's prompt", meshCost},
 	{"fleet", "2,000 sessions on one hub beside the raw store", fleetCost},
+	{"postgres", "one round of the fleet on PostgreSQL", postgresCost},
 	{"history", "reads and memory with ten times the history", historyCost},
 	{"app", "opening a long and a short session in Chromium", app},
 }

@@ -19,11 +19,7 @@ const (
 // meshCost times a message to an idle stand-in, and an owner's prompt to the same one.
 func meshCost(ctx context.Context, l *lab) error {
 	return l.inSandbox(ctx, func(ctx context.Context, s *sandbox) error {
-		up := reinsUp{s}
-		if _, err := up.launch(); err != nil {
-			return err
-		}
-		if err := until(ctx, 50*time.Millisecond, func() error { return up.connect(ctx) }); err != nil {
+		if _, err := s.start(ctx, reinsUp{s}); err != nil {
 			return err
 		}
 		client, err := api.NewClient(s.client.url, s.client.token)

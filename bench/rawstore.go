@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"sync/atomic"
 	"testing/fstest"
 	"time"
@@ -31,11 +29,8 @@ type rawWriter struct {
 	seq     int64
 }
 
-func openRawStore(dir string, writers int) (*rawStore, error) {
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return nil, err
-	}
-	db, err := sqldb.Open(filepath.Join(dir, "raw.db"), rawSchema)
+func openRawStore(location string, writers int) (*rawStore, error) {
+	db, err := sqldb.Open(location, rawSchema)
 	s := &rawStore{db: db}
 	for range writers {
 		s.writers = append(s.writers, &rawWriter{session: ids.New()})

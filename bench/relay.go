@@ -82,10 +82,7 @@ func relayCost(ctx context.Context, l *lab) error {
 func (r *relayRig) start(ctx context.Context) (err error) {
 	r.env = append(r.env, testkit.Env(r.home, r.model.URL, filepath.Dir(testkit.ClaudePath(r.root)))...)
 	up := reinsUp{r.sandbox}
-	if _, err := up.launch(); err != nil {
-		return err
-	}
-	if err := until(ctx, 50*time.Millisecond, func() error { return up.connect(ctx) }); err != nil {
+	if _, err := r.sandbox.start(ctx, up); err != nil {
 		return err
 	}
 	if r.api, err = api.NewClient(r.client.url, r.client.token); err != nil {

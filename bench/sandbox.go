@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	sandboxTime = 5 * time.Minute
+	sandboxTime = 15 * time.Minute
 	stopGrace   = 5 * time.Second
 )
 

@@ -43,10 +43,10 @@ type Server struct {
 	leash     io.Closer // the janitor cleans up once this is closed
 }
 
-// New starts a server, which the caller closes.
-func New() (*Server, error) { return start(true) }
+// New starts a server in a new folder inside parent, which all users must be able to enter. The caller closes it.
+func New(parent string) (*Server, error) { return start(parent, true) }
 
-func start(synced bool) (s *Server, err error) {
+func start(parent string, synced bool) (s *Server, err error) {
 	s = &Server{synced: synced}
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	initdb, err := exec.LookPath("initdb")
@@ -56,7 +56,7 @@ func start(synced bool) (s *Server, err error) {
 		initdb = slices.Max(debian)
 	}
 	s.bin = filepath.Dir(initdb)
-	if s.dir, err = os.MkdirTemp("", "reins-pg"); err != nil {
+	if s.dir, err = os.MkdirTemp(parent, "reins-pg"); err != nil {
 		return nil, err
 	}
 	if err := errors.Join(s.own(), s.listen(), s.watch()); err != nil {
@@ -176,7 +176,7 @@ func check(tb testing.TB, err error) {
 // Start returns a server that the test may stop, and the URL of a database in it.
 func Start(tb testing.TB) (*Server, string) {
 	tb.Helper()
-	s, err := New()
+	s, err := New(os.TempDir())
 	check(tb, err)
 	tb.Cleanup(s.Close)
 	url, err := s.NewDatabase()
@@ -184,7 +184,7 @@ func Start(tb testing.TB) (*Server, string) {
 	return s, url
 }
 
-var shared = sync.OnceValues(func() (*Server, error) { return start(false) })
+var shared = sync.OnceValues(func() (*Server, error) { return start(os.TempDir(), false) })
 
 // Database returns the URL of an empty one, in a server that all tests of the process share.
 func Database(tb testing.TB) string {
