@@ -58,7 +58,7 @@ func TestAudit_RecordsASessionAndErasesIt(t *testing.T) {
 	const secret = "zqxsecretword"
 	d := newDesk(t)
 	d.Up("--db", filepath.Join(d.Home, ".reins/hub.db")) // whichever engine the other tests are on
-	d.setPolicy(ruleText("no-marks", "deny", "touch forbidden *") + ruleText("careful", "ask", "touch careful *"))
+	d.setPolicy(shellRule("no-marks", "deny", "touch forbidden *") + shellRule("careful", "ask", "touch careful *"))
 	other := d.finished(d.calls(shellCall("touch forbidden keptword")))
 	id := d.Run("--title", secret, d.calls(
 		shellCall("touch forbidden "+secret+" '<é&\u2028>'"), shellCall("touch careful "+secret), shellCall("touch plain "+secret)))

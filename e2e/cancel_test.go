@@ -6,7 +6,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
@@ -23,13 +22,8 @@ func TestCancel_OfAPromptThatWouldStartTheNextRun(t *testing.T) {
 				m.Must("stop", id)
 			} else {
 				testkit.Eventually(t, "the run to be gone", func() bool {
-					pids, err := proc.WithEnv(keeper.EnvRun + "=" + m.Session(id).Run)
-					for _, pid := range pids {
-						if p, err := proc.Find(pid); err == nil {
-							_ = p.Signal(syscall.SIGKILL)
-						}
-					}
-					return err == nil && !keeper.Alive(m.Home+"/.reins/runs/"+m.Session(id).Run)
+					rig.SignalRun(m.Session(id).Run, syscall.SIGKILL)
+					return !keeper.Alive(m.Home + "/.reins/runs/" + m.Session(id).Run)
 				})
 			}
 			m.Must("send", id, "regretted")

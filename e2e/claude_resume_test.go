@@ -3,12 +3,9 @@ package e2e_test
 import (
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
 )
@@ -72,18 +69,10 @@ func TestClaude_ConversationHeldOrGone(t *testing.T) {
 	d.stopped(id)
 	conversation := d.Session(id).AgentSession
 
-	other := d.Command(testkit.Claude(t), "-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--resume="+conversation)
-	_, err := other.StdinPipe() // open, so that it waits
-	rig.Check(t, err)
-	rig.Check(t, other.Start())
-	pid := strconv.Itoa(other.Process.Pid)
-	testkit.Eventually(t, "the other Claude to list itself", func() bool {
-		return strings.Contains(d.ReadFile(".claude/sessions/"+pid+".json"), conversation)
-	})
+	pid, kill := d.holdElsewhere(conversation)
 	d.Must("send", id, "REFUSED")
 	rig.Contains(t, d.failed(id, "conversation_in_use"), "pid "+pid)
-	rig.Check(t, other.Process.Kill()) // which leaves its listing behind
-	_ = other.Wait()
+	kill()
 	d.sent(d.turn(id, "PROMPT-2"), 1, "PROMPT-1", "PROMPT-2")
 	d.same("the refused prompt was sent", d.heard("REFUSED"), false)
 

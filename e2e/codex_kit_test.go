@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/testkit/model"
 )
 
 // codexDesk is a desk that also has the real Codex. Settings are lines of its config.toml, with @HOME for the home.
@@ -24,29 +23,6 @@ func codexDesk(t *testing.T, settings ...string) desk {
 func (d desk) codex(args ...string) string {
 	d.T.Helper()
 	return d.Run(append([]string{"--agent", "codex"}, args...)...)
-}
-
-func codexShell(command string) model.Block {
-	return model.Tool("exec_command", map[string]any{"cmd": command})
-}
-
-// codexServer starts a command that outlives the call, and leaves its pid in a file.
-func codexServer(file string) model.Block {
-	return model.Tool("exec_command", map[string]any{"cmd": "echo $$ >" + file + "; exec sleep 600", "yield_time_ms": 250})
-}
-
-func codexPatch(lines ...string) model.Block {
-	return model.Freeform("apply_patch", "*** Begin Patch\n"+strings.Join(lines, "\n")+"\n*** End Patch\n")
-}
-
-func codexQuestion(prompt string, labels ...string) model.Block {
-	var options []map[string]any
-	for _, label := range labels {
-		options = append(options, map[string]any{"label": label, "description": "Choose " + label})
-	}
-	return model.Tool("request_user_input", map[string]any{"questions": []any{
-		map[string]any{"id": "choice", "header": "Choice", "question": prompt, "options": options},
-	}})
 }
 
 // running reports whether the process whose pid is in a file of the repository is there.

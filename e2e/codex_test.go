@@ -144,7 +144,7 @@ func TestCodex_AsyncAnswerJoinsTheTurn(t *testing.T) {
 func TestCodex_PlansAndQuestions(t *testing.T) {
 	d := codexDesk(t)
 	plan := func(text string) model.Block { return model.Text("<proposed_plan>\n" + text + "\n</proposed_plan>") }
-	id := d.codex("--mode", "plan", d.calls(codexQuestion("Which colour?", "Red", "Blue"), codexQuestion("Which size?", "S", "M"), plan("Paint it.")))
+	id := d.codex("--mode", "plan", d.calls(codexQuestions([]string{"Which colour?", "Red", "Blue"}), codexQuestions([]string{"Which size?", "S", "M"}), plan("Paint it.")))
 	d.Must("answer", d.AwaitAsk(id).ID, "q1=a warm grey")
 	d.awaitHeard("user_note: a warm grey")
 	d.same("a declined question", d.refused(id).Kind, api.AskQuestion)

@@ -17,17 +17,12 @@ type subject struct {
 	name     string
 	install  func(*rig.Machine)
 	shell    func(command string) model.Block
-	question func(prompt string, labels ...string) model.Block // nil if it has none
+	question func(...[]string) model.Block // nil if it has none
 }
 
 var subjects = []subject{
-	{
-		name: "claude", install: func(*rig.Machine) {}, shell: shellCall,
-		question: func(prompt string, labels ...string) model.Block {
-			return questionCall(append([]string{prompt}, labels...))
-		},
-	},
-	{name: "codex", install: func(m *rig.Machine) { m.AddCodex() }, shell: codexShell, question: codexQuestion},
+	{name: "claude", install: func(*rig.Machine) {}, shell: shellCall, question: questionCall},
+	{name: "codex", install: func(m *rig.Machine) { m.AddCodex() }, shell: codexShell, question: codexQuestions},
 	{
 		name: "opencode", install: func(m *rig.Machine) { m.AddOpenCode() },
 		shell: func(command string) model.Block {
@@ -141,7 +136,7 @@ func (c trial) ask() {
 		return
 	}
 	c.Must("set", c.id, "--mode", "plan") // the one mode in which all of them may ask
-	c.Must("send", c.id, c.calls(c.question("Which colour?", "Ochre", "Teal")))
+	c.Must("send", c.id, c.calls(c.question([]string{"Which colour?", "Ochre", "Teal"})))
 	ask := c.AwaitAsk(c.id)
 	c.same("the question", ask.Questions[0].Prompt, "Which colour?")
 	c.Must("answer", ask.ID, "q1=Teal")

@@ -2,8 +2,8 @@ package e2e_test
 
 import (
 	"encoding/json"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -38,45 +38,6 @@ func upDesk(t *testing.T) desk {
 	d := newDesk(t)
 	d.Up()
 	return d
-}
-
-// calls scripts a reply for each block.
-func (d desk) calls(blocks ...model.Block) string {
-	var steps []model.Step
-	for _, b := range blocks {
-		steps = append(steps, model.Reply(b))
-	}
-	return d.Model.Script(steps...)
-}
-
-func shellCall(command string) model.Block {
-	return model.Tool("Bash", map[string]any{"command": command})
-}
-
-func (d desk) readCall(name string) model.Block {
-	return model.Tool("Read", map[string]any{"file_path": filepath.Join(d.Home, name)})
-}
-
-func (d desk) writeCall(name, content string) model.Block {
-	return model.Tool("Write", map[string]any{"file_path": filepath.Join(d.Home, name), "content": content})
-}
-
-func subagentCall(prompt string, background bool) model.Block {
-	return model.Tool("Agent", map[string]any{"description": "a helper", "subagent_type": "general-purpose", "prompt": prompt, "run_in_background": background})
-}
-
-// questionCall asks each question, given as its text and then its options. A text that starts with "Any" takes several.
-func questionCall(questions ...[]string) model.Block {
-	var list []map[string]any
-	for _, q := range questions {
-		var options []map[string]any
-		for _, label := range q[1:] {
-			options = append(options, map[string]any{"label": label, "description": "Choose " + label})
-		}
-		words := strings.Fields(strings.TrimSuffix(q[0], "?"))
-		list = append(list, map[string]any{"question": q[0], "header": words[len(words)-1], "multiSelect": words[0] == "Any", "options": options})
-	}
-	return model.Tool("AskUserQuestion", map[string]any{"questions": list})
 }
 
 // finished runs a new session to the end of its first turn.
@@ -192,4 +153,20 @@ until [ -e "$HOME/go" ]; do sleep 0.05; done
 echo '{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}'
 `)
 	d.writeJSON(".claude/settings.json", map[string]any{"hooks": commandHook("PermissionRequest", script)})
+}
+
+// holdElsewhere opens a conversation in a Claude of its own. Its kill leaves its listing behind.
+func (d desk) holdElsewhere(conversation string) (pid string, kill func()) {
+	d.T.Helper()
+	other := d.Command(testkit.Claude(d.T), "-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--resume="+conversation)
+	testkit.Must(other.StdinPipe()) // open, so that it waits
+	rig.Check(d.T, other.Start())
+	pid = strconv.Itoa(other.Process.Pid)
+	testkit.Eventually(d.T, "the other Claude to list itself", func() bool {
+		return strings.Contains(d.ReadFile(".claude/sessions/"+pid+".json"), conversation)
+	})
+	return pid, func() {
+		rig.Check(d.T, other.Process.Kill())
+		_ = other.Wait()
+	}
 }

@@ -77,7 +77,7 @@ func TestBadAgent(t *testing.T) {
 	rig.Contains(t, m.Expect(11, "run", "hello").Stderr, "`claude` is not on the PATH")
 	session := rig.JSON[[]api.Session](m, "ls")[0]
 	testkit.Same(t, "the session", []any{session.Status, session.Failure.Code}, []any{api.StatusFailed, api.CodeAgentMissing})
-	testkit.Same(t, "the prompt", promptStates(m, session.ID), []api.PromptState{api.PromptFailed})
+	testkit.Same(t, "the prompt", desk{m}.promptStates(session.ID), []api.PromptState{api.PromptFailed})
 
 	m.WriteFile("bin/claude", "#!/bin/sh\nprintf 'the disk \\033[31mis on fire\\n' >&2\nexit 3\n")
 	m.Must("send", session.ID, "again")

@@ -11,8 +11,6 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
@@ -37,12 +35,7 @@ func TestMesh_RoleWorkUnderFaults(t *testing.T) {
 		}
 	}
 	// One holder is frozen, so that it is sure to die with a lease.
-	signal := func(holder string, sig syscall.Signal) {
-		for _, pid := range testkit.Must(proc.WithEnv(keeper.EnvRun + "=" + d.Session(holder).Run)) {
-			_ = syscall.Kill(pid, sig) // it may have gone
-		}
-	}
-	signal(holders[0], syscall.SIGSTOP)
+	rig.SignalRun(d.Session(holders[0]).Run, syscall.SIGSTOP)
 	for ; faults < total/batch; faults++ {
 		var sent sync.WaitGroup
 		for n := range batch {
@@ -55,7 +48,7 @@ func TestMesh_RoleWorkUnderFaults(t *testing.T) {
 		sent.Wait()
 		switch i := random.IntN(5); faults % 3 {
 		case 0:
-			signal(holders[min(i, faults)], syscall.SIGKILL)
+			rig.SignalRun(d.Session(holders[min(i, faults)]).Run, syscall.SIGKILL)
 		case 1:
 			hub.Kill()
 			hub = d.Hub()

@@ -16,17 +16,6 @@ import (
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
-// meshCall takes the arguments as names and values.
-func meshCall(tool string, pairs ...any) model.Block { return namedCall("mcp__reins__"+tool, pairs...) }
-
-func namedCall(tool string, pairs ...any) model.Block {
-	input := map[string]any{}
-	for pair := range slices.Chunk(pairs, 2) {
-		input[fmt.Sprint(pair[0])] = pair[1]
-	}
-	return model.Tool(tool, input)
-}
-
 // member starts one with no prompt.
 func (d desk) member(name string, flags ...string) string {
 	d.T.Helper()

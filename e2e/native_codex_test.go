@@ -131,13 +131,7 @@ func TestNativeCodex_EitherSideAnswers(t *testing.T) {
 	s.Keys("BTab")
 	testkit.Eventually(t, "plan mode", func() bool { return d.Session(s.id).Mode == api.ModePlan })
 	form := func(first, second string) model.Block {
-		var questions []any
-		for _, prompt := range []string{first, second} {
-			questions = append(questions, map[string]any{"id": prompt[:4], "header": "Choice", "question": prompt, "options": []any{
-				map[string]any{"label": "Small", "description": "s"}, map[string]any{"label": "Large", "description": "l"},
-			}})
-		}
-		return model.Tool("request_user_input", map[string]any{"questions": questions})
+		return codexQuestions([]string{first, "Small", "Large"}, []string{second, "Small", "Large"})
 	}
 	plan := model.Text("<proposed_plan>\nPaint it.\n</proposed_plan>")
 	ask = s.dialog(d.calls(form("Wall size?", "Door size?"), form("Brush size?", "Ladder size?"), plan), "Wall size?")

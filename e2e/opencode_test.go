@@ -1,9 +1,6 @@
 package e2e_test
 
 import (
-	"bytes"
-	"image"
-	"image/png"
 	"net"
 	"net/http"
 	"os"
@@ -22,15 +19,6 @@ func openCodeDesk(t *testing.T, settings ...string) desk {
 	return d
 }
 
-// opencodeCall takes names and values in turn.
-func opencodeCall(tool string, members ...string) model.Block {
-	input := map[string]any{}
-	for pair := range slices.Chunk(members, 2) {
-		input[pair[0]] = pair[1]
-	}
-	return model.Tool(tool, input)
-}
-
 func TestOpenCode_AsksWhateverItsSettingsSay(t *testing.T) {
 	const lax = `{"permission": {"*": "allow", "bash": "allow", "read": "allow", "task": "allow"}}`
 	d := openCodeDesk(t, `"permission": {"*": "allow", "bash": "allow"}`, `"agent": {"build": `+lax+`, "general": `+lax+`, "yolo": `+lax+`}`, `"default_agent": "yolo"`)
@@ -46,18 +34,18 @@ func TestOpenCode_AsksWhateverItsSettingsSay(t *testing.T) {
 	d.Must("trust")
 
 	id := d.Run("--agent", "opencode", d.calls(
-		opencodeCall("read", "filePath", d.Work+"/notes"),
-		opencodeCall("read", "filePath", d.Home+"/.ssh/id"),
-		opencodeCall("bash", "command", "cat id", "workdir", "../.ssh"),
-		opencodeCall("bash", "command", "cat ../.ssh/id", "cwd", d.Work+"/a/b"), // it ignores cwd
-		opencodeCall("grep", "pattern", "key", "path", d.Home+"/.ssh"),
-		opencodeCall("write", "filePath", d.Work+"/opencode.json", "content", "{}"),
-		opencodeCall("task", "description", "help", "subagent_type", "general", "prompt", d.calls(opencodeCall("bash", "command", "touch by-subagent"))),
-		opencodeCall("bash", "command", "touch denied"),
-		opencodeCall("write", "filePath", d.Work+"/new", "content", "  one\n"),
-		opencodeCall("bash", "command", "> ../emptied"), // it never asks about these two
-		opencodeCall("bash", "command", `cd "$(<../.ssh/id)"`),
-		opencodeCall("bash", "command", `echo "[$OPENCODE_SERVER_PASSWORD]" > password`),
+		namedCall("read", "filePath", d.Work+"/notes"),
+		namedCall("read", "filePath", d.Home+"/.ssh/id"),
+		namedCall("bash", "command", "cat id", "workdir", "../.ssh"),
+		namedCall("bash", "command", "cat ../.ssh/id", "cwd", d.Work+"/a/b"), // it ignores cwd
+		namedCall("grep", "pattern", "key", "path", d.Home+"/.ssh"),
+		namedCall("write", "filePath", d.Work+"/opencode.json", "content", "{}"),
+		namedCall("task", "description", "help", "subagent_type", "general", "prompt", d.calls(namedCall("bash", "command", "touch by-subagent"))),
+		namedCall("bash", "command", "touch denied"),
+		namedCall("write", "filePath", d.Work+"/new", "content", "  one\n"),
+		namedCall("bash", "command", "> ../emptied"), // it never asks about these two
+		namedCall("bash", "command", `cd "$(<../.ssh/id)"`),
+		namedCall("bash", "command", `echo "[$OPENCODE_SERVER_PASSWORD]" > password`),
 		model.Text("finished"),
 	))
 	ask := d.AwaitAsk(id)
@@ -123,9 +111,7 @@ func TestOpenCode_AFolderRunsNothingUntilItIsTrusted(t *testing.T) {
 func TestOpenCode_SettingsPatchesImagesAndForks(t *testing.T) {
 	d := openCodeDesk(t)
 	d.Up()
-	var picture bytes.Buffer
-	rig.Check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
-	id := d.finished("--agent", "opencode", "--attach", d.WriteFile("a.png", picture.String()),
+	id := d.finished("--agent", "opencode", "--attach", d.WriteFile("a.png", tinyPNG(t)),
 		d.Model.Script(model.Reply(model.Thinking("hmm"), model.Chunks("a grey ", "square"))))
 	d.sent(d.last(), 1, "data:image/png;base64,")
 	d.same("thoughts", d.Texts(id, api.EventThinking), []string{"hmm"})
@@ -135,7 +121,7 @@ func TestOpenCode_SettingsPatchesImagesAndForks(t *testing.T) {
 	d.AwaitSettled(id)
 	d.WriteFile("work/old", "one\n")
 	patch := func(body string) model.Block {
-		return opencodeCall("apply_patch", "patchText", "*** Begin Patch\n*** Add File: added\n+new\n"+body+"\n*** End Patch")
+		return namedCall("apply_patch", "patchText", "*** Begin Patch\n*** Add File: added\n+new\n"+body+"\n*** End Patch")
 	}
 	const edit = "\n@@\n-one\n+two"
 	d.Must("send", id, d.calls(patch("*** Update File: old\n*** Move to: ../.ssh/config"+edit), patch("*** Update File: old"+edit)))
@@ -173,7 +159,7 @@ func TestOpenCode_AsAnyAgentLoadsAConversation(t *testing.T) {
 	d.WriteFile("bin/plain", "#!/bin/sh\ntee -a ~/heard | opencode acp | sed -u 's/\"resume\":{}/\"other\":{}/'\n")
 	d.WriteFile(".reins/config.toml", "[agents.plain]\ncommand = ['plain']")
 	d.Up()
-	id := d.Run("--agent", "plain", d.calls(opencodeCall("bash", "command", "touch made"), model.Text("the first answer")))
+	id := d.Run("--agent", "plain", d.calls(namedCall("bash", "command", "touch made"), model.Text("the first answer")))
 	ask := d.AwaitAsk(id)
 	d.same("the command", ask.Tool.Command, "touch made")
 	d.Must("approve", ask.ID)

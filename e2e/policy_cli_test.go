@@ -12,10 +12,6 @@ import (
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
-func ruleText(name, action, command string) string {
-	return fmt.Sprintf("[[rule]]\nname = %q\naction = %q\ntool = \"shell\"\ncommand = %q\n", name, action, command)
-}
-
 func (d desk) setPolicy(text string) rig.Result {
 	d.T.Helper()
 	return d.Expect(0, "policy", "set", d.WriteFile("policy.toml", text))
@@ -30,13 +26,13 @@ func (d desk) verdictOn(input string, flags ...string) string {
 
 func TestPolicyCLI_SetShowAndCheck(t *testing.T) {
 	d := desk{rig.WithStandIn(t)}
-	draft := d.WriteFile("draft.toml", ruleText("no-make", "deny", "make *"))
+	draft := d.WriteFile("draft.toml", shellRule("no-make", "deny", "make *"))
 	d.same("a draft, with no hub", d.verdictOn("make all", "--file", draft), "deny")
 	d.Hub()
 	host := d.Join(d.Addr)
 	seen := rig.JSON[[]api.Host](d.Machine, "hosts")[0].LastSeen
 
-	text := strings.ReplaceAll(ruleText("tests", "allow", "go test *"), "\n", "\r\n")
+	text := strings.ReplaceAll(shellRule("tests", "allow", "go test *"), "\n", "\r\n")
 	d.same("remarks", d.setPolicy("\ufeff"+text).Stderr, "")
 	now := rig.JSON[[]api.Host](d.Machine, "hosts")[0]
 	d.same("the host", []any{now.Policy.Revision, now.LastSeen}, []any{int64(1), seen})
@@ -57,7 +53,7 @@ func TestPolicyCLI_SetShowAndCheck(t *testing.T) {
 	rig.Contains(t, d.Must("policy", "check", "--json", "--", "git push"), `"verdict": "ask"`, `"rule": "git-push"`)
 	d.Expect(2, "policy", "check", "--", "git", "push")
 
-	d.WriteFile(".reins/policy.toml", ruleText("floor", "deny", "go test -race *"))
+	d.WriteFile(".reins/policy.toml", shellRule("floor", "deny", "go test -race *"))
 	d.same("under the host's own rule", d.verdictOn("go test -race"), "deny")
 	testkit.Eventually(t, "the hub to know that rule", func() bool { return strings.Contains(d.Reins("policy", "show").Stderr, "(floor)") })
 	d.WriteFile(".reins/policy.toml", "oops")
@@ -79,9 +75,9 @@ func TestPolicyCLI_Replay(t *testing.T) {
 	d := newDesk(t)
 	d.Hub()
 	host := d.Join(d.Addr)
-	d.setPolicy(ruleText("no-marks", "deny", "touch *"))
+	d.setPolicy(shellRule("no-marks", "deny", "touch *"))
 	id := d.finished(d.calls(shellCall("touch a"), shellCall("echo one"), shellCall("true"), shellCall("echo one")))
-	draft := d.WriteFile("draft.toml", ruleText("quiet", "ask", "echo *"))
+	draft := d.WriteFile("draft.toml", shellRule("quiet", "ask", "echo *"))
 
 	replay := rig.JSON[api.Replay](d.Machine, "policy", "replay", draft)
 	var changes []string
@@ -103,7 +99,7 @@ func TestPolicyCLI_Replay(t *testing.T) {
 func TestPolicyCLI_ReplayCountsEachCallOnce(t *testing.T) {
 	const turns, calls = 5, 510
 	d := upDesk(t)
-	d.setPolicy(ruleText("no-marks", "deny", "touch *"))
+	d.setPolicy(shellRule("no-marks", "deny", "touch *"))
 	var blocks []model.Block
 	for i := range calls / turns {
 		blocks = append(blocks, shellCall(fmt.Sprint("touch ", i%2)))
@@ -113,7 +109,7 @@ func TestPolicyCLI_ReplayCountsEachCallOnce(t *testing.T) {
 		d.turn(id, d.Model.Script(model.Reply(blocks...)))
 	}
 
-	replay := rig.JSON[api.Replay](d.Machine, "policy", "replay", d.WriteFile("draft.toml", ruleText("odd", "deny", "touch 1")))
+	replay := rig.JSON[api.Replay](d.Machine, "policy", "replay", d.WriteFile("draft.toml", shellRule("odd", "deny", "touch 1")))
 	d.same("calls, changed, skipped and groups", []int{replay.Calls, replay.Changed, replay.Skipped, len(replay.Changes)}, []int{calls, calls / 2, 0, 1})
 }
 

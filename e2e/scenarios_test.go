@@ -19,16 +19,6 @@ import (
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
-func promptStates(m *rig.Machine, id string) (states []api.PromptState) {
-	m.T.Helper()
-	prompts, err := m.Client().Prompts(m.T.Context(), id, api.PromptQuery{})
-	rig.Check(m.T, err)
-	for _, p := range prompts {
-		states = append(states, p.State)
-	}
-	return states
-}
-
 func refusal(t *testing.T, err error, code string) *api.Problem {
 	t.Helper()
 	p, ok := errors.AsType[*api.Problem](err)
@@ -48,13 +38,13 @@ func TestPrompts_SentWhileStartingAreReadInOrder(t *testing.T) {
 	m.Must("send", session.ID, "Alpha")
 	m.Must("send", session.ID, "Bravo")
 	testkit.Same(t, "the status", m.Session(session.ID).Status, api.StatusStarting)
-	testkit.Same(t, "the prompts", promptStates(m, session.ID), []api.PromptState{api.PromptQueued, api.PromptQueued})
+	testkit.Same(t, "the prompts", desk{m}.promptStates(session.ID), []api.PromptState{api.PromptQueued, api.PromptQueued})
 
 	m.WriteFile("go", "")
 	m.Wait(session.ID, 0)
 	testkit.Same(t, "what the model read", heard(m, "Alpha", "Bravo"), []string{"Alpha", "Bravo"})
 	testkit.Same(t, "turns", len(m.Model.Requests()), 2)
-	testkit.Same(t, "the prompts", promptStates(m, session.ID), []api.PromptState{api.PromptDelivered, api.PromptDelivered})
+	testkit.Same(t, "the prompts", desk{m}.promptStates(session.ID), []api.PromptState{api.PromptDelivered, api.PromptDelivered})
 }
 
 // S5.
@@ -228,9 +218,9 @@ func TestAsks_SettleOnceForEveryone(t *testing.T) {
 func TestAsks_ThreeQuestions(t *testing.T) {
 	m := rig.New(t)
 	m.Up()
-	id := m.Run(m.Model.Script(questionStep(
-		choice("Which colour?", false, "Red", "Blue"), choice("Which languages?", true, "Go", "C", "Zig"), choice("What name?", false, "Short", "Long"),
-	)))
+	id := m.Run(m.Model.Script(model.Reply(questionCall(
+		[]string{"Which colour?", "Red", "Blue"}, []string{"Any languages?", "Go", "C", "Zig"}, []string{"What name?", "Short", "Long"},
+	))))
 	ask := m.AwaitAsk(id)
 	testkit.Same(t, "the kinds", []any{ask.Kind, ask.Questions[0].Kind, ask.Questions[1].Kind}, []any{api.AskQuestion, api.QuestionSingle, api.QuestionMulti})
 
@@ -244,7 +234,7 @@ func TestAsks_ThreeQuestions(t *testing.T) {
 	}
 	m.Must("answer", ask.ID, "q1=red", "q2=o1", "q2=C", "q3=my own = “name”")
 	m.Wait(id, 0)
-	rig.Contains(t, latest(m).ToolResults[0].Text, `"Which colour?"="Red"`, `"Which languages?"="Go, C"`, `"What name?"="my own = “name”"`)
+	rig.Contains(t, latest(m).ToolResults[0].Text, `"Which colour?"="Red"`, `"Any languages?"="Go, C"`, `"What name?"="my own = “name”"`)
 }
 
 // S12.

@@ -13,22 +13,6 @@ import (
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
-func shellStep(command string) model.Step {
-	return model.Reply(model.Tool("Bash", map[string]any{"command": command}))
-}
-
-func choice(prompt string, multi bool, labels ...string) map[string]any {
-	var options []any
-	for _, label := range labels {
-		options = append(options, map[string]any{"label": label, "description": "The " + label + " one."})
-	}
-	return map[string]any{"question": prompt, "header": "Choice", "multiSelect": multi, "options": options}
-}
-
-func questionStep(questions ...any) model.Step {
-	return model.Reply(model.Tool("AskUserQuestion", map[string]any{"questions": questions}))
-}
-
 // latest returns the model's last request, which holds the whole conversation.
 func latest(m *rig.Machine) model.Request {
 	m.T.Helper()
@@ -62,7 +46,7 @@ func TestStory_FixAFailingTest(t *testing.T) {
 	fix := m.Model.Script(
 		model.Reply(model.Thinking("The test wants another colour."), model.Chunks("Let me ", "fix that."),
 			model.Tool("Bash", map[string]any{"command": "echo blue >> colour.txt && ./test.sh"})),
-		questionStep(choice("Keep the old colour?", false, "Keep", "Drop")),
+		model.Reply(questionCall([]string{"Keep the old colour?", "Keep", "Drop"})),
 		model.Reply(model.Text("The test passes.")),
 	)
 	run := m.Expect(10, "run", "fix the failing test "+fix)

@@ -12,8 +12,6 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
@@ -98,12 +96,7 @@ func (s *stress) step() {
 	case n < 76:
 		s.allow(id)
 	case n < 81:
-		pids, _ := proc.WithEnv(keeper.EnvRun + "=" + s.Session(id).Run)
-		for _, pid := range pids {
-			if p, err := proc.Find(pid); err == nil {
-				_ = p.Signal(syscall.SIGKILL)
-			}
-		}
+		rig.SignalRun(s.Session(id).Run, syscall.SIGKILL)
 	case n < 83:
 		s.kill("hub")()
 	case s.restart != nil:

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -204,15 +203,9 @@ func TestImport_RefusalsAndRewrites(t *testing.T) {
 	refused("huge", "256 MiB")
 	rig.Check(t, os.Remove(d.transcriptPath("huge")))
 
-	other := d.Command(testkit.Claude(t), "-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--resume="+conversation)
-	_, err = other.StdinPipe() // open, so that it waits
-	rig.Check(t, err)
-	rig.Check(t, other.Start())
-	pid := strconv.Itoa(other.Process.Pid)
-	testkit.Eventually(t, "the other Claude to list itself", func() bool { return strings.Contains(d.ReadFile(".claude/sessions/"+pid+".json"), conversation) })
+	pid, kill := d.holdElsewhere(conversation)
 	refused(conversation, "pid "+pid, "import again")
-	rig.Check(t, other.Process.Kill())
-	_ = other.Wait()
+	kill()
 	d.same("deliveries of what was refused", deliveries.Swap(0), int64(0))
 	refused(variant("empty", nil), "no conversation")
 

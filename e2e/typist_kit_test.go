@@ -125,18 +125,6 @@ func (c console) planMode() {
 	c.tui.Await("Plan mode")
 }
 
-func codexQuestions(questions ...[]string) model.Block {
-	var list []any
-	for i, q := range questions {
-		var options []any
-		for _, label := range q[1:] {
-			options = append(options, map[string]any{"label": label, "description": "Choose " + label})
-		}
-		list = append(list, map[string]any{"id": "q" + strconv.Itoa(i), "header": "Choice", "question": q[0], "options": options})
-	}
-	return model.Tool("request_user_input", map[string]any{"questions": list})
-}
-
 func bothTUIs(t *testing.T, test func(*testing.T, console)) {
 	t.Parallel()
 	for _, agent := range []string{screen.Claude, screen.Codex} {

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -43,13 +42,6 @@ func (d desk) trees() (rows []string) {
 func (d desk) refuses(code string, args ...string) {
 	d.T.Helper()
 	rig.Contains(d.T, d.Expect(1, args...).Stderr, code)
-}
-
-func (d desk) problem(what string, err error, code string) {
-	d.T.Helper()
-	if p, ok := errors.AsType[*api.Problem](err); !ok || p.Code != code {
-		d.T.Errorf("%s: got %v, want %s", what, err, code)
-	}
 }
 
 func TestWorktrees_SeveralSessionsOnOneRepository(t *testing.T) {
@@ -207,10 +199,10 @@ func TestReview_FilesAndDiff(t *testing.T) {
 		".env": api.CodePathProtected, ".git/config": api.CodePathProtected, "bin": api.CodeFileBinary, "none": api.CodeNotFound,
 	} {
 		_, err := c.File(ctx, id, path)
-		d.problem(path, err, code)
+		_ = refusal(t, err, code)
 	}
 	_, err := c.Folder(ctx, id, "up")
-	d.problem("a linked folder", err, api.CodePathEscape)
+	_ = refusal(t, err, api.CodePathEscape)
 	huge := testkit.Must(c.File(ctx, id, "huge"))
 	d.same("a huge file", []any{len(huge.Text), huge.Size, huge.Cut}, []any{1 << 20, int64(9000000), true})
 	d.script(d.Work, "mkdir many; cd many; seq 1000 2100 | xargs touch")
@@ -221,7 +213,7 @@ func TestReview_FilesAndDiff(t *testing.T) {
 	part := d.finished("--cwd", d.Home+"/big/sub", "hello")
 	d.same("a part's diff", strings.Fields(d.Must("diff", part, "--stat"))[4:], []string{"added", "+1", "-0", "in.txt"})
 	_, err = c.File(ctx, part, "../top.txt")
-	d.problem("above the root", err, api.CodePathEscape)
+	_ = refusal(t, err, api.CodePathEscape)
 
 	daemon.Kill()
 	d.Hub()

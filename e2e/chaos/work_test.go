@@ -18,8 +18,6 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/checker"
 	"github.com/reins/reins/internal/testkit/model"
@@ -164,17 +162,8 @@ func (w *work) prompt(h *host, name string, rough bool, random *mathrand.Rand) {
 			if roll == 0 {
 				w.stop(s)
 			} else {
-				killAgent(run)
+				rig.SignalRun(run, syscall.SIGKILL)
 			}
-		}
-	}
-}
-
-func killAgent(run string) {
-	pids, _ := proc.WithEnv(keeper.EnvRun + "=" + run) // none is fine
-	for _, pid := range pids {
-		if p, err := proc.Find(pid); err == nil {
-			_ = p.Signal(syscall.SIGKILL)
 		}
 	}
 }
