@@ -1,17 +1,13 @@
 package claude
 
 import (
-	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/lazy"
 )
 
 // Prompt hands p to Claude. Unless p steers, the caller waits until the driver
@@ -49,34 +45,6 @@ func attachment(file agent.File) object {
 	default:
 		return object{"type": "text", "text": file.Quoted()}
 	}
-}
-
-var (
-	mention      = lazy.MustCompile(`@(?:"([^"#]+)[^"]*"|([^\s#]+))`)
-	notWordAtEnd = lazy.MustCompile(`\b\W+$`)
-)
-
-// mentionsGuarded reports whether the prompt has an @path that the gate would
-// not let a tool read. Claude reads those itself, with no callback.
-func (d *Driver) mentionsGuarded(prompt string, out *agent.Output) bool {
-	var paths []string
-	for _, m := range mention().FindAllStringSubmatch(prompt, -1) {
-		// Claude ends a bare mention at a word's end.
-		paths = append(paths, m[1]+m[2], notWordAtEnd.ReplaceAllString(m[1]+m[2], ""))
-	}
-	if len(paths) == 0 {
-		return false
-	}
-	// After a cd, Claude may look in either folder.
-	for _, cwd := range slices.Compact([]string{d.s.Cwd, cmp.Or(d.s.Here, d.s.Cwd)}) {
-		call := gate.Call{Tool: "Read", Kind: string(api.ToolRead), Paths: paths, Cwd: cwd}
-		if verdict := d.hooks.Judge(call); verdict.Action == gate.Ask || verdict.Action == gate.Deny {
-			out.Judged(call, verdict)
-			out.Notice(api.LevelWarning, "mention_not_read", "The prompt was sent as plain text, with no @file read in. "+verdict.Reason)
-			return true
-		}
-	}
-	return false
 }
 
 func (d *Driver) lifecycle(f *frame, out *agent.Output) {

@@ -2,7 +2,6 @@ package hooked
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/lazy"
 	"github.com/reins/reins/internal/terminal/screen"
 	"github.com/reins/reins/internal/terminal/typist"
 	"github.com/reins/reins/internal/text"
@@ -35,10 +35,7 @@ type typing struct {
 // waiting reports whether no key has been pressed for it.
 func (t *typing) waiting() bool { return !t.Reserved && t.Doubt == "" }
 
-var (
-	mention   = regexp.MustCompile(`(^|\s)@`)
-	pasteTags = regexp.MustCompile(`</?pasted_content[^>]*>`)
-)
+var pasteTags = lazy.MustCompile(`</?pasted_content[^>]*>`)
 
 // markOf is what is left of a text whatever the typist and a composer do to it. A receipt
 // must have the same: one that only contains a short prompt may be of the person's own.
@@ -53,16 +50,13 @@ func markOf(s string) string {
 
 // Prompt types p once the composer is idle.
 func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
-	d.s.Typing = &typing{ID: p.ID, Text: p.Text, Mark: markOf(p.Text)}
+	d.s.Typing = &typing{ID: p.ID, Text: typist.NoMentions(d.s.Agent, p.Text), Mark: markOf(p.Text)}
 	switch {
 	case d.s.NoKeys != "":
 		d.failPrompt(out, "reins cannot type into this terminal.")
 	case len(p.Files) > 0 || len(p.Text) > api.MaxTypedBytes:
 		d.failPrompt(out, "A terminal takes only a short text.")
 	default:
-		if d.s.Agent == "claude" { // it would read the file past the gate
-			d.s.Typing.Text = mention.ReplaceAllString(p.Text, `$1\@`)
-		}
 		d.tickTyping(out)
 	}
 }

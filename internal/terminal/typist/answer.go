@@ -245,7 +245,7 @@ func (d *dialog) deny(ctx context.Context, message string) error {
 	}
 	err := d.await(ctx, "an idle composer", func() bool { return d.unready() == "" })
 	if err == nil {
-		err = Prompt(ctx, d.Target, message)
+		err = Prompt(ctx, d.Target, NoMentions(d.Agent, message))
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %s", ErrUnsaid, err.Error()) // not wrapped: the denial was typed

@@ -38,6 +38,18 @@ func Typed(agent, prompt string) string {
 	return prompt
 }
 
+// mention is wider than Claude's own rule, which takes an @ after any white space and after some
+// punctuation of Chinese. It also covers the characters that are dropped on the way.
+var mention = lazy.MustCompile(`(^|[^!-~])@`)
+
+// NoMentions keeps Claude from reading in the file of an @path, which it would do past the gate.
+func NoMentions(agent, prompt string) string {
+	if agent != screen.Claude {
+		return prompt
+	}
+	return mention.ReplaceAllString(prompt, `$1\@`)
+}
+
 var pasteTags = lazy.MustCompile(`</?pasted_content[^>]*>`)
 
 // Matches reports whether an agent's receipt is that of a prompt. Agents change white space, and Claude wraps a long paste in tags.
