@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -66,61 +65,4 @@ func (h *Host) removeFolder(ctx context.Context, id string) {
 	if err != nil && ctx.Err() == nil {
 		h.Log.Warn("could not clean up a run", "run", id, "error", err)
 	}
-}
-
-// pinOnce is [PinExecutable] until that has worked, as it does not on a full disk.
-func pinOnce(dir home.Dir) func() (string, error) {
-	var (
-		mu   sync.Mutex
-		path string
-	)
-	return func() (string, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if path == "" {
-			pinned, err := PinExecutable(dir)
-			if err != nil {
-				return "", err
-			}
-			path = pinned
-		}
-		return path, nil
-	}
-}
-
-// PinExecutable returns a path to this binary that outlives `go run` and an upgrade.
-func PinExecutable(dir home.Dir) (_ string, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("keep a copy of reins for keepers: %w", err)
-		}
-	}()
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	if self, err = filepath.EvalSymlinks(self); err != nil {
-		return "", err
-	}
-	name := filepath.Join("bin", "reins")
-	pinned := dir.Path(name)
-	if self == pinned {
-		return pinned, nil
-	}
-	if err := os.MkdirAll(filepath.Dir(pinned), 0o700); err != nil {
-		return "", err
-	}
-	// Running keepers keep the old file. A link shares its memory with us, but cannot cross file systems.
-	_ = os.Remove(pinned)
-	if os.Link(self, pinned) == nil {
-		return pinned, nil
-	}
-	data, err := os.ReadFile(self)
-	if err != nil {
-		return "", err
-	}
-	if err := dir.WriteFile(name, data); err != nil {
-		return "", err
-	}
-	return pinned, os.Chmod(pinned, 0o700)
 }
