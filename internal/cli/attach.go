@@ -4,11 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/terminal/tmux"
 )
 
 // attachHistory is how many past events attach shows.
@@ -61,4 +67,34 @@ On the machine of a session that runs in tmux, it goes to that terminal.`,
 	}
 	cmd.Flags().BoolVar(&log, "log", false, "show the log, even of a session that has a terminal here")
 	return cmd
+}
+
+// returnTo takes this terminal to a session's own, and reports false if that is not on this machine.
+func returnTo(ctx context.Context, t *api.Terminal) (bool, error) {
+	if t == nil || t.Pane == "" {
+		return false, nil
+	}
+	pane := tmux.Pane{Socket: t.Socket, ID: t.Pane}
+	path, err := exec.LookPath("tmux")
+	if err != nil || !runsIn(ctx, t.PID, pane) {
+		return false, nil
+	}
+	verb := "attach-session"
+	if here, ok := tmux.FromEnv(os.Getenv("TMUX"), os.Getenv("TMUX_PANE")); ok && here.Socket == pane.Socket {
+		verb = "switch-client"
+	}
+	env := os.Environ()
+	if verb == "attach-session" {
+		env = agent.Without(env, "TMUX")
+	}
+	return true, syscall.Exec(path, []string{"tmux", "-u", "-S", pane.Socket, verb, "-t", pane.ID}, env)
+}
+
+// runsIn reports whether a process of this machine is in a pane. The pid and the pane of another machine may well exist here too.
+func runsIn(ctx context.Context, pid int, pane tmux.Pane) bool {
+	c, err := pane.Capture(ctx)
+	for p := (proc.Process{Parent: pid}); err == nil && p.PID != c.PID; {
+		p, err = proc.Find(p.Parent)
+	}
+	return err == nil
 }

@@ -180,24 +180,3 @@ func withHookSettings(args []string, command string) (settings []byte, rest []st
 	}
 	return settings, rest, nil
 }
-
-// returnTo takes this terminal to a session's own, and reports false if that is not on this machine.
-func returnTo(ctx context.Context, t *api.Terminal) (bool, error) {
-	if t == nil || t.Pane == "" || !proc.Running(t.PID) {
-		return false, nil
-	}
-	pane := tmux.Pane{Socket: t.Socket, ID: t.Pane}
-	path, err := exec.LookPath("tmux")
-	if _, absent := pane.Capture(ctx); err != nil || absent != nil {
-		return false, nil
-	}
-	verb := "attach-session"
-	if here, ok := tmux.FromEnv(os.Getenv("TMUX"), os.Getenv("TMUX_PANE")); ok && here.Socket == pane.Socket {
-		verb = "switch-client"
-	}
-	env := os.Environ()
-	if verb == "attach-session" {
-		env = agent.Without(env, "TMUX")
-	}
-	return true, syscall.Exec(path, []string{"tmux", "-u", "-S", pane.Socket, verb, "-t", pane.ID}, env)
-}
