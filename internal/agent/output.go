@@ -117,9 +117,34 @@ func (o *Output) Denied(tool *api.Tool, verdict gate.Verdict) {
 	})
 }
 
+// DeliverPrompt reports that the agent has a prompt.
+func (o *Output) DeliverPrompt(id string) {
+	o.Report(Report{Prompt: &PromptOutcome{ID: id, State: api.PromptDelivered}})
+}
+
 // FailPrompt reports that a prompt will never reach the agent.
 func (o *Output) FailPrompt(id, reason string) {
 	o.Report(Report{Prompt: &PromptOutcome{ID: id, State: api.PromptFailed, Reason: reason}})
+}
+
+// Fail reports that the turn has failed, or could not start. The run goes on.
+func (o *Output) Fail(code, message string) {
+	o.Report(Report{Failure: &api.Failure{Code: code, Message: message}})
+}
+
+// CloseAsk reports an ask's last state.
+func (o *Output) CloseAsk(ref string, state api.AskState, outcome string) {
+	o.Report(Report{Ask: &AskOutcome{Ref: ref, State: state, Outcome: outcome}})
+}
+
+// TakeSettings reports that the members of change that are set are in force.
+func (o *Output) TakeSettings(change api.Settings) {
+	o.Report(Report{Settings: &SettingsChange{Settings: change}})
+}
+
+// RefuseSettings reports that they are not, and why.
+func (o *Output) RefuseSettings(change api.Settings, why string) {
+	o.Report(Report{Settings: &SettingsChange{Settings: change, Refused: why}})
 }
 
 // End asks the host to end the run. The first cause stands.

@@ -131,7 +131,7 @@ func (r *run) answer(ref string, answer api.Answer) bool {
 	r.cp.BudgetAsk = nil
 	if answer.Decision != api.Allow {
 		why := ask.How + " Going on was not allowed."
-		out.Report(agent.Report{Failure: &api.Failure{Code: agent.CodeBudgetReached, Message: why + " Send a prompt to be asked again."}})
+		out.Fail(agent.CodeBudgetReached, why+" Send a prompt to be asked again.")
 		r.driver.Halt(why, out)
 		for len(r.cp.Queue) > 0 {
 			r.failFirst(why)
@@ -155,6 +155,6 @@ func (r *run) answer(ref string, answer api.Answer) bool {
 func (r *run) withdrawBudgetAsk() {
 	if ask := r.cp.BudgetAsk; ask != nil && !r.driver.Deferred() && len(r.cp.Queue) == 0 && !r.mailWakes() {
 		r.cp.BudgetAsk = nil
-		r.step.Report(agent.Report{Ask: &agent.AskOutcome{Ref: ask.Ref, State: api.AskWithdrawn, Outcome: "Nothing waits for it any more."}})
+		r.step.CloseAsk(ask.Ref, api.AskWithdrawn, "Nothing waits for it any more.")
 	}
 }

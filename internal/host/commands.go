@@ -70,7 +70,7 @@ func (r *run) take(cmd *command) error {
 	case *link.Answer:
 		// The driver reports a delivery once the agent confirms it, but the budget's ask is our own.
 		if ours := r.cp.BudgetAsk != nil && r.cp.BudgetAsk.Ref == p.Ref; r.answer(p.Ref, p.Answer) && ours {
-			out.Report(agent.Report{Ask: &agent.AskOutcome{Ref: p.Ref, State: api.AskDelivered}})
+			out.CloseAsk(p.Ref, api.AskDelivered, "")
 		}
 	case *link.Mail:
 		r.takeMail(cmd.frame.Seq, p)
@@ -90,7 +90,7 @@ func (r *run) take(cmd *command) error {
 
 func (r *run) configure(change api.Settings) {
 	if failure := r.host.permit(agent.Launch{Settings: change}); failure != nil {
-		r.step.Report(agent.Report{Settings: &agent.SettingsChange{Settings: api.Settings{Mode: change.Mode}, Refused: failure.Message}})
+		r.step.RefuseSettings(api.Settings{Mode: change.Mode}, failure.Message)
 		change.Mode = ""
 	}
 	r.cp.Settings = agent.Merge(r.cp.Settings, change)
@@ -157,7 +157,7 @@ func (r *run) release() error {
 		r.step.drop = append(r.step.drop, q.Seq)
 		files, err := r.loadFiles(p.Attachments)
 		if err != nil {
-			r.step.Report(agent.Report{Failure: &api.Failure{Code: api.NoticePromptFailed, Message: err.Error()}})
+			r.step.Fail(api.NoticePromptFailed, err.Error())
 			r.step.FailPrompt(p.ID, err.Error())
 			continue
 		}

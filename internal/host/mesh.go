@@ -38,7 +38,7 @@ func (r *run) carry(c *carrying) {
 	case c.block != nil:
 		*c.block = r.pin(c.carrier, r.cp.Received+1)
 	case c.delivered:
-		r.step.Report(agent.Report{Prompt: &agent.PromptOutcome{ID: c.carrier, State: api.PromptDelivered}})
+		r.step.DeliverPrompt(c.carrier)
 	default:
 		r.step.FailPrompt(c.carrier, "The inbox tool sent no receipt.")
 	}

@@ -56,7 +56,7 @@ func (r *run) expire() {
 		delete(r.cp.Deadlines, ref)
 		if r.answer(ref, api.Answer{Decision: api.Deny, Message: agent.Unanswered(due.Kind)}) {
 			outcome := fmt.Sprintf("Nobody answered within %s, so it was denied.", r.askTimeout())
-			r.step.Report(agent.Report{Ask: &agent.AskOutcome{Ref: ref, State: api.AskExpired, Outcome: outcome}})
+			r.step.CloseAsk(ref, api.AskExpired, outcome)
 		}
 	}
 }

@@ -236,7 +236,7 @@ func (d *Driver) settle(refusal string, out *agent.Output) {
 		d.Changes = nil
 		out.End(api.CodeInvalid, refusal)
 	case refusal != "":
-		out.Report(agent.Report{Settings: &agent.SettingsChange{Settings: change, Refused: refusal}})
+		out.RefuseSettings(change, refusal)
 	case d.Ready():
 		d.Configured(out, change)
 	}

@@ -79,7 +79,7 @@ func (d *Driver) takeReasons() rpc.Object {
 // heard takes a sign that the agent works on the prompt. The protocol has no receipt.
 func (d *Driver) heard(out *agent.Output) {
 	if d.Turn.Prompt != "" {
-		out.Report(agent.Report{Prompt: &agent.PromptOutcome{ID: d.Turn.Prompt, State: api.PromptDelivered}})
+		out.DeliverPrompt(d.Turn.Prompt)
 		d.Turn.Prompt = ""
 	}
 }
@@ -132,7 +132,7 @@ func (d *Driver) stopped(f *rpc.Frame, out *agent.Output) {
 	}
 	if d.OpenCode && d.Turn.Command && d.Turn.Prompt != "" && result.StopReason == "end_turn" && u.InputTokens == 0 {
 		const why = "OpenCode took the prompt for a /command that it does not have, and dropped it. Start it with another word."
-		out.Report(agent.Report{Failure: &api.Failure{Code: api.NoticePromptFailed, Message: why}})
+		out.Fail(api.NoticePromptFailed, why)
 		out.FailPrompt(d.Turn.Prompt, why)
 		d.Turn.Prompt = ""
 	}
@@ -164,7 +164,7 @@ func (d *Driver) stopped(f *rpc.Frame, out *agent.Output) {
 		to = api.StateInterrupted
 	} else if why != "" {
 		to = api.StateErrored
-		out.Report(agent.Report{Failure: &api.Failure{Code: agent.CodeTurnFailed, Message: "The turn failed: " + why + ". Send a prompt to carry on."}})
+		out.Fail(agent.CodeTurnFailed, "The turn failed: "+why+". Send a prompt to carry on.")
 	}
 	d.Move(out, to, api.Cause{Kind: "sdk-message", Event: "result", Detail: text.Line(result.StopReason, 100)})
 }

@@ -90,7 +90,7 @@ func (d *Driver) closeAsk(out *agent.Output, ref string, state api.AskState, out
 		return
 	}
 	delete(d.s.Asks, ref)
-	out.Report(agent.Report{Ask: &agent.AskOutcome{Ref: ref, State: state, Outcome: outcome}})
+	out.CloseAsk(ref, state, outcome)
 	d.act(out, api.Cause{Kind: "hook", Event: "PreToolUse"}, "")
 }
 
@@ -156,11 +156,7 @@ func (d *Driver) Allow(ref string, input json.RawMessage, out *agent.Output) boo
 
 func (h *held) reply(answer api.Answer) object {
 	if answer.Decision != api.Allow {
-		why := answer.Message
-		if why == "" && h.Kind == api.AskQuestion {
-			why = agent.Declined
-		}
-		why = cmp.Or(why, "The user denied this.")
+		why := Denial(h.Kind, answer)
 		if h.Hook {
 			return decision(api.Deny, why)
 		}
@@ -183,6 +179,14 @@ func (h *held) reply(answer api.Answer) object {
 		reply["updatedPermissions"] = []object{{"type": "setMode", "mode": answer.Mode, "destination": "session"}}
 	}
 	return reply
+}
+
+// Denial is what the model hears of a no.
+func Denial(kind api.AskKind, answer api.Answer) string {
+	if kind == api.AskQuestion {
+		return cmp.Or(answer.Message, agent.Declined)
+	}
+	return cmp.Or(answer.Message, "The user denied this.")
 }
 
 // WithAnswers returns the input of AskUserQuestion that carries a person's answers.

@@ -70,6 +70,13 @@ type state struct {
 	Blocks      map[string]*block  `json:"blocks"` // being streamed, by parent
 }
 
+func newState(cwd string) state {
+	return state{
+		Version: stateVersion, Cwd: cwd, Phase: api.StateSpawning,
+		Requests: map[string]request{}, Prompts: map[string]string{}, Asks: map[string]*held{}, Blocks: map[string]*block{}, Approved: map[string]string{},
+	}
+}
+
 // request is a control request of ours.
 type request struct {
 	Subtype  string       `json:"subtype"`
@@ -79,11 +86,9 @@ type request struct {
 
 // Start returns the driver of a new process, and writes the handshake.
 func Start(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
-	copying := launch.Fork && launch.Extras == nil // a plain controller would take the result of the fork's note for a turn's
-	d := &Driver{hooks: hooks, s: state{
-		Version: stateVersion, Cwd: place.Cwd, Phase: api.StateSpawning, Settings: launch.Settings, Copying: copying, Resumed: launch.Resume != "",
-		Requests: map[string]request{}, Prompts: map[string]string{}, Asks: map[string]*held{}, Blocks: map[string]*block{}, Approved: map[string]string{},
-	}}
+	d := &Driver{hooks: hooks, s: newState(place.Cwd)}
+	d.s.Settings, d.s.Resumed = launch.Settings, launch.Resume != ""
+	d.s.Copying = launch.Fork && launch.Extras == nil // a plain controller would take the result of the fork's note for a turn's
 	d.handshake(launch, place.Mesh, out)
 	return d
 }

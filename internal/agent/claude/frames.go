@@ -41,6 +41,7 @@ type response struct {
 	ErrorCode string          `json:"error_code"`
 }
 
+// Line takes one line of stdout.
 func (d *Driver) Line(line []byte, cut bool, out *agent.Output) bool {
 	if len(bytes.TrimSpace(line)) == 0 {
 		return true

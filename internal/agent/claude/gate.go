@@ -60,11 +60,7 @@ func (d *Driver) callback(f *frame, out *agent.Output) {
 
 func (d *Driver) decide(use toolUse, out *agent.Output) {
 	call := gateCall(use.Name, use.Input, use.Cwd)
-	verdict := d.hooks.Judge(call)
-	if verdict.Action == gate.Allow && AsksPerson(use.Name) {
-		verdict = gate.Verdict{Action: gate.Agent, Reason: "No rule answers for a person."}
-	}
-	out.Judged(call, verdict)
+	verdict := Judge(d.hooks, call, out)
 	switch verdict.Action {
 	case gate.Agent:
 		respond(out, use.Request, object{})
@@ -80,6 +76,16 @@ func (d *Driver) decide(use toolUse, out *agent.Output) {
 		respond(out, use.Request, decision(api.Deny, verdict.Reason))
 		out.Denied(&api.Tool{ID: use.ID, Name: use.Name, Kind: KindOf(use.Name)}, verdict)
 	}
+}
+
+// Judge returns the gate's verdict on a call that is about to run, and reports it.
+func Judge(hooks agent.Hooks, call gate.Call, out *agent.Output) gate.Verdict {
+	verdict := hooks.Judge(call)
+	if verdict.Action == gate.Allow && AsksPerson(call.Tool) {
+		verdict = gate.Verdict{Action: gate.Agent, Reason: "No rule answers for a person."}
+	}
+	out.Judged(call, verdict)
+	return verdict
 }
 
 // AsksPerson reports whether a tool is itself an ask.

@@ -3,7 +3,6 @@ package claude
 import (
 	"slices"
 
-	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/mesh"
 )
@@ -34,7 +33,7 @@ func (d *Driver) carried(request string, taken bool, out *agent.Output) {
 		return
 	}
 	if d.s.Carrying = slices.Delete(d.s.Carrying, i, i+1); taken {
-		out.Report(agent.Report{Prompt: &agent.PromptOutcome{ID: agent.MailCarrier + request, State: api.PromptDelivered}})
+		out.DeliverPrompt(agent.MailCarrier + request)
 	} else {
 		out.FailPrompt(agent.MailCarrier+request, "The agent stopped waiting for it.")
 	}

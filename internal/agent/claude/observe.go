@@ -11,10 +11,9 @@ import (
 // Observer returns a driver for the messages of a Claude Code that another
 // program drives. It must be given no control request, and its writes go nowhere.
 func Observer(cwd string) *Driver {
-	return &Driver{s: state{
-		Version: stateVersion, Cwd: cwd, Phase: api.StateReady, Hooked: true,
-		Requests: map[string]request{}, Prompts: map[string]string{}, Asks: map[string]*held{}, Blocks: map[string]*block{}, Approved: map[string]string{},
-	}}
+	d := &Driver{s: newState(cwd)}
+	d.s.Phase, d.s.Hooked = api.StateReady, true
+	return d
 }
 
 // AskAbout returns a call for the gate, and the ask that a person would get. That has no kind if it cannot be shown.

@@ -61,13 +61,13 @@ func (d *Driver) lifecycle(f *frame, out *agent.Output) {
 			d.begin(out, api.Cause{Kind: "control", Event: "prompt_submitted"})
 		}
 		delete(d.s.Prompts, f.CommandUUID)
-		out.Report(agent.Report{Prompt: &agent.PromptOutcome{ID: id, State: api.PromptDelivered}})
+		out.DeliverPrompt(id)
 	case "cancelled":
 		d.dropPrompt(f.CommandUUID, out)
 	case "discarded", "refused":
 		why := "Claude Code " + f.State + " the prompt. Send it again."
 		delete(d.s.Prompts, f.CommandUUID)
-		out.Report(agent.Report{Failure: &api.Failure{Code: api.NoticePromptFailed, Message: why}})
+		out.Fail(api.NoticePromptFailed, why)
 		out.FailPrompt(id, why)
 	}
 }

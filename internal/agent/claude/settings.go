@@ -41,11 +41,11 @@ func (d *Driver) configured(change api.Settings, r *response, out *agent.Output)
 		if r.ErrorCode == "bypass_not_launched" {
 			why = "Claude Code enters this mode only at start. Stop the session, set the mode, then resume it."
 		}
-		out.Report(agent.Report{Settings: &agent.SettingsChange{Settings: change, Refused: why}})
+		out.RefuseSettings(change, why)
 		return
 	}
 	d.s.Settings = agent.Merge(d.s.Settings, change)
-	out.Report(agent.Report{Settings: &agent.SettingsChange{Settings: change}})
+	out.TakeSettings(change)
 	if change.Model != "" || change.Thinking != "" {
 		d.checkThinking(out)
 	}
@@ -55,7 +55,7 @@ func (d *Driver) configured(change api.Settings, r *response, out *agent.Output)
 func (d *Driver) adopt(change api.Settings, out *agent.Output) {
 	if merged := agent.Merge(d.s.Settings, change); merged != d.s.Settings {
 		d.s.Settings = merged
-		out.Report(agent.Report{Settings: &agent.SettingsChange{Settings: change}})
+		out.TakeSettings(change)
 	}
 }
 

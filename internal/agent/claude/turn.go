@@ -194,7 +194,7 @@ func (d *Driver) result(f *frame, out *agent.Output) {
 		d.finish(out, api.StateErrored, cause)
 	default:
 		why = cmp.Or(why, f.TerminalReason, f.Subtype)
-		out.Report(agent.Report{Failure: &api.Failure{Code: agent.CodeTurnFailed, Message: "The turn failed: " + why}})
+		out.Fail(agent.CodeTurnFailed, "The turn failed: "+why)
 		d.finish(out, api.StateErrored, cause)
 	}
 }

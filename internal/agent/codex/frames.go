@@ -155,6 +155,6 @@ func (d *Driver) remarked(method string, n *notification, out *agent.Output) boo
 var bookkeeping = strings.Fields(`
 	thread/started thread/closed thread/compacted thread/status/changed thread/readState/changed thread/settings/updated
 	thread/name/updated thread/attachment/updated thread/prediction/updated
-	 thread/queue/changed turn/diff/updated turn/moderationMetadata hook/started hook/completed
+	thread/queue/changed turn/diff/updated turn/moderationMetadata hook/started hook/completed
 	item/commandExecution/outputDelta item/commandExecution/terminalInteraction item/fileChange/outputDelta item/mcpToolCall/progress
 	account/updated app/list/updated remoteControl/status/changed skills/changed model/safetyBuffering/updated`)

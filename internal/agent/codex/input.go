@@ -86,7 +86,7 @@ func (d *Driver) submitted(id string, f *rpc.Frame, out *agent.Output) {
 	if f.Error != nil {
 		why := "Codex refused the message: " + text.Line(f.Error.Message, 2000)
 		if !d.inTurn() {
-			out.Report(agent.Report{Failure: &api.Failure{Code: api.NoticePromptFailed, Message: why}})
+			out.Fail(api.NoticePromptFailed, why)
 		}
 		d.lose(is, why, out)
 		d.submitHeld(out)
@@ -99,7 +99,7 @@ func (d *Driver) submitted(id string, f *rpc.Frame, out *agent.Output) {
 func (d *Driver) read(id string, out *agent.Output) {
 	for _, in := range d.settle(func(in *input) bool { return in.ID == id }) {
 		if d.Facts.Conversation = d.Main; in.Prompt != "" {
-			out.Report(agent.Report{Prompt: &agent.PromptOutcome{ID: in.Prompt, State: api.PromptDelivered}})
+			out.DeliverPrompt(in.Prompt)
 		}
 		d.Close(out, in.Ask, api.AskDelivered, "")
 	}

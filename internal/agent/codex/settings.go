@@ -53,7 +53,7 @@ func (d *Driver) wrongEffort(s api.Settings) string {
 // Configure takes on a change. The gate follows a mode at once; Codex hears of it, and of the rest, with the next turn.
 func (d *Driver) Configure(change api.Settings, out *agent.Output) {
 	if why := d.wrongEffort(agent.Merge(d.Settings, change)); why != "" && change.Model+change.Effort != "" {
-		out.Report(agent.Report{Settings: &agent.SettingsChange{Settings: api.Settings{Model: change.Model, Effort: change.Effort}, Refused: why}})
+		out.RefuseSettings(api.Settings{Model: change.Model, Effort: change.Effort}, why)
 		change.Model, change.Effort = "", ""
 	}
 	if change != (api.Settings{}) {

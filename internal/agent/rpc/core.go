@@ -112,5 +112,5 @@ func (c *Core) Returned(out *agent.Output, id string, failed bool, ev api.Event)
 // Configured reports that the members of change that are set are in force.
 func (c *Core) Configured(out *agent.Output, change api.Settings) {
 	c.Settings = agent.Merge(c.Settings, change)
-	out.Report(agent.Report{Settings: &agent.SettingsChange{Settings: change}})
+	out.TakeSettings(change)
 }

@@ -107,7 +107,7 @@ func (c *Core) Open(out *agent.Output, h *Held, ask api.Ask) string {
 func (c *Core) Close(out *agent.Output, ref string, state api.AskState, outcome string) {
 	if c.Asks[ref] != nil {
 		delete(c.Asks, ref)
-		out.Report(agent.Report{Ask: &agent.AskOutcome{Ref: ref, State: state, Outcome: outcome}})
+		out.CloseAsk(ref, state, outcome)
 		c.act(out)
 	}
 }

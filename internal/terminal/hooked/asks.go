@@ -67,7 +67,7 @@ func (d *Driver) close(out *agent.Output, h *held, state api.AskState, outcome s
 	d.release(h)
 	d.s.Asks = slices.DeleteFunc(d.s.Asks, func(other *held) bool { return other == h })
 	d.sightAt = out.Now // what the screen shows may be this one still
-	out.Report(agent.Report{Ask: &agent.AskOutcome{Ref: h.Ref, State: state, Outcome: outcome}})
+	out.CloseAsk(h.Ref, state, outcome)
 }
 
 // release lets a hook go with no word. Claude does not end one that the person has beaten with a yes.
@@ -236,7 +236,7 @@ func (d *Driver) returned(out *agent.Output, use string, failed bool, result str
 	case h.Answer == nil:
 		d.settle(out, h, false)
 	case h.Answer.Decision != api.Allow:
-		d.settle(out, h, failed && strings.Contains(result, text.Head(strings.TrimSpace(denial(h, *h.Answer)), 200)))
+		d.settle(out, h, failed && strings.Contains(result, text.Head(strings.TrimSpace(claude.Denial(h.Kind, *h.Answer)), 200)))
 	case failed && strings.Contains(result, "The user doesn't want to proceed"):
 		d.settle(out, h, false)
 	case h.Kind != api.AskQuestion:

@@ -207,7 +207,7 @@ func (d *Driver) Cancel(out *agent.Output) {
 
 // Configure refuses, as the terminal's own commands set these.
 func (d *Driver) Configure(change api.Settings, out *agent.Output) {
-	out.Report(agent.Report{Settings: &agent.SettingsChange{Settings: change, Refused: "it runs in a terminal. Change that there."}})
+	out.RefuseSettings(change, "it runs in a terminal. Change that there.")
 }
 
 // Halt interrupts the turn.

@@ -51,7 +51,7 @@ func (d *Driver) Hook(relay string, again bool, e Event, out *agent.Output) {
 	d.s.Hooked = true
 	if e.Subagent == "" && e.Mode != "" && e.Mode != d.s.Mode {
 		d.s.Mode = text.Line(e.Mode, 100)
-		out.Report(agent.Report{Settings: &agent.SettingsChange{Settings: api.Settings{Mode: d.s.Mode}}})
+		out.TakeSettings(api.Settings{Mode: d.s.Mode})
 	}
 	reply := nothing
 	switch t := cmp.Or(d.s.Turn, new(turn)); e.Name {
@@ -93,11 +93,7 @@ func (d *Driver) Hook(relay string, again bool, e Event, out *agent.Output) {
 func (d *Driver) judge(e Event, out *agent.Output) json.RawMessage {
 	c, ask := claude.AskAbout(e.Use, e.Tool, e.Input, d.s.Cwd)
 	c.Cwd = cmp.Or(e.Cwd, c.Cwd)
-	verdict := d.hooks.Judge(c)
-	if verdict.Action == gate.Allow && claude.AsksPerson(e.Tool) {
-		verdict = gate.Verdict{Action: gate.Agent, Reason: "No rule answers for a person."}
-	}
-	out.Judged(c, verdict)
+	verdict := claude.Judge(d.hooks, c, out)
 	d.called(call{Use: e.Use, Name: ask.Tool.Name, Seal: claude.Seal(e.Input), Subagent: e.Subagent != "", Verdict: api.Verdict(verdict), Done: verdict.Action == gate.Deny}, out)
 	if verdict.Action == gate.Agent {
 		return nothing
@@ -138,7 +134,7 @@ func decision(h *held, answer api.Answer) json.RawMessage {
 	d := object{"behavior": answer.Decision}
 	switch {
 	case answer.Decision != api.Allow:
-		d["message"] = denial(h, answer)
+		d["message"] = claude.Denial(h.Kind, answer)
 	case h.Kind == api.AskQuestion:
 		d["updatedInput"] = claude.WithAnswers(h.Input, answer)
 	case h.Kind == api.AskPlan: // a bare yes is passed over, and one with no mode accepts edits
@@ -146,11 +142,4 @@ func decision(h *held, answer api.Answer) json.RawMessage {
 		d["updatedPermissions"] = []object{{"type": "setMode", "mode": cmp.Or(answer.Mode, api.ModeDefault), "destination": "session"}}
 	}
 	return output("PermissionRequest", object{"decision": d})
-}
-
-func denial(h *held, answer api.Answer) string {
-	if h.Kind == api.AskQuestion {
-		return cmp.Or(answer.Message, agent.Declined)
-	}
-	return cmp.Or(answer.Message, "The user denied this.")
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/mesh"
 )
@@ -64,7 +63,7 @@ func (d *Driver) carried(relay string, printed bool, out *agent.Output) {
 		return
 	}
 	if id := agent.MailCarrier + relay; printed {
-		out.Report(agent.Report{Prompt: &agent.PromptOutcome{ID: id, State: api.PromptDelivered}})
+		out.DeliverPrompt(id)
 	} else {
 		out.FailPrompt(id, "The hook sent no receipt.")
 	}

@@ -63,7 +63,7 @@ func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
 
 func (d *Driver) failPrompt(out *agent.Output, why string) {
 	if d.s.Typing.ID != hintID {
-		out.Report(agent.Report{Failure: &api.Failure{Code: api.NoticePromptFailed, Message: why}})
+		out.Fail(api.NoticePromptFailed, why)
 	}
 	out.FailPrompt(d.s.Typing.ID, why)
 	d.s.Typing = nil
@@ -107,7 +107,7 @@ func (d *Driver) typedPrompt(id string, err error, out *agent.Output) {
 
 func (d *Driver) deliver(out *agent.Output) {
 	d.begin(out, "UserPromptSubmit")
-	out.Report(agent.Report{Prompt: &agent.PromptOutcome{ID: d.s.Typing.ID, State: api.PromptDelivered}})
+	out.DeliverPrompt(d.s.Typing.ID)
 	d.s.Typing = nil
 }
 

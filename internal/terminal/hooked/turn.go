@@ -38,7 +38,6 @@ type turn struct {
 // Status is Claude's entry in its list of live sessions. The zero value is none.
 type Status struct {
 	Conversation string `json:"sessionId"`
-	Cwd          string `json:"cwd"`
 	Start        string `json:"procStart"`
 	State        string `json:"status"`
 	WaitingFor   string `json:"waitingFor"`
@@ -116,7 +115,7 @@ func (d *Driver) finish(out *agent.Output) {
 	d.reportFacts(out) // first, or the session would look done for a moment
 	switch {
 	case t.Failure != "":
-		out.Report(agent.Report{Failure: &api.Failure{Code: agent.CodeTurnFailed, Message: "The turn failed: " + t.Failure}})
+		out.Fail(agent.CodeTurnFailed, "The turn failed: "+t.Failure)
 		d.move(out, api.StateErrored, api.Cause{Kind: "hook", Event: "StopFailure"})
 	case (t.Interrupted || t.Prompted) && !t.Stopped: // Escape before any output leaves no mark
 		d.move(out, api.StateInterrupted, api.Cause{Kind: "control", Event: "interrupt_requested"})
