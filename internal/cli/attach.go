@@ -80,7 +80,7 @@ func returnTo(ctx context.Context, t *api.Terminal) (bool, error) {
 		return false, nil
 	}
 	verb := "attach-session"
-	if here, ok := tmux.FromEnv(os.Getenv("TMUX"), os.Getenv("TMUX_PANE")); ok && here.Socket == pane.Socket {
+	if here, ok := tmux.Here(); ok && here.Socket == pane.Socket {
 		verb = "switch-client"
 	}
 	env := os.Environ()

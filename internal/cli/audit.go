@@ -81,11 +81,8 @@ func auditRow(style term.Style, r api.AuditRow) []string {
 
 func (a *app) withAuditFilters(q *api.AuditQuery, cmd *cobra.Command) *cobra.Command {
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
-	cmd.Args = cobra.MatchAll(takes(), func(*cobra.Command, []string) error {
-		switch {
-		case q.Limit < 0:
-			return usagef("--limit cannot be negative")
-		case q.Kind != "" && !slices.Contains(auditKinds, q.Kind):
+	cmd.Args = cobra.MatchAll(takes(), notNegative("limit", &q.Limit), func(*cobra.Command, []string) error {
+		if q.Kind != "" && !slices.Contains(auditKinds, q.Kind) {
 			return usagef("--kind takes one of %s", strings.Join(auditKinds, ", "))
 		}
 		return nil
@@ -158,14 +155,9 @@ func (a *app) auditVerifyCommand() *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:   "verify",
-		Short: "Check that no row was altered or removed, and print the head to keep elsewhere",
-		Args: cobra.MatchAll(takes(), func(cmd *cobra.Command, _ []string) error {
-			if cmd.Flags().Changed("head") && strings.TrimSpace(head) == "" { // as from a file that has gone
-				return usagef("--head is empty")
-			}
-			return nil
-		}),
+		Use:               "verify",
+		Short:             "Check that no row was altered or removed, and print the head to keep elsewhere",
+		Args:              cobra.MatchAll(takes(), notBlank("head")), // as from a file that has gone
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withHub(func(ctx context.Context, c *api.Client, _ []string) error {
 			check, err := c.VerifyAudit(ctx, head)

@@ -17,7 +17,6 @@ import (
 	"github.com/spf13/cobra"
 	xterm "golang.org/x/term"
 
-	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/codex"
 	"github.com/reins/reins/internal/host"
 	"github.com/reins/reins/internal/ids"
@@ -97,12 +96,12 @@ func (a *app) runCodex(ctx context.Context, n native, args []string) error {
 	if _, err := control.Do(n.dir, control.OpCheck, n.self, n.from); err != nil {
 		return err
 	}
-	if member := n.from.Member; member != nil {
-		exe, err := lastingPath(n.dir)
+	if n.from.Member != nil {
+		server, err := n.meshCommand()
 		if err != nil {
 			return err
 		}
-		line.server = append(line.server, codex.MeshFlags(control.MeshCommand(exe, n.dir, member.CanSpawn))...)
+		line.server = append(line.server, codex.MeshFlags(server)...)
 	}
 	dir := host.RunDir(n.dir, n.from.Run)
 	socket, done, err := sockpath.Short(filepath.Join(dir, bridge.Socket))
@@ -111,15 +110,14 @@ func (a *app) runCodex(ctx context.Context, n native, args []string) error {
 	}
 	defer done()
 	defer func() { _ = keeper.End(ctx, dir) }() // the host tries too, and reports a failure
-	env := agent.Without(os.Environ(), "REINS_TOKEN", "REINS_URL")
-	if err := startBridge(n, dir, socket, line, env); err != nil {
+	if err := startBridge(n, dir, socket, line); err != nil {
 		return err
 	}
 
 	// Without -C it would not ask about trusting the folder, and would offer every folder's conversations.
 	tui := exec.Command(n.command[0], slices.Concat(n.command[1:], []string{"--remote", "unix://" + socket, "-C", line.cwd}, line.terminal)...)
 	tui.Stdin, tui.Stdout, tui.Stderr = os.Stdin, os.Stdout, os.Stderr
-	tui.Env = slices.Concat(env, []string{keeper.EnvRun + "=terminal-" + n.from.Run}) // as in become
+	tui.Env = terminalEnv(n.from.Run)
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
@@ -149,13 +147,13 @@ func (a *app) runCodex(ctx context.Context, n native, args []string) error {
 }
 
 // startBridge returns once the socket is there.
-func startBridge(n native, dir, socket string, line codexLine, env []string) error {
+func startBridge(n native, dir, socket string, line codexLine) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	args := slices.Concat([]string{bridge.Command, socket, strconv.Itoa(n.self.PID)}, n.command, []string{"app-server"}, line.server, codex.NoTerminals())
-	if err := keeper.Start(self, dir, keeper.Spec{Path: self, Args: args, Dir: line.cwd, Env: env, JournalCap: n.journalCap}); err != nil {
+	if err := keeper.Start(self, dir, keeper.Spec{Path: self, Args: args, Dir: line.cwd, Env: agentEnv(), JournalCap: n.journalCap}); err != nil {
 		return err
 	}
 	for {
@@ -199,7 +197,7 @@ func (a *app) bridgeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			pane, _ := tmux.FromEnv(os.Getenv("TMUX"), os.Getenv("TMUX_PANE"))
+			pane, _ := tmux.Here()
 			return bridge.Serve(cmd.Context(), bridge.Options{
 				Socket: args[0], Terminal: terminal.ID, Pane: pane, Server: args[2:], Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr,
 			})

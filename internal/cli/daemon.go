@@ -215,10 +215,3 @@ func folder(path string) (string, error) {
 	}
 	return filepath.Abs(path)
 }
-
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}

@@ -15,6 +15,7 @@ import (
 	"github.com/reins/reins/internal/disk"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/hub/backup"
+	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/sqldb"
 	"github.com/reins/reins/internal/store"
 	"github.com/reins/reins/internal/term"
@@ -58,7 +59,7 @@ func (a *app) dbSubcommand(use, short, long string, run func(context.Context, db
 	cmd := &cobra.Command{
 		Use: use, Short: short, Long: long, Args: takes(strings.Fields(use)[1]),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if os.Getenv("REINS_RUN") != "" {
+			if os.Getenv(keeper.EnvRun) != "" {
 				return errors.New("this is inside an agent that reins runs (REINS_RUN is set), which may not use the hub's database")
 			}
 			if job.home, err = a.home(); err != nil {

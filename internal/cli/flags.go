@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,6 +46,38 @@ func takes(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// notNegative refuses a flag's value below zero.
+func notNegative[T ~int | ~int64](flag string, value *T) cobra.PositionalArgs {
+	return func(*cobra.Command, []string) error {
+		if *value < 0 {
+			return usagef("--%s cannot be negative", flag)
+		}
+		return nil
+	}
+}
+
+// notBlank refuses a flag that an unset variable has emptied, as its default could give away more.
+func notBlank(flag string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, _ []string) error {
+		if f := cmd.Flag(flag); f.Changed && strings.TrimSpace(f.Value.String()) == "" {
+			return usagef("--%s is empty", flag)
+		}
+		return nil
+	}
+}
+
+// hostPath makes a folder absolute. One that starts with a slash is that on the host already, even when typed on Windows.
+func hostPath(dir string) (string, error) {
+	if strings.HasPrefix(dir, "/") {
+		return dir, nil
+	}
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return "", fmt.Errorf("find the current folder: %w", err)
+	}
+	return abs, nil
 }
 
 func jsonFlag(cmd *cobra.Command, to *bool) {

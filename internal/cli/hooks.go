@@ -59,7 +59,7 @@ func (a *app) setHooks(install bool) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w. Nothing has changed", path, err)
 	}
-	same := !install && !bytes.Contains(before, []byte("' hook --home '")) || bytes.Equal(before, after)
+	same := !install && !control.HasHooks(before) || bytes.Equal(before, after)
 	if !same {
 		if err := rewrite(path, after); err != nil {
 			return err

@@ -7,15 +7,13 @@ import (
 	"slices"
 
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/agent/acp"
-	"github.com/reins/reins/internal/agent/claude"
-	"github.com/reins/reins/internal/agent/codex"
 	"github.com/reins/reins/internal/home"
+	"github.com/reins/reins/internal/host"
 )
 
 // knownAgents returns the built-in ones and those of config.toml, for looking at a machine whose host may not run.
 func knownAgents(config home.Config) []agent.Program {
-	all := []agent.Program{claude.Program(), codex.Program(), acp.OpenCode(nil)}
+	all := host.BuiltIn()
 	for _, name := range slices.Sorted(maps.Keys(config.Agents)) {
 		all = slices.DeleteFunc(all, func(p agent.Program) bool { return p.Name == name })
 		all = append(all, agent.Program{Name: name, Command: config.Agents[name].Command})

@@ -123,7 +123,7 @@ func (l *live) answer(ctx context.Context, answer api.Answer) {
 		_, err := l.hub.Answer(ctx, id, answer)
 		return err
 	})
-	if problem, ok := errors.AsType[*api.Problem](err); err == nil || ok && problem.Code == api.CodeAskSettled {
+	if err == nil || refusedAs(err, api.CodeAskSettled) {
 		l.form, l.armed, l.answering, l.quietAt = nil, false, id, time.Time{}
 	}
 }

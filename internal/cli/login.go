@@ -172,7 +172,7 @@ func revoke(ctx context.Context, login home.Login) error {
 	if err == nil {
 		err = c.SignOut(ctx)
 	}
-	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Code == api.CodeUnauthorized {
+	if refusedAs(err, api.CodeUnauthorized) {
 		return nil
 	}
 	return err

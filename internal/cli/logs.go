@@ -23,12 +23,7 @@ func (a *app) logsCommand() *cobra.Command {
 		Long: `Print a session's log.
 
 A terminal gets previews of long output; a pipe gets all of it.`,
-		Args: cobra.MatchAll(takes("SESSION"), func(*cobra.Command, []string) error {
-			if opts.after < 0 {
-				return usagef("--after cannot be negative")
-			}
-			return nil
-		}),
+		Args:              cobra.MatchAll(takes("SESSION"), notNegative("after", &opts.after)),
 		ValidArgsFunction: a.completeSessions,
 		RunE: a.withHub(func(ctx context.Context, c *api.Client, args []string) error {
 			s, err := c.Session(ctx, args[0])

@@ -17,14 +17,9 @@ func (a *app) lsCommand() *cobra.Command {
 		archived, asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:   "ls",
-		Short: "List sessions, newest first",
-		Args: cobra.MatchAll(takes(), func(*cobra.Command, []string) error {
-			if query.Limit < 0 {
-				return usagef("--limit cannot be negative")
-			}
-			return nil
-		}),
+		Use:               "ls",
+		Short:             "List sessions, newest first",
+		Args:              cobra.MatchAll(takes(), notNegative("limit", &query.Limit)),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withHub(func(ctx context.Context, c *api.Client, _ []string) error {
 			if archived {

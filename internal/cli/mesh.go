@@ -10,60 +10,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/mesh/tools"
 	"github.com/reins/reins/internal/term"
-	"github.com/reins/reins/internal/terminal/control"
 )
-
-// joinFlags adds the flags by which a session joins the mesh. The result returns nil if none was given.
-func joinFlags(f *pflag.FlagSet) func() (*api.Join, error) {
-	var j api.Join
-	f.StringVar(&j.Name, "name", "", "join the mesh under this `NAME`, so that it can message other agents")
-	f.StringVar(&j.Role, "role", "", "take work that is sent to @`ROLE`")
-	f.StringVar(&j.Space, "space", "", "the `SPACE` to join, which is sealed from the others (default \""+api.DefaultSpace+"\")")
-	f.BoolVar(&j.CanSpawn, "can-spawn", false, "let it start, wait for and stop agents of its own")
-	return func() (*api.Join, error) {
-		if j == (api.Join{}) && !f.Changed("name") {
-			return nil, nil
-		} else if !f.Changed("name") {
-			return nil, usagef("--role, --space and --can-spawn need --name")
-		}
-		tidy, err := mesh.CheckJoin(j)
-		if err != nil {
-			return nil, usageError{err}
-		}
-		return &tidy, nil
-	}
-}
-
-// cutJoin takes those flags out of the arguments for an agent.
-func cutJoin(args []string) (join *api.Join, rest []string, err error) {
-	var ours []string
-	for i := 0; i < len(args); i++ {
-		switch name, _, joined := strings.Cut(args[i], "="); {
-		case args[i] == "--":
-			rest, i = append(rest, args[i:]...), len(args)
-		case !slices.Contains([]string{"--name", "--role", "--space", "--can-spawn"}, name):
-			rest = append(rest, args[i])
-		case joined || name == "--can-spawn" || i+1 == len(args):
-			ours = append(ours, args[i])
-		default:
-			ours, i = append(ours, args[i], args[i+1]), i+1
-		}
-	}
-	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
-	given := joinFlags(flags)
-	if err := flags.Parse(ours); err != nil {
-		return nil, nil, usageError{err}
-	}
-	join, err = given()
-	return join, rest, err
-}
 
 func (a *app) rosterCommand() *cobra.Command {
 	var (
@@ -165,27 +115,5 @@ func (a *app) messagesCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&query.Dead, "dead", false, "only those that could not be delivered")
 	cmd.Flags().IntVarP(&query.Limit, "limit", "n", 50, "at most `N`; 0 for all")
 	jsonFlag(cmd, &asJSON)
-	return cmd
-}
-
-func (a *app) mcpCommand() *cobra.Command {
-	var (
-		dir      string
-		canSpawn bool
-	)
-	cmd := &cobra.Command{
-		Use: "mcp", Short: "Serve the mesh's tools to an agent; reins adds this to a named session", Args: takes(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			found, err := a.home()
-			if dir != "" {
-				found = home.Dir(dir)
-			} else if err != nil {
-				return err
-			}
-			return tools.Serve(cmd.Context(), canSpawn, func(_ context.Context, r mesh.Request) (string, error) { return control.UseTool(found, r) })
-		},
-	}
-	cmd.Flags().StringVar(&dir, "home", "", "the host's reins home, a `DIR`")
-	cmd.Flags().BoolVar(&canSpawn, "can-spawn", false, "list the tools for children too; the hub decides who may use them")
 	return cmd
 }

@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,7 +13,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/keeper"
@@ -83,7 +80,7 @@ func (a *app) prepareNative(name string, member *api.Join) (n native, err error)
 		return n, err
 	}
 	n.self, n.from = self.ID, control.From{Origin: api.OriginStarted, Agent: name, Member: member}
-	n.from.Pane, _ = tmux.FromEnv(os.Getenv("TMUX"), os.Getenv("TMUX_PANE"))
+	n.from.Pane, _ = tmux.Here()
 	if n.from.Cwd, err = os.Getwd(); err != nil {
 		return n, err
 	}
@@ -108,75 +105,14 @@ func inOwnTmux(tmuxPath string, args []string) error {
 	return syscall.Exec(tmuxPath, line, os.Environ())
 }
 
-// become replaces this process, so the agent has the pid that the session is known by.
-func (n native) become(session string, args []string) error {
-	// The mark keeps installed hooks and the owner's login out. It is no run's id, so what the agent leaves running is not ended.
-	env := append(agent.Without(os.Environ(), "REINS_TOKEN", "REINS_URL"), keeper.EnvRun+"=terminal-"+session)
-	return syscall.Exec(n.command[0], slices.Concat(n.command, args), env)
-}
+// agentEnv is this shell's environment, less the owner's login.
+func agentEnv() []string { return agent.Without(os.Environ(), "REINS_TOKEN", "REINS_URL") }
 
-func (a *app) claudeCommand() *cobra.Command {
-	cmd := a.nativeCommand("claude", "Claude Code", func(_ context.Context, n native, args []string) error {
-		command, err := hookLine(n.dir, n.self.PID)
-		if err != nil {
-			return err
-		}
-		settings, args, err := withHookSettings(args, command)
-		if err != nil {
-			return err
-		}
-		path, err := control.SaveSettings(n.dir, n.self, settings)
-		if err != nil {
-			return err
-		}
-		args = append([]string{"--settings", path}, args...)
-		if member := n.from.Member; member != nil {
-			exe, err := lastingPath(n.dir)
-			if err != nil {
-				return err
-			}
-			servers, _ := json.Marshal(map[string]any{"mcpServers": claude.MeshServers(control.MeshCommand(exe, n.dir, member.CanSpawn))}) // strings
-			args = append([]string{"--mcp-config=" + string(servers)}, args...)
-		}
-		session, err := control.Do(n.dir, control.OpOpen, n.self, n.from)
-		if err != nil {
-			return err
-		}
-		return n.become(session, args)
-	})
-	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
-		_, _, err := withHookSettings(args, "")
-		return err
-	}
-	return cmd
-}
+// terminalEnv adds a mark that keeps installed hooks and the owner's login out. It is no run's id, so what the agent leaves running is not ended.
+func terminalEnv(id string) []string { return append(agentEnv(), keeper.EnvRun+"=terminal-"+id) }
 
-// withHookSettings takes any --settings out of args, and adds the hooks to it, as Claude takes only one.
-func withHookSettings(args []string, command string) (settings []byte, rest []string, err error) {
-	var given string
-	for i := 0; i < len(args); i++ {
-		switch value, joined := strings.CutPrefix(args[i], "--settings="); {
-		case args[i] == "--":
-			rest, i = append(rest, args[i:]...), len(args)
-		case args[i] == "--bare" || args[i] == "--safe-mode":
-			return nil, nil, errors.New(args[i] + " turns hooks off, and reins works through them")
-		case joined:
-			given = value
-		case args[i] == "--settings" && i+1 < len(args):
-			given, i = args[i+1], i+1
-		default:
-			rest = append(rest, args[i])
-		}
-	}
-	settings = []byte(given)
-	if given != "" && !strings.HasPrefix(strings.TrimSpace(given), "{") {
-		settings, err = os.ReadFile(given)
-	}
-	if err == nil {
-		settings, err = control.WithHooks(settings, command, true)
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("--settings: %w", err)
-	}
-	return settings, rest, nil
+// meshCommand returns that of a member's MCP server.
+func (n native) meshCommand() ([]string, error) {
+	exe, err := lastingPath(n.dir)
+	return control.MeshCommand(exe, n.dir, n.from.Member.CanSpawn), err
 }

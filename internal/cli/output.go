@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -88,4 +91,42 @@ func (a *app) noteOffline(s api.Session) {
 	if !s.HostOnline {
 		a.notef("Host %s is offline; this takes effect when it is back.", term.Line(s.HostName))
 	}
+}
+
+// printJSON writes v to stdout, indented.
+func (a *app) printJSON(v any) error { return a.encodeJSON(v, "  ") }
+
+func (a *app) encodeJSON(v any, indent string) error {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", indent)
+	if err := enc.Encode(v); err != nil {
+		return fmt.Errorf("encode JSON: %w", err)
+	}
+	_, err := a.stdout.Write(term.CleanJSON(buf.Bytes()))
+	return err
+}
+
+// sayf writes one cleaned line of data to stdout.
+func (a *app) sayf(format string, args ...any) error {
+	_, err := fmt.Fprintln(a.stdout, term.Clean(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// notef writes one cleaned remark to stderr.
+func (a *app) notef(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.stderr, term.Clean(fmt.Sprintf(format, args...)))
+}
+
+// hint writes one clean line to stderr, faintly.
+func (a *app) hint(line string) {
+	fmt.Fprintln(a.stderr, term.StyleOf(a.stderr).Paint(term.Dim, line))
+}
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
 }

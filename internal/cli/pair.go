@@ -2,13 +2,13 @@ package cli
 
 import (
 	"context"
-	"net"
 	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/term"
 )
 
@@ -32,7 +32,7 @@ func (a *app) pairCommand() *cobra.Command {
 				return err
 			}
 			a.notef("To keep it running there, put `service install` after `reins`.")
-			if u, err := url.Parse(code.URL); err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()) {
+			if u, err := url.Parse(code.URL); err == nil && home.Loopback(u.Hostname()) {
 				a.notef("Only this machine can reach that address. For others, start the hub with --public-url.")
 			}
 			return nil

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -59,11 +58,6 @@ func inFile(path string, err error) error {
 		path = "stdin"
 	}
 	return fmt.Errorf("%s: %w", path, err)
-}
-
-func refusedAs(err error, codes ...string) bool {
-	problem, ok := errors.AsType[*api.Problem](err)
-	return ok && slices.Contains(codes, problem.Code)
 }
 
 func (a *app) policySetCommand() *cobra.Command {

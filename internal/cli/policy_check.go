@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,10 +46,8 @@ The first word is allow, ask, deny or agent, and the exit status is 0 for each.`
 			if err := checkText("the input", check.Input, api.MaxRequestBytes); err != nil {
 				return err
 			}
-			if !strings.HasPrefix(check.Cwd, "/") { // which is absolute on the host, even when typed on Windows
-				if check.Cwd, err = filepath.Abs(check.Cwd); err != nil {
-					return fmt.Errorf("find the current folder: %w", err)
-				}
+			if check.Cwd, err = hostPath(check.Cwd); err != nil {
+				return err
 			}
 			judge := a.checkInForce
 			if cmd.Flags().Changed("file") {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,7 @@ func (a *app) rmCommand() *cobra.Command {
 				return err
 			}
 			err = c.RemoveSession(ctx, s.ID, opts)
-			if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Code == api.CodeSessionBusy {
+			if refusedAs(err, api.CodeSessionBusy) {
 				return fmt.Errorf("session %s is in the middle of a turn; stop it first, or use --force", s.ID)
 			}
 			if err == nil {

@@ -5,10 +5,8 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,7 +19,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/build"
-	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/term"
 )
 
@@ -145,61 +142,4 @@ func explainError(err error) string {
 		return text + "\n" + term.Verdict(*problem.Ask)
 	}
 	return text
-}
-
-func (a *app) home() (home.Dir, error) { return home.Find() }
-
-// client is for the hub in REINS_URL and REINS_TOKEN, else the one in
-// login.json. It makes no request.
-func (a *app) client() (*api.Client, error) {
-	url := strings.TrimRight(strings.TrimSpace(os.Getenv("REINS_URL")), "/")
-	token := strings.TrimSpace(os.Getenv("REINS_TOKEN"))
-	if url != "" && token != "" {
-		return api.NewClient(url, token)
-	}
-	if os.Getenv("REINS_RUN") != "" {
-		return nil, errors.New("this is inside an agent that reins runs (REINS_RUN is set), where the owner's login is never used")
-	}
-	dir, err := a.home()
-	if err != nil {
-		return nil, err
-	}
-	login, err := dir.ReadLogin()
-	switch {
-	case err != nil && !errors.Is(err, os.ErrNotExist):
-		return nil, err
-	case url != "" && url != strings.TrimRight(login.URL, "/"):
-		return nil, &advisedError{"not logged in to " + url, "Run `reins login`, or set REINS_TOKEN beside REINS_URL. `reins token create NAME` on the hub's machine prints one."}
-	case err != nil:
-		return nil, &advisedError{"no hub has run with the home " + string(dir), "Start one with `reins up`, join one with `reins login`, or set REINS_URL and REINS_TOKEN."}
-	case token != "":
-		return api.NewClient(login.URL, token)
-	}
-	return api.NewClient(login.URL, login.Token)
-}
-
-// printJSON writes v to stdout, indented.
-func (a *app) printJSON(v any) error { return a.encodeJSON(v, "  ") }
-
-func (a *app) encodeJSON(v any, indent string) error {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", indent)
-	if err := enc.Encode(v); err != nil {
-		return fmt.Errorf("encode JSON: %w", err)
-	}
-	_, err := a.stdout.Write(term.CleanJSON(buf.Bytes()))
-	return err
-}
-
-// sayf writes one cleaned line of data to stdout.
-func (a *app) sayf(format string, args ...any) error {
-	_, err := fmt.Fprintln(a.stdout, term.Clean(fmt.Sprintf(format, args...)))
-	return err
-}
-
-// notef writes one cleaned remark to stderr.
-func (a *app) notef(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.stderr, term.Clean(fmt.Sprintf(format, args...)))
 }

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -97,10 +95,8 @@ func (a *app) run(ctx context.Context, opts runOptions, words []string) (err err
 			return err
 		}
 	}
-	if !strings.HasPrefix(req.Cwd, "/") { // which is absolute on the host, even when typed on Windows
-		if req.Cwd, err = filepath.Abs(req.Cwd); err != nil {
-			return fmt.Errorf("find the current folder: %w", err)
-		}
+	if req.Cwd, err = hostPath(req.Cwd); err != nil {
+		return err
 	}
 	c, err := a.client()
 	if err != nil {
@@ -161,9 +157,4 @@ func (a *app) introduce(s api.Session) {
 	}
 	a.hint(term.Line(fmt.Sprintf("Session %s: %s on %s, in %s", s.ID, s.Agent, s.HostName, where)))
 	a.noteGate(s)
-}
-
-// hint writes one clean line to stderr, faintly.
-func (a *app) hint(line string) {
-	fmt.Fprintln(a.stderr, term.StyleOf(a.stderr).Paint(term.Dim, line))
 }

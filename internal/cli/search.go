@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,13 +22,8 @@ func (a *app) searchCommand() *cobra.Command {
 
 Every word must start one in the same title or event. A phrase in double quotes
 must be there whole. Case and accents do not count.`,
-		Example: "  reins search flaky migrat\n  reins search '\"connection refused\"'",
-		Args: cobra.MatchAll(takes("WORDS..."), func(*cobra.Command, []string) error {
-			if query.Limit < 0 {
-				return usagef("--limit cannot be negative")
-			}
-			return nil
-		}),
+		Example:           "  reins search flaky migrat\n  reins search '\"connection refused\"'",
+		Args:              cobra.MatchAll(takes("WORDS..."), notNegative("limit", &query.Limit)),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withHub(func(ctx context.Context, c *api.Client, args []string) error {
 			query.Text = strings.Join(args, " ")
@@ -69,7 +63,7 @@ func hitRows(style term.Style, hits []api.Hit) (rows []string) {
 			}
 			snippet.WriteString(style.Paint(ink, strings.ReplaceAll(term.Clean(span.Text), "\n", " ")))
 		}
-		about := style.Paint(term.Dim, term.Line(hit.Kind)+", "+term.Duration(time.Since(hit.At))+" ago")
+		about := style.Paint(term.Dim, term.Line(hit.Kind)+", "+ago(hit.At))
 		rows = append(rows, style.Fit(term.Line(hit.Session)+"  "+about+"  "+term.Line(hit.Title)), style.Fit("  "+snippet.String()))
 	}
 	return rows

@@ -25,12 +25,9 @@ func (a *app) transcriptsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "transcripts",
 		Short:             "List the Claude Code conversations that are on the hosts, newest first",
-		Args:              takes(),
+		Args:              cobra.MatchAll(takes(), notNegative("limit", &limit)),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withHub(func(ctx context.Context, c *api.Client, _ []string) error {
-			if limit < 0 {
-				return usagef("--limit cannot be negative")
-			}
 			all, err := transcriptsOn(ctx, c, host, limit, a.notef)
 			if err != nil {
 				return err

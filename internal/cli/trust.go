@@ -3,14 +3,12 @@ package cli
 import (
 	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/term"
 	"github.com/reins/reins/internal/trust"
 )
@@ -70,12 +68,4 @@ func (a *app) setTrust(dir home.Dir, path string, trusted bool) error {
 	verb := map[bool]string{true: "Trusted", false: "No longer trusted"}[trusted]
 	a.notef("%s: %s. A running session follows once it is stopped and resumed.", verb, path)
 	return nil
-}
-
-// ownersHome is the home for a command that acts on it directly, with no token to check.
-func (a *app) ownersHome() (home.Dir, error) {
-	if os.Getenv(keeper.EnvRun) != "" {
-		return "", errors.New("this is inside an agent that reins runs (" + keeper.EnvRun + " is set), which may not act as the owner")
-	}
-	return a.home()
 }

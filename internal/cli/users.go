@@ -21,16 +21,6 @@ func roleFlag(cmd *cobra.Command, to *api.Role, about string) {
 	offer(cmd, "role", api.RoleViewer, api.RoleOperator, api.RoleAdmin)
 }
 
-// notBlank refuses a flag that an unset variable has emptied, as its default could give away more.
-func notBlank(flag string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, _ []string) error {
-		if f := cmd.Flag(flag); f.Changed && strings.TrimSpace(f.Value.String()) == "" {
-			return usagef("--%s is empty", flag)
-		}
-		return nil
-	}
-}
-
 func whoIs(user string, role api.Role) string {
 	may := map[api.Role]string{
 		api.RoleViewer:   ", who can read every session",

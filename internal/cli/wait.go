@@ -23,12 +23,7 @@ func (a *app) waitCommand() *cobra.Command {
 
 Exits 0 when done, 10 when it needs a person, 11 when it failed or ended
 mid-turn, and 12 on time-out. A hub that goes away meanwhile is waited for.`,
-		Args: cobra.MatchAll(takes("SESSION"), func(*cobra.Command, []string) error {
-			if timeout < 0 {
-				return usagef("--timeout cannot be negative")
-			}
-			return nil
-		}),
+		Args:              cobra.MatchAll(takes("SESSION"), notNegative("timeout", &timeout)),
 		ValidArgsFunction: a.completeSessions,
 	}
 	cmd.RunE = a.withHub(func(ctx context.Context, c *api.Client, args []string) error {

@@ -21,18 +21,14 @@ import (
 	"github.com/reins/reins/internal/workspace"
 )
 
-// programs returns the agents that a host knows, whether it has them or not.
-func programs() []agent.Program {
-	return []agent.Program{
-		acp.OpenCode(nil),
-		claude.Program(),
-		codex.Program(),
-	}
+// BuiltIn returns the agents that every host knows, whether it has them or not.
+func BuiltIn() []agent.Program {
+	return []agent.Program{claude.Program(), codex.Program(), acp.OpenCode(nil)}
 }
 
 // configured returns those, and the agents of config.toml. A table with a built-in name changes only the command.
 func configured(agents map[string]home.Agent) []agent.Program {
-	all := programs()
+	all := BuiltIn()
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
 		command := agents[name].Command
 		switch i := slices.IndexFunc(all, func(p agent.Program) bool { return p.Name == name }); {

@@ -32,7 +32,7 @@ func Reach(dir home.Dir) error {
 
 // CheckHooks reports whether Claude Code's settings have hooks of ours, and fails if they would not all run for this home.
 func CheckHooks(settings []byte, dir home.Dir) (installed bool, err error) {
-	if !bytes.Contains(settings, []byte("' hook --home '")) {
+	if !HasHooks(settings) {
 		return false, nil
 	}
 	var file struct {

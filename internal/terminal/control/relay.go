@@ -49,7 +49,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		r.dir, _ = home.Find() // without one, no host is found
 	}
 	r.from.AgentPID, _ = strconv.Atoi(os.Getenv("CLAUDE_PID"))
-	r.from.Pane, _ = tmux.FromEnv(os.Getenv("TMUX"), os.Getenv("TMUX_PANE"))
+	r.from.Pane, _ = tmux.Here()
 	r.from.Inbox = Inbox{os.Getenv("CLAUDE_CODE_MESSAGING_SOCKET"), os.Getenv("CLAUDE_CODE_MESSAGING_TOKEN")}
 	pid := r.from.AgentPID
 	if *started != 0 {

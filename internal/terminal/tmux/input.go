@@ -82,8 +82,13 @@ func (p Pane) Paste(ctx context.Context, s string) error {
 	if s == "" || strings.ContainsFunc(s, func(r rune) bool { return r != '\n' && r != '\t' && unicode.IsControl(r) }) {
 		return fmt.Errorf("paste into pane %s: the text is empty or holds a control character", p.ID)
 	}
+	return p.paste(ctx, s, "-pd", []string{"copy-mode", "-q"})
+}
+
+// paste takes text through a buffer of its own, and runs some commands just before it is pasted.
+func (p Pane) paste(ctx context.Context, s, flags string, before ...[]string) error {
 	buffer := "reins-" + rand.Text()
-	_, err := p.run(ctx, s, []string{"load-buffer", "-b", buffer, "-"}, []string{"copy-mode", "-q"}, []string{"paste-buffer", "-p", "-d", "-b", buffer})
+	_, err := p.run(ctx, s, slices.Concat([][]string{{"load-buffer", "-b", buffer, "-"}}, before, [][]string{{"paste-buffer", flags, "-b", buffer}})...)
 	if err != nil {
 		// Left there, it is what the person's next paste would give.
 		_, _ = run(context.WithoutCancel(ctx), p.Socket, "", "delete-buffer", "-b", buffer)

@@ -2,7 +2,6 @@ package tmux
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"strings"
 	"unicode"
@@ -52,10 +51,5 @@ func (p Pane) Write(ctx context.Context, raw string) error {
 			flags += "S"
 		}
 	}
-	buffer := "reins-" + rand.Text()
-	_, err := p.run(ctx, raw, []string{"load-buffer", "-b", buffer, "-"}, []string{"paste-buffer", flags, "-b", buffer})
-	if err != nil {
-		_, _ = run(context.WithoutCancel(ctx), p.Socket, "", "delete-buffer", "-b", buffer)
-	}
-	return err
+	return p.paste(ctx, raw, flags)
 }

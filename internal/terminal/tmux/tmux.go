@@ -40,8 +40,10 @@ var (
 	absent  = lazy.MustCompile(`can't find |no server running|no current target|server exited|error connecting .*\((No such file|Connection refused)`)
 )
 
-// FromEnv returns the pane that a process's TMUX and TMUX_PANE name.
-func FromEnv(tmuxVar, paneVar string) (Pane, bool) {
+// Here returns the pane that this process is in.
+func Here() (Pane, bool) { return fromEnv(os.Getenv("TMUX"), os.Getenv("TMUX_PANE")) }
+
+func fromEnv(tmuxVar, paneVar string) (Pane, bool) {
 	m := tmuxEnv.FindStringSubmatch(tmuxVar)
 	if m == nil || !paneID.MatchString(paneVar) {
 		return Pane{}, false

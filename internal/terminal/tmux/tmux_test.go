@@ -12,11 +12,11 @@ import (
 )
 
 func TestFromEnv(t *testing.T) {
-	if p, ok := FromEnv("/a,b/default,42,0", "%7"); !ok || p != (Pane{"/a,b/default", "%7"}) {
+	if p, ok := fromEnv("/a,b/default,42,0", "%7"); !ok || p != (Pane{"/a,b/default", "%7"}) {
 		t.Errorf("got %v, %v", p, ok)
 	}
 	for _, c := range [][2]string{{"", "%7"}, {"/s,1,0", ""}, {"/s,1,0", "main:0"}, {"/s,1,0", "%1;"}} {
-		if p, ok := FromEnv(c[0], c[1]); ok {
+		if p, ok := fromEnv(c[0], c[1]); ok {
 			t.Errorf("%q gives %v", c, p)
 		}
 	}
