@@ -1,24 +1,27 @@
 package hub
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
 	"github.com/reins/reins/internal/testkit"
 )
 
-func TestAcks_ABusyHubStillAcknowledgesALoneFrame(t *testing.T) {
+// newBusyStage has a store whose line of writes is hardly ever empty.
+func newBusyStage(t *testing.T) *stage {
 	s := newStage(t, api.Terminal{})
 	var (
 		writers sync.WaitGroup
 		over    atomic.Bool
 	)
-	defer writers.Wait()
-	defer over.Store(true)
+	t.Cleanup(func() { over.Store(true); writers.Wait() })
 	for range 16 {
 		writers.Go(func() {
 			for !over.Load() {
@@ -26,9 +29,25 @@ func TestAcks_ABusyHubStillAcknowledgesALoneFrame(t *testing.T) {
 			}
 		})
 	}
+	return s
+}
+
+// acknowledgesEach sends some messages, each once the one before is acknowledged.
+func acknowledgesEach(s *stage, text string) {
 	before := testkit.Must(s.store.Session(s.session)).LastSeq
 	for n := range int64(4) {
-		s.report(agent.Report{Event: &api.Event{Kind: api.EventMessage, Text: "alone"}})
-		testkit.Same(t, "events stored at the acknowledgement", testkit.Must(s.store.Session(s.session)).LastSeq, before+n+1)
+		s.report(agent.Report{Event: &api.Event{Kind: api.EventMessage, Text: text}})
+		testkit.Same(s.t, "events stored at the acknowledgement", testkit.Must(s.store.Session(s.session)).LastSeq, before+n+1)
 	}
+}
+
+func TestAcks_ABusyHubStillAcknowledgesALoneFrame(t *testing.T) {
+	acknowledgesEach(newBusyStage(t), "alone")
+}
+
+func TestAcks_ALaneWithAFullWindowIsNotKeptWaiting(t *testing.T) {
+	usual := ackDelay
+	t.Cleanup(func() { ackDelay = usual })
+	ackDelay = time.Hour
+	acknowledgesEach(newBusyStage(t), strings.Repeat("x", link.Window))
 }

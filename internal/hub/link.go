@@ -20,6 +20,12 @@ import (
 
 const maxArrivals = 64 // frames that may share one commit
 
+// arrival is a frame on its way from the reader to the store.
+type arrival struct {
+	wire.Frame
+	size int
+}
+
 // hostLink is one connection of a host. All its goroutines end with it.
 type hostLink struct {
 	hub      *Hub
@@ -112,7 +118,7 @@ func (l *hostLink) serve(serving context.Context) error {
 	})
 	l.done = ctx.Done()
 	defer l.register()()
-	arrivals := make(chan wire.Frame, maxArrivals)
+	arrivals := make(chan arrival, maxArrivals)
 	group.Go(func() error { return l.conn.Heartbeat(ctx) })
 	group.Go(func() error { return l.stayCurrent(ctx) })
 	group.Go(func() error { return l.conn.Refuse(l.read(ctx, arrivals)) })
@@ -128,7 +134,7 @@ func (l *hostLink) serve(serving context.Context) error {
 	return group.Wait()
 }
 
-func (l *hostLink) read(ctx context.Context, arrivals chan<- wire.Frame) error {
+func (l *hostLink) read(ctx context.Context, arrivals chan<- arrival) error {
 	for read := l.conn.Reader(ctx); ; {
 		frame, err := read()
 		if err != nil {
@@ -156,7 +162,7 @@ func (l *hostLink) read(ctx context.Context, arrivals chan<- wire.Frame) error {
 			l.mu.Unlock()
 		}
 		select {
-		case arrivals <- frame:
+		case arrivals <- arrival{frame, l.conn.Size()}:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -164,11 +170,12 @@ func (l *hostLink) read(ctx context.Context, arrivals chan<- wire.Frame) error {
 }
 
 // intake commits whatever has arrived as one, and then acknowledges it.
-func (l *hostLink) intake(ctx context.Context, arrivals <-chan wire.Frame) error {
+func (l *hostLink) intake(ctx context.Context, arrivals <-chan arrival) error {
 	for {
 		var (
 			frames, answers []wire.Frame
 			deltas          []*link.Deltas
+			size            int
 		)
 		for n := 0; n == 0 || n < maxArrivals && len(arrivals) > 0; n++ {
 			select {
@@ -182,15 +189,15 @@ func (l *hostLink) intake(ctx context.Context, arrivals <-chan wire.Frame) error
 				if d, ok := frame.Payload.(*link.Deltas); ok {
 					deltas = append(deltas, d)
 				} else if frame.SessionID == l.serviceKey() {
-					answers = append(answers, frame)
+					answers = append(answers, frame.Frame)
 				} else {
-					frames = append(frames, frame)
+					frames, size = append(frames, frame.Frame), size+frame.size
 				}
 			}
 		}
 		err := l.hub.withRoom(ctx, func() error {
 			l.conn.Excuse() // while this waits, the reader soon does too
-			return l.commit(ctx, frames)
+			return l.commit(ctx, frames, size)
 		})
 		if err != nil {
 			return err
@@ -207,7 +214,7 @@ func (l *hostLink) intake(ctx context.Context, arrivals <-chan wire.Frame) error
 	}
 }
 
-func (l *hostLink) commit(ctx context.Context, frames []wire.Frame) error {
+func (l *hostLink) commit(ctx context.Context, frames []wire.Frame, size int) error {
 	if len(frames) == 0 {
 		return nil
 	}
@@ -219,7 +226,7 @@ func (l *hostLink) commit(ctx context.Context, frames []wire.Frame) error {
 		return err
 	}
 	l.closeLanes(ended)
-	return l.owe(ctx, acks, len(frames))
+	return l.owe(ctx, acks, len(frames), size)
 }
 
 func (l *hostLink) closeLanes(runs []string) {

@@ -98,6 +98,9 @@ func (c *Conn) Reader(ctx context.Context) func() (wire.Frame, error) {
 	return func() (wire.Frame, error) { return c.Read(ctx) }
 }
 
+// Size is how many bytes the frame had that was read last. It is for the reader.
+func (c *Conn) Size() int { return c.message.Len() }
+
 // next returns a message that is valid until the next call.
 func (c *Conn) next(ctx context.Context) ([]byte, error) {
 	if c.message.Reset(); c.message.Cap() > keepBytes {

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 )
 
-// window is how many bytes of a lane may be unacknowledged, so that one run's
+// Window is how many bytes of a lane may be unacknowledged, so that one run's
 // replay cannot hold up another run's cancel for long.
-const window = 1 << 20
+const Window = 1 << 20
 
 // Stored is a frame in a sender's outbox.
 type Stored struct {
@@ -63,7 +63,7 @@ func (l *Lane) Run(ctx context.Context, c *Conn, next func(after int64) ([]Store
 			inFlight -= flights[0].size
 			flights = flights[1:]
 		}
-		return inFlight >= window
+		return inFlight >= Window
 	}
 	for {
 		frames, more, err := next(sent)

@@ -54,7 +54,7 @@ func connect(t *testing.T) (near, far *Conn) {
 func TestLane_KeepsToItsWindow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := connect(t)
-		quarter := &Prompt{NewPrompt: api.NewPrompt{Text: strings.Repeat("x", window/4)}}
+		quarter := &Prompt{NewPrompt: api.NewPrompt{Text: strings.Repeat("x", Window/4)}}
 		lane := NewLane(10)
 		go func() {
 			_ = lane.Run(t.Context(), near, func(after int64) ([]Stored, bool, error) {
