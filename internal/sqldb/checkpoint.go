@@ -24,7 +24,7 @@ const (
 type checkpointer struct {
 	due     chan struct{}
 	stop    func()
-	running sync.Mutex // a second checkpoint would fail at once
+	running sync.Mutex // a second checkpoint would fail at once; taken before the database's mu
 	since   int        // statements since the last look; under the database's mu
 	active  atomic.Bool
 }
@@ -83,10 +83,17 @@ func (db *DB) shortenLog(least int) {
 			return
 		}
 	}
-	// The log begins anew only with a write that finds all of it moved.
+	db.lastPass()
+}
+
+// lastPass keeps writes out, as the log begins anew only with one that finds all of it moved.
+// It uses their connection, since slow queries may have all the others.
+func (db *DB) lastPass() {
+	db.checkpoints.running.Lock()
+	defer db.checkpoints.running.Unlock()
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	_, _ = db.Checkpoint("PASSIVE")
+	_, _ = checkpoint(db.writer, "PASSIVE")
 }
 
 // Log is the state of SQLite's write-ahead log.
@@ -96,9 +103,13 @@ type Log struct {
 }
 
 // Checkpoint runs one of SQLite's modes of checkpoint.
-func (db *DB) Checkpoint(mode string) (log Log, err error) {
+func (db *DB) Checkpoint(mode string) (Log, error) {
 	db.checkpoints.running.Lock()
 	defer db.checkpoints.running.Unlock()
-	err = db.Get([]any{&log.Busy, &log.Pages, &log.Moved}, `PRAGMA wal_checkpoint(`+mode+`)`)
+	return checkpoint(db.Reader, mode)
+}
+
+func checkpoint(on Reader, mode string) (log Log, err error) {
+	err = on.Get([]any{&log.Busy, &log.Pages, &log.Moved}, `PRAGMA wal_checkpoint(`+mode+`)`)
 	return log, err
 }

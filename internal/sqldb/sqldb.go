@@ -18,7 +18,8 @@ import (
 	"github.com/pressly/goose/v3"
 )
 
-const maxReaders = 4
+// maxConns counts the one that writes. Queries and checkpoints share the rest.
+const maxConns = 6
 
 // DB has one connection that writes and a few that read.
 type DB struct {
@@ -61,8 +62,8 @@ func openSQLite(path string, migrations fs.FS) (_ *DB, err error) {
 	pool := openFile(path, "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=journal_mode(wal)"+
 		"&_pragma=synchronous(full)&_pragma=fullfsync(1)&_pragma=foreign_keys(1)&_pragma=journal_size_limit(33554432)"+
 		"&_pragma=wal_autocheckpoint("+inlinePages+")")
-	pool.SetMaxOpenConns(maxReaders + 2) // and one each to write and for checkpoints
-	pool.SetMaxIdleConns(maxReaders + 2)
+	pool.SetMaxOpenConns(maxConns)
+	pool.SetMaxIdleConns(maxConns)
 	if err := migrate(context.Background(), goose.DialectSQLite3, pool, migrations); err != nil {
 		return nil, errors.Join(err, pool.Close(), file.Close())
 	}
