@@ -119,6 +119,11 @@ func write[T any](ctx context.Context, c *Client, method, path string, body any,
 	return call[T](ctx, c, r)
 }
 
+func (c *Client) remove(ctx context.Context, path string, query url.Values) error {
+	_, err := c.do(ctx, request{method: http.MethodDelete, path: path, query: query, key: rand.Text()})
+	return err
+}
+
 func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 	var out T
 	data, err := c.do(ctx, r)

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"crypto/rand"
 	"iter"
 	"net/http"
 	"time"
@@ -42,8 +41,7 @@ func (c *Client) Grants(ctx context.Context) ([]Grant, error) {
 
 // RemoveGrant ends a grant.
 func (c *Client) RemoveGrant(ctx context.Context, id string) error {
-	_, err := c.do(ctx, request{method: http.MethodDelete, path: at("grants", id), key: rand.Text()})
-	return err
+	return c.remove(ctx, at("grants", id), nil)
 }
 
 // AuditQuery selects rows. Its zero value selects all, newest first.

@@ -49,8 +49,7 @@ func (c *Client) CreateToken(ctx context.Context, token NewToken, opts ...WriteO
 
 // RevokeToken ends a token.
 func (c *Client) RevokeToken(ctx context.Context, id string) error {
-	_, err := c.do(ctx, request{method: http.MethodDelete, path: at("tokens", id), key: rand.Text()})
-	return err
+	return c.remove(ctx, at("tokens", id), nil)
 }
 
 // CreateInvite mints a link that signs one device in.
@@ -139,9 +138,7 @@ type RemoveOptions struct {
 
 // RemoveSession deletes a session and its log.
 func (c *Client) RemoveSession(ctx context.Context, id string, opts RemoveOptions) error {
-	query := params("force", flag(opts.Force))
-	_, err := c.do(ctx, request{method: http.MethodDelete, path: at("sessions", id), query: query, key: rand.Text()})
-	return err
+	return c.remove(ctx, at("sessions", id), params("force", flag(opts.Force)))
 }
 
 // Cancel interrupts a session's turn. The agent stays, ready for the next prompt.

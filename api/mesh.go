@@ -141,6 +141,5 @@ type MessageQuery struct {
 
 // Messages lists those of a space, newest first, with their deliveries.
 func (c *Client) Messages(ctx context.Context, q MessageQuery) ([]Message, error) {
-	dead := map[bool]string{true: "true"}[q.Dead]
-	return list[Message](ctx, c, "/mesh/messages", params("space", q.Space, "to", q.To, "dead", dead), q.Limit)
+	return list[Message](ctx, c, "/mesh/messages", params("space", q.Space, "to", q.To, "dead", flag(q.Dead)), q.Limit)
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"crypto/rand"
 	"net/http"
 	"slices"
 	"time"
@@ -52,8 +51,7 @@ func (c *Client) UpdateUser(ctx context.Context, name string, update UserUpdate,
 
 // RemoveUser ends a user's tokens, streams, notifications and invites. Their sessions go on.
 func (c *Client) RemoveUser(ctx context.Context, name string) error {
-	_, err := c.do(ctx, request{method: http.MethodDelete, path: at("users", name), key: rand.Text()})
-	return err
+	return c.remove(ctx, at("users", name), nil)
 }
 
 // LogIn spends an invite on a token with its secret. The client needs no token of its own.

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/store"
 )
 
 var errNoReply = errors.New("the host did not reply")
@@ -33,32 +35,29 @@ func (h *Hub) call(ctx context.Context, host string, call *link.Call, patience t
 
 func (l *hostLink) call(ctx context.Context, call *link.Call, patience time.Duration) (*link.Reply, error) {
 	call.ID = ids.New()
-	replied := make(chan *link.Reply, 1)
-	l.mu.Lock()
-	l.calls[call.ID] = replied
-	l.mu.Unlock()
-	defer func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.calls, call.ID)
-	}()
+	replied, forget := l.calls.expect(call.ID)
+	defer forget()
 	// Apart, and without ctx: a stalled link must not hold up the request, nor a request that ends close the link.
 	l.hub.handlers.Go(func() {
 		if ctx := context.WithoutCancel(ctx); l.sendPolicy(ctx) == nil {
 			_ = l.conn.Send(ctx, call)
 		}
 	})
-
-	select {
-	case reply := <-replied:
-		if reply.Failure != nil {
-			return nil, problem.New(reply.Failure.Code, "%s", reply.Failure.Message)
-		}
-		return reply, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-l.done:
-	case <-time.After(patience):
+	reply, err := awaitReply(ctx, l, replied, patience)
+	if err == nil && reply.Failure != nil {
+		return nil, problem.Of(reply.Failure)
 	}
-	return nil, errNoReply
+	return reply, err
+}
+
+// orOffline names a host's silence, and leaves any other error as it is.
+func orOffline(err error, host *store.Host) error {
+	if errors.Is(err, errNoReply) {
+		return problem.New(api.CodeHostOffline, "The host %s is offline or does not answer. Start reins there.", host.Name)
+	}
+	return err
+}
+
+func garbled(host *store.Host) error {
+	return problem.New(api.CodeUnavailable, "The host %s gave no answer that fits. Upgrade its reins.", host.Name)
 }

@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -28,10 +27,8 @@ func (h *Hub) configureHost(ctx context.Context, c ledger.Caller, name string, r
 	for _, name := range slices.Sorted(maps.Keys(req.Set)) {
 		request.Entries = append(request.Entries, wire.ConfigEntry{Key: keyPrefix + strings.ToUpper(name), Value: plain.Null(req.Set[name])})
 	}
-	result, err := ask[*wire.HostConfigureResult](ctx, h, host.ID, request, configureTime)
-	if errors.Is(err, errNoReply) {
-		err = offline(host)
-	} else if err == nil {
+	result, err := askFor[*wire.HostConfigureResult](ctx, h, host, request, configureTime)
+	if err == nil {
 		err = refused(result.Refusal)
 	}
 	if err != nil {

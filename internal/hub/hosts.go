@@ -61,18 +61,11 @@ func (r router) hostRoutes() {
 				return api.Page[api.Model]{}, err
 			}
 			reply, err := r.call(ctx, host.ID, &link.Call{Method: link.MethodModels, Agent: name}, modelsTime)
-			if errors.Is(err, errNoReply) {
-				err = offline(host)
-			}
 			if err != nil {
-				return api.Page[api.Model]{}, err
+				return api.Page[api.Model]{}, orOffline(err, host)
 			}
 			return api.Page[api.Model]{Items: append([]api.Model{}, reply.Models...)}, nil
 		})
-}
-
-func offline(host *store.Host) error {
-	return problem.New(api.CodeHostOffline, "The host %s is offline or does not answer. Start reins there.", host.Name)
 }
 
 func (h *Hub) pair(w http.ResponseWriter, r *http.Request) error {

@@ -63,7 +63,7 @@ type Hub struct {
 	touching sync.Map // the tokens whose use is being recorded
 
 	deliveries sync.Map // *delivery by deliveryKey
-	replies    sync.Map // a channel for the reply to a note, by its id
+	replies    replies[note]
 
 	serving  context.Context // ends with Serve, for work that outlasts the request that began it
 	handlers sync.WaitGroup  // links too, which the HTTP server does not wait for

@@ -36,6 +36,7 @@ type hostLink struct {
 	told     briefing
 	owed     owed
 	process  string // as the host named itself, if it did
+	calls    replies[*link.Reply]
 	services services
 
 	terminals *linkRelay
@@ -45,7 +46,6 @@ type hostLink struct {
 
 	mu      sync.Mutex
 	lanes   map[string]*link.Lane
-	calls   map[string]chan *link.Reply
 	dropped map[string]int64 // by run, the last frame that came ahead of its turn
 }
 
@@ -59,8 +59,8 @@ func (h *Hub) serveLink(w http.ResponseWriter, r *http.Request, host *store.Host
 		return nil // Accept has answered
 	}
 	l := &hostLink{
-		hub: h, conn: link.NewConn(ws), process: process, services: services{waiting: map[string]chan wire.Payload{}},
-		sessions: map[string]string{}, lanes: map[string]*link.Lane{}, calls: map[string]chan *link.Reply{},
+		hub: h, conn: link.NewConn(ws), process: process,
+		sessions: map[string]string{}, lanes: map[string]*link.Lane{},
 		gapped: make(chan struct{}, 1), dropped: map[string]int64{}, terminals: newLinkRelay(),
 	}
 	defer l.conn.Close()
@@ -142,12 +142,7 @@ func (l *hostLink) read(ctx context.Context, arrivals chan<- arrival) error {
 		}
 		switch p := frame.Payload.(type) {
 		case *link.Reply:
-			l.mu.Lock()
-			if waiting := l.calls[p.ID]; waiting != nil {
-				waiting <- p
-				delete(l.calls, p.ID)
-			}
-			l.mu.Unlock()
+			l.calls.deliver(p.ID, p)
 			continue
 		case *link.Produce:
 			l.produced(p)

@@ -3,7 +3,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -86,11 +85,8 @@ func (h *Hub) checkCall(ctx context.Context, check api.Check) (api.Verdict, erro
 	}
 	check.Agent = cmp.Or(check.Agent, host.DefaultAgent())
 	reply, err := h.judge(ctx, host.ID, []gate.Call{gate.CallFor(check, claude.KindOf)}, nil)
-	if errors.Is(err, errNoReply) {
-		err = offline(host)
-	}
 	if err != nil {
-		return api.Verdict{}, err
+		return api.Verdict{}, orOffline(err, host)
 	}
 	return reply.Verdicts[0], nil
 }

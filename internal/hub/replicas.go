@@ -76,9 +76,8 @@ func (h *Hub) sendNote(replica string, n note) {
 // forward has another replica serve a request about a host. It fails with [errNoReply] once the route is gone.
 func (h *Hub) forward(ctx context.Context, r route, request note) (note, error) {
 	request.ID, request.Host = ids.New(), r.host
-	replied := make(chan note, 1)
-	h.replies.Store(request.ID, replied)
-	defer h.replies.Delete(request.ID)
+	replied, forget := h.replies.expect(request.ID)
+	defer forget()
 	changed, stop := h.store.Watch(store.TopicHost(r.host))
 	defer stop()
 	h.sendNote(r.replica, request)
@@ -123,9 +122,7 @@ func (h *Hub) readNotes(ctx context.Context) {
 		case n.ID != "":
 			requests.Go(func() { h.sendNote(got.From, h.replyTo(ctx, n)) })
 		case n.ReplyTo != "":
-			if waiting, ok := h.replies.LoadAndDelete(n.ReplyTo); ok {
-				waiting.(chan note) <- n
-			}
+			h.replies.deliver(n.ReplyTo, n)
 		case n.Watch != nil:
 			if l := h.linkOf(n.Host); l != nil {
 				l.watchFor(got.From, n.Watch)

@@ -11,6 +11,7 @@ import (
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/plain"
+	"github.com/reins/reins/internal/store"
 	"github.com/reins/reins/internal/text"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -23,24 +24,17 @@ type services struct {
 	sending sync.Mutex
 	sent    int64 // from the hello's cursor on
 
-	mu      sync.Mutex
-	waiting map[string]chan wire.Payload // by request
+	answers replies[wire.Payload]
 }
 
 func (l *hostLink) serviceKey() string { return serviceKeyPrefix + l.peer.Host }
 
-// answered hands an answer to whoever waits for it. They come in any order, and a late one is dropped.
+// answered hands an answer to whoever waits for it.
 func (l *hostLink) answered(ctx context.Context, frame wire.Frame) error {
 	if id := link.RequestID(frame.Payload); id != nil {
-		s := &l.services
-		s.mu.Lock()
-		if waiting := s.waiting[*id]; waiting != nil {
-			waiting <- frame.Payload
-			delete(s.waiting, *id)
-		}
-		s.mu.Unlock()
+		l.services.answers.deliver(*id, frame.Payload)
 	}
-	return l.conn.Send(ctx, &wire.Ack{Cursors: []wire.Cursor{{SessionID: frame.SessionID, Seq: frame.Seq}}})
+	return l.acknowledge(ctx, []wire.Cursor{{SessionID: frame.SessionID, Seq: frame.Seq}})
 }
 
 // encodeRequest gives the payload an id unless it has one. It takes the longest seq, so that what passes here can be sent.
@@ -61,16 +55,9 @@ func (l *hostLink) request(ctx context.Context, request wire.Payload, patience t
 	if _, err := encodeRequest(l.peer.Host, request); err != nil {
 		return nil, err
 	}
-	answer := make(chan wire.Payload, 1)
-	s.mu.Lock()
-	s.waiting[*id] = answer
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.waiting, *id)
-	}()
-	// Apart, and without ctx, as in [Hub.call].
+	answer, forget := s.answers.expect(*id)
+	defer forget()
+	// Apart, and without ctx, as in [hostLink.call].
 	l.hub.handlers.Go(func() {
 		s.sending.Lock()
 		defer s.sending.Unlock()
@@ -79,15 +66,7 @@ func (l *hostLink) request(ctx context.Context, request wire.Payload, patience t
 			_ = l.conn.Write(context.WithoutCancel(ctx), frame) // a broken link fails the reader too
 		}
 	})
-	select {
-	case p := <-answer:
-		return p, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case <-l.done:
-	case <-time.After(patience):
-	}
-	return nil, errNoReply
+	return awaitReply(ctx, l, answer, patience)
 }
 
 // requestFrame is [hostLink.request] for another replica.
@@ -141,3 +120,9 @@ func ask[Answer wire.Payload](ctx context.Context, h *Hub, host string, request 
 
 // refused turns a host's refusal into a problem, and nil into nil.
 func refused(r *wire.Refusal) error { return problem.Of(plain.Failure(r)) }
+
+// askFor is [ask] with a host's silence named.
+func askFor[Answer wire.Payload](ctx context.Context, h *Hub, host *store.Host, request wire.Payload, patience time.Duration) (Answer, error) {
+	answer, err := ask[Answer](ctx, h, host.ID, request, patience)
+	return answer, orOffline(err, host)
+}

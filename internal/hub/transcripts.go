@@ -3,7 +3,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,15 +46,6 @@ func (r router) transcriptRoutes() {
 			s, err := r.session(id, err)
 			return api.Imported{Session: s, Added: added}, err
 		})
-}
-
-// askFor is [ask] with a host's silence named.
-func askFor[Answer wire.Payload](ctx context.Context, h *Hub, host *store.Host, request wire.Payload, patience time.Duration) (Answer, error) {
-	answer, err := ask[Answer](ctx, h, host.ID, request, patience)
-	if errors.Is(err, errNoReply) {
-		err = offline(host)
-	}
-	return answer, err
 }
 
 // speaksReins reports whether a host is there, and answers a [link.Call] itself.

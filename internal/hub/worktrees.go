@@ -3,13 +3,11 @@ package hub
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
-	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
 	wire "github.com/reins/reins/wire/link"
@@ -51,17 +49,10 @@ func (r router) worktreeRoutes() {
 // askWorkspace is the one way by which worktrees and files are asked of a host.
 func (h *Hub) askWorkspace(ctx context.Context, host *store.Host, call *link.Call) (link.WorkspaceReply, error) {
 	reply, err := h.call(ctx, host.ID, call, workspaceTime)
-	if errors.Is(err, errNoReply) {
-		err = offline(host)
-	}
 	if err != nil {
-		return link.WorkspaceReply{}, err
+		return link.WorkspaceReply{}, orOffline(err, host)
 	}
 	return reply.Workspace, nil
-}
-
-func garbled(host *store.Host) error {
-	return problem.New(api.CodeUnavailable, "The host %s gave no answer that fits. Upgrade its reins.", host.Name)
 }
 
 func worktreeOf(host *store.Host, tree link.Worktree) api.Worktree {

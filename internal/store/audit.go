@@ -23,7 +23,7 @@ type Actor struct {
 // Audit numbers a row, chains it and stores it. The input is kept unless the
 // row's session is gone. No other member may hold a control character.
 func (tx *Tx) Audit(row api.AuditRow, input any) {
-	head, err := tx.auditHead()
+	head, err := tx.AuditHead()
 	tx.Fail(err)
 	// Numbered past any row that was slipped in: that breaks the chain for good, and not the hub.
 	tx.Fail(tx.sql.Get([]any{&row.N}, `SELECT coalesce(max(n), 0) FROM audit`))
@@ -39,7 +39,8 @@ func (tx *Tx) Audit(row api.AuditRow, input any) {
 	tx.tx.Exec(`INSERT INTO audit_head VALUES (1, $1, $2) ON CONFLICT (id) DO UPDATE SET n = $1, hash = $2`, row.N, row.Hash)
 }
 
-func (r Reader) auditHead() (head Head, err error) {
+// AuditHead returns the end of the chain, as it is stored.
+func (r Reader) AuditHead() (head Head, err error) {
 	var n string
 	if err = r.sql.Get([]any{&n, &head.Hash}, `SELECT n, hash FROM audit_head WHERE id = 1`); errors.Is(err, ErrNotFound) {
 		return Head{}, nil

@@ -59,7 +59,7 @@ func (r Reader) VerifyAudit(ctx context.Context, earlier Head) (api.AuditCheck, 
 	fault := func(n int64, format string, args ...any) (api.AuditCheck, error) {
 		return api.AuditCheck{Rows: sound.N, Head: sound.String(), BadRow: n, Problem: fmt.Sprintf("Row %d ", n) + fmt.Sprintf(format, args...)}, nil
 	}
-	stored, err := r.auditHead()
+	stored, err := r.AuditHead()
 	if err != nil {
 		return api.AuditCheck{}, err
 	}
@@ -67,7 +67,7 @@ func (r Reader) VerifyAudit(ctx context.Context, earlier Head) (api.AuditCheck, 
 		var rows []AuditRow
 		rows, more, err = r.AuditPage(AuditFilter{Oldest: true, After: sound.N}, 1000)
 		// Read after the rows, the head is never behind them.
-		latest, headErr := r.auditHead()
+		latest, headErr := r.AuditHead()
 		if err := cmp.Or(err, headErr, ctx.Err()); err != nil {
 			return api.AuditCheck{}, err
 		}

@@ -63,9 +63,6 @@ func (s *Snapshot) CopyTo(ctx context.Context, location string) (c Copied, err e
 	return c, err
 }
 
-// AuditHead returns the end of the chain, as it is stored.
-func (r Reader) AuditHead() (Head, error) { return r.auditHead() }
-
 // Renew gives a database that has gone back in time a new generation. It drops the
 // one-time codes, which may have been spent since, and the alerts, which may have been sent.
 func (tx *Tx) Renew() (generation string) {

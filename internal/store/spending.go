@@ -24,7 +24,7 @@ func (tx *Tx) Spend(day, session, host string, u api.Usage) {
 	tx.tx.Exec(`INSERT INTO spending AS s VALUES ($7, $9, $8, $1, $2, $3, $4, $5, $6) ON CONFLICT (session, day, host)`+add, append(args, session)...)
 	tx.tx.Exec(`INSERT INTO spending_by_session AS s VALUES ($1, $2, $2, $3) ON CONFLICT (session) DO UPDATE SET tokens = s.tokens + $3,
 		first_day = CASE WHEN $2 < s.first_day THEN $2 ELSE s.first_day END, last_day = CASE WHEN $2 > s.last_day THEN $2 ELSE s.last_day END`,
-		session, day, u.InputTokens+u.OutputTokens+u.CacheReadTokens+u.CacheWriteTokens)
+		session, day, u.Tokens())
 	tx.ring(TopicSpending)
 }
 

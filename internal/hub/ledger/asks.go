@@ -3,7 +3,6 @@ package ledger
 import (
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/reins/reins/api"
@@ -110,7 +109,7 @@ func (e *edit) openAsk(ev *api.Event) bool {
 }
 
 func (e *edit) asks(state api.AskState) []*store.Ask {
-	asks, err := e.tx.Asks(e.s.ID, state, 0, math.MaxInt32)
+	asks, err := e.tx.Asks(e.s.ID, state, 0, everything)
 	e.tx.Fail(err)
 	return asks
 }

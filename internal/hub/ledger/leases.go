@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/reins/reins/api"
@@ -25,6 +24,9 @@ func queued(tx *store.Tx, q store.Queue, limit int) []*store.Delivery {
 	tx.Fail(err)
 	return deliveries
 }
+
+// leases returns all that the run holds.
+func (e *edit) leases() []*store.Delivery { return queued(e.tx, store.Leases(e.run.ID), everything) }
 
 // enqueue stores a new delivery, as a dead letter if its queue is full.
 func enqueue(tx *store.Tx, m *store.Message, d *store.Delivery) {
@@ -72,7 +74,7 @@ func (e *edit) wantMail() {
 // fill leases the member's own messages, as far as there is room.
 func (e *edit) fill(urges ...store.Urge) {
 	room := map[store.Urge]int{store.UrgeWake: window, store.UrgeRide: window, store.UrgePull: window}
-	for _, d := range queued(e.tx, store.Leases(e.run.ID), math.MaxInt32) {
+	for _, d := range e.leases() {
 		if d.Role == "" {
 			room[d.Urge]--
 		}
@@ -114,11 +116,11 @@ func offerWork(tx *store.Tx, space, role string, urge store.Urge) {
 }
 
 func (e *edit) takeRoleWork(queue store.Queue, urge store.Urge) {
-	held := queued(e.tx, store.Leases(e.run.ID), math.MaxInt32)
+	held := e.leases()
 	if slices.ContainsFunc(held, func(h *store.Delivery) bool { return h.Role != "" && h.Urge == urge }) {
 		return
 	}
-	for _, depth := range []int{1, math.MaxInt32} { // the first will do, unless it is the holder's own
+	for _, depth := range []int{1, everything} { // the first will do, unless it is the holder's own
 		for _, d := range queued(e.tx, queue, depth) {
 			if m, err := e.tx.Message(d.Message); e.found(err) && m.From.Session != e.s.ID {
 				e.lease(d)
@@ -173,7 +175,7 @@ func (l Ledger) Pull(session string) (after int64, err error) {
 // mailed takes a host's verdict. It can settle only what its run holds.
 func (e *edit) mailed(verdict agent.Mailed) {
 	e.s.Member.Shut = verdict.Final || e.s.Member.Shut && verdict.Failure != ""
-	for _, d := range queued(e.tx, store.Leases(e.run.ID), math.MaxInt32) {
+	for _, d := range e.leases() {
 		if !slices.Contains(verdict.Refs, d.Num) {
 			continue
 		}
@@ -225,7 +227,7 @@ func (e *edit) giveBack(d *store.Delivery, why string, final bool) {
 // returnLeases is for a run that will deliver nothing more.
 func (e *edit) returnLeases(why string) {
 	if e.s.Mesh != nil {
-		for _, d := range queued(e.tx, store.Leases(e.run.ID), math.MaxInt32) {
+		for _, d := range e.leases() {
 			e.giveBack(d, why, false)
 		}
 	}

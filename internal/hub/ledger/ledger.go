@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"math"
 	"strings"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 
 // keyLife is how long an idempotency key is remembered, but for one that made a session or a prompt.
 const keyLife = 7 * 24 * time.Hour
+
+const everything = math.MaxInt32 // as a limit
 
 // Ledger applies changes to a store.
 type Ledger struct {

@@ -1,8 +1,6 @@
 package ledger
 
 import (
-	"math"
-
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
@@ -16,7 +14,7 @@ func (e *edit) park() {
 
 // unpark replaces a parked run, and gives the new one all that was sent to it. It acted on none of that.
 func (e *edit) unpark() {
-	leased := queued(e.tx, store.Leases(e.run.ID), math.MaxInt32)
+	leased := e.leases()
 	e.run.Ended = true
 	e.tx.SaveRun(e.run)
 	e.nextRun(true)

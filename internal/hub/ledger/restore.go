@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/store"
 )
-
-const everything = math.MaxInt32 // as a limit
 
 // Later is what is known of the time between a backup and its restore.
 type Later struct {
