@@ -253,23 +253,3 @@ func (c *Client) backOff(ctx context.Context, try int) error {
 		return nil
 	}
 }
-
-// at is the path of one member of a collection. An id that would name
-// another route, such as none at all, is escaped into one that names nothing.
-func at(collection, id string) string {
-	if strings.Trim(id, ".") == "" {
-		id += " "
-	}
-	return "/" + collection + "/" + url.PathEscape(id)
-}
-
-// params builds a query from names and values, without the empty ones.
-func params(pairs ...string) url.Values {
-	query := url.Values{}
-	for i := 0; i < len(pairs); i += 2 {
-		if pairs[i+1] != "" {
-			query.Set(pairs[i], pairs[i+1])
-		}
-	}
-	return query
-}

@@ -79,10 +79,3 @@ type UsageQuery struct {
 func (c *Client) Usage(ctx context.Context, q UsageQuery) (Spending, error) {
 	return get[Spending](ctx, c, "/usage", params("days", number(int64(q.Days))))
 }
-
-func moment(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339Nano)
-}

@@ -5,11 +5,7 @@ import (
 	"crypto/rand"
 	"iter"
 	"net/http"
-	"net/url"
-	"strconv"
 )
-
-const maxPage = 1000
 
 // Info describes the hub and the token's user.
 func (c *Client) Info(ctx context.Context) (Info, error) {
@@ -224,59 +220,4 @@ func (c *Client) Upload(ctx context.Context, content []byte) (Blob, error) {
 // Download returns the content of a [Blob].
 func (c *Client) Download(ctx context.Context, id string) ([]byte, error) {
 	return c.do(ctx, request{method: http.MethodGet, path: at("blobs", id), accept: "*/*"})
-}
-
-// list gathers every page. Its result is never nil, so it encodes as a JSON array.
-func list[T any](ctx context.Context, c *Client, path string, query url.Values, limit int) ([]T, error) {
-	items := []T{}
-	for item, err := range pages[T](ctx, c, path, query, limit) {
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	return items, nil
-}
-
-// pages yields the first limit items of a list, or all of them when limit is 0.
-func pages[T any](ctx context.Context, c *Client, path string, first url.Values, limit int) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		query := params("limit", strconv.Itoa(maxPage))
-		if limit > 0 && limit < maxPage {
-			query.Set("limit", strconv.Itoa(limit))
-		}
-		for name := range first {
-			query.Set(name, first.Get(name))
-		}
-		for count := 0; ; {
-			page, err := get[Page[T]](ctx, c, path, query)
-			if err != nil {
-				yield(*new(T), err)
-				return
-			}
-			for _, item := range page.Items {
-				if count++; !yield(item, nil) || count == limit {
-					return
-				}
-			}
-			if page.Next == "" || query.Has("last") {
-				return
-			}
-			query.Set("after", page.Next)
-		}
-	}
-}
-
-func flag(on bool) string {
-	if on {
-		return "true"
-	}
-	return ""
-}
-
-func number(n int64) string {
-	if n == 0 {
-		return ""
-	}
-	return strconv.FormatInt(n, 10)
 }

@@ -1,10 +1,8 @@
 package hub
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -18,11 +16,7 @@ import (
 	"github.com/reins/reins/internal/text"
 )
 
-const (
-	settleTime = 1500 * time.Millisecond // that a hub which has just started gives its hosts to connect
-	checkTime  = time.Second
-	modelsTime = 45 * time.Second
-)
+const modelsTime = 45 * time.Second
 
 func (r router) hostRoutes() {
 	handle(r, operation("listHosts", "GET /hosts", "List hosts"),
@@ -83,104 +77,34 @@ func (h *Hub) pair(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (h *Hub) placeOn(ctx context.Context, host *store.Host, req api.NewSession) (at ledger.Placement, err error) {
-	at = ledger.Placement{Host: host.ID, Cwd: req.Cwd}
-	if at.Agent, err = chooseAgent(host, req.Agent); err != nil {
-		return at, err
-	}
-	if offered, ok := host.Capabilities[at.Agent]; ok {
-		at.Capabilities = &offered
-	}
-	if at.Cwd == "" && len(host.Roots) > 0 {
-		at.Cwd = host.Roots[0]
-	}
-	return at, h.check(ctx, host.ID, &link.Call{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Settings: req.Settings})
-}
-
-func chooseAgent(host *store.Host, wanted string) (string, error) {
-	if name := cmp.Or(wanted, host.DefaultAgent()); name != "" {
-		return name, nil
-	}
-	return "", problem.New(api.CodeAmbiguous, "The host %s has several agents. Name one with --agent: %s.", host.Name, text.Line(strings.Join(host.Agents, ", "), 500))
-}
-
-// check lets a host refuse a wrong folder or setting at once. A host that is
-// away holds nothing up: it checks again when the work reaches it.
-func (h *Hub) check(ctx context.Context, host string, call *link.Call) error {
-	call.Method = link.MethodCheck
-	if _, err := h.call(ctx, host, call, checkTime); !errors.Is(err, errNoReply) {
-		return err
-	}
-	return nil
-}
-
-// chooseHost returns the host with this name or id, or without one, the only host that it can mean.
-func (h *Hub) chooseHost(ctx context.Context, wanted string) (*store.Host, error) {
-	hosts, err := h.settled(ctx, func(all []*store.Host) ([]*store.Host, error) {
-		host, err := pickHost(all, wanted)
-		return []*store.Host{host}, err
-	})
-	if err == nil {
-		return hosts[0], nil
-	}
-	if gone, _ := h.store.Host(wanted); gone != nil && !joined(gone) {
-		err = ledger.Revoked(gone)
-	}
-	return nil, err
-}
-
-// settled returns what pick makes of the hosts, once they have had their time to connect to a hub that has just started.
-func (h *Hub) settled(ctx context.Context, pick func([]*store.Host) ([]*store.Host, error)) ([]*store.Host, error) {
-	changed, stop := h.store.Watch(store.TopicHosts)
-	defer stop()
-	for {
-		hosts, err := h.store.AllHosts()
-		if err != nil {
-			return nil, err
-		}
-		picked, err := pick(narrow(hosts, joined))
-		patience := settleTime - time.Since(h.started)
-		if err == nil && picked[0].Online || patience <= 0 {
-			return picked, err
-		}
-		select {
-		case <-changed:
-		case <-time.After(patience):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
-func pickHost(hosts []*store.Host, wanted string) (*store.Host, error) {
-	if len(hosts) == 0 {
-		return nil, problem.New(api.CodeNoHost, "No host has joined this hub. Mint a code with `reins pair`, or use `reins up`.")
-	}
-	fits := narrow(hosts, func(h *store.Host) bool { return wanted == "" || h.ID == wanted || h.Name == wanted })
-	if len(fits) == 0 {
-		fits = narrow(hosts, func(h *store.Host) bool { return strings.HasPrefix(h.ID, wanted) })
-	} else if online := narrow(fits, func(h *store.Host) bool { return h.Online }); len(online) > 0 {
-		fits = online
-	}
-	switch {
-	case len(fits) == 1:
-		return fits[0], nil
-	case len(fits) == 0:
-		return nil, problem.New(api.CodeNotFound, "No host is called %q. There is: %s.", text.Line(wanted, 100), names(hosts))
-	}
-	return nil, problem.New(api.CodeAmbiguous, "Several hosts would do. Name one with --host: %s.", names(fits))
-}
-
-func names(hosts []*store.Host) string {
-	var list []string
-	for _, h := range hosts {
-		list = append(list, h.Name+" ("+strings.Join(append([]string{h.ID}, h.Labels...), ", ")+")")
-	}
-	return text.Line(strings.Join(list, ", "), 500)
-}
-
 // describeSelf tells a host's machine, which may have no person's login, how the hub sees it.
 func describeSelf(w http.ResponseWriter, _ *http.Request, host *store.Host) error {
 	writeJSON(w, http.StatusOK, "application/json", link.Self{Online: host.Online, Version: host.Version, HubVersion: build.Version()})
 	return nil
+}
+
+// revokeHost never guesses between two of one name, as the one that is lost is often the one that is offline.
+func (h *Hub) revokeHost(c ledger.Caller, wanted string) (api.Host, error) {
+	all, err := h.store.AllHosts()
+	if err != nil {
+		return api.Host{}, err
+	}
+	fits := narrow(all, func(h *store.Host) bool { return h.ID == wanted || h.Name == wanted })
+	if len(fits) == 0 {
+		fits = narrow(all, func(h *store.Host) bool { return strings.HasPrefix(h.ID, wanted) })
+	}
+	if len(fits) == 0 {
+		return api.Host{}, problem.New(api.CodeNotFound, "No host is called %q. `reins hosts` lists them.", text.Line(wanted, 100))
+	} else if fits = prefer(fits, joined); len(fits) > 1 {
+		return api.Host{}, problem.New(api.CodeAmbiguous, "That could be %s. Give the id.", names(fits))
+	}
+	id, err := h.ledger.RevokeHost(c, wanted, fits[0].ID)
+	if err != nil {
+		return api.Host{}, err
+	}
+	host, err := h.store.Host(id)
+	if err != nil {
+		return api.Host{}, err
+	}
+	return host.Host, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"sync"
 
 	"github.com/coder/websocket"
@@ -17,14 +16,6 @@ import (
 	"github.com/reins/reins/internal/store"
 	wire "github.com/reins/reins/wire/link"
 )
-
-const maxArrivals = 64 // frames that may share one commit
-
-// arrival is a frame on its way from the reader to the store.
-type arrival struct {
-	wire.Frame
-	size int
-}
 
 // hostLink is one connection of a host. All its goroutines end with it.
 type hostLink struct {
@@ -160,137 +151,6 @@ func (l *hostLink) read(ctx context.Context, arrivals chan<- arrival) error {
 		case arrivals <- arrival{frame, l.conn.Size()}:
 		case <-ctx.Done():
 			return ctx.Err()
-		}
-	}
-}
-
-// intake commits whatever has arrived as one, and then acknowledges it.
-func (l *hostLink) intake(ctx context.Context, arrivals <-chan arrival) error {
-	for {
-		var (
-			frames, answers []wire.Frame
-			deltas          []*link.Deltas
-			size            int
-		)
-		for n := 0; n == 0 || n < maxArrivals && len(arrivals) > 0; n++ {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case <-l.owed.due:
-				if err := l.payOwed(ctx); err != nil {
-					return err
-				}
-			case frame := <-arrivals:
-				if d, ok := frame.Payload.(*link.Deltas); ok {
-					deltas = append(deltas, d)
-				} else if frame.SessionID == l.serviceKey() {
-					answers = append(answers, frame.Frame)
-				} else {
-					frames, size = append(frames, frame.Frame), size+frame.size
-				}
-			}
-		}
-		err := l.hub.withRoom(ctx, func() error {
-			l.conn.Excuse() // while this waits, the reader soon does too
-			return l.commit(ctx, frames, size)
-		})
-		if err != nil {
-			return err
-		}
-		for _, d := range deltas {
-			l.relay(d)
-		}
-		// Last, so that whoever has an answer knows that all before it is stored.
-		for _, frame := range answers {
-			if err := l.answered(ctx, frame); err != nil {
-				return err
-			}
-		}
-	}
-}
-
-func (l *hostLink) commit(ctx context.Context, frames []wire.Frame, size int) error {
-	if len(frames) == 0 {
-		return nil
-	}
-	if l.conn.Plain {
-		return l.commitPlain(ctx, frames)
-	}
-	acks, ended, err := l.hub.ledger.Receive(l.peer, frames)
-	if err != nil {
-		return err
-	}
-	l.closeLanes(ended)
-	return l.owe(ctx, acks, len(frames), size)
-}
-
-func (l *hostLink) closeLanes(runs []string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, run := range runs {
-		if lane := l.lanes[run]; lane != nil {
-			lane.Close()
-		}
-		delete(l.lanes, run)
-		delete(l.sessions, run)
-	}
-}
-
-func (l *hostLink) relay(d *link.Deltas) {
-	session, known := l.sessions[d.Run]
-	if !known {
-		run, err := l.hub.store.Run(d.Run)
-		if err != nil || run.Host != l.peer.Host || run.Ended {
-			return
-		}
-		session = run.Session
-		l.sessions[d.Run] = session
-	}
-	l.hub.publish(session, d.Deltas)
-}
-
-// sendCommands keeps the policy fresh, and a lane going for each run that has had a command.
-func (l *hostLink) sendCommands(ctx context.Context, group *errgroup.Group) error {
-	db := l.hub.store
-	changed, stop := db.Watch(store.TopicCommands(l.peer.Host), store.TopicPolicy)
-	defer stop()
-	for {
-		if err := l.sendPolicy(ctx); err != nil {
-			return err
-		}
-		runs, err := db.RunsWithCommands(l.peer.Host)
-		if err != nil {
-			return err
-		}
-		l.mu.Lock()
-		for _, run := range runs {
-			if lane := l.lanes[run]; lane != nil {
-				lane.Wake()
-				continue
-			} else if slices.Contains(l.missing, run) {
-				continue
-			}
-			// What the host has acknowledged is deleted, so the lane starts with whatever is left.
-			lane := link.NewLane(0)
-			l.lanes[run] = lane
-			group.Go(func() error {
-				return lane.Run(ctx, l.conn, func(after int64) ([]link.Stored, bool, error) {
-					if l.conn.Plain {
-						lane.Ack(after) // it acknowledges nothing, so there is no window
-					}
-					frames, more, err := db.Commands(run, after)
-					if err == nil && len(frames) > 0 {
-						err = l.sendPolicy(ctx) // read after them, so it is no older than any of them
-					}
-					return frames, more, err
-				})
-			})
-		}
-		l.mu.Unlock()
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-changed:
 		}
 	}
 }

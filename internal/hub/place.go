@@ -3,16 +3,21 @@ package hub
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
 	"github.com/reins/reins/internal/text"
 )
+
+const checkTime = time.Second
 
 // place finds the hosts that could run a session. The ledger picks among them, as only a transaction knows their load.
 func (h *Hub) place(ctx context.Context, req api.NewSession) (ledger.Placement, error) {
@@ -63,42 +68,33 @@ func pool(all []*store.Host, wanted, agent string) ([]*store.Host, error) {
 	return prefer(hosts, func(h *store.Host) bool { return h.Online }), nil
 }
 
-func narrow(from []*store.Host, keep func(*store.Host) bool) []*store.Host {
-	return slices.DeleteFunc(slices.Clone(from), func(h *store.Host) bool { return !keep(h) })
+func (h *Hub) placeOn(ctx context.Context, host *store.Host, req api.NewSession) (at ledger.Placement, err error) {
+	at = ledger.Placement{Host: host.ID, Cwd: req.Cwd}
+	if at.Agent, err = chooseAgent(host, req.Agent); err != nil {
+		return at, err
+	}
+	if offered, ok := host.Capabilities[at.Agent]; ok {
+		at.Capabilities = &offered
+	}
+	if at.Cwd == "" && len(host.Roots) > 0 {
+		at.Cwd = host.Roots[0]
+	}
+	return at, h.check(ctx, host.ID, &link.Call{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Settings: req.Settings})
 }
 
-// prefer is narrow, unless that leaves none.
-func prefer(from []*store.Host, keep func(*store.Host) bool) []*store.Host {
-	if kept := narrow(from, keep); len(kept) > 0 {
-		return kept
+func chooseAgent(host *store.Host, wanted string) (string, error) {
+	if name := cmp.Or(wanted, host.DefaultAgent()); name != "" {
+		return name, nil
 	}
-	return from
+	return "", problem.New(api.CodeAmbiguous, "The host %s has several agents. Name one with --agent: %s.", host.Name, text.Line(strings.Join(host.Agents, ", "), 500))
 }
 
-func joined(h *store.Host) bool { return h.RevokedAt == nil }
-
-// revokeHost never guesses between two of one name, as the one that is lost is often the one that is offline.
-func (h *Hub) revokeHost(c ledger.Caller, wanted string) (api.Host, error) {
-	all, err := h.store.AllHosts()
-	if err != nil {
-		return api.Host{}, err
+// check lets a host refuse a wrong folder or setting at once. A host that is
+// away holds nothing up: it checks again when the work reaches it.
+func (h *Hub) check(ctx context.Context, host string, call *link.Call) error {
+	call.Method = link.MethodCheck
+	if _, err := h.call(ctx, host, call, checkTime); !errors.Is(err, errNoReply) {
+		return err
 	}
-	fits := narrow(all, func(h *store.Host) bool { return h.ID == wanted || h.Name == wanted })
-	if len(fits) == 0 {
-		fits = narrow(all, func(h *store.Host) bool { return strings.HasPrefix(h.ID, wanted) })
-	}
-	if len(fits) == 0 {
-		return api.Host{}, problem.New(api.CodeNotFound, "No host is called %q. `reins hosts` lists them.", text.Line(wanted, 100))
-	} else if fits = prefer(fits, joined); len(fits) > 1 {
-		return api.Host{}, problem.New(api.CodeAmbiguous, "That could be %s. Give the id.", names(fits))
-	}
-	id, err := h.ledger.RevokeHost(c, wanted, fits[0].ID)
-	if err != nil {
-		return api.Host{}, err
-	}
-	host, err := h.store.Host(id)
-	if err != nil {
-		return api.Host{}, err
-	}
-	return host.Host, nil
+	return nil
 }

@@ -8,7 +8,7 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
-// Capability is listed by peers that know the kinds in this file. Add members
+// Capability is listed by peers that know this package's kinds. Add members
 // and kinds freely, as both ends pass over what they do not know; change none.
 const Capability = "reins:1"
 

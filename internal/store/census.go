@@ -35,17 +35,3 @@ func (r Reader) Census() (Census, error) {
 	}
 	return c, errors.Join(err, r.sql.Get([]any{&c.OpenAsks}, `SELECT COUNT(*) FROM asks WHERE state = $1`, api.AskOpen))
 }
-
-// measure tells of a commit that has ended.
-func (s *Store) measure(batch []*write, start time.Time) {
-	if s.Committed == nil {
-		return
-	}
-	events := 0
-	for _, w := range batch {
-		if w.err == nil {
-			events += w.events
-		}
-	}
-	s.Committed(time.Since(start), events)
-}

@@ -2,13 +2,12 @@
 //
 // When [Store.Write] returns nil, all that its function wrote is on disk, and
 // everyone who watches what it touched has been woken, or on another
-// replica soon will be. Writes that arrive
-// together share one commit, and each can fail alone. A watcher is only woken
-// and then reads past its own cursor, so a slow one holds nobody up.
+// replica soon will be. Writes that arrive together share one commit, and each
+// can fail alone. A watcher is only woken and then reads past its own cursor, so
+// a slow one holds nobody up.
 package store
 
 import (
-	"cmp"
 	"database/sql"
 	"embed"
 	"encoding/json"
@@ -70,24 +69,6 @@ type Tx struct {
 	events int
 }
 
-// shared is what the writes of one commit have in common.
-type shared struct {
-	memo     memo
-	rev      int64 // the last that was given out, if any was
-	storeRev bool  // at the end
-}
-
-type write struct {
-	fn     func(*Tx) error
-	small  bool
-	ahead  bool
-	topics []Topic
-	added  []added
-	events int
-	err    error
-	turn   chan bool // true: commit the next batch; false: done
-}
-
 // Open opens or creates the database at a path or a PostgreSQL URL.
 func Open(location string) (*Store, error) {
 	files, err := fs.Sub(migrations, "migrations")
@@ -120,64 +101,6 @@ func (s *Store) Close() error {
 		s.post.close()
 	}
 	return s.db.Close()
-}
-
-// commit runs the writes that the turn takes from the line, and returns them.
-func (s *Store) commit(t turn) (batch []*write) {
-	defer func(began time.Time) { s.measure(batch, began) }(time.Now())
-	s.db.KeepUndoInMemory(t.small)
-	var topics []Topic
-	err := s.db.Write(true, func(tx *sqldb.Tx) error {
-		common := &shared{memo: s.memo}
-		for w := range s.take(t) {
-			if batch = append(batch, w); t.writes == 1 {
-				w.err = w.run(tx, common)
-				tx.Fail(w.err)
-			} else {
-				w.err = tx.Try(func(part *sqldb.Tx) error { return w.run(part, common) })
-			}
-			if w.err == nil {
-				topics = append(topics, w.topics...)
-			}
-		}
-		if common.storeRev {
-			tx.Exec(`UPDATE meta SET rev = $1`, common.rev)
-		}
-		if s.post != nil {
-			s.post.ring(tx, topics)
-		}
-		return nil
-	})
-	if len(batch) == 0 { // the transaction did not begin
-		batch = slices.Collect(s.take(t))
-	}
-	if s.latest.Store(nil); err == nil && len(batch) == 1 && len(batch[0].added) <= maxLatest {
-		s.latest.Store(&batch[0].added)
-	}
-	if err == nil || errors.Is(err, ErrUnavailable) { // which may have been committed
-		s.Ring(topics...)
-	}
-	for _, w := range batch {
-		w.err = cmp.Or(err, w.err)
-	}
-	return batch
-}
-
-func (w *write) run(sqlTx *sqldb.Tx, common *shared) (err error) {
-	// A panic would otherwise leave every later write waiting for its turn.
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic in a write: %v", p)
-		}
-	}()
-	tx := &Tx{Reader: Reader{sqlTx.Reader}, tx: sqlTx, batch: common}
-	for err = w.fn(tx); err == nil && len(tx.last) > 0; {
-		next := tx.last[0]
-		tx.last = tx.last[1:]
-		next.run()
-	}
-	w.topics, w.added, w.events = tx.topics, tx.added, tx.events
-	return err
 }
 
 type chore struct {
@@ -242,25 +165,4 @@ func one[T any](rows []*T, err error) (*T, error) {
 		return nil, ErrNotFound
 	}
 	return rows[0], nil
-}
-
-// Kind is a sort of row that people name by a prefix of its id.
-type Kind string
-
-// Each is its table's name without the s.
-const (
-	KindSession Kind = "session"
-	KindAsk     Kind = "ask"
-	KindToken   Kind = "token"
-	KindGrant   Kind = "grant"
-	KindRemoved Kind = "removed_session"
-)
-
-// Matches returns a few of the ids that start with prefix.
-func (r Reader) Matches(kind Kind, prefix string) ([]string, error) {
-	if !ids.Prefix(prefix) {
-		return nil, nil
-	}
-	query := `SELECT id FROM ` + string(kind) + `s WHERE id >= $1 AND id <= $2 ORDER BY id LIMIT 5`
-	return sqldb.All(r.sql, sqldb.Column[string], query, prefix, prefix+"zzzzzzzzzzzz")
 }
