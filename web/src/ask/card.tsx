@@ -9,7 +9,7 @@ import { forget, saved } from "../data/saved";
 import { hosts, sessions, time } from "../data/store";
 import type { Answer, Ask } from "../data/types";
 import { link } from "../router";
-import { Ago, Place } from "../ui/bits";
+import { Ago, Failure, Place } from "../ui/bits";
 import { Revealed, Scroller } from "../ui/code";
 import { TextBox } from "../ui/field";
 import { duration, titleOf } from "../ui/format";
@@ -148,11 +148,7 @@ function Buttons({ ask, armed, mayAllow, refused, answer }: ButtonsProps): JSX.E
 
   return (
     <div class="card-foot">
-      {refused && (
-        <p class="bad" role="alert">
-          {refused.refused}
-        </p>
-      )}
+      <Failure text={refused?.refused} />
       {widening.value && ask.similar && (
         <Similar ask={ask} offer={ask.similar} answer={answer} onClose={() => (widening.value = false)} />
       )}

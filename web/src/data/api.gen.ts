@@ -1356,7 +1356,7 @@ export interface components {
         Host: {
             /** @description The agents found on its PATH. */
             agents: string[];
-            /** @description What its owner lets the hub do: bypass, mcp_commands, plugins, env, roots, urls. */
+            /** @description What its owner lets the hub do: bypass, mcp_commands, plugins, env, roots, urls, keys. */
             allow?: string[];
             /** @description Of its agents, by name. */
             capabilities?: {

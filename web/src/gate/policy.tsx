@@ -8,7 +8,7 @@ import { may } from "../data/role";
 import { saved } from "../data/saved";
 import { hosts, loaded, sessions } from "../data/store";
 import type { Grant, Policy, Replay, Verdict } from "../data/types";
-import { Action, Ago, Choice, Section, say } from "../ui/bits";
+import { Action, Ago, Choice, Failure, Section, say } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { baseName, dots, moment, titleOf } from "../ui/format";
 import { Covers, VerdictTag } from "./bits";
@@ -84,11 +84,7 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
           value={text}
           onInput={(event) => edit(event.currentTarget.value)}
         />
-        {problem.value && (
-          <p class="bad" role="alert">
-            {problem.value}
-          </p>
-        )}
+        <Failure text={problem.value} />
         {edited && draft.value.from !== policy.text && (
           <p class="bad">Someone has changed the policy since you began. Saving replaces that.</p>
         )}

@@ -5,9 +5,9 @@ import { at, write } from "../data/http";
 import { may } from "../data/role";
 import { hosts, loaded } from "../data/store";
 import type { Host, PairCode } from "../data/types";
-import { Failure, Secret } from "../people/bits";
+import { Secret } from "../people/bits";
 import { link } from "../router";
-import { Action, Ago, Choice, Empty, Screen } from "../ui/bits";
+import { Action, Ago, Choice, Empty, Failure, Screen } from "../ui/bits";
 import { dots, plural } from "../ui/format";
 import { Sheet } from "../ui/sheet";
 

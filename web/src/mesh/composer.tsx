@@ -2,8 +2,10 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { explain, newKey, Refusal, write } from "../data/http";
+import { explain } from "../data/http";
+import { postOnce } from "../data/once";
 import { saved } from "../data/saved";
+import { Failure } from "../ui/bits";
 import { TextBox } from "../ui/field";
 import { Icon } from "../ui/icons";
 
@@ -12,8 +14,6 @@ type Props = { space: string; targets: string[]; usual: string; onSent: () => vo
 export function MeshComposer({ space, targets, usual, onSent }: Props): JSX.Element {
   const typed = saved(`draft mesh to ${space}`, "");
   const text = saved(`draft mesh text ${space}`, "");
-  // A send that may have arrived is repeated with its key, so that it cannot make a second message.
-  const inDoubt = saved<{ request?: string; key?: string }>(`mesh in doubt ${space}`, {});
   const busy = useSignal(false);
   const error = useSignal("");
   // Choosing a channel addresses a new message to it, but never one that is begun.
@@ -26,17 +26,13 @@ export function MeshComposer({ space, targets, usual, onSent }: Props): JSX.Elem
   async function send(): Promise<void> {
     if (busy.value || !ready) return;
     const message = { space, to: to.trim(), text: text.value };
-    const request = JSON.stringify(message);
-    if (inDoubt.value.request !== request) inDoubt.value = { request, key: newKey() };
     busy.value = true;
     error.value = "";
     try {
-      await write("POST", "mesh/messages", message, inDoubt.value.key);
+      await postOnce(`mesh in doubt ${space}`, "mesh/messages", message);
       if (text.value.startsWith(message.text)) text.value = text.value.slice(message.text.length);
-      inDoubt.value = {};
       onSent();
     } catch (failure) {
-      if (failure instanceof Refusal && failure.problem.status < 500) inDoubt.value = {};
       error.value = explain(failure);
     }
     busy.value = false;
@@ -44,11 +40,7 @@ export function MeshComposer({ space, targets, usual, onSent }: Props): JSX.Elem
 
   return (
     <div class="starter mesh-composer">
-      {error.value && (
-        <p class="bad" role="alert">
-          {error.value}
-        </p>
-      )}
+      <Failure text={error.value} />
       <div class="composer">
         <TextBox label="Message" value={text.value} onInput={(value) => (text.value = value)} onEnter={send} />
         <div class="composer-tools">

@@ -6,7 +6,7 @@ import { explain, getAll } from "../data/http";
 import { may, roles } from "../data/role";
 import { info } from "../data/store";
 import type { Invite, Role } from "../data/types";
-import { Choice, CopyButton, say } from "../ui/bits";
+import { Choice, CopyButton, Failure, say } from "../ui/bits";
 
 const meanings: Record<string, string> = {
   viewer: "Reads every session, and changes nothing.",
@@ -85,14 +85,6 @@ export function Form({ label, submit, children }: FormProps): JSX.Element {
       </button>
     </form>
   );
-}
-
-export function Failure({ text }: { text: string }): JSX.Element | null {
-  return text ? (
-    <p class="bad" role="alert">
-      {text}
-    </p>
-  ) : null;
 }
 
 export function NameField({ name, hint }: { name: Signal<string>; hint: string }): JSX.Element {

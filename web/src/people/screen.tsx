@@ -4,9 +4,9 @@ import type { JSX } from "preact";
 import { at, write } from "../data/http";
 import { info } from "../data/store";
 import type { Invite, Role, Token, User } from "../data/types";
-import { Action, Screen } from "../ui/bits";
+import { Action, Failure, Screen } from "../ui/bits";
 import { Sheet } from "../ui/sheet";
-import { Failure, Form, InviteLink, NameField, RoleChoice, useList } from "./bits";
+import { Form, InviteLink, NameField, RoleChoice, useList } from "./bits";
 import { isExpired, TokenRows } from "./tokens";
 
 const owner = "owner";

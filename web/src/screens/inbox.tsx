@@ -8,7 +8,7 @@ import { may } from "../data/role";
 import { asks, hosts, isBusy, loaded, newestFirst, openAsks, sessions, time, updateSession } from "../data/store";
 import type { Ask, Session } from "../data/types";
 import { link } from "../router";
-import { Action, Ago, Empty, Screen, say } from "../ui/bits";
+import { Action, Ago, Empty, Screen, Section, say } from "../ui/bits";
 import { dots } from "../ui/format";
 import { Unreached } from "../ui/unreached";
 import { SessionRows } from "./sessions";
@@ -85,17 +85,14 @@ type GroupProps = { title: string; sessions: Session[]; dismiss?: boolean; child
 
 function Group({ title, sessions: rows, dismiss, children = [] }: GroupProps): JSX.Element | null {
   if (rows.length + children.length === 0) return null;
+  const tools = dismiss && may("operator") && rows.length > 0 && (
+    <Action class="small bare" run={() => Promise.all(rows.map((s) => updateSession(s.id, { unread: false })))}>
+      Mark read
+    </Action>
+  );
   return (
-    <section class="group" aria-label={title}>
-      <header>
-        <h2>{title}</h2>
-        {dismiss && may("operator") && rows.length > 0 && (
-          <Action class="small bare" run={() => Promise.all(rows.map((s) => updateSession(s.id, { unread: false })))}>
-            Mark read
-          </Action>
-        )}
-      </header>
+    <Section title={title} tools={tools}>
       <SessionRows sessions={rows}>{children}</SessionRows>
-    </section>
+    </Section>
   );
 }

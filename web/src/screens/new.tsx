@@ -2,7 +2,8 @@
 import { type Signal, useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { explain, newKey, Refusal, write } from "../data/http";
+import { explain } from "../data/http";
+import { postOnce } from "../data/once";
 import { saved } from "../data/saved";
 import { hosts, loaded, newestFirst, sessions } from "../data/store";
 import type { Host, Join, NewSession, Session } from "../data/types";
@@ -11,7 +12,7 @@ import { go } from "../router";
 import { AttachButton, Attached, useDraft } from "../session/draft";
 import { AgentSettings } from "../session/settings";
 import { capabilitiesOn, GateNote } from "../ui/agent";
-import { Choice, Empty, Screen } from "../ui/bits";
+import { Choice, Empty, Failure, Screen } from "../ui/bits";
 import { TextBox } from "../ui/field";
 import { baseName, titleOf } from "../ui/format";
 import { hasKeyboard } from "../ui/page";
@@ -69,8 +70,6 @@ function Form({ host }: { host: Host }): JSX.Element {
   useEffect(() => {
     error.value = "";
   }, [worktree.value, join.value]);
-  // A start that may have arrived is repeated with its key, so that it cannot make a second session.
-  const inDoubt = saved<{ request?: string; key?: string }>("new in doubt", {});
 
   async function start(): Promise<void> {
     if (busy.value || draft.uploading > 0) return;
@@ -86,20 +85,16 @@ function Form({ host }: { host: Host }): JSX.Element {
       error.value = "Give it a name for the mesh.";
       return;
     }
-    const text = JSON.stringify(request);
-    if (inDoubt.value.request !== text) inDoubt.value = { request: text, key: newKey() };
     busy.value = true;
     try {
-      const session = await sessions.load(write<Session>("POST", "sessions", request, inDoubt.value.key));
+      const session = await sessions.load(postOnce<Session>("new in doubt", "sessions", request));
       draft.clear();
       worktree.value = null;
       join.value = null;
-      inDoubt.value = {};
       // Running unasked is chosen each time.
       if (settings.mode === "bypassPermissions") choose({ mode: undefined });
       go("s", session.id);
     } catch (failure) {
-      if (failure instanceof Refusal && failure.problem.status < 500) inDoubt.value = {};
       error.value = explain(failure);
     }
     busy.value = false;
@@ -147,11 +142,7 @@ function Form({ host }: { host: Host }): JSX.Element {
       {agent && <AgentSettings key={agent} host={host.id} agent={agent} able={able} settings={settings} onChange={choose} />}
       <JoinChoice chosen={join} />
       <div class="starter">
-        {error.value && (
-          <p class="bad" role="alert">
-            {error.value}
-          </p>
-        )}
+        <Failure text={error.value} />
         <div class="composer">
           <Attached draft={draft} />
           <TextBox

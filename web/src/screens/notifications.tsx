@@ -6,7 +6,7 @@ import { explain, write } from "../data/http";
 import { canPush, pushSettings, subscribe, unsubscribe } from "../data/push";
 import { info } from "../data/store";
 import type { PushSettings } from "../data/types";
-import { Action, say } from "../ui/bits";
+import { Action, Failure, say } from "../ui/bits";
 
 const occasions = { ask: "Approvals and questions", failed: "Failures", finished: "Finished turns" };
 
@@ -61,11 +61,7 @@ export function Notifications(): JSX.Element {
       ) : (
         <p>Hear of approvals, failures and finished turns while reins is closed.</p>
       )}
-      {trouble.value && (
-        <p class="bad" role="alert">
-          {trouble.value}
-        </p>
-      )}
+      <Failure text={trouble.value} />
       <div class="buttons">
         {current.value ? (
           <>

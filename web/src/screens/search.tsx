@@ -4,7 +4,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { explain, get } from "../data/http";
 import type { Hit, Page } from "../data/types";
 import { link, replace, route } from "../router";
-import { Action, Ago, Empty, Screen } from "../ui/bits";
+import { Action, Ago, Empty, Failure, Screen } from "../ui/bits";
 import { Icon } from "../ui/icons";
 
 const typingPause = 150;
@@ -74,11 +74,7 @@ export function Search({ query }: { query: string }): JSX.Element {
           onInput={(event) => (typed.value = event.currentTarget.value)}
         />
       </label>
-      {error.value && (
-        <p class="bad" role="alert">
-          {error.value}
-        </p>
-      )}
+      <Failure text={error.value} />
       {!page?.items.length && !error.value && (
         <Empty icon="search" title={page ? "Nothing found" : "Everything ever said"}>
           {page ? "Every word must match. Try fewer." : "Prompts, answers, commands and their output. Put a phrase in quotes."}

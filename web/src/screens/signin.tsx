@@ -3,6 +3,7 @@ import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { explain, get, signedOut, write } from "../data/http";
 import { replace, route } from "../router";
+import { Failure } from "../ui/bits";
 
 /** A name that tells this device from the owner's others. */
 function deviceName(): string {
@@ -58,11 +59,7 @@ export function SignIn({ code }: { code?: string }): JSX.Element {
           <p>
             Run <code>reins invite</code> on the hub's machine, or ask an admin for an invite. Open the link, or paste it here.
           </p>
-          {error.value && (
-            <p class="bad" role="alert">
-              {error.value}
-            </p>
-          )}
+          <Failure text={error.value} />
           <input
             aria-label="Sign-in link"
             placeholder="Sign-in link"

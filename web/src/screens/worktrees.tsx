@@ -7,7 +7,7 @@ import { hosts, newestFirst, sessions } from "../data/store";
 import type { Host, Page, Release, Worktree } from "../data/types";
 import { link } from "../router";
 import { Answered } from "../ui/answered";
-import { Action, Section, say } from "../ui/bits";
+import { Action, Failure, Section, say } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { baseName, dots, plural, titleOf } from "../ui/format";
 import { Sheet } from "../ui/sheet";
@@ -170,11 +170,7 @@ function Releasing({
           Keep the branch <bdi>reins/{w.key}</bdi>
         </span>
       </label>
-      {(error.value || refusal.value) && (
-        <p class="bad" role="alert">
-          {error.value || refusal.value}
-        </p>
-      )}
+      <Failure text={error.value || refusal.value} />
       {/* Apart from Release, so that a second tap cannot land on it. */}
       {refusal.value && (
         <p class="force">

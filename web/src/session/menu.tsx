@@ -9,7 +9,7 @@ import { control, isBusy, updateSession } from "../data/store";
 import type { Session, SessionUpdate } from "../data/types";
 import { go, link } from "../router";
 import { can, GateNote } from "../ui/agent";
-import { Action } from "../ui/bits";
+import { Action, Failure } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { cost, dots, titleOf, tokens } from "../ui/format";
 import { isEnter } from "../ui/keys";
@@ -99,11 +99,7 @@ export function Menu({ session, refusal, onClose }: Props): JSX.Element {
         </div>
       </dl>
       <GateNote agent={capabilities} />
-      {(error.value || refusal) && (
-        <p class="bad" role="alert">
-          {error.value || refusal}
-        </p>
-      )}
+      <Failure text={error.value || refusal} />
       {may("operator") && (
         <div class="buttons">
           {session.state === "ended"

@@ -53,6 +53,14 @@ export function Empty({ icon, title, children }: Children & { icon: IconName; ti
   );
 }
 
+export function Failure({ text }: { text?: string }): JSX.Element | null {
+  return text ? (
+    <p class="bad" role="alert">
+      {text}
+    </p>
+  ) : null;
+}
+
 export function Ago({ at }: { at: string }): JSX.Element {
   return (
     <time dateTime={at} title={new Date(at).toLocaleString()}>
