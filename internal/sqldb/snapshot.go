@@ -65,6 +65,8 @@ func OpenSnapshot(location string, migrations fs.FS, alone bool) (s *Snapshot, e
 
 func openFile(path, options string) *sql.DB {
 	_, _ = sqlite.Fdatasync(true) // as durable, and spares the file system's journal; not every system has it
+	// So that a host in this process, by showing the file, does not drop its locks. Only Linux has it.
+	_, _ = sqlite.OFDLocking(true)
 	dsn := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: options}
 	pool, _ := sql.Open("sqlite", dsn.String()) // fails only for a driver that is not linked
 	return pool

@@ -26,7 +26,7 @@ type DB struct {
 	Reader
 	Postgres *Postgres // nil for SQLite
 
-	file   *os.File // SQLite's. Closing it drops the process's locks on the database, so that comes last.
+	file   *os.File // SQLite's. Closing it may drop the process's locks on the database, so that comes last.
 	pool   *sql.DB
 	conn   *sql.Conn
 	writer Reader
