@@ -68,7 +68,7 @@ func worktreeOf(host *store.Host, tree link.Worktree) api.Worktree {
 	return w
 }
 
-// release never has a folder removed under a running agent: with force, it stops those that the host names, and asks again.
+// release never has a folder removed under a running agent. If those that the host names are stopping, as force makes them, it asks again.
 func (h *Hub) release(ctx context.Context, c ledger.Caller, host *store.Host, req api.ReleaseWorktrees) ([]api.Release, error) {
 	results, open := make([]api.Release, len(req.Paths)), []int{}
 	for i, path := range req.Paths {
@@ -95,25 +95,27 @@ func (h *Hub) release(ctx context.Context, c ledger.Caller, host *store.Host, re
 			if stopping || len(got.Sessions) == 0 {
 				continue
 			}
-			if result.Sessions = got.Sessions; req.Force {
-				again = append(again, open[k])
-				if err := h.stopAll(c, host, got.Sessions); err != nil {
+			result.Sessions = got.Sessions
+			staying, err := h.staying(host, got.Sessions)
+			if err != nil {
+				return nil, err
+			} else if len(staying) > 0 && !req.Force {
+				continue
+			}
+			for _, run := range staying {
+				if _, err := h.ledger.Stop(c, run.Session); err != nil {
 					return nil, err
 				}
 			}
+			again = append(again, open[k])
 		}
 		open = again
 	}
 	return results, nil
 }
 
-// stopAll passes over sessions that are not the host's own.
-func (h *Hub) stopAll(c ledger.Caller, host *store.Host, sessions []string) error {
+// staying returns the runs of some sessions that nobody has told to stop. It passes over those that are not the host's own.
+func (h *Hub) staying(host *store.Host, sessions []string) ([]*store.Run, error) {
 	runs, err := h.store.LiveRuns(host.ID)
-	for _, run := range runs {
-		if err == nil && !run.Stopping && slices.Contains(sessions, run.Session) {
-			_, err = h.ledger.Stop(c, run.Session)
-		}
-	}
-	return err
+	return slices.DeleteFunc(runs, func(run *store.Run) bool { return run.Stopping || !slices.Contains(sessions, run.Session) }), err
 }
