@@ -90,6 +90,8 @@ func TestClientCommands(t *testing.T) {
 		{"deny a", answering(becomes("working", `,"host_online":false`)), 0, "box is offline", ""},
 		{"set s --model x", routes{get: working, "PATCH /sessions/s": working, stream: event(`"text":"no x","notice":{"code":"settings_refused"}`)}, 1, "", "no x"},
 		{"logs s", routes{get: working, get + "/events": `{"items":[{"kind":"message","text":"who","blob":{"id":"b"}}]}`, "GET /blobs/b": "whole"}, 0, "whole\n", ""},
+		{"inbox", routes{get: working, "GET /asks": asks}, 0, "Untitled session (session s,", ""},
+		{"transcripts --host box -n 1", routes{"GET /hosts": `{"items":[]}`, "GET /transcripts": `{"items":[{"id":"c0ffee"}]}`}, 0, "c0ffee", ""},
 		{"ls --json", routes{"GET /sessions": `{"items":null}`}, 0, "[]\n", ""},
 		{"show s --json", routes{get: session("done", `,"title":"a\u009b2J"`)}, 0, `a\u009b2J`, ""},
 		{"show s", routes{get: session("done", `,"title":"a\u001b[2Jb"`)}, 0, " ab\n", ""},

@@ -40,7 +40,7 @@ func (a *app) transcriptsCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&host, "host", "", "only those on this `HOST` (default all that are online)")
-	cmd.Flags().IntVar(&limit, "limit", 0, "only the newest `N` (default all)")
+	cmd.Flags().IntVarP(&limit, "limit", "n", 0, "only the newest `N` (default all)")
 	_ = cmd.RegisterFlagCompletionFunc("host", a.completeHosts)
 	jsonFlag(cmd, &asJSON)
 	return cmd
