@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/sqldb"
 	"github.com/reins/reins/internal/text"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -171,14 +169,7 @@ func (h *Host) change(entries []wire.ConfigEntry) *wire.Refusal {
 	if n := len(h.liveRuns()); n > 0 && (before.RepositoryRoot != after.RepositoryRoot || before.WorkspaceRoot != after.WorkspaceRoot) {
 		return plain.Refusal("config-host-busy", "A root cannot change while sessions are live, and there are %d.", n)
 	}
-	doc, err := json.Marshal(next)
-	if err == nil {
-		err = h.db.Write(true, func(tx *sqldb.Tx) error {
-			tx.Exec(`INSERT INTO meta VALUES ('configured', $1) ON CONFLICT DO UPDATE SET value = $1`, string(doc))
-			return nil
-		})
-	}
-	if err != nil {
+	if err := storeMeta(h.db, "configured", next, true); err != nil {
 		return plain.Refusal("config-write-failed", "%v", err)
 	}
 	c.set = next

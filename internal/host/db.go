@@ -127,3 +127,15 @@ func (r *run) loadHeld(seq int64, payload any) error {
 	}
 	return nil
 }
+
+// storeMeta keeps v as JSON under a name.
+func storeMeta(db *sqldb.DB, name string, v any, durable bool) error {
+	doc, err := json.Marshal(v)
+	if err != nil {
+		return err
+	}
+	return db.Write(durable, func(tx *sqldb.Tx) error {
+		tx.Exec(`INSERT INTO meta VALUES ($1, $2) ON CONFLICT DO UPDATE SET value = $2`, name, string(doc))
+		return nil
+	})
+}

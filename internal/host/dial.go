@@ -171,10 +171,8 @@ func workspaceCapabilities(p home.Protocol9) []string {
 // cannot after one of the two databases has lost its latest writes.
 func (r *run) inStep(cursor int64) bool {
 	last := r.sent.Load()
-	select {
-	case <-r.ended:
+	if r.hasEnded() {
 		last = r.sent.Load() - 1 // a hub that had the end would not list the run
-	default:
 	}
 	return r.pruned.Load() <= cursor && cursor <= last
 }

@@ -97,16 +97,8 @@ func (r *run) staysParked() bool {
 // rest holds a parked run until it is wanted or stopped, and then ends it.
 func (r *run) rest(ctx context.Context) error {
 	r.driver = nil
-	for !r.cp.Roused && r.staysParked() {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-r.poke:
-		case cmd := <-r.commands:
-			if err := r.late(&cmd, nil); err != nil {
-				return err
-			}
-		}
+	if err := r.waitWhile(ctx, func() bool { return !r.cp.Roused && r.staysParked() }); err != nil {
+		return err
 	}
 	r.begin()
 	r.cp.Parked = r.staysParked()

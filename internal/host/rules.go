@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -112,13 +111,7 @@ func (h *Host) loadRules() (*rules, error) {
 
 // store puts next in force even if it cannot be written: a full disk must not hold up a stricter rule.
 func (r *rules) store(next storedRules, durable bool) error {
-	doc, err := json.Marshal(next)
-	if err == nil {
-		err = r.db.Write(durable, func(tx *sqldb.Tx) error {
-			tx.Exec(`INSERT INTO meta VALUES ('rules', $1) ON CONFLICT DO UPDATE SET value = $1`, string(doc))
-			return nil
-		})
-	}
+	err := storeMeta(r.db, "rules", next, durable)
 	if r.stored, r.unsaved = next, err != nil; err != nil {
 		return fmt.Errorf("store the policy: %w", err)
 	}

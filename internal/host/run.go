@@ -84,6 +84,16 @@ func (r *run) publish() {
 	r.entry.Store(r.listing())
 }
 
+// hasEnded is safe for any goroutine.
+func (r *run) hasEnded() bool {
+	select {
+	case <-r.ended:
+		return true
+	default:
+		return false
+	}
+}
+
 func (r *run) keeperAlive() bool { return keeper.Alive(r.dir) }
 
 // work sees the run to its end. It treats a failure as a restart would: it
@@ -251,7 +261,15 @@ func (r *run) awaitExit(ctx context.Context) {
 
 // linger keeps an ended run until the hub has all of it, and then forgets it.
 func (r *run) linger(ctx context.Context) error {
-	for r.acked.Load() < r.cp.Sent && !r.disowned.Load() {
+	if err := r.waitWhile(ctx, func() bool { return r.acked.Load() < r.cp.Sent && !r.disowned.Load() }); err != nil {
+		return err
+	}
+	return r.forget(ctx)
+}
+
+// waitWhile answers the commands of a run that has no agent.
+func (r *run) waitWhile(ctx context.Context, holds func() bool) error {
+	for holds() {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -262,7 +280,7 @@ func (r *run) linger(ctx context.Context) error {
 			}
 		}
 	}
-	return r.forget(ctx)
+	return nil
 }
 
 // late answers a command that finds the agent gone, or the run failing to end. A hub learns from

@@ -40,12 +40,8 @@ func (r *run) trySeat() bool {
 	defer h.mu.Unlock()
 	taken := 0
 	for _, other := range h.runs {
-		select {
-		case <-other.ended:
-		default:
-			if other.seated {
-				taken++
-			}
+		if other.seated && !other.hasEnded() {
+			taken++
 		}
 	}
 	r.seated = r.seated || started || taken < h.MaxSessions

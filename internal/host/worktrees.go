@@ -108,14 +108,7 @@ func (r *run) enterWorktree(ctx context.Context, start *link.Start) *api.Failure
 
 // runsIn returns the runs that work in a folder, or are about to.
 func (h *Host) runsIn(top string) []*run {
-	return slices.DeleteFunc(h.allRuns(), func(r *run) bool {
-		select {
-		case <-r.ended:
-			return true
-		default:
-			return !workspace.Within(top, *r.folder.Load())
-		}
-	})
+	return slices.DeleteFunc(h.allRuns(), func(r *run) bool { return r.hasEnded() || !workspace.Within(top, *r.folder.Load()) })
 }
 
 func (h *Host) sessionsIn(top string) (sessions []string) {

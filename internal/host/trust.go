@@ -1,0 +1,78 @@
+package host
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/trust"
+	"github.com/reins/reins/internal/workspace"
+)
+
+// trustIn decides how much of the folder's configuration an agent may load, and says what that leaves out.
+func (h *Host) trustIn(p agent.Program, cwd string, out *agent.Output) (agent.Trust, *api.Failure) {
+	isClaude, claudeState := p.Protocol == claude.Name, ""
+	if isClaude { // a yes to Claude's own dialog is about Claude's files alone
+		claudeState = filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), h.machine.UserHome), ".claude.json")
+	}
+	trusted, err := trust.Holds(h.Home, claudeState, cwd)
+	if original := h.original(cwd); !trusted && original != cwd {
+		trusted, err = trust.Holds(h.Home, claudeState, original)
+	}
+	if err != nil {
+		out.Notice(api.LevelWarning, "trust_unreadable", "No folder counts as trusted: "+err.Error())
+	}
+	if trusted {
+		return agent.TrustAll, nil
+	}
+	if failure := h.forcedPart(p, cwd); failure != nil {
+		return agent.TrustNothing, failure
+	}
+
+	level, top := agent.TrustInstructions, cmp.Or(workspace.Locate(cwd).Worktree, cwd)
+	if isClaude {
+		level = h.claudeTrust(cwd, top)
+	}
+	var left []string
+	for dir := range workspace.Upward(cwd, top) {
+		for _, part := range p.FolderParts {
+			path := filepath.Join(dir, part.Path)
+			usersOwn := workspace.Within(h.machine.Resolve(h.claudeFolder()), path)
+			loaded := isClaude && slices.Contains(instructions, part.Path) && dir == cwd && level == agent.TrustInstructions
+			if _, err := os.Lstat(path); err == nil && !usersOwn && !loaded {
+				shown, _ := filepath.Rel(top, path)
+				left = append(left, shown+" ("+part.What+")")
+			}
+		}
+	}
+	if len(left) > 0 {
+		out.Notice(api.LevelWarning, agent.NoticeFolderUntrusted, fmt.Sprintf(
+			"%s is not trusted, so these were left out: %s. To load them, run `reins trust` in that folder on %s, then stop and resume the session.",
+			h.original(top), strings.Join(left, ", "), h.Name))
+	}
+	return level, nil
+}
+
+// forcedPart refuses an untrusted folder where the agent would run something of the folder's all the same.
+func (h *Host) forcedPart(p agent.Program, cwd string) *api.Failure {
+	for dir := range workspace.Upward(cwd, "/") {
+		for _, part := range p.FolderParts {
+			if !part.Forced || dir == h.machine.Resolve(h.machine.UserHome) { // what is in the home is the user's own
+				continue
+			}
+			path := filepath.Join(dir, part.Path)
+			if _, err := os.Lstat(path); err == nil {
+				return &api.Failure{Code: agent.CodeFolderUntrusted, Message: fmt.Sprintf(
+					"%s is not trusted, and %s cannot be kept from loading %s (%s). If you trust that, run `reins trust` in the folder on %s, then send the prompt again.",
+					cwd, p.Capabilities.Title, path, part.What, h.Name)}
+			}
+		}
+	}
+	return nil
+}
