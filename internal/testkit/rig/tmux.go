@@ -19,18 +19,24 @@ type Terminal struct {
 // Terminal runs reins on a terminal. When it exits, the screen says "[exit N]".
 func (m *Machine) Terminal(args ...string) *Terminal {
 	m.T.Helper()
+	// The first read holds the command back until the recording has begun, and the last keeps the screen.
+	script := `trap : INT; stty -echo; read -r go; stty echo; "$@"; echo "[exit $?]"; read -r end`
+	t := m.newTerminal(100, 40, append([]string{"sh", "-c", script, "sh", "reins"}, args...)...)
+	t.tmux("pipe-pane", "-O", "exec cat > '"+filepath.Join(t.dir, "bytes")+"'")
+	t.Keys("Enter")
+	return t
+}
+
+func (m *Machine) newTerminal(width, height int, command ...string) *Terminal {
+	m.T.Helper()
 	if _, err := exec.LookPath("tmux"); err != nil {
 		testkit.Missing(m.T, "tmux")
 	}
 	dir, err := os.MkdirTemp("", "tmux")
 	Check(m.T, err)
 	t := &Terminal{m: m, dir: dir}
-	// The first read holds the command back until the recording has begun, and the last keeps the screen.
-	script := `trap : INT; stty -echo; read -r go; stty echo; "$@"; echo "[exit $?]"; read -r end`
-	t.tmux(append([]string{"new-session", "-d", "-x", "100", "-y", "40", "sh", "-c", script, "sh", "reins"}, args...)...)
+	t.tmux(append([]string{"new-session", "-d", "-x", itoa(width), "-y", itoa(height)}, command...)...)
 	m.T.Cleanup(t.close)
-	t.tmux("pipe-pane", "-O", "exec cat > '"+filepath.Join(dir, "bytes")+"'")
-	t.Keys("Enter")
 	return t
 }
 

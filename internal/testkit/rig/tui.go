@@ -3,7 +3,6 @@ package rig
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -41,14 +40,7 @@ func (m *Machine) PrepareCodex(settings ...string) {
 // Shell returns an interactive shell, whose prompt is "$ ", in a tmux of its own.
 func (m *Machine) Shell(width, height int) *Terminal {
 	m.T.Helper()
-	if _, err := exec.LookPath("tmux"); err != nil {
-		testkit.Missing(m.T, "tmux")
-	}
-	dir, err := os.MkdirTemp("", "tmux")
-	Check(m.T, err)
-	t := &Terminal{m: m, dir: dir}
-	t.tmux("new-session", "-d", "-x", itoa(width), "-y", itoa(height), "env", "PS1=$ ", "HISTFILE=", "bash", "--norc", "--noprofile")
-	m.T.Cleanup(t.close)
+	t := m.newTerminal(width, height, "env", "PS1=$ ", "HISTFILE=", "bash", "--norc", "--noprofile")
 	t.Await("$")
 	return t
 }
