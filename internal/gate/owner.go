@@ -16,7 +16,7 @@ var (
 		"run send steer acp cancel stop resume fork set rm attach up down hub host service import db")
 )
 
-// isReins knows the program by its name, or by that of a pinned copy.
+// isReins knows the program by its name, or by that of a copy such as reins-dev.
 func isReins(program word) bool {
 	name := program.name()
 	matches, _ := path.Match(name, "reins")

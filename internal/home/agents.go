@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/reins/reins/internal/lazy"
 )
 
 // Agent is one [agents.NAME] table.
@@ -16,7 +17,7 @@ type Agent struct {
 
 const commandExample = `a list of a program and its arguments, such as ["my-agent", "--acp"]`
 
-var agentName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
+var agentName = lazy.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
 
 // checkAgents also expands a ~ in each program.
 func checkAgents(agents map[string]Agent) (err error) {

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/reins/reins/internal/lazy"
 )
 
 // Power is something that amounts to running code or reading secrets. A hub has it only if host.allow names it.
@@ -73,8 +73,7 @@ func checkHost(c *Config) (err error) {
 
 const maxLabels = 32
 
-// label is compiled when it is needed: that takes megabytes, which every keeper would carry.
-var label = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN][\pL\pN\pM._:=/-]{0,62}$`) })
+var label = lazy.MustCompile(`^[\pL\pN][\pL\pN\pM._:=/-]{0,62}$`)
 
 // Labels returns the one spelling of each label in a list, whose items may be lists with commas. Nil stays nil.
 func Labels(given []string) ([]string, error) {
@@ -83,7 +82,7 @@ func Labels(given []string) ([]string, error) {
 		if word = strings.TrimSpace(word); word == "" || slices.Contains(labels, word) {
 			continue
 		}
-		if !label().MatchString(word) {
+		if !label.MatchString(word) {
 			return nil, fmt.Errorf("%q cannot be a label: start with a letter or a digit, and use up to 63 of those and . _ - : = /", word)
 		}
 		if labels = append(labels, word); len(labels) > maxLabels {

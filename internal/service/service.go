@@ -12,7 +12,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/lazy"
 )
 
 // Service is what to keep running.
@@ -35,7 +35,7 @@ type Service struct {
 
 func (s Service) stamp() string { return "Written by reins service install " + s.Role + "." }
 
-var stamp = regexp.MustCompile(`Written by reins service install (\w+)\.`)
+var stamp = lazy.MustCompile(`Written by reins service install (\w+)\.`)
 
 // Manager is the user's service manager, and the place in it of one reins home.
 type Manager struct {
@@ -77,7 +77,7 @@ func (m Manager) Installed() (string, error) {
 	} else if err != nil {
 		return "", err
 	}
-	if match := stamp.FindSubmatch(data); match != nil {
+	if match := stamp().FindSubmatch(data); match != nil {
 		return string(match[1]), nil
 	}
 	return "", fmt.Errorf("%s was not written by reins, so it is left alone: move it away first", m.Path)

@@ -2,10 +2,10 @@ package term
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/reins/reins/internal/lazy"
 )
 
 const hunkGap = "⋯"
@@ -16,7 +16,7 @@ type fileDiff struct {
 	lines []string
 }
 
-var hunkHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@`) })
+var hunkHeader = lazy.MustCompile(`^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@`)
 
 // splitDiff takes a diff apart by file, less its line numbers: they may count from the edited passage, not from the file's start.
 // A hunk's lines are counted, so that a file's content cannot pass for the header of another.
@@ -28,7 +28,7 @@ func splitDiff(diff string) []fileDiff {
 	files, left := []fileDiff{{}}, 0 // a line that stays counts twice, once for each side
 	for i := 0; i < len(lines); i++ {
 		line, file := lines[i], &files[len(files)-1]
-		if counts := hunkHeader().FindStringSubmatch(line); counts != nil {
+		if counts := hunkHeader.FindStringSubmatch(line); counts != nil {
 			before, _ := strconv.Atoi(cmp.Or(counts[1], "1"))
 			after, _ := strconv.Atoi(cmp.Or(counts[2], "1"))
 			if left = before + after; len(file.lines) > 0 {

@@ -2,9 +2,9 @@ package term
 
 import (
 	"cmp"
-	"regexp"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/lazy"
 )
 
 var manualReasons = map[string]string{
@@ -19,7 +19,7 @@ var manualReasons = map[string]string{
 	"unproven_custom_text_edit": "Someone has begun to write an answer there.",
 }
 
-var gaps = regexp.MustCompile(`\n{3,}`)
+var gaps = lazy.MustCompile(`\n{3,}`)
 
 // Manual says why an ask can be answered only at its terminal. For any other it is empty.
 func Manual(ask api.Ask) string {

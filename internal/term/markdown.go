@@ -1,12 +1,12 @@
 package term
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/reins/reins/internal/lazy"
 )
 
-var spans = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`[^`]+`|\\*\\*[^*`\\s][^*`]*\\*\\*") })
+var spans = lazy.MustCompile("`[^`]+`|\\*\\*[^*`\\s][^*`]*\\*\\*")
 
 // markdown highlights prose a line at a time, as it streams. Without colour the text is left as written.
 type markdown struct{ fenced bool }

@@ -7,18 +7,16 @@ package term
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/reins/reins/internal/lazy"
 )
 
 // escapes matches whole CSI and OSC sequences, so that coloured program output
 // reads well. Safety does not rest on it: any control character left is dropped.
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
-})
+var escapes = lazy.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)`)
 
 // Clean drops escape sequences and control characters, and keeps newlines and tabs.
 func Clean(s string) string {

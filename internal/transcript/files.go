@@ -15,10 +15,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/reins/reins/internal/lazy"
 	"github.com/reins/reins/internal/text"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -36,7 +36,7 @@ const (
 // ErrEscape means that a name is not a plain one, or leads out of the folder.
 var ErrEscape = errors.New("it names no transcript inside the agent's home")
 
-var plainName = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
+var plainName = lazy.MustCompile(`^[A-Za-z0-9._-]+$`)
 
 func valid(name string) bool { return plainName.MatchString(name) && name != "." && name != ".." }
 

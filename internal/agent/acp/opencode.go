@@ -6,13 +6,13 @@ import (
 	_ "embed"
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
+	"github.com/reins/reins/internal/lazy"
 )
 
 // OpenCodeName is the preset's name, and its command.
@@ -27,7 +27,7 @@ const (
 //go:embed opencode.js
 var plugin []byte
 
-var pure = regexp.MustCompile(`(?i)^(--pure|(--pure|OPENCODE_PURE)=(1|true))$`)
+var pure = lazy.MustCompile(`(?i)^(--pure|(--pure|OPENCODE_PURE)=(1|true))$`)
 
 // OpenCode is the preset. A command of nil is the usual one.
 func OpenCode(command []string) agent.Program {

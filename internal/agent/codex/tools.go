@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/lazy"
 	"github.com/reins/reins/internal/mesh"
 	"github.com/reins/reins/internal/text"
 )
@@ -63,7 +63,7 @@ func mcpName(server, tool string) string { return "mcp__" + server + "__" + tool
 
 func (d *Driver) short(file string) string { return strings.TrimPrefix(file, d.Cwd+"/") }
 
-var systemShell = regexp.MustCompile(`^(/usr|/usr/local|/opt/homebrew|/run/current-system/sw)?/bin/(ba|z)?sh -l?c `)
+var systemShell = lazy.MustCompile(`^(/usr|/usr/local|/opt/homebrew|/run/current-system/sw)?/bin/(ba|z)?sh -l?c `)
 
 // unwrap returns the line that the model wrote, if Codex hands just that to a shell of the system.
 func unwrap(command string) string {

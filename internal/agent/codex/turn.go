@@ -2,13 +2,13 @@ package codex
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
+	"github.com/reins/reins/internal/lazy"
 	"github.com/reins/reins/internal/text"
 )
 
@@ -196,16 +196,16 @@ func (d *Driver) report(out *agent.Output) {
 }
 
 var (
-	refusedLogin = regexp.MustCompile(`^"unauthorized"$|"httpStatusCode":401\b`)
-	rateLimit    = regexp.MustCompile(`^"(usage|rate)LimitExceeded"$|"httpStatusCode":429\b`)
+	refusedLogin = lazy.MustCompile(`^"unauthorized"$|"httpStatusCode":401\b`)
+	rateLimit    = lazy.MustCompile(`^"(usage|rate)LimitExceeded"$|"httpStatusCode":429\b`)
 )
 
 func (d *Driver) failure(e turnError) *api.Failure {
 	why := text.Head(e.Message, 4<<10)
 	switch {
-	case refusedLogin.Match(e.CodexErrorInfo):
+	case refusedLogin().Match(e.CodexErrorInfo):
 		return &api.Failure{Code: agent.CodeNotLoggedIn, Message: "Codex's login was refused (" + why + "). " + loginAdvice}
-	case rateLimit.Match(e.CodexErrorInfo):
+	case rateLimit().Match(e.CodexErrorInfo):
 		return agent.RateLimited(why, d.ResetsAt)
 	}
 	return &api.Failure{Code: agent.CodeTurnFailed, Message: "The turn failed: " + why}

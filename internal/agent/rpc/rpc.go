@@ -10,11 +10,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"strconv"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/lazy"
 	"github.com/reins/reins/internal/text"
 )
 
@@ -59,7 +59,7 @@ func Decode(data []byte, v any) bool {
 }
 
 // cutRequest matches the start of a request, with its id and its method in either order.
-var cutRequest = regexp.MustCompile(`^\{(?:"jsonrpc":"2\.0",)?(?:"id":(\d+|"[\w-]+"),"method":|"method":"[^"]+","id":(\d+|"[\w-]+"))`)
+var cutRequest = lazy.MustCompile(`^\{(?:"jsonrpc":"2\.0",)?(?:"id":(\d+|"[\w-]+"),"method":|"method":"[^"]+","id":(\d+|"[\w-]+"))`)
 
 // Line gives dispatch the frame on a line. A line that is no frame, or whose
 // frame dispatch does not know, becomes a raw event. It reports as [agent.Driver] does.
@@ -71,7 +71,7 @@ func (c *Core) Line(line []byte, cut bool, out *agent.Output, dispatch func(*Fra
 	var f Frame
 	if cut || line[0] != '{' || !Decode(line, &f) || f.Method == "" && f.ID == nil {
 		// The agent would wait for ever on a request.
-		if m := cutRequest.FindSubmatch(line); m != nil {
+		if m := cutRequest().FindSubmatch(line); m != nil {
 			c.Refuse(out, json.RawMessage(string(m[1])+string(m[2])), codeParse, "reins could not read this request; it may be too large")
 		}
 		out.Event(api.Event{Kind: api.EventRaw, Text: string(line), Cut: cut})

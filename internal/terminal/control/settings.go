@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/reins/reins/internal/home"
+	"github.com/reins/reins/internal/lazy"
 )
 
 // events are those of Claude Code's hooks that a host goes by.
@@ -22,7 +22,7 @@ const (
 )
 
 // ours knows the commands that [Command] makes, whichever binary and home they name.
-var ours = regexp.MustCompile(`^exec '.*' hook --home '.*'( --started \d+)?$`)
+var ours = lazy.MustCompile(`^exec '.*' hook --home '.*'( --started \d+)?$`)
 
 // HasHooks reports whether settings have any such command.
 func HasHooks(settings []byte) bool { return bytes.Contains(settings, []byte("' hook --home '")) }

@@ -7,11 +7,11 @@ package mirror
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/reins/reins/internal/lazy"
 	"github.com/reins/reins/internal/terminal/tmux"
 )
 
@@ -55,7 +55,7 @@ type pen struct {
 }
 
 // escape matches a style, a link, and any other control character.
-var escape = regexp.MustCompile(`\x1b\[[\d;:]*m|\x1b\][^\a\x1b]*(?:\a|\x1b\\)|[\x00-\x08\x0a-\x1f\x7f-\x9f]`)
+var escape = lazy.MustCompile(`\x1b\[[\d;:]*m|\x1b\][^\a\x1b]*(?:\a|\x1b\\)|[\x00-\x08\x0a-\x1f\x7f-\x9f]`)
 
 // draw returns a row that stands alone.
 func (p *pen) draw(captured string) string {
@@ -68,7 +68,7 @@ func (p *pen) draw(captured string) string {
 	if p.lines {
 		start.WriteString("\x1b(0")
 	}
-	return start.String() + escape.ReplaceAllStringFunc(strings.ToValidUTF8(captured, "\ufffd"), func(found string) string {
+	return start.String() + escape().ReplaceAllStringFunc(strings.ToValidUTF8(captured, "\ufffd"), func(found string) string {
 		switch {
 		case strings.HasPrefix(found, "\x1b["):
 			p.set(strings.Split(found[2:len(found)-1], ";"))
