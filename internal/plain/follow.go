@@ -186,7 +186,7 @@ var asides = strings.Fields("task_updated task_notification compact_boundary Cwd
 
 func (f *Follower) deliver(out *agent.Output) {
 	if f.Prompt != "" {
-		out.Report(agent.Report{Prompt: &agent.PromptOutcome{ID: f.Prompt, State: api.PromptDelivered}})
+		out.DeliverPrompt(f.Prompt)
 		f.Prompt = ""
 	}
 }

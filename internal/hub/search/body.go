@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"regexp"
 	"strings"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/lazy"
 	"github.com/reins/reins/internal/store"
 	"github.com/reins/reins/internal/text"
 )
@@ -16,7 +16,7 @@ import (
 const maxBodyBytes = 512 << 10
 
 // colours would otherwise stick to the word that follows them.
-var colours = regexp.MustCompile("\x1b\\[[0-9;:?]*[A-Za-z]")
+var colours = lazy.MustCompile("\x1b\\[[0-9;:?]*[A-Za-z]")
 
 // body returns what is searched of an event, which for most kinds is nothing.
 func (x *Index) body(ev api.Event) (string, error) {
@@ -33,7 +33,7 @@ func (x *Index) body(ev api.Event) (string, error) {
 			body = appendValues([]byte(ev.Tool.Name), body)
 		}
 	}
-	return strings.TrimSpace(string(colours.ReplaceAll(body, nil))), err
+	return strings.TrimSpace(string(colours().ReplaceAll(body, nil))), err
 }
 
 // whole returns the start of a blob, or else the preview: an upload may have been refused.
