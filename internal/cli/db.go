@@ -94,8 +94,11 @@ func (job dbJob) file() (string, error) {
 	return filepath.Abs(job.arg)
 }
 
-// checkSource names the likely cause of a file that is missing.
+// checkSource names the likely cause of a file that is missing, and refuses one that is stale.
 func (job dbJob) checkSource() error {
+	if err := backup.RefuseMoved(job.database); err != nil {
+		return err
+	}
 	if _, err := os.Stat(job.database); !sqldb.IsPostgres(job.database) && errors.Is(err, os.ErrNotExist) {
 		return fmt.Errorf("there is no %s: run this on the hub's machine, and give it the --db that the hub has", job.database)
 	}
@@ -141,7 +144,7 @@ func (a *app) copyDatabase(ctx context.Context, job dbJob) error {
 		return err
 	}
 	if what := a.contents(copied); !job.asJSON {
-		return a.sayf("Copied and checked %s.\nStart the hub with that URL as --db, or as hub.db in config.toml. Do not use %s again.", what, job.database)
+		return a.sayf("Copied and checked %s.\nStart the hub with that URL as --db, or as hub.db in config.toml. %s is no longer used.", what, job.database)
 	}
 	return a.printJSON(copied)
 }

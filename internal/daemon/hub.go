@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
 	"github.com/reins/reins/internal/hub"
+	"github.com/reins/reins/internal/hub/backup"
 	"github.com/reins/reins/internal/sqldb"
 )
 
@@ -44,7 +46,7 @@ func tuneRuntime(opts Options) {
 
 func openHub(opts Options) (_ *localHub, err error) {
 	db, err := Database(opts.Home, opts.Config.Hub.DB)
-	if err != nil {
+	if err = cmp.Or(err, backup.RefuseMoved(db)); err != nil {
 		return nil, err
 	}
 	tuneRuntime(opts)

@@ -39,11 +39,6 @@ func Save(ctx context.Context, database, file string) (store.Copied, error) {
 	return copied, os.Rename(draft, file)
 }
 
-// Move copies a SQLite hub that has stopped to an empty PostgreSQL database. It stays the same hub, so its hosts and their agents go on.
-func Move(ctx context.Context, file, url string) (store.Copied, error) {
-	return transfer(ctx, file, url, true)
-}
-
 func transfer(ctx context.Context, from, to string, alone bool) (store.Copied, error) {
 	source, err := store.OpenSnapshot(from, alone)
 	if err != nil {
@@ -81,11 +76,12 @@ func Restore(ctx context.Context, file, database, scratch string, keepTokens boo
 		draft := draftOf(filepath.Join(scratch, "hub.db"))
 		defer discard(draft)
 		if err = r.prepare(ctx, backup, draft, nil, keepTokens); err == nil {
-			_, err = Move(ctx, draft, database)
+			_, err = transfer(ctx, draft, database, true)
 		}
 		return r, err
 	}
 
+	mark, moved := database+movedMark, RefuseMoved(database) != nil
 	if info, err := os.Stat(database); err == nil && !info.Mode().IsRegular() {
 		return r, fmt.Errorf("%s is no file, so it cannot be the hub's database", database)
 	} else if real, err := filepath.EvalSymlinks(database); err == nil {
@@ -99,7 +95,9 @@ func Restore(ctx context.Context, file, database, scratch string, keepTokens boo
 		defer replaced.Close()
 		later, err = ledger.ReadLater(replaced.Reader, backup.Reader)
 	}
-	if err == nil {
+	if moved {
+		later, r.Blind = nil, "the hub had moved to PostgreSQL"
+	} else if err == nil {
 		r.Blind = ""
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		r.Blind = fmt.Sprintf("the database that was replaced is of no help: %v", err)
@@ -114,7 +112,10 @@ func Restore(ctx context.Context, file, database, scratch string, keepTokens boo
 			return r, err
 		}
 	}
-	return r, r.swap(draft, database)
+	if err := r.swap(draft, database); err != nil || !moved {
+		return r, err
+	}
+	return r, os.Remove(mark)
 }
 
 func (r *Restored) prepare(ctx context.Context, backup *store.Snapshot, draft string, later *ledger.Later, keepTokens bool) (err error) {

@@ -196,3 +196,15 @@ func TestRestore_WithoutTheOldDatabaseSignsEverybodyOut(t *testing.T) {
 	}
 	testkit.Same(t, "drafts", testkit.Must(filepath.Glob(filepath.Join(dir, "*unfinished*"))), nil)
 }
+
+func TestRestore_DoesNotTrustAFileThatWasMoved(t *testing.T) {
+	dir := t.TempDir()
+	file, saved := filepath.Join(dir, "hub.db"), filepath.Join(dir, "saved.db")
+	testkit.Check(t, newHub(t, file).Store.Close())
+	testkit.Must(backup.Save(t.Context(), file, saved))
+	testkit.Must(backup.Move(t.Context(), file, pg.Database(t)))
+	testkit.Same(t, "the file is refused", backup.RefuseMoved(file) != nil, true)
+	r := testkit.Must(backup.Restore(t.Context(), saved, file, dir, false))
+	testkit.Same(t, "why nothing later is known", r.Blind, "the hub had moved to PostgreSQL")
+	testkit.Check(t, backup.RefuseMoved(file))
+}
