@@ -40,8 +40,10 @@ func (a *app) downCommand() *cobra.Command {
 			if stopped.Hub {
 				parts = append(parts, "the hub")
 			}
-			if len(parts) == 0 {
+			if n := len(parts); n == 0 {
 				return a.sayf("Nothing was running.")
+			} else if n > 1 {
+				parts = append(parts[:n-2], parts[n-2]+" and "+parts[n-1])
 			}
 			return a.sayf("Stopped %s.", strings.Join(parts, ", "))
 		},

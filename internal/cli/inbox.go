@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -43,7 +42,7 @@ func (a *app) inboxCommand() *cobra.Command {
 					rows = append(rows, "")
 				}
 				where := term.Line(fmt.Sprintf("(session %s, %s on %s:%s, %s)", ask.Session, s.Agent, s.HostName, s.Cwd, ago(ask.CreatedAt)))
-				rows = append(rows, style.Paint(term.Bold, term.Line(cmp.Or(s.Title, "Untitled session")))+" "+style.Paint(term.Dim, where))
+				rows = append(rows, style.Paint(term.Bold, titleOf(s))+" "+style.Paint(term.Dim, where))
 				if err := a.printRows(append(rows, askRows(ctx, c, style, ask)...)); err != nil {
 					return err
 				}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"time"
@@ -62,6 +63,8 @@ func sessionRow(style term.Style, s api.Session) []string {
 		host,
 		term.Line(folder),
 		term.Duration(time.Since(s.UpdatedAt)),
-		term.Line(s.Title),
+		titleOf(s),
 	}
 }
+
+func titleOf(s api.Session) string { return term.Line(cmp.Or(s.Title, "Untitled session")) }
