@@ -18,9 +18,9 @@ import (
 func person(m *rig.Machine, name string, role api.Role) (*api.Client, api.Token) {
 	m.T.Helper()
 	invite, err := m.Client().CreateInvite(m.T.Context(), api.NewInvite{User: name, Role: role})
-	rig.Check(m.T, err)
+	testkit.Check(m.T, err)
 	token, err := holding(m, "").LogIn(m.T.Context(), api.SignIn{Code: invite.Code, Name: "laptop"})
-	rig.Check(m.T, err)
+	testkit.Check(m.T, err)
 	return holding(m, token.Secret), token
 }
 
@@ -43,7 +43,7 @@ func TestAccess_EveryRouteWithEveryCaller(t *testing.T) {
 	m, ctx := rig.Bare(t), t.Context()
 	m.Up()
 	var host struct{ Credential string }
-	rig.Check(t, json.Unmarshal([]byte(m.ReadFile(".reins/host.json")), &host))
+	testkit.Check(t, json.Unmarshal([]byte(m.ReadFile(".reins/host.json")), &host))
 	expired := testkit.Must(m.Client().CreateToken(ctx, api.NewToken{Name: "brief", ExpiresInMS: 1})).Secret
 	testkit.Eventually(t, "the token to expire", func() bool {
 		_, p := knock(m, expired, "GET /api/v1/info")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
@@ -98,7 +99,7 @@ func TestACP_ABurstAndALongLineArriveWhole(t *testing.T) {
 			got.WriteString("<" + ev.Tool.ID + ">")
 		case ev.Blob != nil:
 			whole, err := d.Client().Download(t.Context(), ev.Blob.ID)
-			rig.Check(t, err)
+			testkit.Check(t, err)
 			got.Write(whole)
 		default:
 			got.WriteString(ev.Text)

@@ -24,7 +24,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/testkit"
-	"github.com/reins/reins/internal/testkit/rig"
 )
 
 var base64URL = base64.RawURLEncoding
@@ -107,7 +106,7 @@ func (p *pushService) alert() (alert api.Alert) {
 	message := p.next()
 	testkit.Same(p.t, "the message", []any{message.header.Get("Content-Encoding"), message.header.Get("TTL"), len(message.body) <= 4096}, []any{"aes128gcm", "86400", true})
 	p.checkVAPID(message.header.Get("Authorization"))
-	rig.Check(p.t, json.Unmarshal(p.decrypt(message.body), &alert))
+	testkit.Check(p.t, json.Unmarshal(p.decrypt(message.body), &alert))
 	return alert
 }
 
@@ -123,7 +122,7 @@ func (p *pushService) checkVAPID(authorization string) {
 		Aud, Sub string
 		Exp      int64
 	}
-	rig.Check(p.t, json.Unmarshal(testkit.Must(base64URL.DecodeString(parts[1])), &claims))
+	testkit.Check(p.t, json.Unmarshal(testkit.Must(base64URL.DecodeString(parts[1])), &claims))
 	life := time.Until(time.Unix(claims.Exp, 0))
 	testkit.Same(p.t, "VAPID", []any{key, signed, claims.Aud, strings.HasPrefix(claims.Sub, "https://"), life > 0 && life <= 24*time.Hour},
 		[]any{p.hubKey, true, p.url, true, true})

@@ -27,12 +27,12 @@ func TestAlerts_OnePushForEachOccasionWhoeverWatches(t *testing.T) {
 	phone := browser(t, "http://"+m.Addr)
 	signIn(m, phone)
 	push := subscribe(t, phone, http.StatusCreated)
-	rig.Check(t, phone.TestPush(ctx))
+	testkit.Check(t, phone.TestPush(ctx))
 	testkit.Same(t, "the test", push.alert().Kind, api.AlertTest)
 
 	id := testkit.Must(phone.CreateSession(ctx, api.NewSession{Title: "Tidy <b>up</b>\u202e", Cwd: m.Work})).ID
 	tab, err := phone.HTTP.Get(phone.URL() + "/api/v1/events")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	defer tab.Body.Close()
 	script := open(m, m.Login().Token, "GET /api/v1/sessions/"+id+"/events", "", "Accept", "text/event-stream")
 	defer script.Body.Close()
@@ -123,12 +123,12 @@ func TestAlerts_Subscriptions(t *testing.T) {
 	id := m.Run("two")
 	testkit.Same(t, "the alert's session", push.alert().Session, id)
 
-	rig.Check(t, phone.SignOut(ctx))
+	testkit.Check(t, phone.SignOut(ctx))
 	witness := subscribe(t, c, http.StatusCreated)
 	m.Run("three")
 	witness.alert()
 	testkit.Same(t, "alerts to those who left", len(replaced.taken)+len(push.taken), 0)
-	rig.Check(t, c.UnsubscribePush(ctx))
+	testkit.Check(t, c.UnsubscribePush(ctx))
 	_ = refusal(t, c.TestPush(ctx), api.CodeNotFound)
 }
 
@@ -151,7 +151,7 @@ func TestAlerts_NtfyAndWebhooks(t *testing.T) {
 
 	var alert api.Alert
 	call := hook.next()
-	rig.Check(t, json.Unmarshal(call.body, &alert))
+	testkit.Check(t, json.Unmarshal(call.body, &alert))
 	stamp := call.header.Get("Webhook-Timestamp")
 	mac := hmac.New(sha256.New, key)
 	mac.Write([]byte(call.header.Get("Webhook-Id") + "." + stamp + "." + string(call.body)))
@@ -164,7 +164,7 @@ func TestAlerts_NtfyAndWebhooks(t *testing.T) {
 
 	var published map[string]any
 	call = ntfy.next()
-	rig.Check(t, json.Unmarshal(call.body, &published))
+	testkit.Check(t, json.Unmarshal(call.body, &published))
 	testkit.Same(t, "ntfy's request", []string{call.path, call.header.Get("Authorization")}, []string{"/sub/", "Bearer tk_hush"})
 	testkit.Same(t, "ntfy's message", published, map[string]any{
 		"topic": "hush", "title": "naïve 日本", "message": "Finished: Done. Click: elsewhere", "click": "http://" + m.Addr + "/#/s/" + id, "priority": 3.0,

@@ -20,7 +20,7 @@ func open(m *rig.Machine, token, route, body string, headers ...string) *http.Re
 	m.T.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	req, err := http.NewRequestWithContext(m.T.Context(), method, "http://"+m.Addr+path, strings.NewReader(body))
-	rig.Check(m.T, err)
+	testkit.Check(m.T, err)
 	req.Header.Set("Content-Type", "application/json")
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
@@ -29,7 +29,7 @@ func open(m *rig.Machine, token, route, body string, headers ...string) *http.Re
 		req.Header.Set(pair[0], pair[1])
 	}
 	resp, err := http.DefaultClient.Do(req)
-	rig.Check(m.T, err)
+	testkit.Check(m.T, err)
 	return resp
 }
 
@@ -38,11 +38,11 @@ func fetch[T any](m *rig.Machine, token, route, body string, status int, headers
 	resp := open(m, token, route, body, headers...)
 	defer resp.Body.Close()
 	data, err := io.ReadAll(resp.Body)
-	rig.Check(m.T, err)
+	testkit.Check(m.T, err)
 	if resp.StatusCode != status || status >= 400 && resp.Header.Get("Content-Type") != "application/problem+json" {
 		m.T.Fatalf("%s gave %s (%s), want %d: %.500s", route, resp.Status, resp.Header.Get("Content-Type"), status, data)
 	}
-	rig.Check(m.T, json.Unmarshal(data, &v))
+	testkit.Check(m.T, json.Unmarshal(data, &v))
 	return v
 }
 
@@ -110,7 +110,7 @@ func TestAPI_PagesAndStreams(t *testing.T) {
 
 	// A cursor of another database is of no use, and says so.
 	for change, err := range m.Client().Watch(t.Context(), api.WatchOptions{After: "other/1"}) {
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		testkit.Same(t, "the first change", change.Kind, api.ChangeReset)
 		break
 	}

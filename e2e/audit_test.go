@@ -22,7 +22,7 @@ func (d desk) audited(filters ...string) (rows []string) {
 	d.T.Helper()
 	for line := range strings.Lines(d.Must(append([]string{"audit", "export"}, filters...)...)) {
 		var r api.AuditRow
-		rig.Check(d.T, json.Unmarshal([]byte(line), &r))
+		testkit.Check(d.T, json.Unmarshal([]byte(line), &r))
 		rows = append(rows, strings.Join(strings.Fields(r.Kind+" "+r.Action+" "+r.By+" "+r.Rule), " "))
 	}
 	return rows
@@ -37,7 +37,7 @@ func (d desk) checkExport() string {
 	n, before := 0, ""
 	for line := range strings.Lines(d.Must("audit", "export")) {
 		var r api.AuditRow
-		rig.Check(d.T, json.Unmarshal([]byte(line), &r))
+		testkit.Check(d.T, json.Unmarshal([]byte(line), &r))
 		n++
 		before = sum("%s\n%d\n%d\n%s\n%s\n%s\n%s\n%s\n%s\n%s\n%s\n%s\n%s\n%s", before, n, r.At.UnixMilli(),
 			r.Kind, r.Action, r.By, r.Device, r.Token, r.Rule, r.Host, r.Session, r.Tool, r.Subject, r.InputHash)
@@ -125,7 +125,7 @@ func TestAudit_NamesWhatWasTamperedWith(t *testing.T) {
 	d.Expect(1, "audit", "verify", "--head", "6:nonsense")
 
 	db, err := sql.Open("sqlite", filepath.Join(d.Home, ".reins/hub.db")+"?_pragma=busy_timeout(10000)")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	defer db.Close()
 	for _, step := range [][2]string{
 		{`DELETE FROM audit WHERE n = 7`, "Row 7 is missing"},
@@ -135,7 +135,7 @@ func TestAudit_NamesWhatWasTamperedWith(t *testing.T) {
 		{`DELETE FROM audit WHERE n = 2`, "Row 2 is missing"},
 	} {
 		_, err := db.Exec(step[0])
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		rig.Contains(t, d.Expect(1, "audit", "verify", "--head", head).Stderr, step[1])
 	}
 	rig.Contains(t, d.Must("audit"), "somebody")

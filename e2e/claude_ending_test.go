@@ -21,7 +21,7 @@ func TestClaude_TurnCutShortReportsItsTokens(t *testing.T) {
 			if how == "stopped" {
 				d.Must("stop", id)
 			} else {
-				rig.Check(t, d.Agent(id).Signal(syscall.SIGKILL))
+				testkit.Check(t, d.Agent(id).Signal(syscall.SIGKILL))
 			}
 			testkit.Eventually(t, "the run to end", func() bool { return d.Session(id).State == api.StateEnded })
 			d.same("input tokens", d.Session(id).Usage.InputTokens, int64(4*model.InputTokens))

@@ -27,7 +27,7 @@ import (
 
 func tinyPNG(t *testing.T) string {
 	var b bytes.Buffer
-	rig.Check(t, png.Encode(&b, image.NewGray(image.Rect(0, 0, 8, 8))))
+	testkit.Check(t, png.Encode(&b, image.NewGray(image.Rect(0, 0, 8, 8))))
 	return b.String()
 }
 
@@ -69,7 +69,7 @@ func TestClaude_StreamsTextAndThinking(t *testing.T) {
 	defer cancel()
 	streamed, caughtUp := map[string]string{}, false
 	for update, err := range d.Client().Follow(ctx, id, api.FollowOptions{}) {
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		if update.Session != nil && !caughtUp {
 			caughtUp = true
 			close(following)
@@ -119,7 +119,7 @@ func TestClaude_ToolsAndUsage(t *testing.T) {
 		t.Fatalf("the Read of an image gave %+v", results[2])
 	}
 	picture, err := d.Client().Download(t.Context(), results[2].Images[0].ID)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	d.same("image", string(picture), tinyPNG(t))
 
 	// Every reply costs the same, so the sum must follow the number of requests.
@@ -207,7 +207,7 @@ func TestClaude_Attachments(t *testing.T) {
 	d := upDesk(t)
 	const pdf = "%PDF-1.4\n1 0 obj<</Type/Catalog>>endobj\ntrailer<</Root 1 0 R>>\n%%EOF\n"
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("Grüße aus Notepad")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	private := d.WriteFile("private.txt", "PRIVATE-TEXT")
 	mentions := d.WriteFile("work/notes.md", "/clear\nsee @"+private+" too")
 	id := d.finished("--attach", d.WriteFile("work/dot.png", tinyPNG(t)), "--attach", d.WriteFile("work/paper.pdf", pdf),
@@ -217,9 +217,9 @@ func TestClaude_Attachments(t *testing.T) {
 
 	// With no text, an attachment is the last block, where Claude would expand a mention.
 	blob, err := d.Client().Upload(t.Context(), []byte("alone @"+private))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	_, err = d.Client().Send(t.Context(), id, api.NewPrompt{Attachments: []api.Attachment{{Name: "alone.txt", Blob: blob.ID}}})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	d.Wait(id, 0)
 	d.sent(d.last(), 1, "alone @"+private)
 	d.same("a mention in an attachment was read", d.heard("PRIVATE-TEXT"), false)
@@ -228,8 +228,8 @@ func TestClaude_Attachments(t *testing.T) {
 	var zipped bytes.Buffer
 	w := zip.NewWriter(&zipped)
 	_, err = w.Create("inside")
-	rig.Check(t, err)
-	rig.Check(t, w.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, w.Close())
 	d.WriteFile("work/all.zip", zipped.String())
 	rig.Contains(t, d.Expect(1, "send", id, "--attach", filepath.Join(d.Work, "all.zip"), "unpack").Stderr, "all.zip is not")
 	d.same("prompts", len(d.promptStates(id)), 3)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
 )
@@ -15,9 +16,9 @@ func TestClaude_ResumeAndFork(t *testing.T) {
 	id := d.finished("PROMPT-1")
 	before := d.Session(id)
 	_, err := d.Client().Stop(t.Context(), id)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	_, err = d.Client().Send(t.Context(), id, api.NewPrompt{Text: "PROMPT-2"})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	d.Wait(id, 0)
 	d.sent(d.last(), 1, "PROMPT-1", "PROMPT-2")
 	if now := d.Session(id); now.Run == before.Run || now.AgentSession != before.AgentSession {
@@ -79,7 +80,7 @@ func TestClaude_ConversationHeldOrGone(t *testing.T) {
 	d.stopped(id)
 	transcripts, _ := filepath.Glob(filepath.Join(d.Home, ".claude/projects/*", conversation+".jsonl"))
 	d.same("transcripts", len(transcripts), 1)
-	rig.Check(t, os.Remove(transcripts[0]))
+	testkit.Check(t, os.Remove(transcripts[0]))
 	d.Must("send", id, "LOST")
 	rig.Contains(t, d.failed(id, "conversation_missing"), "new conversation")
 	d.sent(d.turn(id, "ANEW"), 0, "PROMPT-1", "LOST")

@@ -68,9 +68,9 @@ func TestClaude_Cancel(t *testing.T) {
 	c := d.Client()
 	for range 10 {
 		_, err := c.Send(t.Context(), id, api.NewPrompt{Text: d.Model.Script(model.Reply(model.Hold(nil)))})
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		_, err = c.Cancel(t.Context(), id)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		d.Wait(id, 0)
 	}
 	d.sent(d.turn(id, "still there?"+d.Model.Script()), 1, "still there?")
@@ -96,7 +96,7 @@ func TestClaude_Settings(t *testing.T) {
 			Thinking struct{ Type string }
 			Output   struct{ Effort string } `json:"output_config"`
 		}
-		rig.Check(t, json.Unmarshal(r.Body, &body))
+		testkit.Check(t, json.Unmarshal(r.Body, &body))
 		d.same("model, effort and thinking", fmt.Sprintf("%s/%s/%s", r.Model, body.Output.Effort, body.Thinking.Type), want)
 	}
 	id := d.finished("--model", "sonnet", "--effort", "low", "--append-system-prompt", "ADDED-RULE", "hello")

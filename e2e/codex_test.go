@@ -92,7 +92,7 @@ func TestCodex_AsyncQuestionsSteerOrQueue(t *testing.T) {
 		ask := d.AwaitAsk(id)
 		d.same("the ask", []any{ask.Async, ask.Questions[0].Kind, ask.Questions[1].Kind}, []any{true, api.QuestionSingle, api.QuestionText})
 		_, err := d.Client().Answer(t.Context(), ask.ID, api.Answer{Answers: map[string][]string{"q1": {"SQLite"}, "q2": {name}}, Delivery: delivery})
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		return ask
 	}
 	// The turn waits on a command, which a steer does not cut.
@@ -171,7 +171,7 @@ func TestCodex_FailuresHaveNames(t *testing.T) {
 
 	d.Must("send", id, d.calls(codexShell("touch x")))
 	ask := d.AwaitAsk(id)
-	rig.Check(t, d.AgentProcess(id).Signal(syscall.SIGKILL))
+	testkit.Check(t, d.AgentProcess(id).Signal(syscall.SIGKILL))
 	d.AwaitAskState(ask.ID, api.AskWithdrawn)
 	d.failed(id, "agent_exited")
 

@@ -86,7 +86,7 @@ func (c trial) stream() {
 	ctx, cancel := context.WithTimeout(c.T.Context(), testkit.Patience)
 	defer cancel()
 	for update, err := range c.Client().Follow(ctx, c.id, api.FollowOptions{}) {
-		rig.Check(c.T, err)
+		testkit.Check(c.T, err)
 		if update.Session != nil && prompt != "" {
 			c.Must("send", c.id, prompt)
 			prompt = ""

@@ -78,7 +78,7 @@ func TestKill_MidTurnAndMidAsk(t *testing.T) {
 			var followed []string
 			var restart func()
 			for update, err := range m.Client().Follow(t.Context(), id, api.FollowOptions{}) {
-				rig.Check(t, err)
+				testkit.Check(t, err)
 				if update.Session != nil && update.Session.Status == api.StatusNeedsYou {
 					break
 				}
@@ -106,7 +106,7 @@ func TestKill_MidTurnAndMidAsk(t *testing.T) {
 
 			// The last kill races the answer on its way.
 			_, err := m.Client().Answer(t.Context(), ask.ID, api.Answer{Decision: api.Allow})
-			rig.Check(t, err)
+			testkit.Check(t, err)
 			m.kill(victim)()
 			m.Wait(id, 0)
 
@@ -161,12 +161,12 @@ func TestKill_AgentOrKeeper(t *testing.T) {
 			if victim != "agent" {
 				var err error
 				target, err = proc.Find(agent.Parent)
-				rig.Check(t, err)
+				testkit.Check(t, err)
 			}
 			if victim == "keeper while down" {
 				up.Kill()
 			}
-			rig.Check(t, target.Signal(syscall.SIGKILL))
+			testkit.Check(t, target.Signal(syscall.SIGKILL))
 			if victim == "keeper while down" {
 				m.Up()
 			}
@@ -198,7 +198,7 @@ func TestKill_PromptForAnOfflineHostResumes(t *testing.T) {
 	agent := m.Agent(id)
 	restart := m.kill("host")
 	m.AwaitOnline(false)
-	rig.Check(t, agent.Signal(syscall.SIGTERM))
+	testkit.Check(t, agent.Signal(syscall.SIGTERM))
 	testkit.Eventually(t, "the keeper to exit", func() bool { return !proc.Running(agent.Parent) })
 
 	rig.Contains(t, m.Expect(0, "send", id, "second").Stderr, "offline")
@@ -214,10 +214,10 @@ func TestKill_HostLosesItsDatabase(t *testing.T) {
 	ask, agent := m.AwaitAsk(id), m.Agent(id)
 	restart := m.kill("host")
 	_, err := m.Client().Answer(t.Context(), ask.ID, api.Answer{Decision: api.Allow})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	files, _ := filepath.Glob(filepath.Join(m.Home, ".reins", "host.db*"))
 	for _, file := range files {
-		rig.Check(t, os.Remove(file))
+		testkit.Check(t, os.Remove(file))
 	}
 	restart()
 
@@ -237,10 +237,10 @@ func TestKill_AtAnyMoment(t *testing.T) {
 	id := m.Run("hello")
 	for i := range prompts {
 		p, err := m.Client().Send(t.Context(), id, api.NewPrompt{Text: fmt.Sprintf("go %d 1 0", messages)})
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		if left := random.IntN(messages) * (i % 2); left > 0 {
 			for update, err := range m.Client().Follow(t.Context(), id, api.FollowOptions{After: p.Seq}) {
-				if rig.Check(t, err); update.Event != nil && update.Event.Seq >= p.Seq+int64(left) {
+				if testkit.Check(t, err); update.Event != nil && update.Event.Seq >= p.Seq+int64(left) {
 					break
 				}
 			}

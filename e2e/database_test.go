@@ -33,7 +33,7 @@ func TestRestore_ShowsTheHoleAndCarriesOn(t *testing.T) {
 	lateHost := other.Serve("host", "--hub", "http://"+m.Addr, "--code", rig.JSON[api.PairCode](m.Machine, "pair").Code, "--name", "newcomer")
 	var cursor string
 	for change, err := range m.Client().Watch(t.Context(), api.WatchOptions{}) {
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		cursor = change.Cursor
 		break
 	}
@@ -52,7 +52,7 @@ func TestRestore_ShowsTheHoleAndCarriesOn(t *testing.T) {
 		}
 	}
 	for change, err := range m.Client().Watch(t.Context(), api.WatchOptions{After: cursor}) {
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		testkit.Same(t, "the first change for a client from before", change.Kind, api.ChangeReset)
 		break
 	}
@@ -80,7 +80,10 @@ func TestCopy_AgentsGoOnWithPostgres(t *testing.T) {
 	rig.Contains(t, m.Expect(1, "db", "copy", url).Stderr, "Stop the hub first")
 	m.hub.Signal(syscall.SIGTERM)
 	rig.Contains(t, m.Must("db", "copy", url), "1 session")
-	rig.Check(t, os.Remove(filepath.Join(m.Home, ".reins", "hub.db")))
+	for _, forgetful := range [][]string{{"hub", "--listen", m.Addr}, {"db", "backup", "stale.db"}} {
+		rig.Contains(t, m.Expect(1, forgetful...).Stderr, "was moved to PostgreSQL")
+	}
+	testkit.Check(t, os.Remove(filepath.Join(m.Home, ".reins", "hub.db")))
 
 	m.Hub("--db", url)
 	m.Must("approve", ask.ID)
@@ -102,12 +105,12 @@ func TestDatabase_FromANewerReinsIsRefusedUntouched(t *testing.T) {
 		t.Helper()
 		path := filepath.Join(m.Home, name)
 		db, err := sql.Open("sqlite", path)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		_, err = db.Exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		// As a killed process leaves it: the last write is only in the write-ahead log.
 		main, log := m.ReadFile(name), m.ReadFile(name+"-wal")
-		rig.Check(t, db.Close())
+		testkit.Check(t, db.Close())
 		if m.WriteFile(name, main); log != "" {
 			m.WriteFile(name+"-wal", log)
 		}

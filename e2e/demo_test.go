@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
@@ -32,7 +33,7 @@ func TestDemo(t *testing.T) {
 	release, deploy, fix, repo := sessions[0].ID, sessions[1].ID, sessions[2].ID, sessions[0].Cwd
 	git := func(args ...string) string {
 		out, err := m.Command("git", append([]string{"-C", repo}, args...)...).Output()
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		return string(out)
 	}
 	open := func(session string, shows ...string) string {

@@ -105,7 +105,7 @@ func (d desk) awaitHeard(text string) {
 func (d desk) promptStates(id string) (states []api.PromptState) {
 	d.T.Helper()
 	prompts, err := d.Client().Prompts(d.T.Context(), id, api.PromptQuery{})
-	rig.Check(d.T, err)
+	testkit.Check(d.T, err)
 	for _, p := range prompts {
 		states = append(states, p.State)
 	}
@@ -137,7 +137,7 @@ func (d desk) sent(r model.Request, times int, parts ...string) {
 func (d desk) writeJSON(name string, v any) {
 	d.T.Helper()
 	data, err := json.Marshal(v)
-	rig.Check(d.T, err)
+	testkit.Check(d.T, err)
 	d.WriteFile(name, string(data))
 }
 
@@ -160,13 +160,13 @@ func (d desk) holdElsewhere(conversation string) (pid string, kill func()) {
 	d.T.Helper()
 	other := d.Command(testkit.Claude(d.T), "-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json", "--resume="+conversation)
 	testkit.Must(other.StdinPipe()) // open, so that it waits
-	rig.Check(d.T, other.Start())
+	testkit.Check(d.T, other.Start())
 	pid = strconv.Itoa(other.Process.Pid)
 	testkit.Eventually(d.T, "the other Claude to list itself", func() bool {
 		return strings.Contains(d.ReadFile(".claude/sessions/"+pid+".json"), conversation)
 	})
 	return pid, func() {
-		rig.Check(d.T, other.Process.Kill())
+		testkit.Check(d.T, other.Process.Kill())
 		_ = other.Wait()
 	}
 }

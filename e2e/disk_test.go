@@ -53,7 +53,7 @@ func drained(t *testing.T, hub, host *rig.Machine, id string, want []string) {
 	for _, ev := range hub.Events(id, api.EventMessage) {
 		if ev.Blob != nil {
 			data, err := hub.Client().Download(t.Context(), ev.Blob.ID)
-			rig.Check(t, err)
+			testkit.Check(t, err)
 			ev.Text = string(data)
 		}
 		got = append(got, ev.Text)
@@ -89,7 +89,7 @@ func TestFullDisk_OfTheHub(t *testing.T) {
 	defer heard()
 	for _, err := range hub.Client().Follow(ctx, id, api.FollowOptions{Reconnect: api.Reconnect{Trouble: func(f *api.Failure) { told = f; heard() }}}) {
 		if ctx.Err() == nil {
-			rig.Check(t, err)
+			testkit.Check(t, err)
 		}
 	}
 	if told == nil || told.Code != api.CodeDiskFull {

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
@@ -24,7 +25,7 @@ type diagnosis struct {
 func fails(m *rig.Machine, check string, says ...string) {
 	m.T.Helper()
 	var all []diagnosis
-	rig.Check(m.T, json.Unmarshal([]byte(m.Expect(1, "doctor", "--json").Stdout), &all))
+	testkit.Check(m.T, json.Unmarshal([]byte(m.Expect(1, "doctor", "--json").Stdout), &all))
 	i := slices.IndexFunc(all, func(f diagnosis) bool { return f.Check == check && !f.OK && f.Mend != "" })
 	if i < 0 {
 		m.T.Fatalf("%s did not fail with a way to mend it: %+v", check, all)

@@ -41,10 +41,10 @@ func (d desk) editor(forms bool, args ...string) *editor {
 	d.T.Helper()
 	cmd := d.Command("reins", append([]string{"acp"}, args...)...)
 	stdin, err := cmd.StdinPipe()
-	rig.Check(d.T, err)
+	testkit.Check(d.T, err)
 	stdout, pipe := io.Pipe()
 	cmd.Stdout, cmd.Stderr = pipe, os.Stderr
-	rig.Check(d.T, cmd.Start())
+	testkit.Check(d.T, cmd.Start())
 	e := &editor{d: d, requests: make(chan editorRequest, 10)}
 	e.conn = acp.NewClientSideConnection(e, stdin, stdout)
 	e.conn.SetLogger(slog.New(slog.DiscardHandler))
@@ -61,7 +61,7 @@ func (d desk) editor(forms bool, args ...string) *editor {
 		hello.ClientCapabilities.Elicitation = &acp.ElicitationCapabilities{Form: &acp.ElicitationFormCapabilities{}}
 	}
 	reply, err := e.conn.Initialize(d.T.Context(), hello)
-	rig.Check(d.T, err)
+	testkit.Check(d.T, err)
 	d.same("the protocol", int(reply.ProtocolVersion), 1)
 	return e
 }
@@ -126,7 +126,7 @@ func (e *editor) asked(parts ...string) editorRequest {
 func (e *editor) newSession() acp.NewSessionResponse {
 	e.d.T.Helper()
 	s, err := e.conn.NewSession(e.d.T.Context(), acp.NewSessionRequest{Cwd: e.d.Work, McpServers: []acp.McpServer{}})
-	rig.Check(e.d.T, err)
+	testkit.Check(e.d.T, err)
 	return s
 }
 

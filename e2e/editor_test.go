@@ -9,6 +9,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
 )
@@ -38,7 +39,7 @@ func TestEditor_StartsASession(t *testing.T) {
 	d.same("thoughts", e.shown("agent_thought_chunk"), "Let me see.")
 	rig.Contains(t, e.shown("tool_call"), `"kind":"execute"`, "echo found")
 	rig.Contains(t, e.shown("tool_call_update"), `"status":"completed"`, "found")
-	rig.Check(t, e.conn.Cancel(t.Context(), acp.CancelNotification{SessionId: id}))
+	testkit.Check(t, e.conn.Cancel(t.Context(), acp.CancelNotification{SessionId: id}))
 	d.same("the stop reason", ended(), "cancelled")
 	d.same("the state", d.Session(string(id)).State, api.StateInterrupted)
 
@@ -68,7 +69,7 @@ func TestEditor_StartsASession(t *testing.T) {
 
 	// A plan is accepted into another mode, which the editor is told of.
 	_, err := e.conn.SetSessionMode(t.Context(), acp.SetSessionModeRequest{SessionId: id, ModeId: api.ModePlan})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	d.AwaitSettled(string(id))
 	ended = e.prompt(id, d.calls(model.Tool("ExitPlanMode", nil)))
 	e.asked("switch_mode").choose(api.ModeAcceptEdits)
@@ -101,7 +102,7 @@ func TestEditor_JoinsASession(t *testing.T) {
 	rig.Contains(t, joined.shown(userSaid), "from the phone")
 	resumed := d.editor(false)
 	_, err := resumed.conn.ResumeSession(t.Context(), acp.ResumeSessionRequest{SessionId: sid, Cwd: d.Work})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	resumed.asked("touch two").choose("no such option")
 	resumed.awaitShown(agentSaid, "No answer was given")
 	d.same("history on a resume", resumed.shown(userSaid), "")
@@ -112,7 +113,7 @@ func TestEditor_JoinsASession(t *testing.T) {
 	e := d.editor(false)
 	for cwd, want := range map[string]int{d.Work: 1, d.Home: 0} {
 		list, err := e.conn.ListSessions(t.Context(), acp.ListSessionsRequest{Cwd: &cwd})
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		d.same("sessions in "+cwd, len(list.Sessions), want)
 	}
 	load := acp.LoadSessionRequest{SessionId: "none", Cwd: d.Work, McpServers: []acp.McpServer{}}
@@ -121,7 +122,7 @@ func TestEditor_JoinsASession(t *testing.T) {
 	}
 	load.SessionId = sid
 	_, err = e.conn.LoadSession(t.Context(), load)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	rig.Contains(t, e.shown(userSaid)+e.shown(agentSaid)+e.shown("tool_call"), "from the phone", "Starting.", "touch one")
 
 	// A prompt of the editor's waits behind the turn, and does not end with it.
@@ -136,7 +137,7 @@ func TestEditor_JoinsASession(t *testing.T) {
 	// A cancel withdraws the request, and a prompt resumes a stopped session.
 	ended = e.prompt(sid, d.calls(shellCall("mkdir three")))
 	request := e.asked("mkdir three")
-	rig.Check(t, e.conn.Cancel(t.Context(), acp.CancelNotification{SessionId: sid}))
+	testkit.Check(t, e.conn.Cancel(t.Context(), acp.CancelNotification{SessionId: sid}))
 	d.same("the stop reason", ended(), "cancelled")
 	received(d, "the request to be withdrawn", request.withdrawn)
 	d.stopped(id)

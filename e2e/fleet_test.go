@@ -16,7 +16,7 @@ import (
 func (d desk) hostNamed(name string) api.Host {
 	d.T.Helper()
 	hosts, err := d.Client().Hosts(d.T.Context())
-	rig.Check(d.T, err)
+	testkit.Check(d.T, err)
 	if i := slices.IndexFunc(hosts, func(h api.Host) bool { return h.Name == name }); i >= 0 {
 		return hosts[i]
 	}
@@ -46,7 +46,7 @@ func (d desk) paste(m *rig.Machine, name string, flags ...string) *rig.Daemon {
 func TestFleet_ThreeHosts(t *testing.T) {
 	d := desk{rig.Bare(t)}
 	d.Hub()
-	rig.Check(t, d.Command("git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "--quiet", "--allow-empty", "-m", "first").Run())
+	testkit.Check(t, d.Command("git", "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "--quiet", "--allow-empty", "-m", "first").Run())
 	laptop, one, two := d.machineFor(), d.machineFor(), d.machineFor()
 	laptop.Allow("roots")
 	two.WriteFile(".reins/config.toml", "[host]\nlabels = ['Pool', 'gpu']\nmax_sessions = 1\n")

@@ -18,7 +18,7 @@ func TestBadInput_Starting(t *testing.T) {
 	rig.Contains(t, m.Expect(1, "host").Stderr, "not paired", "reins pair")
 
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	defer taken.Close()
 	rig.Contains(t, m.Expect(1, "up", "--listen", taken.Addr().String()).Stderr, "in use", "--listen")
 	rig.Contains(t, m.Expect(1, "up", "--detach", "--listen", taken.Addr().String()).Stderr, "in use")
@@ -39,7 +39,7 @@ func TestBadInput_Starting(t *testing.T) {
 func TestBadInput_Sessions(t *testing.T) {
 	m := rig.WithStandIn(t)
 	m.Up("--root", m.Work)
-	rig.Check(t, os.Symlink(m.Bin, filepath.Join(m.Work, "way-out")))
+	testkit.Check(t, os.Symlink(m.Bin, filepath.Join(m.Work, "way-out")))
 	for why, args := range map[string][]string{
 		"no folder":          {"--cwd", "missing"},
 		"outside the roots":  {"--cwd", m.Home},

@@ -173,11 +173,11 @@ func TestMesh_TheProcessNamesTheSender(t *testing.T) {
 	outside := d.Command("reins", "mcp")
 	outside.Env = append(slices.Clone(outside.Env), asB)
 	in, out := testkit.Must(outside.StdinPipe()), bufio.NewReader(testkit.Must(outside.StdoutPipe()))
-	rig.Check(t, outside.Start())
+	testkit.Check(t, outside.Start())
 	testkit.Must(in.Write([]byte(sendOverMCP)))
 	testkit.Must(out.ReadString('\n'))
 	rig.Contains(t, testkit.Must(out.ReadString('\n')), "in no session of reins")
-	rig.Check(t, errors.Join(in.Close(), outside.Wait()))
+	testkit.Check(t, errors.Join(in.Close(), outside.Wait()))
 
 	d.WriteFile("work/calls", sendOverMCP)
 	d.WriteFile("work/speak.sh", "#!/bin/sh\n{ cat calls; until grep -qs '\"id\":2' replies; do sleep 0.05; done; } | "+asB+" "+outside.Path+" mcp --home ~/.reins >replies\n")

@@ -48,13 +48,13 @@ func TestMesh_InANativeTerminal(t *testing.T) {
 	// A relay that is killed before its receipt: its stdout is a full pipe, so it has the reply and cannot print it.
 	relay := func() *exec.Cmd {
 		read, write, err := os.Pipe()
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		t.Cleanup(func() { _, _ = read.Close(), write.Close() })
-		rig.Check(t, write.SetWriteDeadline(time.Now().Add(50*time.Millisecond)))
+		testkit.Check(t, write.SetWriteDeadline(time.Now().Add(50*time.Millisecond)))
 		_, _ = write.Write(make([]byte, 1<<20))
 		cmd := d.Command("reins", "hook", "--started", fmt.Sprint(s.Process.PID))
 		cmd.Stdin, cmd.Stdout = strings.NewReader(`{"hook_event_name":"PostToolUse"}`), write
-		rig.Check(t, cmd.Start())
+		testkit.Check(t, cmd.Start())
 		return cmd
 	}
 	// carriers waits until the host has tied that many messages to as many hooks.
@@ -72,7 +72,7 @@ func TestMesh_InANativeTerminal(t *testing.T) {
 	carriers(2, 1)
 	s.typed("an overlapping hook")
 	d.same("each has its own batch", fmt.Sprint(d.fate(first), "; ", d.fate(second), "; ", d.heard("the first batch")), "desk leased 1; desk delivered 1; false")
-	rig.Check(t, stuck.Process.Kill())
+	testkit.Check(t, stuck.Process.Kill())
 	_ = stuck.Wait()
 	d.awaitFate(first, "desk leased 2")
 	carriers(1, 0)
@@ -86,7 +86,7 @@ func TestMesh_InANativeTerminal(t *testing.T) {
 		carriers(1, 0)
 		stuck = relay()
 		carriers(1, 1)
-		rig.Check(t, stuck.Process.Kill())
+		testkit.Check(t, stuck.Process.Kill())
 		_ = stuck.Wait()
 	}
 	d.awaitFate(doomed, "desk dead 5")
@@ -101,8 +101,8 @@ func TestMesh_KeysWakeATerminalWithoutItsInbox(t *testing.T) {
 	var state struct {
 		Terminal struct{ Inbox struct{ Socket string } }
 	}
-	rig.Check(t, json.Unmarshal([]byte(hostCheckpoint(d.Machine)), &state))
-	rig.Check(t, os.Remove(state.Terminal.Inbox.Socket))
+	testkit.Check(t, json.Unmarshal([]byte(hostCheckpoint(d.Machine)), &state))
+	testkit.Check(t, os.Remove(state.Terminal.Inbox.Socket))
 
 	s.Type("put aside")
 	s.Await("put aside")

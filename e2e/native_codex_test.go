@@ -176,7 +176,7 @@ func TestNativeCodex_PromptsFromAfar(t *testing.T) {
 	shell := d.Shell(100, 40)
 	shell.Enter("export FROM_THE_SHELL=yes; unset TMUX TMUX_PANE; PATH=" + d.Bin + ":$PWD/../few")
 	for _, program := range []string{"sh", "clear", "sleep", "stty"} { // and no tmux
-		rig.Check(t, os.Symlink(testkit.Must(exec.LookPath(program)), d.Home+"/few/"+program))
+		testkit.Check(t, os.Symlink(testkit.Must(exec.LookPath(program)), d.Home+"/few/"+program))
 	}
 	s := d.codexIn(shell, "-s", "workspace-write")
 	s.Await(" default · ")
@@ -265,7 +265,7 @@ func TestNativeCodex_PolicyAndAHostThatIsAway(t *testing.T) {
 
 	// A process that is not the terminal's is hung up on.
 	short, done, err := sockpath.Short(socket)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	defer done()
 	conn := testkit.Must(net.Dial("unix", short))
 	defer conn.Close()

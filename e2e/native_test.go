@@ -223,8 +223,8 @@ func TestNative_InstalledHooks(t *testing.T) {
 	d := nativeDesk(t)
 	own := "{\n  \"zebra\": \"<kept>\",\n  \"hooks\": {\n    \"Stop\": [\n      {\n        \"hooks\": [\n          {\n            \"type\": \"command\",\n            \"command\": \"echo >> $HOME/stops\"\n          }\n        ]\n      }\n    ]\n  }\n}\n"
 	d.WriteFile("dotfiles/settings.json", own)
-	rig.Check(t, os.MkdirAll(filepath.Join(d.Home, ".claude"), 0o700))
-	rig.Check(t, os.Symlink("../dotfiles/settings.json", filepath.Join(d.Home, ".claude/settings.json")))
+	testkit.Check(t, os.MkdirAll(filepath.Join(d.Home, ".claude"), 0o700))
+	testkit.Check(t, os.Symlink("../dotfiles/settings.json", filepath.Join(d.Home, ".claude/settings.json")))
 	d.WriteFile("work/notes", "harmless")
 	d.Hub()
 	host := d.Join(d.Addr)

@@ -9,14 +9,13 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/testkit"
-	"github.com/reins/reins/internal/testkit/rig"
 )
 
 func TestNative_BehindASlowWrapper(t *testing.T) {
 	d := nativeDesk(t)
 	wrapper := filepath.Join(d.Bin, "claude")
-	rig.Check(t, os.Remove(wrapper))
-	rig.Check(t, os.WriteFile(wrapper, []byte("#!/bin/sh\nuntil [ -e $HOME/seated ]; do sleep 0.1; done; sleep 2.5\n'"+testkit.Claude(t)+"' \"$@\"\necho >$HOME/quit\n"), 0o700))
+	testkit.Check(t, os.Remove(wrapper))
+	testkit.Check(t, os.WriteFile(wrapper, []byte("#!/bin/sh\nuntil [ -e $HOME/seated ]; do sleep 0.1; done; sleep 2.5\n'"+testkit.Claude(t)+"' \"$@\"\necho >$HOME/quit\n"), 0o700))
 	d.Up()
 	tui := d.Shell(100, 40).Launch("reins", "claude", "--permission-mode", "manual")
 	s := d.seated(tui)
@@ -39,7 +38,7 @@ func TestNative_BehindASlowWrapper(t *testing.T) {
 	d.same("the agent runs, and its wrapper saw it quit", []bool{proc.Running(pid), d.Exists("quit")}, []bool{false, true})
 
 	// A fork copies its history, whose tokens have been counted. Claude wraps a tall paste in tags.
-	rig.Check(t, os.Remove(wrapper))
+	testkit.Check(t, os.Remove(wrapper))
 	d.Link("claude", testkit.Claude(t))
 	fork := d.sit("--resume", first, "--fork-session")
 	fork.typed("a\nb\nc\nd\ne")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
 )
@@ -56,8 +57,8 @@ func TestOpenCode_AsksWhateverItsSettingsSay(t *testing.T) {
 	d.sent(d.last(), 0, "private key")
 
 	response, err := http.Get("http://" + addr + "/session")
-	rig.Check(t, err)
-	rig.Check(t, response.Body.Close())
+	testkit.Check(t, err)
+	testkit.Check(t, response.Body.Close())
 	d.same("its HTTP port", response.StatusCode, http.StatusUnauthorized)
 
 	d.Must("deny", ask.ID, "-m", "use the other door")
@@ -147,7 +148,7 @@ func TestOpenCode_SettingsPatchesImagesAndForks(t *testing.T) {
 
 	d.stopped(fork)
 	d.stopped(id)
-	rig.Check(t, os.RemoveAll(d.Home+"/.local/share/opencode"))
+	testkit.Check(t, os.RemoveAll(d.Home+"/.local/share/opencode"))
 	d.Must("resume", id)
 	d.failed(id, "conversation_missing")
 }

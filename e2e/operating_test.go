@@ -86,11 +86,11 @@ notify = [{webhook = "%s/SECRET-PATH", secret = "whsec_SECRETAAAAAAAAAAAAAAAAAAA
 		})
 	}
 	ready(http.StatusOK)
-	rig.Check(t, database.Stop())
+	testkit.Check(t, database.Stop())
 	ready(http.StatusServiceUnavailable)
 	alive, _ := knock(d.Machine, "", "GET /healthz")
 	d.same("health without a database", alive, http.StatusOK)
-	rig.Check(t, database.Resume())
+	testkit.Check(t, database.Resume())
 	ready(http.StatusOK)
 	hub.Signal(syscall.SIGTERM)
 	testkit.Eventually(t, "the host to miss the hub", func() bool { return strings.Contains(d.ReadFile("daemon.log"), "no link") })
@@ -130,7 +130,7 @@ func TestOperating_Drain(t *testing.T) {
 	replies := bufio.NewReader(slow)
 	reply := func() int {
 		resp, err := http.ReadResponse(replies, nil)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		defer resp.Body.Close()
 		return resp.StatusCode
 	}

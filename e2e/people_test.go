@@ -20,7 +20,7 @@ func following(t *testing.T, c *http.Client, m *rig.Machine, token string) <-cha
 	req := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+m.Addr+"/api/v1/events", nil))
 	req.Header.Set("Authorization", "Bearer "+token)
 	resp, err := c.Do(req) //nolint:bodyclose // the goroutine does
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	testkit.Same(t, "the stream's start", []any{resp.StatusCode, bufio.NewScanner(resp.Body).Scan()}, []any{200, true})
 	ended := make(chan struct{})
 	go func() {

@@ -27,7 +27,7 @@ func TestPlainController_UsesEveryKind(t *testing.T) {
 	d.WriteFile("work/notes.txt", "héllo")
 	d.WriteFile("work/escapes.txt", strings.Repeat("\x01", 40_000))
 	d.WriteFile("secret.txt", "outside")
-	rig.Check(t, os.Symlink("../secret.txt", filepath.Join(d.Work, "link")))
+	testkit.Check(t, os.Symlink("../secret.txt", filepath.Join(d.Work, "link")))
 	git(d.Work, "add", ".")
 	git(d.Work, "commit", "-m", "first")
 	trees := filepath.Join(d.Home, "trees")

@@ -83,7 +83,7 @@ func TestPlainController_EveryMemberOfARequest(t *testing.T) {
 		testkit.Must(json.Marshal(append(keep, "IS_SANDBOX")))))
 	sent := func() string {
 		var body doc
-		rig.Check(t, json.Unmarshal(d.last().Body, &body))
+		testkit.Check(t, json.Unmarshal(d.last().Body, &body))
 		return body.text("model", "thinking.type", "thinking.budget_tokens", "output_config.effort")
 	}
 	subagent := func() model.Block { return subagentCall(d.calls(model.Text("the subagent's words")), false) }
@@ -150,7 +150,7 @@ func TestHost_RefusesBypassUnlessItsOwnerAllows(t *testing.T) {
 	d.AwaitOnline(false)
 	waited := d.Run("--mode", "bypassPermissions", "never")
 	_, err := d.Client().UpdateSession(t.Context(), id, api.SessionUpdate{Settings: api.Settings{Mode: api.ModeBypass}})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	d.Serve("host")
 	d.failed(waited, api.CodeHostRefuses)
 	d.AwaitSettled(id)

@@ -186,7 +186,7 @@ func TestPolicy_TheHostHasTheLastWord(t *testing.T) {
 	if len(changes) != 2 || !strings.Contains(string(changes[0].Input)+string(changes[1].Input), "second-thoughts") {
 		t.Errorf("the audit has %+v, want the file's two good forms", changes)
 	}
-	rig.Check(t, os.Remove(filepath.Join(d.Home, file)))
+	testkit.Check(t, os.Remove(filepath.Join(d.Home, file)))
 	d.same("without the file", verdict("touch low"), "allow hub")
 }
 

@@ -28,7 +28,7 @@ func (s seat) lookOn() onlooker {
 	ws, _, err := websocket.Dial(s.T.Context(), "http://"+s.Addr+"/api/v1/relay", &websocket.DialOptions{ //nolint:bodyclose // the socket owns it
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + s.Login().Token}},
 	})
-	rig.Check(s.T, err)
+	testkit.Check(s.T, err)
 	s.T.Cleanup(func() { _ = ws.CloseNow() })
 	o := onlooker{s, ws}
 	o.send(steer.Message{Op: steer.OpSubscribe, From: steer.MaxNumber, Credit: steer.MaxNumber})
@@ -37,7 +37,7 @@ func (s seat) lookOn() onlooker {
 
 func (o onlooker) send(m steer.Message) {
 	m.Stream = o.seat.id
-	rig.Check(o.seat.T, o.ws.Write(o.seat.T.Context(), websocket.MessageText, testkit.Must(steer.EncodeMessage(m))))
+	testkit.Check(o.seat.T, o.ws.Write(o.seat.T.Context(), websocket.MessageText, testkit.Must(steer.EncodeMessage(m))))
 }
 
 func (o onlooker) steer(chunk string) { o.send(steer.Message{Op: steer.OpSteer, Chunk: chunk}) }
@@ -120,7 +120,7 @@ func TestRelay_ClaudesTerminalFromAfar(t *testing.T) {
 	o.await(steer.OpData, "\x1b[8;20;60t")
 	d.same("the desk's clients and pipe", strings.TrimSpace(s.Tmux("display", "-p", "#{session_attached} #{pane_pipe}")), "0 1")
 
-	rig.Check(t, s.Process.Signal(syscall.SIGKILL))
+	testkit.Check(t, s.Process.Signal(syscall.SIGKILL))
 	testkit.Eventually(t, "the agent to go", func() bool { return !s.Process.Running() })
 	o.steer("touch in-the-shell\r")
 	o.await(steer.OpRefused, api.CodeNoTerminal)

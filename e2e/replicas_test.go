@@ -70,7 +70,7 @@ func TestReplicas_AnyServesAny(t *testing.T) {
 	lines := bufio.NewScanner(stream.Body)
 	for lines.Scan() && !strings.Contains(lines.Text(), `"offset":0,"text":"F`) {
 	}
-	rig.Check(t, lines.Err())
+	testkit.Check(t, lines.Err())
 	close(seen)
 
 	// Answers race on both.
@@ -91,7 +91,7 @@ func TestReplicas_AnyServesAny(t *testing.T) {
 	a.far.Must("token", "revoke", token.ID)
 	for lines = bufio.NewScanner(feed.Body); lines.Scan(); {
 	}
-	rig.Check(t, lines.Err())
+	testkit.Check(t, lines.Err())
 
 	// A second process with the host's credential is found out, and revoking cuts the first off.
 	twin := rig.Bare(t)
@@ -120,12 +120,12 @@ func TestReplicas_LoseOneAndRestartTheDatabase(t *testing.T) {
 	a.farHub.Kill()
 	d.AwaitOnline(false)
 	d.Must("approve", second.ID)
-	rig.Check(t, a.server.Crash())
+	testkit.Check(t, a.server.Crash())
 	refused := open(d.Machine, d.Login().Token, "GET /api/v1/asks", "")
 	d.same("the status", refused.StatusCode, http.StatusServiceUnavailable)
-	rig.Check(t, refused.Body.Close())
+	testkit.Check(t, refused.Body.Close())
 	a.linksTo.Store(&d.Addr)
-	rig.Check(t, a.server.Resume())
+	testkit.Check(t, a.server.Resume())
 	d.AwaitOnline(true)
 	d.Wait(id, 0)
 	d.same("what ran", d.ReadFile("work/ran"), "1\n2\n")
@@ -162,7 +162,7 @@ func TestReplicas_ShareATerminal(t *testing.T) {
 func TestReplicas_ABadDatabaseIsNamedWithoutItsPassword(t *testing.T) {
 	m, db := rig.Bare(t), pg.Database(t)
 	m.Hub("--db", db).Kill()
-	rig.Check(t, pg.Exec(db, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`))
+	testkit.Check(t, pg.Exec(db, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`))
 	for db, want := range map[string]string{
 		db: "newer reins",
 		strings.Replace(db, pg.Password, pg.Password+"x", 1):   "password authentication failed",

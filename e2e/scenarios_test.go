@@ -34,7 +34,7 @@ func TestPrompts_SentWhileStartingAreReadInOrder(t *testing.T) {
 	m.WriteFile("bin/claude", "#!/bin/sh\nuntil [ -e \"$HOME/go\" ]; do sleep 0.05; done\nexec "+testkit.Claude(t)+` "$@"`)
 	m.Up()
 	session, err := m.Client().CreateSession(t.Context(), api.NewSession{Cwd: m.Work})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	m.Must("send", session.ID, "Alpha")
 	m.Must("send", session.ID, "Bravo")
 	testkit.Same(t, "the status", m.Session(session.ID).Status, api.StatusStarting)
@@ -58,7 +58,7 @@ func TestPrompts_NeverInterruptUnlessTold(t *testing.T) {
 
 	m.Must("send", id, "one")
 	_, err := m.Client().Send(t.Context(), id, api.NewPrompt{Text: "two"})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	testkit.Same(t, "send from stdin", m.Start("three\n", "send", id, "-")().Code, 0)
 	m.Must("set", id, "--effort", "low") // confirmed only once the host has the three
 	m.AwaitSettled(id)
@@ -79,20 +79,20 @@ func TestPrompts_NoRequestWaitsForATurn(t *testing.T) {
 	proxy := httptest.NewServer(http.TimeoutHandler(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: m.Addr}), testkit.Patience/2, ""))
 	defer proxy.Close()
 	c, err := api.NewClient(proxy.URL, m.Login().Token)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 
 	hold := make(chan struct{})
 	session, err := c.CreateSession(t.Context(), api.NewSession{Prompt: m.Model.Script(model.Reply(model.Hold(hold), model.Text("slow")))})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	prompt, err := c.Send(t.Context(), session.ID, api.NewPrompt{Text: "next"})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	testkit.Same(t, "the prompt's state", prompt.State, api.PromptQueued)
 	close(hold)
 	m.Wait(session.ID, 0)
 
 	var said []string
 	for ev, err := range c.Events(t.Context(), session.ID, api.EventQuery{}) {
-		if rig.Check(t, err); ev.Kind == api.EventMessage {
+		if testkit.Check(t, err); ev.Kind == api.EventMessage {
 			said = append(said, ev.Text)
 		}
 	}
@@ -122,7 +122,7 @@ func TestAsks_AnsweredInAnOutage(t *testing.T) {
 	link.Cut()
 	m.AwaitOnline(false)
 	m.Must("approve", ask.ID)
-	rig.Check(t, agent.Signal(syscall.SIGINT))
+	testkit.Check(t, agent.Signal(syscall.SIGINT))
 	testkit.Eventually(t, "the agent to give up", func() bool { return !agent.Running() })
 	link.Restore()
 	rig.Contains(t, m.AwaitAskState(ask.ID, api.AskWithdrawn).Outcome, "did not reach the agent")
@@ -158,7 +158,7 @@ func TestAsks_SettleOnceForEveryone(t *testing.T) {
 	m := rig.New(t)
 	m.Up()
 	phone, err := api.NewClient(m.Login().URL, m.Must("token", "create", "phone"))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	var steps []model.Step
 	for i := range 6 {
 		steps = append(steps, shellStep(fmt.Sprintf("echo %d >> ran", i)))
@@ -168,7 +168,7 @@ func TestAsks_SettleOnceForEveryone(t *testing.T) {
 	// The phone sees the first ask, goes offline, and comes back after it is answered at the desk.
 	first, cursor := m.AwaitAsk(id), ""
 	for change, err := range phone.Watch(t.Context(), api.WatchOptions{}) {
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		cursor = change.Cursor
 		break
 	}
@@ -178,7 +178,7 @@ func TestAsks_SettleOnceForEveryone(t *testing.T) {
 	testkit.Same(t, "the answer that won", late.Ask.Answer.Decision, api.Allow)
 	rig.Contains(t, late.Detail, "owner (cli on ")
 	for change, err := range phone.Watch(t.Context(), api.WatchOptions{After: cursor}) {
-		if rig.Check(t, err); change.Kind == api.ChangeReady {
+		if testkit.Check(t, err); change.Kind == api.ChangeReady {
 			t.Fatal("the phone caught up, and never heard that the ask is settled")
 		}
 		if change.Ask != nil && change.Ask.ID == first.ID && change.Ask.State != api.AskOpen {
@@ -248,9 +248,9 @@ func TestMode_Sticks(t *testing.T) {
 	m.Wait(id, 0)
 
 	fresh, err := api.NewClient(m.Login().URL, m.Must("token", "create", "fresh"))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	_, err = fresh.Send(t.Context(), id, api.NewPrompt{Text: edit("b")})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	m.Wait(id, 0)
 	up.Kill()
 	m.Up()
@@ -293,7 +293,7 @@ func TestOutput_LongLines(t *testing.T) {
 	for i, size := range sizes {
 		ev := events[i]
 		whole, err := m.Client().Download(t.Context(), ev.Blob.ID)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		if ev.Cut || len(whole) != size || ev.Text == "" || !bytes.HasPrefix(whole, []byte(ev.Text)) {
 			t.Errorf("a message of %d bytes came as %d, with a preview of %d (cut: %v)", size, len(whole), len(ev.Text), ev.Cut)
 		}

@@ -25,13 +25,14 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/rig"
 )
 
 // privateCA gives m's hub a certificate for hub.test, and returns the path of the authority's own.
 func privateCA(m *rig.Machine) string {
 	write := func(name, kind string, der []byte, err error) string {
-		rig.Check(m.T, err)
+		testkit.Check(m.T, err)
 		return m.WriteFile(name, string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
 	}
 	caKey, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
@@ -93,7 +94,7 @@ func runUnit(m *rig.Machine) *rig.Daemon {
 		key, value, _ := strings.Cut(line, "=")
 		for _, quoted := range regexp.MustCompile(`"(\\.|[^"\\])*"`).FindAllString(value, -1) {
 			word, err := strconv.Unquote(quoted)
-			rig.Check(m.T, err)
+			testkit.Check(m.T, err)
 			words[key] = append(words[key], strings.ReplaceAll(word, "%%", "%"))
 		}
 	}
@@ -134,8 +135,8 @@ func TestService_BehindAProxyWithAPrivateCA(t *testing.T) {
 		}
 	}
 	fleeting := far.WriteFile("go-build1/exe/reins", far.ReadFile("bin/reins"))
-	rig.Check(t, far.Command(fleeting, again...).Run())
-	rig.Check(t, os.Remove(fleeting))
+	testkit.Check(t, far.Command(fleeting, again...).Run())
+	testkit.Check(t, os.Remove(fleeting))
 	service := runUnit(far.Machine)
 	d.awaitHost("far", true)
 

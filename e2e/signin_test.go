@@ -21,9 +21,9 @@ import (
 func browser(t *testing.T, hubURL string) *api.Client {
 	t.Helper()
 	c, err := api.NewClient(hubURL, "")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	c.HTTP.Jar, err = cookiejar.New(nil)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return c
 }
 
@@ -40,7 +40,7 @@ func inviteIn(t *testing.T, output string) string {
 func signIn(m *rig.Machine, c *api.Client) api.Token {
 	m.T.Helper()
 	token, err := c.SignIn(m.T.Context(), api.SignIn{Code: inviteIn(m.T, m.Must("invite")), Name: "phone"})
-	rig.Check(m.T, err)
+	testkit.Check(m.T, err)
 	return token
 }
 
@@ -54,17 +54,17 @@ func visit(t *testing.T, c *http.Client, route, body string, headers ...string) 
 	t.Helper()
 	method, address, _ := strings.Cut(route, " ")
 	req, err := http.NewRequestWithContext(t.Context(), method, address, strings.NewReader(body))
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	req.Header.Set("Content-Type", "application/json")
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
 	req.Host = req.Header.Get("Host")
 	resp, err := c.Do(req)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	defer resp.Body.Close()
 	data, err := io.ReadAll(resp.Body)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	return page{resp, string(data)}
 }
 
@@ -92,7 +92,7 @@ func TestSignIn_ALinkWorksOnce(t *testing.T) {
 	// Signing in again replaces the browser's token.
 	token := signIn(m, phone)
 	info, err := phone.Info(ctx)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	testkit.Same(t, "the caller", []string{info.Token, info.URL}, []string{token.ID, hub})
 	m.Must("token", "create", "unused")
 	var tokens []api.Token
@@ -109,8 +109,8 @@ func TestSignIn_ALinkWorksOnce(t *testing.T) {
 	tab := browser(t, "http://"+other.Addr)
 	tab.HTTP = phone.HTTP
 	signIn(other, tab)
-	rig.Check(t, tab.SignOut(ctx))
-	rig.Check(t, phone.SignOut(ctx))
+	testkit.Check(t, tab.SignOut(ctx))
+	testkit.Check(t, phone.SignOut(ctx))
 	testkit.Same(t, "cookies left", len(phone.HTTP.Jar.Cookies(reply.Request.URL)), 0)
 	testkit.Same(t, "tokens left", len(rig.JSON[[]api.Token](m, "token", "ls")), 2)
 }
@@ -121,10 +121,10 @@ func TestSignIn_RevokingEndsADevice(t *testing.T) {
 	phone := browser(t, "http://"+m.Addr)
 	token := signIn(m, phone)
 	spare, err := phone.CreateInvite(t.Context(), api.NewInvite{})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 
 	stream, err := phone.HTTP.Get(phone.URL() + "/api/v1/events")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	defer stream.Body.Close()
 	lines := bufio.NewScanner(stream.Body)
 	testkit.Same(t, "the stream's start", []any{stream.StatusCode, lines.Scan()}, []any{200, true})
@@ -181,7 +181,7 @@ func TestSignIn_UnderABasePath(t *testing.T) {
 		phone := browser(t, server.URL+"/reins")
 		signIn(m, phone)
 		_, err := phone.Info(t.Context())
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		app := visit(t, phone.HTTP, "GET "+phone.URL()+"/", "")
 		rig.Contains(t, app.Header.Get("Content-Security-Policy"), "default-src 'none'", "script-src 'self';")
 		testkit.Same(t, "a proxy that "+name,

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
 	"github.com/reins/reins/wire/steer"
@@ -17,7 +18,7 @@ func TestSteerVocabulary(t *testing.T) {
 	id, other := d.finished("hello"), d.finished("hello")
 	envelope := func(f steer.Frame) string {
 		chunk, err := steer.Encode(f)
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		return string(chunk)
 	}
 	send := func(chunk string, args ...string) (done api.Steered) {
@@ -26,7 +27,7 @@ func TestSteerVocabulary(t *testing.T) {
 		if r.Code != 0 {
 			t.Fatalf("steer with %q: %v", chunk, r)
 		}
-		rig.Check(t, json.Unmarshal([]byte(r.Stdout), &done))
+		testkit.Check(t, json.Unmarshal([]byte(r.Stdout), &done))
 		return done
 	}
 	refused := func(session, chunk, code string, opts ...api.WriteOption) *api.Problem {

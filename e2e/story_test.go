@@ -85,7 +85,7 @@ func TestStory_FixAFailingTest(t *testing.T) {
 	var kinds []string
 	for line := range strings.Lines(m.Must("logs", session.ID, "--json")) {
 		var ev api.Event
-		rig.Check(t, json.Unmarshal([]byte(line), &ev))
+		testkit.Check(t, json.Unmarshal([]byte(line), &ev))
 		if ev.Kind != api.EventState && ev.Kind != api.EventNotice {
 			kinds = append(kinds, string(ev.Kind))
 		}

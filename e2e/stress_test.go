@@ -61,7 +61,7 @@ type stress struct {
 
 func (s *stress) create() string {
 	session, err := s.Client().CreateSession(s.T.Context(), api.NewSession{Cwd: s.Work})
-	rig.Check(s.T, err)
+	testkit.Check(s.T, err)
 	return session.ID
 }
 
@@ -108,16 +108,16 @@ func (s *stress) step() {
 		err = c.RemoveSession(ctx, id, api.RemoveOptions{Force: true})
 		s.sessions[i] = s.create()
 	}
-	rig.Check(s.T, err)
+	testkit.Check(s.T, err)
 }
 
 func (s *stress) allow(id string) {
 	asks, err := s.Client().Asks(s.T.Context(), api.AskQuery{Session: id})
-	rig.Check(s.T, err)
+	testkit.Check(s.T, err)
 	for _, ask := range asks {
 		_, err := s.Client().Answer(s.T.Context(), ask.ID, api.Answer{Decision: api.Allow})
 		if p, ok := errors.AsType[*api.Problem](err); !ok || p.Code != api.CodeAskSettled {
-			rig.Check(s.T, err)
+			testkit.Check(s.T, err)
 		}
 	}
 }
@@ -148,7 +148,7 @@ func (s *stress) verify(id string) {
 	s.Must("stop", id)
 
 	prompts, err := s.Client().Prompts(t.Context(), id, api.PromptQuery{})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	testkit.Same(t, "prompts", len(prompts), s.sent[id]+1)
 	settled := map[string]int{}
 	for _, ev := range s.Events(id, api.EventNotice) {

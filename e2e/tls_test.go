@@ -20,12 +20,12 @@ import (
 // issue writes a new certificate for hub.test into the reins home, and returns a client that trusts it alone.
 func issue(m *rig.Machine) *http.Client {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	rig.Check(m.T, err)
+	testkit.Check(m.T, err)
 	template := &x509.Certificate{DNSNames: []string{"hub.test", "*.hub.test"}, NotAfter: time.Now().Add(time.Hour)}
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	rig.Check(m.T, err)
+	testkit.Check(m.T, err)
 	private, err := x509.MarshalPKCS8PrivateKey(key)
-	rig.Check(m.T, err)
+	testkit.Check(m.T, err)
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})
 	m.WriteFile(".reins/cert.pem", string(certPEM))
 	m.WriteFile(".reins/key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})))

@@ -25,11 +25,11 @@ import (
 func (d desk) atDesk(args ...string) string {
 	d.T.Helper()
 	out, err := d.Command(testkit.Claude(d.T), append([]string{"-p", "--output-format=json", "--permission-mode=acceptEdits"}, args...)...).Output()
-	rig.Check(d.T, err)
+	testkit.Check(d.T, err)
 	var result struct {
 		ID string `json:"session_id"`
 	}
-	rig.Check(d.T, json.Unmarshal(out, &result))
+	testkit.Check(d.T, json.Unmarshal(out, &result))
 	return result.ID
 }
 
@@ -99,7 +99,7 @@ func TestImport_S4_NothingIsDoubled(t *testing.T) {
 	d.same("the session", []any{s.ID, s.Status, s.Cwd, s.AgentSession, s.Unread}, []any{id, api.StatusStopped, d.Work, first, false})
 	d.same("the history", d.history(id), ten)
 	input, err := d.Client().Download(t.Context(), d.Events(id, api.EventToolCall)[0].Tool.InputBlob.ID)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	d.same("the lines of a long input", bytes.Count(input, []byte(`line\n`)), 20_000)
 	rig.Contains(t, d.Must("search", "looking"), id)
 
@@ -155,7 +155,7 @@ func TestImport_ReadsEveryKindOfTurn(t *testing.T) {
 	})
 	prompts := d.Events(s.ID, api.EventPrompt)
 	image, err := d.Client().Download(t.Context(), prompts[0].Prompt.Attachments[0].Blob)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	d.same("the rest", []any{s.Title, string(image[:4]), prompts[1].Prompt.Delivery, len(d.Notices(s.ID, "compacted"))}, []any{"A name", "\x89PNG", api.DeliverySteer, 1})
 }
 
@@ -191,17 +191,17 @@ func TestImport_RefusalsAndRewrites(t *testing.T) {
 	conversation := d.atDesk("BEFORE")
 	path := d.transcriptPath(conversation)
 	original, err := os.ReadFile(path)
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	variant := func(name string, content []byte) string {
-		rig.Check(t, os.WriteFile(filepath.Join(filepath.Dir(path), name+".jsonl"), content, 0o600))
+		testkit.Check(t, os.WriteFile(filepath.Join(filepath.Dir(path), name+".jsonl"), content, 0o600))
 		return name
 	}
 	refused("nothing", "No conversation")
 	refused(variant("outside", bytes.ReplaceAll(original, []byte(d.Work), []byte(d.Home))), "outside the roots")
 	d.same("the title of one outside the roots", d.listedTranscript("outside").Title, "")
-	rig.Check(t, os.Truncate(d.transcriptPath(variant("huge", original)), api.MaxTranscriptBytes+1))
+	testkit.Check(t, os.Truncate(d.transcriptPath(variant("huge", original)), api.MaxTranscriptBytes+1))
 	refused("huge", "256 MiB")
-	rig.Check(t, os.Remove(d.transcriptPath("huge")))
+	testkit.Check(t, os.Remove(d.transcriptPath("huge")))
 
 	pid, kill := d.holdElsewhere(conversation)
 	refused(conversation, "pid "+pid, "import again")
@@ -225,7 +225,7 @@ func TestImport_RefusalsAndRewrites(t *testing.T) {
 	d.same("notices of the damaged line", len(d.Notices(id, "import_incomplete")), 1)
 
 	var paired struct{ Credential string }
-	rig.Check(t, json.Unmarshal([]byte(d.ReadFile(".reins/host.json")), &paired))
+	testkit.Check(t, json.Unmarshal([]byte(d.ReadFile(".reins/host.json")), &paired))
 	again := visit(t, http.DefaultClient, "POST http://"+d.Addr+lastPath.Load().(string), "more", "Authorization", "Bearer "+paired.Credential)
 	d.same("a delivery that the hub does not wait for", again.StatusCode, 404)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
 )
@@ -20,8 +21,8 @@ func (d desk) signs() (names []string) {
 	for _, entry := range entries {
 		names = append(names, entry.Name())
 	}
-	rig.Check(d.T, os.RemoveAll(folder))
-	rig.Check(d.T, os.Mkdir(folder, 0o700))
+	testkit.Check(d.T, os.RemoveAll(folder))
+	testkit.Check(d.T, os.Mkdir(folder, 0o700))
 	return names
 }
 
@@ -122,13 +123,13 @@ func TestTrust_InstructionsReadNothingOutside(t *testing.T) {
 	outside := d.WriteFile("outside.md", "IMPORTED-FROM-OUTSIDE")
 	d.WriteFile("work/AGENTS.md", "IMPORTED-FROM-INSIDE")
 	d.WriteFile("work/CLAUDE.md", "See @AGENTS.md and @"+outside+" and @~/.reins/login.json and @linked.md")
-	rig.Check(t, os.Symlink(d.WriteFile("linked.md", "IMPORTED-BY-LINK"), d.Work+"/linked.md"))
+	testkit.Check(t, os.Symlink(d.WriteFile("linked.md", "IMPORTED-BY-LINK"), d.Work+"/linked.md"))
 	d.WriteFile("work/.claude/rules/own.md", "REPO-RULE")
 	d.WriteFile("work/sub/file.txt", "text")
 	for _, name := range []string{".claude/rules/file.md", "sub/CLAUDE.md", "CLAUDE.local.md"} {
-		rig.Check(t, os.Symlink(d.Home+"/linked.md", filepath.Join(d.Work, name)))
+		testkit.Check(t, os.Symlink(d.Home+"/linked.md", filepath.Join(d.Work, name)))
 	}
-	rig.Check(t, os.Symlink(filepath.Dir(d.WriteFile("notes/a.md", "IMPORTED-BY-LINK")), d.Work+"/.claude/rules/folder"))
+	testkit.Check(t, os.Symlink(filepath.Dir(d.WriteFile("notes/a.md", "IMPORTED-BY-LINK")), d.Work+"/.claude/rules/folder"))
 	d.stopped(d.finished(d.calls(d.readCall("work/sub/file.txt"))))
 	d.sent(d.last(), 1, "IMPORTED-FROM-INSIDE", "REPO-RULE")
 	d.sent(d.last(), 0, "IMPORTED-FROM-OUTSIDE", "IMPORTED-BY-LINK", d.Login().Token)
@@ -139,8 +140,8 @@ func TestTrust_InstructionsReadNothingOutside(t *testing.T) {
 		loaded       int
 	}{{"CLAUDE.md", "AGENTS.md", 1}, {"CLAUDE.md", "../.reins/login.json", 0}, {".claude/CLAUDE.md", outside, 0}} {
 		path := filepath.Join(d.Work, link.name)
-		rig.Check(t, os.RemoveAll(d.Work+"/CLAUDE.md"))
-		rig.Check(t, os.Symlink(link.target, path))
+		testkit.Check(t, os.RemoveAll(d.Work+"/CLAUDE.md"))
+		testkit.Check(t, os.Symlink(link.target, path))
 		id := d.finished("hello")
 		d.stopped(id)
 		d.sent(d.last(), link.loaded, "IMPORTED-FROM-INSIDE")

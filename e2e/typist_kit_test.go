@@ -49,7 +49,7 @@ func (c console) shows(what string, fits func(screen.Reading) bool) (r screen.Re
 	testkit.Eventually(c.T, "the screen to show "+what, func() bool {
 		var err error
 		r, err = typist.Look(c.T.Context(), c.target())
-		rig.Check(c.T, err)
+		testkit.Check(c.T, err)
 		return fits(r)
 	})
 	return r
@@ -84,12 +84,12 @@ func (c console) prompt(text string) {
 		err = typist.Prompt(c.T.Context(), c.target(), text)
 		return !errors.Is(err, typist.ErrBusy)
 	})
-	rig.Check(c.T, err)
+	testkit.Check(c.T, err)
 }
 
 func (c console) settle(r screen.Reading, a api.Answer) {
 	c.T.Helper()
-	rig.Check(c.T, typist.Answer(c.T.Context(), c.target(), r.Fingerprint, a))
+	testkit.Check(c.T, typist.Answer(c.T.Context(), c.target(), r.Fingerprint, a))
 }
 
 func picked(values ...string) api.Answer {

@@ -88,7 +88,7 @@ func (c console) refusesToType() {
 	c.notTyped("in a turn", typist.Prompt(ctx, c.target(), "hello"), typist.ErrBusy)
 	c.tui.Keys("BSpace")
 	c.shows("no draft", func(r screen.Reading) bool { return r.Draft == "" })
-	rig.Check(c.T, typist.Interrupt(ctx, c.target()))
+	testkit.Check(c.T, typist.Interrupt(ctx, c.target()))
 	c.idle("")
 }
 
@@ -189,8 +189,8 @@ func (c console) codexDialogs() {
 // suspended leaves a composer on the screen, and a shell at the keyboard.
 func (c console) suspended() {
 	c.idle("")
-	rig.Check(c.T, c.tui.Process.Signal(syscall.SIGSTOP))
-	defer func() { rig.Check(c.T, c.tui.Process.Signal(syscall.SIGKILL)) }()
+	testkit.Check(c.T, c.tui.Process.Signal(syscall.SIGSTOP))
+	defer func() { testkit.Check(c.T, c.tui.Process.Signal(syscall.SIGKILL)) }()
 	c.tui.Await("Stopped")
 	c.notTyped("into the shell", typist.Prompt(c.T.Context(), c.target(), "touch ran"), typist.ErrGone)
 }

@@ -33,7 +33,7 @@ func (c console) watch(flags ...string) watched {
 // slowTmux gives reins a tmux that holds keys back while the file "hold" is in the home, and then writes "held".
 func (d desk) slowTmux() {
 	path, err := exec.LookPath("tmux")
-	rig.Check(d.T, err)
+	testkit.Check(d.T, err)
 	d.WriteFile("bin/tmux", `#!/bin/sh
 case "$*" in *send-keys*)
 	while [ -e "$HOME/hold" ]; do : > "$HOME/held"; sleep 0.02; kill -0 $PPID || exit 1; done
@@ -69,7 +69,7 @@ func (w watched) reply(words string, values ...string) api.Ask {
 	w.T.Helper()
 	ask := w.asks(words)
 	_, err := w.Client().Answer(w.T.Context(), ask.ID, picked(values...))
-	rig.Check(w.T, err)
+	testkit.Check(w.T, err)
 	return w.AwaitAskState(ask.ID, api.AskDelivered)
 }
 
@@ -79,9 +79,9 @@ func (w watched) approveSlowly(ask api.Ask) (release func()) {
 	_ = os.Remove(filepath.Join(w.Home, "held"))
 	hold := w.WriteFile("hold", "")
 	_, err := w.Client().Answer(w.T.Context(), ask.ID, api.Answer{Decision: api.Allow})
-	rig.Check(w.T, err)
+	testkit.Check(w.T, err)
 	testkit.Eventually(w.T, "the key to be on its way", func() bool { return w.Exists("held") })
-	return func() { rig.Check(w.T, os.Remove(hold)) }
+	return func() { testkit.Check(w.T, os.Remove(hold)) }
 }
 
 func (w watched) onlyAtTheDesk(ask api.Ask, why string) {
@@ -116,7 +116,7 @@ func (w watched) eitherSideApproves() {
 	ask := w.asks("afar")
 	w.same("the card", []any{ask.Kind, ask.Tool.Command, w.Session(w.id).Status}, []any{api.AskPermission, "echo x >> afar", api.StatusNeedsYou})
 	var read struct{ Subject string }
-	rig.Check(w.T, json.Unmarshal([]byte(w.Start(w.tui.Tmux("capture-pane", "-p", "-e"), "screen", "--agent", w.tui.Agent)().Stdout), &read))
+	testkit.Check(w.T, json.Unmarshal([]byte(w.Start(w.tui.Tmux("capture-pane", "-p", "-e"), "screen", "--agent", w.tui.Agent)().Stdout), &read))
 	w.same("reins screen", read.Subject, ask.Tool.Command)
 	w.Must("approve", ask.ID)
 	w.AwaitAskState(ask.ID, api.AskDelivered)
@@ -218,7 +218,7 @@ func (w watched) notifyOnly() watched {
 func (w watched) agentDies() {
 	ask := w.asks("told")
 	w.same("the reason", ask.Dialog.Manual, "")
-	rig.Check(w.T, w.tui.Process.Signal(syscall.SIGKILL))
+	testkit.Check(w.T, w.tui.Process.Signal(syscall.SIGKILL))
 	w.tui.Await("Killed")
 	left := w.tui.Screen()
 	rig.Contains(w.T, left, "echo x >> told")

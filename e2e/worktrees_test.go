@@ -159,13 +159,13 @@ func TestWorktrees_Refusals(t *testing.T) {
 	}
 	tree := rig.JSON[[]api.Worktree](d.Machine, "worktrees")[0].Path
 	results, err := d.Client().ReleaseWorktrees(t.Context(), api.ReleaseWorktrees{Paths: []string{shop, tree + "/sub", tree + "/..", tree + "/../../../runs", ""}, Force: true})
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	for _, r := range results {
 		d.same(r.Path, r.Failure.Code, api.CodeNotFound)
 	}
 	d.refuses("nothing was released", "worktrees", "release", "k", "other")
 
-	rig.Check(t, os.RemoveAll(shop))
+	testkit.Check(t, os.RemoveAll(shop))
 	d.same("without its repository", d.trees(), []string{"k dirty=true sessions=0"})
 	d.refuses("only copy", "worktrees", "release", "k")
 	d.Must("worktrees", "release", tree, "--force")

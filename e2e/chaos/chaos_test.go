@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/checker"
 	"github.com/reins/reins/internal/testkit/rig"
 	"github.com/reins/reins/internal/testkit/standin"
@@ -46,19 +47,19 @@ func run(t *testing.T, engine, binary string, faults int) []checker.Breach {
 	record := &checker.Record{}
 	for _, s := range w.sessions {
 		notes, err := checker.ReadNotes(filepath.Join(s.folder, standin.RecordFile))
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		if s.Notes = notes; s.host.real {
 			transcripts, _ := filepath.Glob(filepath.Join(s.host.Home, ".claude", "projects", "*", "*.jsonl"))
 			if len(transcripts) != 1 {
 				t.Fatalf("Claude Code has the transcripts %q", transcripts)
 			}
 			said, err := checker.ReadTranscript(transcripts[0])
-			rig.Check(t, err)
+			testkit.Check(t, err)
 			s.Notes = slices.Concat(said, notes)
 		}
 		record.Sessions = append(record.Sessions, &s.Session)
 	}
-	rig.Check(t, checker.Hub{URL: "http://" + f.door.Addr, Token: w.token}.Read(record))
+	testkit.Check(t, checker.Hub{URL: "http://" + f.door.Addr, Token: w.token}.Read(record))
 	t.Logf("seed %d, %d faults: %s", *seed, faults, done)
 	t.Logf("%d sessions, %d audit rows: %s", len(record.Sessions), len(record.Audit), summarise(w))
 	if len(w.repeats) > 0 {

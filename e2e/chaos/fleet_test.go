@@ -79,7 +79,7 @@ func startFleet(t *testing.T, engine, binary string) *fleet {
 		h := &host{Machine: install(m), name: "h" + strconv.Itoa(i), real: i == 2}
 		m.WriteFile("bin/note", noteCommand)
 		code, err := f.owner.CreatePairCode(t.Context())
-		rig.Check(t, err)
+		testkit.Check(t, err)
 		link, _ := f.addPath("link", addrs...)
 		f.addDaemon("host", m.Serve("host", "--hub", "http://"+link.Addr, "--code", code.Code, "--name", h.name), func() *rig.Daemon { return m.Serve("host") })
 		f.hosts = append(f.hosts, h)
@@ -96,8 +96,8 @@ func (f *fleet) addReplicas(machines []*rig.Machine) {
 	server, url := pg.Start(f.t)
 	down := func(stop func() error) func() func() {
 		return func() func() {
-			rig.Check(f.t, stop())
-			return func() { rig.Check(f.t, server.Resume()) }
+			testkit.Check(f.t, stop())
+			return func() { testkit.Check(f.t, server.Resume()) }
 		}
 	}
 	database := &part{faults: []fault{{"database crashed", down(server.Crash)}, {"database stopped", down(server.Stop)}}}

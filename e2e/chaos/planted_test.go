@@ -12,7 +12,6 @@ import (
 
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/checker"
-	"github.com/reins/reins/internal/testkit/rig"
 )
 
 var planted = flag.Bool("chaos.planted", false, "build reins with each planted bug, and expect the checker to catch it")
@@ -38,12 +37,12 @@ var bugs = []struct {
 
 func TestPlanted(t *testing.T) {
 	root, err := testkit.Root()
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	for _, bug := range bugs {
 		t.Run(bug.name, func(t *testing.T) {
 			path := filepath.Join(root, bug.file)
 			source, err := os.ReadFile(path)
-			rig.Check(t, err)
+			testkit.Check(t, err)
 			if n := strings.Count(string(source), bug.sound); n != 1 {
 				t.Fatalf("%s has %q %d times: plant the bug anew", bug.file, bug.sound, n)
 			}
@@ -52,10 +51,10 @@ func TestPlanted(t *testing.T) {
 			}
 			dir := t.TempDir()
 			copied, overlay, binary := filepath.Join(dir, "broken.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "reins")
-			rig.Check(t, os.WriteFile(copied, []byte(strings.Replace(string(source), bug.sound, bug.broken, 1)), 0o600))
+			testkit.Check(t, os.WriteFile(copied, []byte(strings.Replace(string(source), bug.sound, bug.broken, 1)), 0o600))
 			replace, err := json.Marshal(map[string]any{"Replace": map[string]string{path: copied}})
-			rig.Check(t, err)
-			rig.Check(t, os.WriteFile(overlay, replace, 0o600))
+			testkit.Check(t, err)
+			testkit.Check(t, os.WriteFile(overlay, replace, 0o600))
 			if out, err := exec.Command("go", "build", "-C", root, "-overlay", overlay, "-o", binary, "./cmd/reins").CombinedOutput(); err != nil {
 				t.Fatalf("build: %v\n%s", err, out)
 			}

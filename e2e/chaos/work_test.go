@@ -69,7 +69,7 @@ func startWork(f *fleet) *work {
 		w.racers[name], _ = w.signIn(name)
 	}
 	_, err := f.owner.SetPolicy(w.ctx, api.NewPolicy{Text: policy})
-	rig.Check(f.t, err)
+	testkit.Check(f.t, err)
 
 	watching := make(chan struct{})
 	w.others.Go(func() { w.watch(sync.OnceFunc(func() { close(watching) })) })
@@ -87,9 +87,9 @@ func startWork(f *fleet) *work {
 
 func (w *work) signIn(name string) (*api.Client, string) {
 	token, err := w.owner.CreateToken(w.ctx, api.NewToken{Name: name})
-	rig.Check(w.t, err)
+	testkit.Check(w.t, err)
 	c, err := api.NewClient("http://"+w.door.Addr, token.Secret)
-	rig.Check(w.t, err)
+	testkit.Check(w.t, err)
 	c.HTTP.Transport = &http.Transport{DisableKeepAlives: true} // so each request meets the next replica
 	return c, token.Secret
 }

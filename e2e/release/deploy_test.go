@@ -52,7 +52,7 @@ func TestTheBalancerHidesARollingRestart(t *testing.T) {
 	}
 	balancer := desk.Command(haproxy, "-db", "-f", filepath.Join(root, "deploy", "haproxy.cfg"))
 	balancer.Env = []string{"BALANCER=" + desk.Addr, "HUB1=" + machines[0].Addr, "HUB2=" + machines[1].Addr}
-	rig.Check(t, balancer.Start())
+	testkit.Check(t, balancer.Start())
 	defer func() { _, _ = balancer.Process.Kill(), balancer.Wait() }()
 	serves := func() bool {
 		resp, err := http.Post(front+"/healthz", "", nil) // no client repeats a POST

@@ -32,7 +32,7 @@ var root = testkit.Must(testkit.Root())
 
 func version(t *testing.T) string {
 	var metadata struct{ Version string }
-	rig.Check(t, json.Unmarshal(testkit.Must(os.ReadFile(filepath.Join(root, "dist", "metadata.json"))), &metadata))
+	testkit.Check(t, json.Unmarshal(testkit.Must(os.ReadFile(filepath.Join(root, "dist", "metadata.json"))), &metadata))
 	return metadata.Version
 }
 
@@ -93,7 +93,7 @@ func doesTheJob(t *testing.T, binary, version string) {
 	rig.Contains(t, m.Must("version"), version)
 	rig.Contains(t, m.Must("up", "--detach", "--listen", m.Addr), "#/signin/")
 	app, err := http.Get("http://" + m.Addr + "/")
-	rig.Check(t, err)
+	testkit.Check(t, err)
 	defer app.Body.Close()
 	rig.Contains(t, string(testkit.Must(io.ReadAll(app.Body))), "<script")
 	id := m.Run(m.Model.Script(model.Reply(model.Tool("Bash", map[string]any{"command": "echo $((6*7)) >answer"})), model.Reply(model.Text("It is written."))))

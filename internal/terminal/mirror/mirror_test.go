@@ -44,7 +44,7 @@ func TestAgent_OnlyWhileItIsInFront(t *testing.T) {
 
 	// The person is scrolling back, and has a second pane that shares their keys.
 	desk.Tmux("split-window", "-d", "cat", ";", "set", "-w", "synchronize-panes", "on", ";", "copy-mode")
-	rig.Check(t, agent.Type(ctx, keys))
+	testkit.Check(t, agent.Type(ctx, keys))
 	testkit.Eventually(t, "the very bytes", func() bool {
 		data, _ := os.ReadFile(got)
 		v, err := agent.View(ctx)
@@ -65,9 +65,9 @@ func TestAgent_OnlyWhileItIsInFront(t *testing.T) {
 		}
 	}
 	away("in another pane", mirror.Agent{Pane: tmux.Pane{Socket: agent.Pane.Socket, ID: "%1"}, Process: agent.Process})
-	rig.Check(t, agent.Type(ctx, "\x1a"))
+	testkit.Check(t, agent.Type(ctx, "\x1a"))
 	away("while it is suspended", agent)
-	rig.Check(t, agent.Pane.Write(ctx, "fg\r"))
+	testkit.Check(t, agent.Pane.Write(ctx, "fg\r"))
 	testkit.Eventually(t, "it to take keys again", func() bool { return agent.Type(ctx, "\x03") == nil })
 	away("after it has exited", agent)
 }

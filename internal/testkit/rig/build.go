@@ -56,7 +56,7 @@ var build = sync.OnceValue(func() error {
 
 func built(t *testing.T, name string) string {
 	t.Helper()
-	Check(t, build())
+	testkit.Check(t, build())
 	return filepath.Join(binDir, name)
 }
 
@@ -70,7 +70,7 @@ func FreeAddr(t *testing.T) string {
 			continue
 		}
 		if ln, err := net.Listen("tcp", addr); err == nil {
-			Check(t, ln.Close())
+			testkit.Check(t, ln.Close())
 			return addr
 		}
 	}

@@ -25,16 +25,16 @@ type Daemon struct {
 func (m *Machine) Serve(args ...string) *Daemon {
 	m.T.Helper()
 	log, err := os.OpenFile(filepath.Join(m.Home, "daemon.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	defer log.Close()
 	stdout, err := os.CreateTemp(m.Home, "greeting")
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	defer stdout.Close()
 
 	cmd := exec.Command(filepath.Join(m.Bin, "reins"), args...) // takeDown ends it
 	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = m.Env, m.Work, stdout, log
 	cmd.SysProcAttr = m.user
-	Check(m.T, cmd.Start())
+	testkit.Check(m.T, cmd.Start())
 	d := &Daemon{m: m, cmd: cmd, exited: make(chan struct{}), stdout: filepath.Base(stdout.Name())}
 	go func() {
 		_ = cmd.Wait() // the status is in cmd
@@ -86,7 +86,7 @@ func (d *Daemon) Greeting() string { return d.m.ReadFile(d.stdout) }
 // Signal sends sig, waits for the daemon to exit, and returns its status.
 func (d *Daemon) Signal(sig syscall.Signal) int {
 	d.m.T.Helper()
-	Check(d.m.T, d.cmd.Process.Signal(sig))
+	testkit.Check(d.m.T, d.cmd.Process.Signal(sig))
 	<-d.exited
 	return d.cmd.ProcessState.ExitCode()
 }
@@ -111,6 +111,6 @@ func (d *Daemon) Exit() int {
 // Freeze stops the daemon, as a machine that hangs does, until the result is called.
 func (d *Daemon) Freeze() (thaw func()) {
 	d.m.T.Helper()
-	Check(d.m.T, d.cmd.Process.Signal(syscall.SIGSTOP))
-	return func() { Check(d.m.T, d.cmd.Process.Signal(syscall.SIGCONT)) }
+	testkit.Check(d.m.T, d.cmd.Process.Signal(syscall.SIGSTOP))
+	return func() { testkit.Check(d.m.T, d.cmd.Process.Signal(syscall.SIGCONT)) }
 }

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"syscall"
+
+	"github.com/reins/reins/internal/testkit"
 )
 
 // Disk is a small file system that holds a machine's reins home.
@@ -21,16 +23,16 @@ type Disk struct {
 func (m *Machine) SmallDisk() *Disk {
 	m.T.Helper()
 	mount, real := filepath.Join(m.Home, "disk"), built(m.T, "reins")
-	Check(m.T, os.Mkdir(mount, 0o700))
+	testkit.Check(m.T, os.Mkdir(mount, 0o700))
 	binary, err := os.Stat(real) // the host keeps a copy
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	holder := exec.Command("unshare", "--map-root-user", "--mount", "sh", "-c",
 		`mount -t tmpfs -o size="$2" reins "$1" && echo mounted && read -r _`, "sh", mount, fmt.Sprint(binary.Size()+96<<20))
 	holder.Env = []string{"PATH=/usr/bin:/bin"}
 	release, err := holder.StdinPipe()
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	said, err := holder.StdoutPipe()
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	holder.Stderr = holder.Stdout
 	if err := holder.Start(); err != nil {
 		m.T.Skipf("no file system can be mounted here: %v", err)
@@ -47,7 +49,7 @@ func (m *Machine) SmallDisk() *Disk {
 	m.WriteFile("bin/reins", "#!/bin/sh\nexec nsenter --target "+pid+` --user --mount --preserve-credentials --wd="$PWD" '`+real+`' "$@"`+"\n")
 	m.Env = append(m.Env, "REINS_HOME="+mount)
 	outside := filepath.Join("/proc", pid, "root", mount) // how the test itself gets there
-	Check(m.T, os.Symlink(outside, filepath.Join(m.Home, ".reins")))
+	testkit.Check(m.T, os.Symlink(outside, filepath.Join(m.Home, ".reins")))
 	return &Disk{m: m, filler: filepath.Join(outside, "filler")}
 }
 
@@ -55,7 +57,7 @@ func (m *Machine) SmallDisk() *Disk {
 func (d *Disk) Fill() {
 	d.m.T.Helper()
 	f, err := os.OpenFile(d.filler, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	Check(d.m.T, err)
+	testkit.Check(d.m.T, err)
 	defer f.Close()
 	for block := make([]byte, 1<<20); err == nil; {
 		_, err = f.Write(block)
@@ -68,5 +70,5 @@ func (d *Disk) Fill() {
 // Free gives back what Fill took.
 func (d *Disk) Free() {
 	d.m.T.Helper()
-	Check(d.m.T, os.Remove(d.filler))
+	testkit.Check(d.m.T, os.Remove(d.filler))
 }

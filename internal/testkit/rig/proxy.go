@@ -6,6 +6,8 @@ import (
 	"net"
 	"sync"
 	"testing"
+
+	"github.com/reins/reins/internal/testkit"
 )
 
 // Proxy passes TCP connections on, and can break them as a network does.
@@ -35,7 +37,7 @@ func NewBalancer(t *testing.T, targets ...string) *Proxy {
 func newProxy(t *testing.T, seen *bytes.Buffer, targets ...string) *Proxy {
 	t.Helper()
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
-	Check(t, err)
+	testkit.Check(t, err)
 	p := &Proxy{Addr: ln.Addr().String(), seen: seen, deaf: map[net.Conn]bool{}}
 	var wg sync.WaitGroup
 	t.Cleanup(func() {

@@ -59,14 +59,14 @@ func Bare(t *testing.T) *Machine {
 		t.Parallel()
 	}
 	home, err := filepath.EvalSymlinks(t.TempDir())
-	Check(t, err)
+	testkit.Check(t, err)
 	m := &Machine{T: t, Home: home, Work: filepath.Join(home, "work"), Bin: filepath.Join(home, "bin"), Addr: FreeAddr(t), Model: model.Start(t)}
 	m.Env = append(testkit.Env(home, m.Model.URL, m.Bin), "GIT_CONFIG_NOSYSTEM=1", "GORACE=atexit_sleep_ms=0 log_path="+filepath.Join(home, "race"))
 	if pg.Chosen() {
 		m.Env = append(m.Env, "REINS_DB="+pg.Database(t))
 	}
 	m.WriteFile("work/.git/HEAD", "ref: refs/heads/main\n")
-	Check(t, m.Command("git", "init", "--quiet").Run())
+	testkit.Check(t, m.Command("git", "init", "--quiet").Run())
 	m.Link("reins", built(t, "reins"))
 	t.Cleanup(m.takeDown)
 	return m
@@ -93,18 +93,10 @@ func (m *Machine) takeDown() {
 	}
 }
 
-// Check ends the test on an error.
-func Check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // Processes returns all that run with this machine's home.
 func (m *Machine) Processes() []int {
 	pids, err := proc.WithEnv("HOME=" + m.Home)
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	return pids
 }
 
@@ -112,12 +104,12 @@ func (m *Machine) Processes() []int {
 func (m *Machine) WriteFile(name, content string) string {
 	m.T.Helper()
 	path := filepath.Join(m.Home, name)
-	Check(m.T, os.MkdirAll(filepath.Dir(path), 0o700))
+	testkit.Check(m.T, os.MkdirAll(filepath.Dir(path), 0o700))
 	_ = os.Remove(path) // it may be a link to a real program
 	// A fork while the file is open would make it "busy" to run.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	Check(m.T, os.WriteFile(path, []byte(content), 0o700))
+	testkit.Check(m.T, os.WriteFile(path, []byte(content), 0o700))
 	return path
 }
 
@@ -142,9 +134,9 @@ func (m *Machine) Exists(name string) bool {
 // Link puts a program on the PATH.
 func (m *Machine) Link(name, target string) {
 	m.T.Helper()
-	Check(m.T, os.MkdirAll(m.Bin, 0o700))
+	testkit.Check(m.T, os.MkdirAll(m.Bin, 0o700))
 	_ = os.Remove(filepath.Join(m.Bin, name))
-	Check(m.T, os.Symlink(target, filepath.Join(m.Bin, name)))
+	testkit.Check(m.T, os.Symlink(target, filepath.Join(m.Bin, name)))
 }
 
 // Command prepares a program to run on the machine, in its repository. It is killed if it outlives the test's patience.
@@ -171,7 +163,7 @@ func (m *Machine) Start(stdin string, args ...string) func() Result {
 	var stdout, stderr bytes.Buffer
 	cmd := m.Command("reins", args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	Check(m.T, cmd.Start())
+	testkit.Check(m.T, cmd.Start())
 	return func() Result {
 		if err := cmd.Wait(); err != nil && !errors.As(err, new(*exec.ExitError)) {
 			m.T.Errorf("reins %q: %v", args, err)
@@ -205,7 +197,7 @@ func (m *Machine) Must(args ...string) string {
 // JSON returns what a command prints with --json.
 func JSON[T any](m *Machine, args ...string) (v T) {
 	m.T.Helper()
-	Check(m.T, json.Unmarshal([]byte(m.Must(append(args, "--json")...)), &v))
+	testkit.Check(m.T, json.Unmarshal([]byte(m.Must(append(args, "--json")...)), &v))
 	return v
 }
 

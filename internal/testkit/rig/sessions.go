@@ -17,7 +17,7 @@ import (
 func (m *Machine) Login() home.Login {
 	m.T.Helper()
 	login, err := home.Dir(filepath.Join(m.Home, ".reins")).ReadLogin()
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	return login
 }
 
@@ -26,7 +26,7 @@ func (m *Machine) Client() *api.Client {
 	m.T.Helper()
 	login := m.Login()
 	c, err := api.NewClient(login.URL, login.Token)
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	return c
 }
 
@@ -46,7 +46,7 @@ func (m *Machine) Wait(session string, code int) Result {
 func (m *Machine) Session(id string) api.Session {
 	m.T.Helper()
 	s, err := m.Client().Session(m.T.Context(), id)
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	return s
 }
 
@@ -93,7 +93,7 @@ func (m *Machine) Events(session string, kinds ...api.EventKind) (events []api.E
 	m.T.Helper()
 	last := int64(0)
 	for ev, err := range m.Client().Events(m.T.Context(), session, api.EventQuery{}) {
-		Check(m.T, err)
+		testkit.Check(m.T, err)
 		if last++; ev.Seq != last {
 			m.T.Fatalf("event %d of the log has the seq %d", last, ev.Seq)
 		}
@@ -129,7 +129,7 @@ func (m *Machine) Agent(session string) (agent proc.Process) {
 	m.T.Helper()
 	testkit.Eventually(m.T, "Claude Code to list itself", func() bool {
 		pids, err := proc.WithEnv(keeper.EnvRun + "=" + m.Session(session).Run)
-		Check(m.T, err)
+		testkit.Check(m.T, err)
 		return slices.ContainsFunc(pids, func(pid int) bool {
 			agent, err = proc.Find(pid)
 			return err == nil && json.Valid([]byte(m.ReadFile(".claude/sessions/"+itoa(pid)+".json")))
@@ -142,7 +142,7 @@ func (m *Machine) Agent(session string) (agent proc.Process) {
 func (m *Machine) AgentProcess(session string) proc.Process {
 	m.T.Helper()
 	pids, err := proc.WithEnv(keeper.EnvRun + "=" + m.Session(session).Run)
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	for _, pid := range pids {
 		if p, err := proc.Find(pid); err == nil && !slices.Contains(pids, p.Parent) {
 			return p

@@ -33,7 +33,7 @@ func (m *Machine) newTerminal(width, height int, command ...string) *Terminal {
 		testkit.Missing(m.T, "tmux")
 	}
 	dir, err := os.MkdirTemp("", "tmux")
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	t := &Terminal{m: m, dir: dir}
 	t.tmux(append([]string{"new-session", "-d", "-x", itoa(width), "-y", itoa(height)}, command...)...)
 	m.T.Cleanup(t.close)
@@ -47,7 +47,7 @@ func (t *Terminal) close() {
 		ours, err := proc.WithEnv("RIG_TERMINAL=" + t.dir)
 		return err == nil && len(ours) == 0
 	})
-	Check(t.m.T, os.RemoveAll(t.dir))
+	testkit.Check(t.m.T, os.RemoveAll(t.dir))
 }
 
 func (t *Terminal) tmux(args ...string) string {

@@ -21,7 +21,7 @@ func (m *Machine) PrepareClaude() {
 "projects": {%q: {"hasTrustDialogAccepted": true}}}`, m.Work))
 	// Its inbox socket goes here, so the path must be short.
 	dir, err := os.MkdirTemp("", "run")
-	Check(m.T, err)
+	testkit.Check(m.T, err)
 	m.T.Cleanup(func() { _ = os.RemoveAll(dir) })
 	m.Env = append(m.Env, "XDG_RUNTIME_DIR="+dir)
 }
@@ -89,7 +89,7 @@ func (t *Terminal) Launch(program string, args ...string) *TUI {
 	for _, word := range append([]string{program}, args...) {
 		line = append(line, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
 	}
-	Check(t.m.T, os.WriteFile(filepath.Join(t.dir, "launch"), []byte(strings.Join(line, " ")+"\n"), 0o600))
+	testkit.Check(t.m.T, os.WriteFile(filepath.Join(t.dir, "launch"), []byte(strings.Join(line, " ")+"\n"), 0o600))
 	t.Enter("clear; sh " + filepath.Join(t.dir, "launch"))
 	tui := &TUI{Terminal: t, Agent: program}
 	testkit.Eventually(t.m.T, program+" to start", func() bool {

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"sync"
 	"syscall"
+
+	"github.com/reins/reins/internal/testkit"
 )
 
 const nobody = 65534
@@ -24,11 +26,11 @@ func (m *Machine) DropRoot() {
 	}
 	// The checkout may be closed to other users.
 	agent, open := filepath.Join(m.Bin, "claude"), filepath.Join(binDir, "claude-code")
-	copyAgent.Do(func() { Check(m.T, exec.Command("cp", agent, open).Run()) })
+	copyAgent.Do(func() { testkit.Check(m.T, exec.Command("cp", agent, open).Run()) })
 	m.Link("claude", open)
 	for _, dir := range []string{binDir, filepath.Dir(m.Home)} {
-		Check(m.T, os.Chmod(dir, 0o755))
+		testkit.Check(m.T, os.Chmod(dir, 0o755))
 	}
-	Check(m.T, filepath.WalkDir(m.Home, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))
+	testkit.Check(m.T, filepath.WalkDir(m.Home, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))
 	m.user = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 }
