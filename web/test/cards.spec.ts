@@ -5,6 +5,9 @@ test.beforeEach(({ m }) => m.up());
 
 const top = async (what: Locator) => (await what.boundingBox())?.y;
 
+/** A click that has to wait for its button would otherwise scroll, in another way at each try. */
+const inPlace = { scroll: "none" } as const;
+
 /** Notes every place that an element takes from now on, frame by frame. */
 async function places(what: Locator) {
   const seen = await what.evaluateHandle((el) => {
@@ -68,7 +71,7 @@ test("cards in the inbox do not move @both", async ({ page, m }) => {
 
   await m.reins("deny", await askOf(m, first));
   await expect(card(page, "first")).toContainText("Denied by");
-  await button(card(page, "second"), "Allow").click();
+  await button(card(page, "second"), "Allow").click(inPlace);
   await expect(card(page, "second")).toContainText("Delivered");
   const fourth = await waiting(m, page, "fourth", `touch fourth ${"\n#".repeat(12)}`);
   await page.clock.fastForward(10_000);
@@ -115,9 +118,11 @@ test("cards in a session do not move", async ({ page, m }) => {
   await expect(button(about("a"), "Allow")).toBeEnabled();
   const first = await places(button(about("a"), "Allow"));
   await m.release("b");
-  await button(about("b"), "Allow").click();
+  await button(about("b"), "Allow").click(inPlace);
   await expect(about("b")).toHaveCount(0);
   expect(await first()).toHaveLength(1);
+  const [last, cancel] = [await page.getByLabel("Interrupt").boundingBox(), await button(page, "Cancel the turn").boundingBox()];
+  expect(last.x + last.width).toBeLessThan(cancel.x);
   await button(about("a"), "Allow").click();
   await m.settle(id, "done");
   expect([await m.timesHeard("TEXT-OF-a"), await m.timesHeard("TEXT-OF-b")]).toEqual([1, 1]);
