@@ -73,6 +73,14 @@ func load() string {
 	return minute
 }
 
+// stolen returns for how long this machine's cores, on average, have had work and waited for its neighbours.
+func stolen() time.Duration {
+	stat, _ := os.ReadFile("/proc/stat") // only shown
+	var skip, ticks int64
+	_, _ = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d %d", &skip, &skip, &skip, &skip, &skip, &skip, &skip, &ticks)
+	return time.Duration(ticks) * 10 * time.Millisecond / time.Duration(runtime.NumCPU())
+}
+
 func describeMachine(dir string) error {
 	cost, err := syncTime(dir)
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"runtime"
 	"slices"
 	"syscall"
+	"time"
 )
 
 type benchmark struct {
@@ -103,9 +104,11 @@ func run(l *lab, chosen []benchmark) (err error) {
 	}
 	for _, b := range chosen {
 		fmt.Printf("\n%s: %s\n", b.name, b.about)
+		began, before := time.Now(), stolen()
 		if err := b.run(ctx, l); err != nil {
 			return fmt.Errorf("%s: %w", b.name, err)
 		}
+		fmt.Printf("The machine's neighbours took %.1f%% of its time.\n", 100*(stolen()-before).Seconds()/time.Since(began).Seconds())
 	}
 	return nil
 }
