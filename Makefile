@@ -128,7 +128,8 @@ chaos: export REINS_TEST_REQUIRE_TOOLS = 1
 chaos: $(CLAUDE) postgres
 	go test -v -count 1 -timeout 2h ./e2e/chaos -chaos.faults $(FAULTS) -chaos.seed $(SEED) -chaos.planted
 
-FUZZTIME ?= 20s
+# A count: before Go 1.27, the end of a time can fail a target that has found nothing (go.dev/issue/75804).
+FUZZTIME ?= 20000x
 
 # go test fuzzes one target at a time.
 fuzz:
