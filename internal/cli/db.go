@@ -34,15 +34,17 @@ func (a *app) dbCommand() *cobra.Command {
 		Use: "db", Short: "Back up, restore or move the hub's database", Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	var keepTokens bool
+	var opts backup.Options
 	restore := a.dbSubcommand("restore FILE", "Put a backup in the place of the database, while no hub runs",
 		`Put a backup in the place of the database, while no hub runs. A file that was there is kept
 beside it; a PostgreSQL database must be empty.
 
 Agents that ran are ended, and a prompt resumes each. Access that was taken away after the
-backup stays so. If the old database cannot say what that was, everybody is signed out.`,
-		func(ctx context.Context, job dbJob) error { return a.restore(ctx, job, keepTokens) })
-	restore.Flags().BoolVar(&keepTokens, "keep-tokens", false, "without the old database, sign nobody out; tokens revoked after the backup then work again")
+backup stays so. If the old database cannot say what that was, everybody is signed out.
+On PostgreSQL the old database is another one: name it with --replaces.`,
+		func(ctx context.Context, job dbJob) error { return a.restore(ctx, job, opts) })
+	restore.Flags().StringVar(&opts.Replaces, "replaces", "", "the database that the hub had last, as a path or `URL`, if that is not the one restored to; it is only read")
+	restore.Flags().BoolVar(&opts.KeepTokens, "keep-tokens", false, "without the old database, sign nobody out; tokens revoked after the backup then work again")
 	cmd.AddCommand(
 		a.dbSubcommand("backup FILE", "Write the database to a new file, while the hub runs or not",
 			"Write the database to a new file, while the hub runs or not. The file holds every log: keep it private.", a.backup),
@@ -149,7 +151,7 @@ func (a *app) copyDatabase(ctx context.Context, job dbJob) error {
 	return a.printJSON(copied)
 }
 
-func (a *app) restore(ctx context.Context, job dbJob, keepTokens bool) error {
+func (a *app) restore(ctx context.Context, job dbJob, opts backup.Options) error {
 	file, err := job.file()
 	if err != nil {
 		return err
@@ -160,7 +162,14 @@ func (a *app) restore(ctx context.Context, job dbJob, keepTokens bool) error {
 	} else if err := job.home.Ensure(); err != nil {
 		return err
 	}
-	r, err := backup.Restore(ctx, file, job.database, string(job.home), keepTokens)
+	if opts.Scratch = string(job.home); opts.Replaces != "" {
+		if opts.Replaces, err = daemon.Database(job.home, opts.Replaces); err != nil {
+			return err
+		} else if opts.Replaces == file {
+			return usagef("--replaces is the backup itself; give the database that the hub had last")
+		}
+	}
+	r, err := backup.Restore(ctx, file, job.database, opts)
 	if err != nil {
 		return err
 	}
@@ -179,7 +188,7 @@ func (a *app) restore(ctx context.Context, job dbJob, keepTokens bool) error {
 	add(len(r.HostsLost) > 0, "These hosts joined after the backup, and need `reins pair` again: %s.", joined(r.HostsLost))
 	add(r.Blind == "" && r.TokensRevoked > 0, "%s revoked after the backup, and stays so.", counted(r.TokensRevoked, "token was", "tokens were"))
 	add(r.Blind != "", "What was revoked after the backup is not known (%s). Check `reins hosts`, `reins users` and `reins policy show`.", r.Blind)
-	add(r.Blind != "" && keepTokens, "All of the backup's tokens work: check `reins token ls` too.")
-	add(r.Blind != "" && !keepTokens, "Everybody is signed out: `reins invite` and `reins token create` let them in again.")
+	add(r.Blind != "" && opts.KeepTokens, "All of the backup's tokens work: check `reins token ls` too.")
+	add(r.Blind != "" && !opts.KeepTokens, "Everybody is signed out: `reins invite` and `reins token create` let them in again.")
 	return a.sayf("%s\nNow start the hub.", strings.Join(lines, "\n"))
 }

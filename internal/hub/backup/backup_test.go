@@ -143,12 +143,33 @@ func TestSave_IsOfOneMoment(t *testing.T) {
 }
 
 func TestRestore_RepeatsNothingAndGivesNoAccessBack(t *testing.T) {
+	file := func(t *testing.T) string { return filepath.Join(t.TempDir(), "hub.db") }
+	t.Run("in place", func(t *testing.T) {
+		database := file(t)
+		old, r := restoreAfterRevoking(t, database, database, "")
+		testkit.Same(t, "what is left", testkit.Must(filepath.Glob(database+".*")), []string{r.Replaced})
+		testkit.Same(t, "the generation that was put aside", open(t, r.Replaced).Store.Generation, old)
+	})
+	t.Run("on PostgreSQL", func(t *testing.T) {
+		from := pg.Database(t)
+		old, _ := restoreAfterRevoking(t, from, pg.Database(t), from)
+		testkit.Same(t, "the generation that was read", open(t, from).Store.Generation, old)
+	})
+	t.Run("back from PostgreSQL", func(t *testing.T) {
+		from, stale := pg.Database(t), file(t)
+		testkit.Check(t, newHub(t, stale).Store.Close())
+		testkit.Must(backup.Move(t.Context(), stale, pg.Database(t)))
+		restoreAfterRevoking(t, from, stale, from)
+	})
+}
+
+func restoreAfterRevoking(t *testing.T, from, to, replaces string) (oldGeneration string, r backup.Restored) {
 	dir := t.TempDir()
-	file, saved := filepath.Join(dir, "hub.db"), filepath.Join(dir, "saved")
-	h := newHub(t, file)
+	saved := filepath.Join(dir, "saved")
+	h := newHub(t, from)
 	code := testkit.Must(h.CreatePairCode(owner)).Code
 	kept := testkit.Must(h.CreateToken(owner, api.NewToken{Name: "kept"}))
-	testkit.Must(backup.Save(t.Context(), file, saved))
+	testkit.Must(backup.Save(t.Context(), from, saved))
 	testkit.Must(0, h.RevokeToken(owner, h.token.ID))
 	testkit.Must(h.RevokeHost(owner, "", h.peer.Host))
 	testkit.Must(0, h.RemoveUser(owner, "eve"))
@@ -157,9 +178,9 @@ func TestRestore_RepeatsNothingAndGivesNoAccessBack(t *testing.T) {
 	testkit.Must(0, h.SetPolicy(owner, api.NewPolicy{Text: policy}))
 	testkit.Must(0, h.Store.Close())
 
-	r := testkit.Must(backup.Restore(t.Context(), saved, file, dir, false))
+	r = testkit.Must(backup.Restore(t.Context(), saved, to, backup.Options{Scratch: dir, Replaces: replaces}))
 	testkit.Same(t, "why it is blind", r.Blind, "")
-	l := open(t, file)
+	l := open(t, to)
 	_, tokenErr := l.Store.Token(h.token.ID)
 	_, userErr := l.Store.User("eve")
 	_, codeErr := l.Pair(link.PairRequest{Code: code})
@@ -175,7 +196,24 @@ func TestRestore_RepeatsNothingAndGivesNoAccessBack(t *testing.T) {
 	if l.Store.Generation == h.Store.Generation || l.Store.Generation != r.Generation {
 		t.Errorf("the generation was %s, and is %s", h.Store.Generation, l.Store.Generation)
 	}
-	testkit.Same(t, "the generation that was put aside", open(t, r.Replaced).Store.Generation, h.Store.Generation)
+	return h.Store.Generation, r
+}
+
+func TestRestore_RefusesToReplaceWhatCannotTellOfTheTimeSince(t *testing.T) {
+	dir := t.TempDir()
+	in := func(name string) string { return filepath.Join(dir, name) }
+	for _, name := range []string{"moved", "another"} {
+		testkit.Check(t, newHub(t, in(name)).Store.Close())
+	}
+	testkit.Must(backup.Save(t.Context(), in("moved"), in("saved")))
+	testkit.Must(backup.Move(t.Context(), in("moved"), pg.Database(t)))
+	for name, want := range map[string]string{"moved": "was moved", "another": "does not go on", "missing": "no such file"} {
+		_, err := backup.Restore(t.Context(), in("saved"), in("new"), backup.Options{Scratch: dir, Replaces: in(name)})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	testkit.Same(t, "what was made", testkit.Must(filepath.Glob(in("new*"))), nil)
 }
 
 func TestRestore_WithoutTheOldDatabaseSignsEverybodyOut(t *testing.T) {
@@ -187,7 +225,7 @@ func TestRestore_WithoutTheOldDatabaseSignsEverybodyOut(t *testing.T) {
 	testkit.Must(0, newHub(t, filepath.Join(dir, "another")).Store.Close())
 	for _, target := range []string{filepath.Join(dir, "damaged"), filepath.Join(dir, "another"), pg.Database(t), filepath.Join(dir, "trusting")} {
 		keep := strings.HasSuffix(target, "trusting")
-		r := testkit.Must(backup.Restore(t.Context(), saved, target, dir, keep))
+		r := testkit.Must(backup.Restore(t.Context(), saved, target, backup.Options{Scratch: dir, KeepTokens: keep}))
 		l := open(t, target)
 		if _, err := l.Store.Token(h.token.ID); r.Blind == "" || errors.Is(err, store.ErrNotFound) == keep {
 			t.Errorf("%s: blind %q, and the token: %v", target, r.Blind, err)
@@ -204,7 +242,7 @@ func TestRestore_DoesNotTrustAFileThatWasMoved(t *testing.T) {
 	testkit.Must(backup.Save(t.Context(), file, saved))
 	testkit.Must(backup.Move(t.Context(), file, pg.Database(t)))
 	testkit.Same(t, "the file is refused", backup.RefuseMoved(file) != nil, true)
-	r := testkit.Must(backup.Restore(t.Context(), saved, file, dir, false))
-	testkit.Same(t, "why nothing later is known", r.Blind, "the hub had moved to PostgreSQL")
+	r := testkit.Must(backup.Restore(t.Context(), saved, file, backup.Options{Scratch: dir}))
+	testkit.Same(t, "why nothing later is known", r.Blind, "the hub had moved to PostgreSQL, and there was no --replaces")
 	testkit.Check(t, backup.RefuseMoved(file))
 }
