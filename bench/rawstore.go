@@ -74,7 +74,7 @@ func (s *rawStore) rate(ctx context.Context, together int) (float64, error) {
 			for _, r := range batch {
 				for range together {
 					r.seq++
-					tx.Exec(`INSERT INTO events VALUES ($1, $2, $3, NULL)`, r.session, r.seq, doc)
+					tx.Send(`INSERT INTO events VALUES ($1, $2, $3, NULL)`, r.session, r.seq, doc)
 				}
 			}
 			return nil

@@ -1,6 +1,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -116,9 +117,10 @@ func (p *Postgres) write(fn func(*Tx) error) error {
 		return failure(err)
 	}
 	defer conn.Close()
-	tx := &Tx{Reader: Reader{direct: conn}}
+	tx := &Tx{Reader: Reader{direct: conn, pipeline: &pipeline{conn: conn}}}
 	if tx.Exec(`BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(` + lockKey("'write'") + `)`); tx.err == nil {
-		tx.Fail(fn(tx))
+		err := fn(tx)
+		tx.Fail(cmp.Or(tx.pipeline.settle(), err))
 	}
 	// After a failed query, COMMIT alone would roll back and report no error.
 	if tx.Exec(`SELECT; COMMIT`); tx.err != nil {

@@ -16,7 +16,8 @@ type Reader struct {
 	prepare    func(context.Context, string) (*sql.Stmt, error)
 	statements *sync.Map
 
-	direct querier // PostgreSQL's, in place of those two: its driver keeps the statements
+	direct   querier   // PostgreSQL's, in place of those two: its driver keeps the statements
+	pipeline *pipeline // of its transaction
 
 	// undone is set once a full disk may have ended SQLite's transaction. A later statement would be committed by itself.
 	undone *error
@@ -69,6 +70,9 @@ func (r Reader) close() {
 
 func (r Reader) exec(query string, args ...any) (int64, error) {
 	if r.OnPostgres() {
+		if err := r.pipeline.flush(); err != nil {
+			return 0, err
+		}
 		ctx, cancel := context.WithTimeout(context.Background(), statementTime)
 		defer cancel()
 		result, err := r.direct.ExecContext(ctx, query, storable(args)...)
@@ -97,6 +101,9 @@ var ErrEnough = errors.New("enough rows")
 // Each calls fn for every row. fn must not query: it holds a connection.
 func (r Reader) Each(fn func(Row) error, query string, args ...any) error {
 	if r.OnPostgres() {
+		if err := r.pipeline.flush(); err != nil {
+			return err
+		}
 		ctx, cancel := context.WithTimeout(context.Background(), statementTime)
 		defer cancel()
 		rows, err := r.direct.QueryContext(ctx, query, storable(args)...)

@@ -7,6 +7,7 @@
 package sqldb
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -152,10 +153,8 @@ func (tx *Tx) Try(fn func(*Tx) error) error {
 	}
 	part := &Tx{Reader: tx.Reader}
 	err := fn(part)
-	if tx.statements += part.statements; part.err != nil {
-		err = part.err
-	}
-	if err != nil {
+	tx.statements += part.statements
+	if err = cmp.Or(tx.pipeline.settle(), part.err, err); err != nil {
 		tx.Exec("ROLLBACK TO part")
 	}
 	tx.Exec("RELEASE part")

@@ -33,7 +33,7 @@ func (tx *Tx) AddEvent(ev api.Event) {
 	}
 	doc := tx.encode(ev)
 	tx.events++
-	tx.tx.Exec(`INSERT INTO events VALUES ($1, $2, $3, $4)`, ev.Session, ev.Seq, doc, native)
+	tx.tx.Send(`INSERT INTO events VALUES ($1, $2, $3, $4)`, ev.Session, ev.Seq, doc, native)
 	if len(tx.added) <= maxLatest {
 		tx.added = append(tx.added, added{ev.Session, Event{Seq: ev.Seq, Doc: doc}})
 	}

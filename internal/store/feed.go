@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"strings"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/sqldb"
@@ -23,12 +24,21 @@ func (r Reader) Rev() (rev int64, err error) {
 // Changes returns what has changed after a rev, in order. The feed is the rows
 // themselves, so it never grows with history and any cursor stays good.
 func (r Reader) Changes(after int64, limit int) ([]Change, error) {
-	return sqldb.All(r.sql, scanChange, `
-		SELECT s.rev AS rev, 'session', d.doc, s.tail, h.name, h.online`+fromSessions+`WHERE s.rev > $1
-		UNION ALL SELECT rev, 'ask', doc, NULL, '', FALSE FROM asks WHERE rev > $1
-		UNION ALL SELECT rev, 'host', doc, NULL, '', FALSE FROM hosts WHERE rev > $1
-		UNION ALL SELECT rev, 'removed', NULL, NULL, id, FALSE FROM removed_sessions WHERE rev > $1
-		ORDER BY rev LIMIT $2`, after, limit)
+	return sqldb.All(r.sql, scanChange, changesQuery(r.sql.OnPostgres()), after, limit)
+}
+
+func changesQuery(postgres bool) string {
+	const page = ` ORDER BY rev LIMIT $2`
+	kinds := []string{
+		`SELECT s.rev AS rev, 'session', d.doc, s.tail, h.name, h.online` + fromSessions + `WHERE s.rev > $1`,
+		`SELECT rev, 'ask', doc, CAST(NULL AS BYTEA), '', FALSE FROM asks WHERE rev > $1`,
+		`SELECT rev, 'host', doc, CAST(NULL AS BYTEA), '', FALSE FROM hosts WHERE rev > $1`,
+		`SELECT rev, 'removed', CAST(NULL AS BYTEA), CAST(NULL AS BYTEA), id, FALSE FROM removed_sessions WHERE rev > $1`,
+	}
+	if postgres { // which would sort all that follows the cursor, for each page
+		return `(` + strings.Join(kinds, page+`) UNION ALL (`) + page + `)` + page
+	}
+	return strings.Join(kinds, ` UNION ALL `) + page
 }
 
 func scanChange(row sqldb.Row) (c Change, err error) {

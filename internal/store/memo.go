@@ -56,9 +56,9 @@ type version struct {
 func (tx *Tx) update(v *version, query, guard string, args ...any) {
 	stamp := rand.Int64()
 	if args = append(args, stamp); !v.guessed {
-		tx.tx.Exec(query, args...)
-	} else if tx.tx.Exec(query+guard, append(args, v.stamp)...) == 0 {
-		tx.Fail(errStale)
+		tx.tx.Send(query, args...)
+	} else {
+		tx.tx.SendOr(errStale, query+guard, append(args, v.stamp)...)
 	}
 	*v = version{stamp: stamp}
 }

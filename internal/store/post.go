@@ -135,7 +135,7 @@ func (p *post) ring(tx *sqldb.Tx, topics []Topic) {
 		}
 	}
 	if len(pieces) > 0 {
-		tx.Exec(notify, p.channel(""), pieces)
+		tx.Send(notify, p.channel(""), pieces)
 	}
 }
 

@@ -114,13 +114,13 @@ func (tx *Tx) SaveSession(s *Session) {
 	tx.forget(s.Host, s.Run)
 	doc, end := tx.encodeSession(s)
 	tx.update(&s.version, `UPDATE sessions SET rev = $2, tail = $3, stamp = $4 WHERE id = $1`, ` AND stamp = $5`, s.ID, tx.takeRev(), end)
-	tx.tx.Exec(`UPDATE session_docs SET doc = $2 WHERE session = $1`, s.ID, doc)
+	tx.tx.Send(`UPDATE session_docs SET doc = $2 WHERE session = $1`, s.ID, doc)
 	tx.ring(TopicSession(s.ID), TopicFeed)
 }
 
 // SaveListing is apart from [Tx.SaveSession] so that its indexes are left alone while events stream in.
 func (tx *Tx) SaveListing(session string, l Listing) {
-	tx.tx.Exec(`UPDATE sessions SET status = $2, inbox = $3, archived = $4 WHERE id = $1`, session, l.Status, l.Inbox, l.Archived)
+	tx.tx.Send(`UPDATE sessions SET status = $2, inbox = $3, archived = $4 WHERE id = $1`, session, l.Status, l.Inbox, l.Archived)
 }
 
 // SystemPrompt returns a session's, which is empty if it was given none.
