@@ -116,7 +116,7 @@ test: export REINS_TEST_REQUIRE_TOOLS = 1
 test: tools lint web-check
 	$(GOTEST) $(SERIAL:%=./%)
 	$(RACETEST) -p 3 $$(go list ./... | grep -v -e /e2e $(SERIAL:%=-e '%$$'))
-	REINS_TEST_ENGINE=postgres $(GOTEST) -p 3 ./internal/build ./internal/store ./internal/hub/...
+	REINS_TEST_ENGINE=postgres $(GOTEST) -p 3 ./internal/build ./internal/sqldb ./internal/store ./internal/hub/...
 	$(GOTEST) -parallel 5 -timeout 15m -skip '$(RACED)' ./e2e ./e2e/chaos
 	$(RACETEST) -parallel 4 -run '$(RACED)' ./e2e
 	$(MAKE) web-test

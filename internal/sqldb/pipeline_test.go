@@ -2,7 +2,6 @@ package sqldb_test
 
 import (
 	"errors"
-	"path/filepath"
 	"testing"
 
 	"github.com/reins/reins/internal/sqldb"
@@ -10,40 +9,28 @@ import (
 	"github.com/reins/reins/internal/testkit/pg"
 )
 
-const insertN = `INSERT INTO t (n) VALUES ($1)`
-
 var errMissing = errors.New("missing")
-
-func onBothEngines(t *testing.T, test func(*testing.T, *sqldb.DB)) {
-	for engine, location := range map[string]string{"sqlite": filepath.Join(t.TempDir(), "db"), "postgres": pg.Database(t)} {
-		t.Run(engine, func(t *testing.T) {
-			db := testkit.Must(sqldb.Open(location, older))
-			defer db.Close()
-			test(t, db)
-		})
-	}
-}
 
 func numbers(r sqldb.Reader) []int {
 	return testkit.Must(sqldb.All(r, sqldb.Column[int], `SELECT n FROM t ORDER BY n`))
 }
 
 func TestSend_KeepsItsPlace(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, db *sqldb.DB) {
-		const many = 1200 // more than one pipeline holds
-		testkit.Check(t, db.Write(true, func(tx *sqldb.Tx) error {
-			for n := range many {
-				tx.Send(insertN, n)
-			}
-			testkit.Same(t, "the rows that a statement finds", tx.Exec(`DELETE FROM t`), many)
-			tx.Send(insertN, 1)
-			tx.SendOr(errMissing, `UPDATE t SET n = 2 WHERE n = $1`, 1)
-			testkit.Same(t, "the rows that a query finds", numbers(tx.Reader), []int{2})
-			tx.Send(insertN, 3)
-			return nil
-		}))
-		testkit.Same(t, "the rows", numbers(db.Reader), []int{2, 3})
-	})
+	db := testkit.Must(sqldb.Open(pg.Location(t), older))
+	defer db.Close()
+	const many = 1200 // more than one pipeline holds
+	testkit.Check(t, db.Write(true, func(tx *sqldb.Tx) error {
+		for n := range many {
+			tx.Send(insertN, n)
+		}
+		testkit.Same(t, "the rows that a statement finds", tx.Exec(`DELETE FROM t`), many)
+		tx.Send(insertN, 1)
+		tx.SendOr(errMissing, `UPDATE t SET n = 2 WHERE n = $1`, 1)
+		testkit.Same(t, "the rows that a query finds", numbers(tx.Reader), []int{2})
+		tx.Send(insertN, 3)
+		return nil
+	}))
+	testkit.Same(t, "the rows", numbers(db.Reader), []int{2, 3})
 }
 
 func TestSend_FailsItsOwnPartAlone(t *testing.T) {
@@ -56,27 +43,27 @@ func TestSend_FailsItsOwnPartAlone(t *testing.T) {
 			_ = tx.Get([]any{new(int)}, `SELECT 1`)
 		},
 	}
-	onBothEngines(t, func(t *testing.T, db *sqldb.DB) {
-		for name, fault := range faults {
-			faulty := func(tx *sqldb.Tx) error {
-				tx.Send(insertN, 9)
-				fault(tx)
-				tx.Send(insertN, 10)
-				return nil
-			}
-			testkit.Check(t, db.Write(true, func(tx *sqldb.Tx) error {
-				tx.Send(`DELETE FROM t`)
-				tx.Send(insertN, 1)
-				if err := tx.Try(faulty); err == nil || errors.Is(err, sqldb.ErrUnavailable) {
-					t.Errorf("%s, in a part: %v", name, err)
-				}
-				tx.Send(insertN, 2)
-				return nil
-			}))
-			if err := db.Write(true, faulty); err == nil || errors.Is(err, sqldb.ErrUnavailable) {
-				t.Errorf("%s: %v", name, err)
-			}
-			testkit.Same(t, "the rows after "+name, numbers(db.Reader), []int{1, 2})
+	db := testkit.Must(sqldb.Open(pg.Location(t), older))
+	defer db.Close()
+	for name, fault := range faults {
+		faulty := func(tx *sqldb.Tx) error {
+			tx.Send(insertN, 9)
+			fault(tx)
+			tx.Send(insertN, 10)
+			return nil
 		}
-	})
+		testkit.Check(t, db.Write(true, func(tx *sqldb.Tx) error {
+			tx.Send(`DELETE FROM t`)
+			tx.Send(insertN, 1)
+			if err := tx.Try(faulty); err == nil || errors.Is(err, sqldb.ErrUnavailable) {
+				t.Errorf("%s, in a part: %v", name, err)
+			}
+			tx.Send(insertN, 2)
+			return nil
+		}))
+		if err := db.Write(true, faulty); err == nil || errors.Is(err, sqldb.ErrUnavailable) {
+			t.Errorf("%s: %v", name, err)
+		}
+		testkit.Same(t, "the rows after "+name, numbers(db.Reader), []int{1, 2})
+	}
 }

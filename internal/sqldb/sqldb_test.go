@@ -23,9 +23,11 @@ var (
 	newer  = fstest.MapFS{"1_a.sql": first, "2_b.sql": second}
 )
 
+const insertN = `INSERT INTO t (n) VALUES ($1)`
+
 func insert(n int) func(*sqldb.Tx) error {
 	return func(tx *sqldb.Tx) error {
-		tx.Exec(`INSERT INTO t (n) VALUES ($1)`, n)
+		tx.Exec(insertN, n)
 		return nil
 	}
 }

@@ -24,22 +24,25 @@ func (r Reader) Rev() (rev int64, err error) {
 // Changes returns what has changed after a rev, in order. The feed is the rows
 // themselves, so it never grows with history and any cursor stays good.
 func (r Reader) Changes(after int64, limit int) ([]Change, error) {
-	return sqldb.All(r.sql, scanChange, changesQuery(r.sql.OnPostgres()), after, limit)
+	if r.sql.OnPostgres() {
+		return sqldb.All(r.sql, scanChange, changesOnPostgres, after, limit)
+	}
+	return sqldb.All(r.sql, scanChange, changesOnSQLite, after, limit)
 }
 
-func changesQuery(postgres bool) string {
-	const page = ` ORDER BY rev LIMIT $2`
-	kinds := []string{
+const changesPage = ` ORDER BY rev LIMIT $2`
+
+var (
+	changeKinds = []string{
 		`SELECT s.rev AS rev, 'session', d.doc, s.tail, h.name, h.online` + fromSessions + `WHERE s.rev > $1`,
 		`SELECT rev, 'ask', doc, CAST(NULL AS BYTEA), '', FALSE FROM asks WHERE rev > $1`,
 		`SELECT rev, 'host', doc, CAST(NULL AS BYTEA), '', FALSE FROM hosts WHERE rev > $1`,
 		`SELECT rev, 'removed', CAST(NULL AS BYTEA), CAST(NULL AS BYTEA), id, FALSE FROM removed_sessions WHERE rev > $1`,
 	}
-	if postgres { // which would sort all that follows the cursor, for each page
-		return `(` + strings.Join(kinds, page+`) UNION ALL (`) + page + `)` + page
-	}
-	return strings.Join(kinds, ` UNION ALL `) + page
-}
+	changesOnSQLite = strings.Join(changeKinds, ` UNION ALL `) + changesPage
+	// Without a limit on each kind, PostgreSQL sorts all that follows the cursor for each page.
+	changesOnPostgres = `(` + strings.Join(changeKinds, changesPage+`) UNION ALL (`) + changesPage + `)` + changesPage
+)
 
 func scanChange(row sqldb.Row) (c Change, err error) {
 	var (

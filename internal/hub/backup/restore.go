@@ -14,6 +14,8 @@ import (
 	"github.com/reins/reins/internal/store"
 )
 
+const nothingReplaced = "there was no database to replace, and no --replaces"
+
 // Options are those of a restore.
 type Options struct {
 	Scratch    string // a folder
@@ -37,12 +39,15 @@ func Restore(ctx context.Context, file, database string, opts Options) (r Restor
 	}
 	defer backup.Close()
 	var later *ledger.Later
-	if opts.Replaces == "" {
-		r.Blind = "there was no database to replace, and no --replaces"
-	} else if later, err = readReplaced(opts.Replaces, backup); err != nil {
-		return r, fmt.Errorf("read the database to replace: %w", err)
+	if opts.Replaces != "" {
+		if later, err = readReplaced(opts.Replaces, backup); err != nil {
+			return r, fmt.Errorf("read the database to replace: %w", err)
+		}
 	}
 	if sqldb.IsPostgres(database) {
+		if later == nil {
+			r.Blind = nothingReplaced
+		}
 		draft := draftOf(filepath.Join(opts.Scratch, "hub.db"))
 		defer discard(draft)
 		if err = r.prepare(ctx, backup, draft, later, opts.KeepTokens); err == nil {
@@ -64,14 +69,16 @@ func Restore(ctx context.Context, file, database string, opts Options) (r Restor
 		defer replaced.Close()
 	}
 	switch {
-	case later != nil, errors.Is(err, fs.ErrNotExist):
+	case later != nil: // from the database that was named
+	case errors.Is(err, fs.ErrNotExist):
+		r.Blind = nothingReplaced
 	case moved:
 		r.Blind = "the hub had moved to PostgreSQL, and there was no --replaces"
 	default:
 		if err == nil {
 			later, err = ledger.ReadLater(replaced.Reader, backup.Reader)
 		}
-		if r.Blind = ""; err != nil {
+		if err != nil {
 			r.Blind = fmt.Sprintf("the database that was replaced is of no help: %v", err)
 		}
 	}
