@@ -179,6 +179,9 @@ const NoticeGateDenied = "gate_denied"
 // NoticeFolderUntrusted is the code of a notice that lists what an agent did not load from its folder.
 const NoticeFolderUntrusted = "folder_untrusted"
 
+// NoticeStartedAgain is the code of a notice that an agent hung at its start, and is being replaced.
+const NoticeStartedAgain = "started_again"
+
 // RateLimited is the failure of a turn that hit a limit. When it resets may be unknown.
 func RateLimited(why string, resetsAt *time.Time) *api.Failure {
 	when := "It gave no time for the reset. Send a prompt later to carry on."

@@ -19,6 +19,7 @@ type Program struct {
 	Capabilities api.Capabilities
 	FolderParts  []FolderPart
 	Files        map[string][]byte // by name, to be in [Place.Dir] when it starts
+	MayHang      bool              // at its start, in a way that starting it again cures
 
 	// Prepare returns the arguments after Command, and the whole environment.
 	Prepare func(Place, Launch) (args, env []string)

@@ -48,6 +48,7 @@ type checkpoint struct {
 	Carriers int       `json:"carriers,omitempty"`
 
 	Driver       json.RawMessage     `json:"driver,omitempty"` // set once the agent is started
+	Try          try                 `json:"try,omitempty"`
 	Queue        []queued            `json:"queue,omitempty"`
 	Settings     api.Settings        `json:"settings,omitzero"`   // changes that wait for the agent to be ready
 	Deadlines    map[string]deadline `json:"deadlines,omitempty"` // of asks

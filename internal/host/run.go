@@ -126,6 +126,11 @@ func (r *run) attempt(ctx context.Context) error {
 			return err
 		}
 	}
+	if r.replacing() && r.cp.Driver != nil {
+		if err := r.discard(ctx); err != nil {
+			return err
+		}
+	}
 	if r.cp.Driver == nil && !r.cp.Ended {
 		if err := r.spawn(ctx); err != nil {
 			return err
@@ -136,6 +141,9 @@ func (r *run) attempt(ctx context.Context) error {
 			return err
 		}
 	}
+	if r.replacing() {
+		return r.attempt(ctx)
+	}
 	if !r.cp.Ended {
 		if err := r.rest(ctx); err != nil {
 			return err
@@ -145,7 +153,7 @@ func (r *run) attempt(ctx context.Context) error {
 	return r.linger(ctx)
 }
 
-// follow relays between the agent and the hub until the agent is gone.
+// follow relays between the agent and the hub until the agent is gone, or is to be replaced.
 func (r *run) follow(ctx context.Context) (err error) {
 	if r.driver, err = restore(r.cp.Protocol, r.cp.Driver, r.hooks()); err != nil {
 		return r.finish(ctx, &api.Failure{Code: agent.CodeHostLostRun, Message: err.Error() + ". Send a prompt to resume."})
@@ -158,7 +166,7 @@ func (r *run) follow(ctx context.Context) (err error) {
 		r.journal = nil
 	}()
 	// The time that a host was down is not held against the agent.
-	r.startBy = time.Now().Add(startTime)
+	r.startBy = time.Now().Add(r.startTime())
 
 	grew, lost := make(chan struct{}, 1), make(chan struct{})
 	r.keeper, err = keeper.Dial(ctx, r.dir)
@@ -220,7 +228,7 @@ func (r *run) relay(ctx context.Context, grew chan struct{}, lost <-chan struct{
 		r.withdrawBudgetAsk()
 		r.expire() // an ask that has only just opened may have no time at all
 		r.parkIfDue(more)
-		if err := cmd.reply(r.commit()); err != nil {
+		if err := cmd.reply(r.commit()); err != nil || r.replacing() {
 			return err
 		}
 

@@ -67,7 +67,7 @@ func (r *run) spawn(ctx context.Context) error {
 	if failure := r.launch(&start); failure != nil {
 		return r.finish(ctx, failure)
 	}
-	r.step.drop = append(r.step.drop, startSeq)
+	r.launched()
 	return r.commit()
 }
 
@@ -89,7 +89,7 @@ func (r *run) launch(start *link.Start) *api.Failure {
 	}
 	place := agent.Place{Cwd: cwd, Env: h.environment(cwd, start.Launch)}
 	warnings := out
-	if start.Woken { // the log has them from the run before
+	if start.Woken || r.replacing() { // the log has them from the process before
 		warnings = new(agent.Output)
 	}
 	if place.Trust, failure = h.trustIn(p, cwd, warnings); failure != nil {
@@ -110,6 +110,9 @@ func (r *run) launch(start *link.Start) *api.Failure {
 	}
 	if !start.Launch.Fork {
 		r.cp.Conversation = start.Launch.Resume
+	}
+	if p.MayHang && !r.plain {
+		r.cp.Try = cmp.Or(r.cp.Try, tryFirst)
 	}
 	r.driver = p.Start(place, start.Launch, r.hooks(), out)
 	return nil

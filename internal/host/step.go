@@ -68,7 +68,7 @@ func (r *run) line(item keeper.Item) {
 	case r.cp.Junk >= maxJunk: // the run is ending, and the log has enough of it
 	case r.plain && r.plainLine(item.Data, item.Cut), !r.plain && r.driver.Line(item.Data, item.Cut, &r.step.Output):
 		if r.cp.Junk > 0 && !r.driver.Ready() {
-			r.startBy = r.step.Now.Add(startTime)
+			r.startBy = r.step.Now.Add(r.startTime())
 		}
 		r.cp.Junk = 0
 	default:

@@ -10,11 +10,6 @@ import (
 	"github.com/reins/reins/internal/agent"
 )
 
-const (
-	startTime = time.Minute      // generous, as an agent may wait for its MCP servers
-	junkTime  = 20 * time.Second // what is left of it once the agent has printed something other than its protocol
-)
-
 // deadline is when an ask is denied.
 type deadline struct {
 	At   time.Time   `json:"at"`
@@ -65,20 +60,13 @@ func (r *run) expire() {
 // happened while the host was down would look late.
 func (r *run) tick() {
 	r.driver.Tick(&r.step.Output)
-	if r.starting() && !r.step.Now.Before(r.startBy) {
-		if r.cp.Junk > 0 {
-			r.step.End(agent.CodeAgentProtocol, r.junkAdvice())
-		}
-		r.step.End(agent.CodeStartTimedOut, fmt.Sprintf("The agent did not answer within %s of starting. Check that `%s` works on the host.", startTime, r.cp.Agent))
-	}
+	r.watchStart()
 	if r.bridged() { // even one that a hub has lost is left to its person
 		r.reannounce()
 	} else if r.disowned.Load() {
 		r.end(nil)
 	}
 }
-
-func (r *run) starting() bool { return !r.driver.Ready() && !r.cp.Ending && !r.bridged() }
 
 // due returns the next time that something must be done, or the zero time.
 func (r *run) due() time.Time {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/reins/reins/internal/proc"
@@ -35,6 +36,28 @@ func End(ctx context.Context, dir string) (err error) {
 		return nil
 	}
 	return endOrphans(ctx, abs)
+}
+
+// Reset is [End], and then removes the record of that agent, so that [Start]
+// starts another. The caller's own files stay. After a crash it must be repeated.
+func Reset(ctx context.Context, dir string) error {
+	if err := End(ctx, dir); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		if name == agentFile || name == doneFile || strings.HasPrefix(name, segmentPrefix) || strings.HasPrefix(name, spoolPrefix) {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("reset run: %w", err)
+	}
+	return nil
 }
 
 // stopKeeper returns ErrGone once the keeper has exited, or nil if the

@@ -168,3 +168,18 @@ func TestClaude_LeavesNothingWhenEndedInBash(t *testing.T) {
 		})
 	}
 }
+
+func TestReset_LetsAnotherAgentStart(t *testing.T) {
+	r := start(t, sh(`sleep 600 & echo $!; wait`))
+	child, kept := r.process(), filepath.Join(r.dir, "attachment")
+	testkit.Check(t, os.WriteFile(kept, nil, 0o600))
+	for range 2 {
+		testkit.Check(t, Reset(patient(t), r.dir))
+	}
+	r.nothingLeft(child)
+
+	testkit.Check(t, Start(testExe, r.dir, sh(`echo second`)))
+	adopt(t, r.dir, Cursor{}).expect("line second", `exit {"code":0}`)
+	testkit.Must(os.Stat(kept))
+	testkit.Check(t, Reset(patient(t), filepath.Join(r.dir, "missing")))
+}

@@ -6,9 +6,10 @@
 // The host reads that journal with a [Reader], which needs no living keeper,
 // and sends commands over a [Conn].
 //
-// At most one agent is ever started for a folder. Its output is journalled once
-// and in order, and its exit last. A write to its stdin happens at most once,
-// and is journalled first. If the host falls too far behind, the agent blocks.
+// At most one agent is started for a folder, until [Reset]. Its output is
+// journalled once and in order, and its exit last. A write to its stdin happens
+// at most once, and is journalled first. If the host falls too far behind, the
+// agent blocks.
 // The journal survives the death of any process, but is not synced against a
 // loss of power.
 //

@@ -24,7 +24,7 @@ var keeperEnv = []string{"GOMAXPROCS=1", "GOGC=50", "GORACE=atexit_sleep_ms=0"}
 
 // Start creates dir and runs "exe keeper dir", which must call [Main]. It
 // returns once the keeper listens, or has journalled why the agent could not
-// start. If an agent was ever started for dir, it starts nothing and returns
+// start. If an agent has been started for dir, it starts nothing and returns
 // nil, so it may be repeated after a crash at any moment.
 func Start(exe, dir string, spec Spec) (err error) {
 	defer func() {

@@ -23,8 +23,9 @@ const CodexVersion = "0.169.0"
 const OpenCodeVersion = "1.18.33"
 
 // Patience is how long a test waits for something that should happen at once.
-// It is long because only a failing test ever waits it out.
-const Patience = time.Minute
+// It is long because only a failing test ever waits it out, and outlasts the
+// minute after which a host replaces an agent that hung at its start.
+const Patience = 2 * time.Minute
 
 // Claude returns the path of the pinned Claude Code, a file named claude alone in
 // its folder. Without it the test is skipped, or fails where tools are required.

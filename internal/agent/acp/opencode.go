@@ -42,7 +42,8 @@ func OpenCode(command []string) agent.Program {
 	}
 	return agent.Program{
 		Name: OpenCodeName, Protocol: Protocol, Command: command, Install: "npm install -g opencode-ai", Tested: "1.18.33", Capabilities: caps,
-		Files: map[string][]byte{pluginFile: plugin},
+		Files:   map[string][]byte{pluginFile: plugin},
+		MayHang: true,
 		FolderParts: []agent.FolderPart{
 			// It has a second loader of plugins, which no flag or variable turns off.
 			{Path: "opencode.json", What: "settings, which can name plugins", Forced: true},

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/internal/testkit"
+	"github.com/reins/reins/internal/text"
 )
 
 // AddOpenCode puts the real OpenCode on the PATH, set to use the machine's model. Settings are more members for its opencode.json.
@@ -12,6 +13,11 @@ import (
 func (m *Machine) AddOpenCode(settings ...string) {
 	m.T.Helper()
 	m.Link("opencode", testkit.OpenCode(m.T))
+	m.T.Cleanup(func() {
+		if m.T.Failed() {
+			m.T.Logf("OpenCode logged:\n%s", text.Tail(m.ReadFile(".local/share/opencode/log/opencode.log"), 6000))
+		}
+	})
 	// Without an rg, its first search would download one.
 	m.WriteFile(".cache/opencode/bin/rg", "#!/bin/sh\nexit 1\n")
 	for _, what := range []string{"AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE"} {

@@ -39,7 +39,7 @@ func (m *Machine) Run(args ...string) string {
 // Wait runs `reins wait`, and ends the test unless it exits with code.
 func (m *Machine) Wait(session string, code int) Result {
 	m.T.Helper()
-	return m.Expect(code, "wait", session, "--timeout", (2 * testkit.Patience).String())
+	return m.Expect(code, "wait", session, "--timeout", testkit.Patience.String())
 }
 
 // Session returns a session as it is now.
