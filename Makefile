@@ -111,9 +111,12 @@ RACED := Stress|Conformance/claude|TestKill_|TestFleet_Three|TestNative_Either|T
 # These start no goroutine, and their property tests are slow under it.
 SERIAL := internal/gate internal/terminal/screen
 
-# The steps take turns, even with -j. End-to-end tests mostly wait, so more run than there are cores.
+# The steps take turns, even with -j, but the compiler uses the time that installing waits.
+# End-to-end tests mostly wait, so more run than there are cores.
 test: export REINS_TEST_REQUIRE_TOOLS = 1
-test: tools lint web-check
+test:
+	go build -o /dev/null ./cmd/reins & $(MAKE) tools && wait $$!
+	$(MAKE) lint web-check
 	$(GOTEST) $(SERIAL:%=./%)
 	$(RACETEST) -p 3 $$(go list ./... | grep -v -e /e2e $(SERIAL:%=-e '%$$'))
 	REINS_TEST_ENGINE=postgres $(GOTEST) -p 3 ./internal/build ./internal/sqldb ./internal/store ./internal/hub/...
