@@ -112,7 +112,7 @@ RACED := Stress|Conformance/claude|TestKill_|TestFleet_Three|TestNative_Either|T
 SERIAL := internal/gate internal/terminal/screen
 
 # The steps take turns, even with -j, but the compiler uses the time that installing waits.
-# End-to-end tests mostly wait, so more run than there are cores.
+# End-to-end tests often wait, so it takes more of them than cores to keep those busy.
 test: export REINS_TEST_REQUIRE_TOOLS = 1
 test:
 	go build -o /dev/null ./cmd/reins & $(MAKE) tools && wait $$!

@@ -62,11 +62,8 @@ func TestACP_AFaultEndsTheRunWithItsName(t *testing.T) {
 	d.same("its prompt", d.promptStates(ids["dies"]), []api.PromptState{api.PromptDelivered})
 	rig.Contains(t, d.Expect(11, "run", "--agent", "absent", "hello").Stderr, "`no-such-program` is not on the PATH")
 
-	t.Run("hangs", func(t *testing.T) {
-		t.Parallel() // to the back of the queue, so that other tests use the minute that this takes
-		d := desk{new(*d.Machine)}
-		d.T = t
-		rig.Contains(t, d.failed(hung, "start_timed_out"), "did not answer")
+	d.later(func(d desk) {
+		rig.Contains(d.T, d.failed(hung, "start_timed_out"), "did not answer")
 		d.same("an unread prompt", d.promptStates(hung), []api.PromptState{api.PromptFailed})
 	})
 }

@@ -40,6 +40,16 @@ func upDesk(t *testing.T) desk {
 	return d
 }
 
+// later puts the rest of a test at the back of the queue, so that other tests use the time that it would wait.
+func (d desk) later(rest func(desk)) {
+	d.T.Run("later", func(t *testing.T) {
+		t.Parallel()
+		d := desk{new(*d.Machine)}
+		d.T = t
+		rest(d)
+	})
+}
+
 // finished runs a new session to the end of its first turn.
 func (d desk) finished(args ...string) string {
 	d.T.Helper()

@@ -4,7 +4,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -178,20 +177,16 @@ func TestOpenCode_AsAnyAgentLoadsAConversation(t *testing.T) {
 
 func TestOpenCode_AStartThatHangsIsRepeated(t *testing.T) {
 	d := openCodeDesk(t)
-	git := testkit.Must(exec.LookPath("git"))
 	// To OpenCode, this is the same as an exit that it has missed.
-	d.Link("git", d.WriteFile("git", `#!/bin/sh
+	d.WriteFile("bin/git", `#!/bin/sh
 [ -n "$REINS_RUN" ] && mkdir ~/hung 2>/dev/null && exec sleep 600
-exec `+git+` "$@"`))
+exec /usr/bin/git "$@"`)
 	d.WriteFile("work/AGENTS.md", "Be brief.")
 	d.Up()
 	id := d.Run("--agent", "opencode", "--attach", d.WriteFile("notes.txt", "attached words"), d.calls(model.Text("first answer")))
 	d.Must("send", id, d.calls(model.Text("second answer")))
 
-	t.Run("later", func(t *testing.T) {
-		t.Parallel() // to the back of the queue, so that other tests use the minute that this takes
-		d := desk{new(*d.Machine)}
-		d.T = t
+	d.later(func(d desk) {
 		d.Wait(id, 0)
 		d.same("what it said", d.Texts(id, api.EventMessage), []string{"first answer", "second answer"})
 		d.sent(d.last(), 1, "attached words")

@@ -9,9 +9,8 @@
 // At most one agent is started for a folder, until [Reset]. Its output is
 // journalled once and in order, and its exit last. A write to its stdin happens
 // at most once, and is journalled first. If the host falls too far behind, the
-// agent blocks.
-// The journal survives the death of any process, but is not synced against a
-// loss of power.
+// agent blocks. The journal survives the death of any process, but is not synced
+// against a loss of power.
 //
 // Keepers outlive upgrades of the host: docs/keeper.md is the contract that
 // every later version must keep.
