@@ -34,11 +34,14 @@ type posted struct {
 	body   []byte
 }
 
+// mute is the status of a receiver that takes an alert and never answers, so that its sender can die in between.
+const mute = 0
+
 // receiver is the far end of alerts.
 type receiver struct {
 	t       *testing.T
 	url     string
-	status  atomic.Int32 // to answer with; 0 never answers
+	status  atomic.Int32 // to answer with, or mute
 	refused atomic.Int32 // how many it did not take
 	taken   chan posted
 }
@@ -49,12 +52,12 @@ func newReceiver(t *testing.T, status int32) *receiver {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		body, _ := io.ReadAll(req.Body)
 		status := int(r.status.Load())
-		if status/100 == 2 {
+		if status/100 == 2 || status == mute {
 			r.taken <- posted{req.URL.Path, req.Header, body}
 		} else {
 			r.refused.Add(1)
 		}
-		if status == 0 {
+		if status == mute {
 			select {
 			case <-req.Context().Done():
 			case <-t.Context().Done():

@@ -75,11 +75,14 @@ func TestAlerts_SurviveAnOutageAndAKill(t *testing.T) {
 	push.awaitRefused(2)
 	m.Must("approve", settled.ID)
 	waiting := m.AwaitAsk(id)
+	push.status.Store(mute)
+	unanswered := push.alert()
+	testkit.Same(t, "the ask that is announced", unanswered.Ask, waiting.ID)
 
 	up.Kill()
 	push.status.Store(http.StatusCreated)
 	up = m.Up()
-	testkit.Same(t, "the ask that is announced", push.alert().Ask, waiting.ID)
+	testkit.Same(t, "the repeat", push.alert(), unanswered)
 	up.Signal(syscall.SIGTERM)
 	m.Up()
 	m.Must("approve", waiting.ID)
@@ -134,7 +137,7 @@ func TestAlerts_Subscriptions(t *testing.T) {
 
 func TestAlerts_NtfyAndWebhooks(t *testing.T) {
 	m := rig.New(t)
-	stuck, moved := newReceiver(t, 0), newReceiver(t, http.StatusTemporaryRedirect)
+	stuck, moved := newReceiver(t, mute), newReceiver(t, http.StatusTemporaryRedirect)
 	ntfy, hook := newReceiver(t, http.StatusOK), newReceiver(t, http.StatusInternalServerError)
 	key := []byte("thirty-two bytes of signing key.")
 	secret := "whsec_" + base64.StdEncoding.EncodeToString(key)
@@ -159,7 +162,7 @@ func TestAlerts_NtfyAndWebhooks(t *testing.T) {
 		[]any{call.header.Get("Webhook-Signature"), call.header.Get("Webhook-Id"), time.Since(time.Unix(testkit.Must(strconv.ParseInt(stamp, 10, 64)), 0)).Abs() < 5*time.Minute, alert.Ask},
 		[]any{"v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil)), alert.ID, true, m.AwaitAsk(id).ID})
 	moved.awaitRefused(1)
-	stuck.awaitRefused(1)
+	stuck.next()
 	m.Must("approve", alert.Ask)
 
 	var published map[string]any

@@ -111,13 +111,16 @@ func TestReplicas_LoseOneAndRestartTheDatabase(t *testing.T) {
 	id := d.Run(d.Model.Script(shellStep("echo 1 >> ran"), shellStep("echo 2 >> ran"), model.Reply(model.Text("done"))))
 	first := d.AwaitAsk(id)
 	d.same("the alert", push.alert().Ask, first.ID)
+	push.status.Store(mute)
 	d.Must("approve", first.ID)
 	d.AwaitAskState(first.ID, api.AskDelivered)
-	second := d.AwaitAsk(id)
-	d.same("the next alert", push.alert().Ask, second.ID)
+	second, unanswered := d.AwaitAsk(id), push.alert()
+	d.same("the next alert", unanswered.Ask, second.ID)
 
-	// The leader dies with the link. The other takes its chores, and sees that the host is away.
+	// The leader dies with the link, and an alert under way. The other takes its chores, and sees that the host is away.
+	push.status.Store(http.StatusCreated)
 	a.farHub.Kill()
+	d.same("the repeat", push.alert().ID, unanswered.ID)
 	d.AwaitOnline(false)
 	d.Must("approve", second.ID)
 	testkit.Check(t, a.server.Crash())
