@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -56,10 +55,13 @@ func start(parent string, synced bool) (s *Server, err error) {
 		initdb = slices.Max(debian)
 	}
 	s.bin = filepath.Dir(initdb)
+	if s.Addr, err = testkit.ClaimAddr(); err != nil {
+		return nil, err
+	}
 	if s.dir, err = os.MkdirTemp(parent, "reins-pg"); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(s.own(), s.listen(), s.watch()); err != nil {
+	if err := errors.Join(s.own(), s.watch()); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(s.dir))
 	}
 	password := filepath.Join(s.dir, "password")
@@ -89,18 +91,6 @@ func (s *Server) own() error {
 	gid, _ := strconv.Atoi(nobody.Gid)
 	s.user = &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
 	return os.Chown(s.dir, uid, gid)
-}
-
-// listen takes a port below those that the kernel hands out, which could go to another while the server is down.
-func (s *Server) listen() (err error) {
-	for range 100 {
-		var ln net.Listener
-		if ln, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(5500+rand.IntN(1500))); err == nil {
-			s.Addr = ln.Addr().String()
-			return ln.Close()
-		}
-	}
-	return err
 }
 
 func (s *Server) watch() (err error) {

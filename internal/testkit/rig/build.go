@@ -2,8 +2,6 @@ package rig
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,7 +20,6 @@ import (
 var (
 	binDir   string
 	parallel sync.Map // of tests
-	ports    sync.Map
 )
 
 // Main is the TestMain of a package that uses machines.
@@ -60,22 +57,12 @@ func built(t *testing.T, name string) string {
 	return filepath.Join(binDir, name)
 }
 
-// FreeAddr returns a loopback address that stays free while its server restarts:
-// it is below the ports that the system hands to clients.
+// FreeAddr is [testkit.ClaimAddr] for a test.
 func FreeAddr(t *testing.T) string {
 	t.Helper()
-	for range 100 {
-		addr := "127.0.0.1:" + itoa(20000+rand.IntN(12000))
-		if _, taken := ports.LoadOrStore(addr, true); taken {
-			continue
-		}
-		if ln, err := net.Listen("tcp", addr); err == nil {
-			testkit.Check(t, ln.Close())
-			return addr
-		}
-	}
-	t.Fatal("found no free port")
-	return ""
+	addr, err := testkit.ClaimAddr()
+	testkit.Check(t, err)
+	return addr
 }
 
 var itoa = strconv.Itoa
