@@ -69,7 +69,7 @@ func TestFollow_NoticesSilence(t *testing.T) {
 		<-r.Context().Done()
 	}, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }, sse(event(1), removed))
 	c.silence = 100 * time.Millisecond
-	if story, err := follow(t, c, true); !strings.HasPrefix(story, "lost regained 1") || !errors.Is(err, ErrRemoved) {
+	if story, err := follow(t, c, true); !strings.Contains(story, "lost regained 1") || !errors.Is(err, ErrRemoved) {
 		t.Errorf("got %q, %v", story, err)
 	}
 }

@@ -19,7 +19,7 @@ func TestClaude_QueueSteerInterrupt(t *testing.T) {
 	d.Must("send", id, "QUEUED-1")
 	d.Must("send", id, "QUEUED-2")
 	d.Must("send", id, "--steer", "STEERED")
-	d.Must("set", id, "--mode", "default") // once Claude confirms this, it has read the steer before it
+	d.AwaitRead(id)
 	d.Must("approve", ask.ID)
 	d.Wait(id, 0)
 	requests := d.Model.Requests()

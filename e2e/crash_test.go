@@ -153,9 +153,7 @@ func TestKill_AgentOrKeeper(t *testing.T) {
 			id := m.Run("first " + m.Model.Script(shellStep("touch ran")))
 			ask, agent := m.AwaitAsk(id), m.Agent(id)
 			m.Must("send", id, "behind")
-			// Commands reach the host in order, so once this is confirmed it has the prompt too.
-			m.Must("set", id, "--effort", "low")
-			m.AwaitSettled(id)
+			m.AwaitRead(id)
 
 			target := agent
 			if victim != "agent" {

@@ -67,6 +67,7 @@ func TestMesh_RateHopsAndHeldWork(t *testing.T) {
 	testkit.Eventually(t, "the command", func() bool { return d.Exists("work/began") })
 	d.does(a, meshCall("send", "to", "b", "text", "an agent's word"))
 	d.tell("b", "a person's word")
+	d.AwaitRead(b)
 	d.WriteFile("work/go", "")
 	d.Wait(b, 0)
 	d.same("the hop after a person's word", d.newestMessage().Hop, 1)

@@ -50,8 +50,11 @@ func TestMesh_InANativeTerminal(t *testing.T) {
 		read, write, err := os.Pipe()
 		testkit.Check(t, err)
 		t.Cleanup(func() { _, _ = read.Close(), write.Close() })
-		testkit.Check(t, write.SetWriteDeadline(time.Now().Add(50*time.Millisecond)))
-		_, _ = write.Write(make([]byte, 1<<20))
+		testkit.Eventually(t, "the pipe to be full", func() bool {
+			testkit.Check(t, write.SetWriteDeadline(time.Now().Add(50*time.Millisecond)))
+			n, _ := write.Write(make([]byte, 1<<20)) // all that fits, or nothing if the deadline came first
+			return n > 0
+		})
 		cmd := d.Command("reins", "hook", "--started", fmt.Sprint(s.Process.PID))
 		cmd.Stdin, cmd.Stdout = strings.NewReader(`{"hook_event_name":"PostToolUse"}`), write
 		testkit.Check(t, cmd.Start())

@@ -116,6 +116,7 @@ func TestMesh_NoMessageInterrupts(t *testing.T) {
 	// With nothing ahead of it, a message comes at the next tool boundary.
 	start("one")
 	m := d.tell("busy", "mid-turn, see @secret.txt")
+	d.AwaitRead(busy)
 	d.same("while the tool runs", d.fate(m), "busy leased 1")
 	d.WriteFile("work/one", "")
 	d.Wait(busy, 0)

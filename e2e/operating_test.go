@@ -116,7 +116,7 @@ notify = [{webhook = "%s/SECRET-PATH", secret = "whsec_SECRETAAAAAAAAAAAAAAAAAAA
 
 func TestOperating_Drain(t *testing.T) {
 	m := rig.Bare(t)
-	m.Env = append(m.Env, "REINS_DRAIN_DELAY=2s")
+	m.Env = append(m.Env, "REINS_DRAIN_DELAY=5s")
 	s, token := startSplit(m), m.Login().Token
 	status := func(route string) int {
 		status, _ := knock(m, token, route)

@@ -137,8 +137,7 @@ func TestPolicy_HoldsWhileTheHubIsAway(t *testing.T) {
 	// Neither a restart nor a rule that now allows it releases the held call.
 	d.enforce(shellRule("now-fine", "allow", "touch *"))
 	s.kill("host")()
-	d.Must("set", id, "--effort", "low") // confirmed only once the new host has adopted the run
-	d.AwaitSettled(id)
+	d.AwaitRead(id) // so the new host has adopted the run
 	d.same("the held call", d.heldBy(id, "careful").ID, ask.ID)
 	d.absent("work/asked")
 	d.Must("approve", ask.ID)

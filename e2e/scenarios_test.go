@@ -60,8 +60,7 @@ func TestPrompts_NeverInterruptUnlessTold(t *testing.T) {
 	_, err := m.Client().Send(t.Context(), id, api.NewPrompt{Text: "two"})
 	testkit.Check(t, err)
 	testkit.Same(t, "send from stdin", m.Start("three\n", "send", id, "-")().Code, 0)
-	m.Must("set", id, "--effort", "low") // confirmed only once the host has the three
-	m.AwaitSettled(id)
+	m.AwaitRead(id)
 	close(hold)
 	m.Wait(id, 0)
 

@@ -134,6 +134,7 @@ func TestImport_ReadsEveryKindOfTurn(t *testing.T) {
 	id := d.Run("--attach", "dot.png", "LOOK "+d.calls(shellCall("touch a")))
 	ask := d.AwaitAsk(id)
 	d.Must("send", id, "--steer", "STEERED")
+	d.AwaitRead(id)
 	d.Must("approve", ask.ID)
 	d.Wait(id, 0)
 	d.turn(id, "/rename A name")

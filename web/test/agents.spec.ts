@@ -84,10 +84,14 @@ test("a question that does not block is answered into this turn, or the next", a
   await database.getByRole("radio", { name: "SQLite" }).check();
   await button(database, "Send answers").click();
   await expect.poll(async () => (await m.events(id, "answer")).map(({ ask }) => ask.answer.delivery)).toEqual(["queue", "steer"]);
+  const answers = async () =>
+    JSON.stringify((await m.heard()).Body.input)
+      .replaceAll("\\", "")
+      .match(/"answer":"\w+"/g);
+  await expect.poll(answers).toContain('"answer":"SQLite"');
   await m.release("work");
   await m.settle(id, "done");
-  const heard = JSON.stringify((await m.heard()).Body.input).replaceAll("\\", "");
-  expect(heard.match(/"answer":"\w+"/g)).toEqual(['"answer":"SQLite"', '"answer":"9090"']);
+  expect(await answers()).toEqual(['"answer":"SQLite"', '"answer":"9090"']);
   expect(await m.events(id, "usage")).toHaveLength(2);
 });
 

@@ -91,6 +91,7 @@ Was this a bug?`,
   await look(page, "review-sent");
 
   await m.reins("stop", spare);
+  await m.settle(spare, "stopped");
   await page.goto(`${m.url}#/sessions/worktrees`);
   const tree = (name: string) => page.getByRole("listitem", { name });
   await expect(tree("discount").locator(".tag")).toHaveText(["1 session running", "uncommitted work", "1 commit not in main"]);

@@ -158,6 +158,14 @@ func (m *Machine) AwaitSettled(session string) {
 	testkit.Eventually(m.T, "the agent to confirm its settings", func() bool { return m.Session(session).Pending == nil })
 }
 
+// AwaitRead waits until a running agent has read all that its host was to pass on at once. The hub's word
+// that it has stored something does not say so. Commands keep their order, so this sets the mode that the session has.
+func (m *Machine) AwaitRead(session string) {
+	m.T.Helper()
+	m.Must("set", session, "--mode", m.Session(session).Mode)
+	m.AwaitSettled(session)
+}
+
 // AwaitNoRuns waits until the host has ended and forgotten every run.
 func (m *Machine) AwaitNoRuns() {
 	m.T.Helper()
