@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -38,6 +39,22 @@ func (p wordPattern) mayMatch(w word) bool {
 		return w.couldBe(p[0])
 	}
 	return endsAgree(strings.Join(p, "*"), strings.ReplaceAll(w.text, unknown, "*"))
+}
+
+// asProgram returns what p, as a first word, is matched by for asking and denying: a
+// program's name or, where it leaves that open as bin/* and *.exe do, the end of its path.
+func (p wordPattern) asProgram() (wide wordPattern, byPath bool) {
+	if len(p) == 1 {
+		return wordPattern{word{text: p[0]}.name()}, false
+	}
+	text := strings.ToLower(strings.Join(p, "*"))
+	if name := (word{text: text}).name(); p.anything() || strings.Trim(name, "*") != "" {
+		return strings.Split(name, "*"), false
+	}
+	if strings.Contains(text, "/") {
+		text = "*" + path.Clean("/"+strings.TrimPrefix(text, "~/"))
+	}
+	return strings.Split(text, "*"), true
 }
 
 // endsAgree reports whether two patterns could match one text, going by what precedes and follows their wildcards.
@@ -149,6 +166,9 @@ func (p commandPattern) covers(c command) bool {
 	return p.sequence(words,
 		func(want wordPattern, i int) bool {
 			text := words[i].text
+			if i == len(c.env) && strings.Contains(text, "/") && !strings.Contains(strings.Join(want, ""), "/") {
+				return false // ls* is not ls/x
+			}
 			// A star in a word does not lead out of it: build/../x, or git's feature/a:main.
 			leaves := func(way string) bool {
 				return strings.Contains(text+"/", way) && !strings.Contains(strings.Join(want, "*"), way)
@@ -160,8 +180,8 @@ func (p commandPattern) covers(c command) bool {
 
 // catches is the wide match, for asking and denying: the program by its name,
 // the pattern's flags anywhere and in any bundle, and other flags passed over.
-// With guess, an uncertain word is whatever suits.
-func (p commandPattern) catches(name string, c command, guess bool) bool {
+// place is the program's path, as far as the command gives it. With guess, an uncertain word is whatever suits.
+func (p commandPattern) catches(name, place string, c command, guess bool) bool {
 	words := slices.Concat([]word{{text: name, glob: c.args[0].glob}}, c.args[1:])
 	for len(p) > 1 && assignment.MatchString(p[0][0]) {
 		if !slices.ContainsFunc(c.env, func(w word) bool { return p[0].matches(w.text) || guess && p[0].mayMatch(w) }) {
@@ -172,9 +192,12 @@ func (p commandPattern) catches(name string, c command, guess bool) bool {
 	positional := commandPattern{}
 	for i, want := range p {
 		switch {
-		case i == 0 && len(want) == 1:
-			positional = append(positional, wordPattern{word{text: want[0]}.name()})
-		case i == 0 || !want.isFlag():
+		case i == 0:
+			program, byPath := want.asProgram()
+			if positional = append(positional, program); byPath {
+				words[0].text = place
+			}
+		case !want.isFlag():
 			positional = append(positional, want)
 		case !hasFlag(name, words[1:], want, guess):
 			return false

@@ -100,25 +100,85 @@ func TestGrantsCoverNoMoreThanTheySeemTo(t *testing.T) {
 	}
 }
 
+func TestAStarInTheProgram(t *testing.T) {
+	for _, c := range []struct {
+		pattern, line string
+		allows, holds bool
+	}{
+		{"./scripts/* *", "./scripts/deploy prod", true, true},
+		{"./scripts/* *", "scripts/sub/deploy", false, true},
+		{"./scripts/* *", "cd scripts && A=b ./deploy", false, true},
+		{"./scripts/* *", "/home/u/repo/lib/../Scripts/deploy", false, true},
+		{"./scripts/* *", "./myscripts/deploy", false, false},
+		{"./scripts/* *", "cat scripts/deploy", false, false},
+		{"./scripts/* --force", "./scripts/deploy -v --force", false, true},
+		{"./scripts/* --force", "./scripts/deploy -v", false, false},
+		{"~/bin/* *", "~/bin/deploy", false, true},
+		{"/usr/bin/python* *", "/usr/bin/python3 a.py", true, true},
+		{"/usr/bin/python* *", "python3 a.py", false, true},
+		{"/usr/bin/python* *", "/usr/bin/perl a.pl", false, false},
+		{"Deploy*.exe", "Deploy-All.exe", true, true},
+		{"*.exe *", "./setup.EXE", false, true},
+		{"*.exe *", "ls -l", false, false},
+		{"./* *", "ls -l", false, false},
+		{"*.sh *", "./a.sh", false, true},
+		{"ls* *", "lsof -i", true, true},
+		{"ls* *", "ls/other", false, false},
+		{"* ./deploy", "./deploy", true, true},
+	} {
+		judge := func(action gate.Action) bool {
+			rule := api.Rule{Action: action, Match: api.Match{Tool: "shell", Command: c.pattern}}
+			return paper.With([]api.Rule{rule}, nil).Judge(callOf(c.line)).Action == action
+		}
+		if allows, holds := judge(gate.Allow), judge(gate.Deny); allows != c.allows || holds != c.holds {
+			t.Errorf("%q on %q: allows %v and denies %v, want %v and %v", c.pattern, c.line, allows, holds, c.allows, c.holds)
+		}
+	}
+}
+
 func FuzzRule(f *testing.F) {
 	for _, r := range readRules(f) {
 		f.Add(r.Command+r.Path, "git push --force $x *; cat .e* a/$x > **/b")
 	}
 	f.Add(`\\`, "cat *")
-	f.Fuzz(func(t *testing.T, pattern, line string) {
-		for _, match := range []api.Match{{Tool: "shell", Command: pattern}, {Tool: "read", Path: pattern}, {Tool: "edit", Path: pattern}} {
-			allow, deny := api.Rule{Action: gate.Allow, Match: match}, api.Rule{Action: gate.Deny, Match: match}
-			if _, err := gate.CheckRule(allow); err != nil {
-				continue
-			}
-			for _, call := range []gate.Call{callOf(line), callOf("Grep: " + line), callOf("Write: " + line)} {
-				paper.Offer(call)
-				if v := paper.With([]api.Rule{allow, deny}, nil).Judge(call); v.Action == gate.Allow {
-					t.Errorf("%+v allows what it does not deny: %+v", match, call)
-				}
+	f.Add("g*", "g/00")
+	f.Add("A=* ./b/* -c", "A=1 ./b/c -c")
+	f.Fuzz(deniesAllThatItAllows)
+}
+
+func deniesAllThatItAllows(t *testing.T, pattern, line string) {
+	for _, match := range []api.Match{{Tool: "shell", Command: pattern}, {Tool: "read", Path: pattern}, {Tool: "edit", Path: pattern}} {
+		allow, deny := api.Rule{Action: gate.Allow, Match: match}, api.Rule{Action: gate.Deny, Match: match}
+		if _, err := gate.CheckRule(allow); err != nil {
+			continue
+		}
+		g := paper.With([]api.Rule{allow, deny}, nil)
+		for _, call := range []gate.Call{callOf(line), callOf("Grep: " + line), callOf("Write: " + line)} {
+			paper.Offer(call)
+			if v := g.Judge(call); v.Action == gate.Allow {
+				t.Errorf("%+v allows what it does not deny: %+v", match, call)
 			}
 		}
-	})
+	}
+}
+
+// A fuzzer seldom finds a pattern that matches its line, so these patterns are made from their lines.
+func TestAPatternDeniesAllThatItAllows(t *testing.T) {
+	words := strings.Fields("g G g.exe ./g a/g a/B/g /a/g ../g ~/g A=b -f -rf --force --f=x -- x git rm")
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 500 {
+		var parts []string
+		for range 1 + random.IntN(3) {
+			parts = append(parts, words[random.IntN(len(words))])
+		}
+		line := strings.Join(parts, " ")
+		pattern := line
+		for range random.IntN(3) {
+			from := random.IntN(len(pattern) + 1)
+			pattern = pattern[:from] + "*" + pattern[min(len(pattern), from+random.IntN(4)):]
+		}
+		deniesAllThatItAllows(t, pattern, line)
+	}
 }
 
 func TestRuleOrderNeverMatters(t *testing.T) {

@@ -58,6 +58,11 @@ func (j *judgement) strictRules() Verdict {
 func (j *judgement) catchCommand(c command, found func(*rule, bool, string)) {
 	// A long flag may be short for a rule's.
 	uncertain := slices.ContainsFunc(c.args, func(w word) bool { return w.uncertain() || strings.HasPrefix(w.text, "--") }) || slices.ContainsFunc(c.env, word.uncertain)
+	place := c.args[0].text
+	if strings.Contains(place, "/") {
+		place = path.Clean(j.absolute(c.dir, place))
+	}
+	place = strings.ToLower(place)
 	for _, name := range j.names(c) {
 		programs := []string{name, ""}
 		if c.args[0].uncertain() && j.spend(8*len(j.strict.byProgram)) {
@@ -69,9 +74,9 @@ func (j *judgement) catchCommand(c command, found func(*rule, bool, string)) {
 				case !j.spend(r.command.cost(c)):
 					return
 				case r.Tool != "shell" && !j.forTool(r), c.maybe && !c.likely && !r.command.specific():
-				case r.command.catches(name, c, false):
+				case r.command.catches(name, place, c, false), program == "" && r.command.covers(c): // whatever it could allow
 					found(r, !c.maybe, join(c.args))
-				case uncertain && r.command.catches(name, c, true):
+				case uncertain && r.command.catches(name, place, c, true):
 					found(r, false, join(c.args))
 				}
 			}
