@@ -117,15 +117,23 @@ func TestMesh_KeysWakeATerminalWithoutItsInbox(t *testing.T) {
 	// Claude can put only one draft aside, so the keys wait behind a second. Its turn then makes them needless.
 	s.Keys("C-s")
 	s.Await("stashed")
-	s.Type("my draft")
-	s.Await("my draft")
+	dropped := make(chan struct{})
+	draft := "my draft " + d.Model.Script(model.Reply(model.Hold(dropped), model.Text("ok")))
+	s.Type(draft)
+	s.Await(draft)
 	m := d.tell("desk", "behind a draft")
 	testkit.Eventually(t, "the hint to wait", func() bool { return len(d.Notices(s.id, "prompt_waits")) == 1 })
 	s.Keys("Enter")
 	d.awaitFate(m, "desk delivered 1")
+	// A try that is under way would find the composer free again if the turn were over at once.
+	testkit.Eventually(t, "the hint to be dropped", func() bool {
+		state := hostCheckpoint(d.Machine)
+		return state != "" && !strings.Contains(state, `"typing"`)
+	})
+	close(dropped)
 	s.rest()
 	d.sent(d.turn(s.id, "the last"), 1, "behind a draft", mesh.Hint)
-	d.same("prompts", d.Texts(s.id, api.EventPrompt), []string{"hello", "my draft", "the last"})
+	d.same("prompts", d.Texts(s.id, api.EventPrompt), []string{"hello", draft, "the last"})
 }
 
 func TestMesh_InCodexsOwnTerminal(t *testing.T) {

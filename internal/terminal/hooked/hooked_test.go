@@ -111,6 +111,11 @@ func (s *stage) play(steps string) {
 			s.d.Typed("p", nil, &s.out)
 		case "untyped":
 			s.d.Typed("p", typist.ErrBusy, &s.out)
+		case "hint":
+			s.d.hooks.Mail = func(string) string { return "a message" }
+			s.d.Prompt(agent.Prompt{ID: hintID, Text: "hint"}, &s.out)
+		case "unhinted":
+			s.d.Typed(hintID, typist.ErrBusy, &s.out)
 		case "submit":
 			s.hook("UserPromptSubmit", Event{Prompt: text})
 			s.write("user", fmt.Sprintf("%q", text))
@@ -168,6 +173,10 @@ func TestDriver(t *testing.T) {
 		{"send:ok submit:look untyped stop idle wait typed submit:ok", `keys working "look" idle keys working prompt:delivered`},
 		{`send:/exit typed submit:\/exit`, "keys working prompt:delivered"},
 		{"send:hi typed submit:<pasted_content>hi</pasted_content>", "keys working prompt:delivered"},
+
+		// The person's own turn takes the messages, between two tries at a hint or during one.
+		{"hint unhinted submit:hi stop idle wait", `keys working "hi" idle`},
+		{"hint submit:hi unhinted stop idle wait", `keys working "hi" idle`},
 
 		// Escape before any output leaves no mark. A command has no hooks, and a host that was away has missed them.
 		{"submit:hi busy idle wait", `working "hi" interrupted`},

@@ -50,8 +50,10 @@ func (d *Driver) mail(relay string, e Event) json.RawMessage {
 	if block == "" {
 		return nothing
 	}
-	if t := d.s.Typing; t != nil && t.ID == hintID && t.waiting() {
-		d.s.Typing = nil // it would start a turn for nothing
+	if t := d.s.Typing; t != nil && t.ID == hintID { // it would start a turn for nothing
+		if t.Needless = true; t.waiting() {
+			d.s.Typing = nil
+		}
 	}
 	d.waking = waking{}
 	return output(e.Name, object{"additionalContext": block})

@@ -29,7 +29,8 @@ type typing struct {
 	Reserved bool      `json:"reserved,omitempty"`
 	Due      time.Time `json:"due,omitzero"` // to try again or, without a text, to give up on the receipt
 	Doubt    string    `json:"doubt,omitempty"`
-	Told     bool      `json:"told,omitempty"` // the log says why it waits
+	Told     bool      `json:"told,omitempty"`     // the log says why it waits
+	Needless bool      `json:"needless,omitempty"` // if the try that is under way types nothing, there is no other
 }
 
 // waiting reports whether no key has been pressed for it.
@@ -89,6 +90,8 @@ func (d *Driver) typedPrompt(id string, err error, out *agent.Output) {
 		return
 	}
 	switch t.Reserved = false; {
+	case errors.Is(err, typist.ErrBusy) && t.Needless:
+		d.s.Typing = nil
 	case errors.Is(err, typist.ErrBusy):
 		if t.Due = out.Now.Add(retryTime); errors.Is(err, typist.ErrInUse) && !t.Told {
 			t.Told = true
