@@ -1,5 +1,6 @@
 import type { Locator, Page } from "@playwright/test";
-import { button, card, composer, expect, type Machine, says, sh, test, transcript } from "./machine";
+import { button, card, composer, expect, type Machine, says, sh, transcript } from "./machine";
+import { Relay, test } from "./servers";
 
 test.beforeEach(({ m }) => m.up());
 
@@ -128,13 +129,14 @@ test("cards in a session do not move", async ({ page, m }) => {
   expect([await m.timesHeard("TEXT-OF-a"), await m.timesHeard("TEXT-OF-b")]).toEqual([1, 1]);
 });
 
-test("S9: a late answer is told who was first", async ({ page, m, browser }) => {
+test("S9: a late answer is told who was first", async ({ page, m, browser, serve }) => {
   await m.open(page);
   const away = await (await browser.newContext()).newPage();
-  await m.open(away);
+  const relay = new Relay(m.port);
+  await m.signIn(away, await serve(relay.handle));
   const id = await waiting(m, page, "contested");
   await expect(card(away)).toBeVisible();
-  await away.route("**/api/v1/events*", (route) => route.abort());
+  relay.cuts = "/api/v1/events";
   await away.evaluate(() => dispatchEvent(new Event("online")));
   await expect(away.getByText("No link to the hub")).toBeVisible();
 

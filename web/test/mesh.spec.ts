@@ -1,12 +1,16 @@
 import { look } from "./look";
-import { type Block, button, composer, expect, says, send, test, transcript } from "./machine";
+import { type Block, button, composer, expect, says, send, transcript } from "./machine";
+import { Relay, test } from "./servers";
 
 const call = (tool: string, input: object): Block[] => [{ tool: `mcp__reins__${tool}`, input }];
 
-test("members are seen, written to once, and read along with @both", async ({ m, page, browser }) => {
+test("members are seen, written to once, and read along with @both", async ({ m, page, browser, serve }) => {
   m.write(".reins/config.toml", "[hub]\nmesh_wakes = 1\n");
   await m.up();
-  await m.open(page, "mesh");
+  const relay = new Relay(m.port);
+  const url = await serve(relay.handle);
+  await m.signIn(page, url);
+  await page.goto(`${url}#/mesh`);
   await expect(page.getByText("Nobody is in the mesh")).toBeVisible();
 
   await page.getByRole("link", { name: "New" }).click();
@@ -21,7 +25,7 @@ test("members are seen, written to once, and read along with @both", async ({ m,
   const reviewer = page.url().split("/").at(-1) ?? "";
 
   // All of this reaches a page that is open.
-  await page.goto(`${m.url}#/mesh`);
+  await page.goto(`${url}#/mesh`);
   const members = page.getByRole("region", { name: "Who is there" });
   const letters = page.getByRole("list", { name: "Messages" }).getByRole("listitem");
   await expect(members).toContainText(/rev @reviewer.*Idle/);
@@ -52,9 +56,10 @@ test("members are seen, written to once, and read along with @both", async ({ m,
   await send(page, "Look at the error paths too.");
   await expect(page.getByRole("alert")).toContainText("There is: builder");
   await page.getByLabel("To", { exact: true }).fill("@reviewer");
-  await page.route("**/mesh/messages", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  relay.losesReplyTo = "/mesh/messages";
   await button(page, "Send").click();
   await expect(page.getByRole("alert")).toContainText("cannot be reached");
+  relay.losesReplyTo = undefined;
   await button(page, "Send").click();
   await expect(composer(page)).toHaveValue("");
   await expect(letters.first()).toContainText(/owner.*person.*error paths.*Delivered to rev/);

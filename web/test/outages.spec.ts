@@ -43,20 +43,23 @@ test("S2: a stream that died in silence is replaced", async ({ page, m, serve })
   await expect(page.getByRole("heading", { name: "Renamed" })).toBeVisible();
 });
 
-test("S3: a reconnection drops no row", async ({ page, m }) => {
+test("S3: a reconnection drops no row", async ({ page, m, serve }) => {
   m.useAgent(); // twenty agents are load
   await m.up();
   const ids: string[] = [];
   for (let i = 0; i < 20; i++) ids.push((await m.api("POST", "sessions", { cwd: m.work, title: `row ${i}` })).id);
-  await m.open(page, "sessions");
+  const relay = new Relay(m.port);
+  const url = await serve(relay.handle);
+  await m.signIn(page, url);
+  await page.goto(`${url}#/sessions`);
   const rows = page.locator(".row");
   await expect(rows).toHaveCount(20);
   const meanwhile = async (change: () => Promise<unknown>) => {
-    await page.route("**/api/v1/events*", (route) => route.abort());
+    relay.cuts = "/api/v1/events";
     await setHidden(page, false);
     await expect(live(page)).toHaveCount(0);
     await change();
-    await page.unrouteAll();
+    relay.cuts = undefined;
     await expect(live(page)).toBeVisible();
   };
   await meanwhile(() => m.api("PATCH", `sessions/${ids[3]}`, { title: "changed" }));

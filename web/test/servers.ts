@@ -19,11 +19,14 @@ export const test = base.extend<{ serve: (handle: RequestListener) => Promise<st
   },
 });
 
+/** Faults go here and not in `page.route`, which now and then misses a request of a page that is open already. */
 export class Relay {
   /** Holds each response until it ends. */
   buffers = false;
   /** Takes requests and never answers them. */
   stalls = false;
+  /** Hangs up on requests that have this in their path. */
+  cuts?: string;
   /** Lets the hub act on requests that end so, and loses its reply. */
   losesReplyTo?: string;
   readonly seen: string[] = [];
@@ -39,6 +42,7 @@ export class Relay {
 
   readonly handle: RequestListener = (req, res) => {
     const { url: path = "", method, headers } = req;
+    if (this.cuts && path.includes(this.cuts)) return void res.destroy();
     (this.stalls ? this.stalled : this.seen).push(path);
     if (this.stalls) return;
     const onward = request({ host: "127.0.0.1", port: this.port, path, method, headers, agent: false }, async (reply) => {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
-import { bubble, button, card, composer, expect, root, says, send, sh, test, transcript } from "./machine";
+import { bubble, button, card, composer, expect, root, says, send, sh, transcript } from "./machine";
+import { Relay, test } from "./servers";
 
 test.beforeEach(({ m }) => m.up());
 
@@ -101,20 +102,23 @@ test("cancel, stop, resume, fork, rename, archive and delete", async ({ page, m 
   expect(m.read("work/never")).toBeUndefined();
 });
 
-test("the model and the mode change", async ({ page, m }) => {
+test("the model and the mode change", async ({ page, m, serve }) => {
   const id = await m.run("Settings", []);
   await m.settle(id, "done");
-  await m.open(page, "s", id);
+  const relay = new Relay(m.port);
+  const url = await serve(relay.handle);
+  await m.signIn(page, url);
+  await page.goto(`${url}#/s/${id}`);
   await button(page, "Session menu").click();
   // Each shows as chosen only once the hub has it.
   await page.getByLabel("Haiku").click();
   await expect(page.getByLabel("Haiku")).toBeChecked();
   await page.getByLabel("Accept edits").click();
   await expect(page.locator(".totals")).toContainText("Accept edits");
-  await page.route(`**/sessions/${id}`, (route) => route.abort());
+  relay.cuts = `/sessions/${id}`;
   await page.getByLabel("Plan", { exact: true }).click();
   await expect(page.getByRole("alert")).toContainText("cannot be reached");
-  await page.unrouteAll();
+  relay.cuts = undefined;
   await expect(page.getByLabel("Accept edits")).toBeChecked();
   // This host's owner has not allowed it.
   await expect(page.getByLabel("Bypass")).toHaveCount(0);
