@@ -1,6 +1,6 @@
 import type { Locator, Page } from "@playwright/test";
 import { button, card, composer, expect, type Machine, says, sh, transcript } from "./machine";
-import { Relay, test } from "./servers";
+import { test } from "./servers";
 
 test.beforeEach(({ m }) => m.up());
 
@@ -129,11 +129,10 @@ test("cards in a session do not move", async ({ page, m }) => {
   expect([await m.timesHeard("TEXT-OF-a"), await m.timesHeard("TEXT-OF-b")]).toEqual([1, 1]);
 });
 
-test("S9: a late answer is told who was first", async ({ page, m, browser, serve }) => {
+test("S9: a late answer is told who was first", async ({ page, m, browser, relay }) => {
   await m.open(page);
   const away = await (await browser.newContext()).newPage();
-  const relay = new Relay(m.port);
-  await m.signIn(away, await serve(relay.handle));
+  await m.signIn(away, relay.url);
   const id = await waiting(m, page, "contested");
   await expect(card(away)).toBeVisible();
   relay.cuts = "/api/v1/events";

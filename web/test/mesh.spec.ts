@@ -1,16 +1,14 @@
 import { look } from "./look";
 import { type Block, button, composer, expect, says, send, transcript } from "./machine";
-import { Relay, test } from "./servers";
+import { test } from "./servers";
 
 const call = (tool: string, input: object): Block[] => [{ tool: `mcp__reins__${tool}`, input }];
 
-test("members are seen, written to once, and read along with @both", async ({ m, page, browser, serve }) => {
+test("members are seen, written to once, and read along with @both", async ({ m, page, browser, relay }) => {
   m.write(".reins/config.toml", "[hub]\nmesh_wakes = 1\n");
   await m.up();
-  const relay = new Relay(m.port);
-  const url = await serve(relay.handle);
-  await m.signIn(page, url);
-  await page.goto(`${url}#/mesh`);
+  await m.signIn(page, relay.url);
+  await page.goto(`${relay.url}#/mesh`);
   await expect(page.getByText("Nobody is in the mesh")).toBeVisible();
 
   await page.getByRole("link", { name: "New" }).click();
@@ -25,7 +23,7 @@ test("members are seen, written to once, and read along with @both", async ({ m,
   const reviewer = page.url().split("/").at(-1) ?? "";
 
   // All of this reaches a page that is open.
-  await page.goto(`${url}#/mesh`);
+  await page.goto(`${relay.url}#/mesh`);
   const members = page.getByRole("region", { name: "Who is there" });
   const letters = page.getByRole("list", { name: "Messages" }).getByRole("listitem");
   await expect(members).toContainText(/rev @reviewer.*Idle/);

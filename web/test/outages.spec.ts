@@ -1,6 +1,6 @@
 import type { Page } from "@playwright/test";
 import { bubble, button, card, composer, expect, says, send, setHidden, sh, transcript } from "./machine";
-import { Relay, test } from "./servers";
+import { test } from "./servers";
 
 const banner = (page: Page) => page.getByText("No link to the hub");
 const live = (page: Page) => page.getByText("Live", { exact: true });
@@ -8,13 +8,11 @@ const messages = (page: Page) => page.locator(".item-message");
 const numbers = (from: number, to: number) => Array.from({ length: to - from }, (_, i) => `line ${from + i}`);
 const blocks = (from: number, to: number) => numbers(from, to).map((text) => ({ text }));
 
-test("S2: a stream that died in silence is replaced", async ({ page, m, serve }) => {
+test("S2: a stream that died in silence is replaced", async ({ page, m, relay }) => {
   await m.up();
-  const relay = new Relay(m.port);
-  const url = await serve(relay.handle);
   const id = await m.run("Fifty", [[...blocks(0, 1), { hold: "asleep" }, ...blocks(1, 51)]]);
-  await m.signIn(page, url);
-  await page.goto(`${url}#/s/${id}`);
+  await m.signIn(page, relay.url);
+  await page.goto(`${relay.url}#/s/${id}`);
   await expect(messages(page)).toHaveText(numbers(0, 1));
   await expect.poll(() => relay.seen.join()).toContain(`${id}/events?after=`);
 
@@ -43,15 +41,13 @@ test("S2: a stream that died in silence is replaced", async ({ page, m, serve })
   await expect(page.getByRole("heading", { name: "Renamed" })).toBeVisible();
 });
 
-test("S3: a reconnection drops no row", async ({ page, m, serve }) => {
+test("S3: a reconnection drops no row", async ({ page, m, relay }) => {
   m.useAgent(); // twenty agents are load
   await m.up();
   const ids: string[] = [];
   for (let i = 0; i < 20; i++) ids.push((await m.api("POST", "sessions", { cwd: m.work, title: `row ${i}` })).id);
-  const relay = new Relay(m.port);
-  const url = await serve(relay.handle);
-  await m.signIn(page, url);
-  await page.goto(`${url}#/sessions`);
+  await m.signIn(page, relay.url);
+  await page.goto(`${relay.url}#/sessions`);
   const rows = page.locator(".row");
   await expect(rows).toHaveCount(20);
   const meanwhile = async (change: () => Promise<unknown>) => {
@@ -72,10 +68,9 @@ test("S3: a reconnection drops no row", async ({ page, m, serve }) => {
   await expect(rows).toHaveCount(19);
 });
 
-test("S19: under /reins/, behind a proxy that buffers", async ({ page, m, serve }) => {
-  const relay = new Relay(m.port);
+test("S19: under /reins/, behind a proxy that buffers", async ({ page, m, relay }) => {
   relay.buffers = true;
-  const url = `${await serve(relay.handle)}reins/`;
+  const url = `${relay.url}reins/`;
   await m.up("--public-url", url);
   const missing: string[] = [];
   page.on("response", (response) => response.status() >= 400 && missing.push(response.url()));
@@ -155,14 +150,12 @@ test("what is unsent or half written outlives a reload without the hub", async (
   await expect.poll(async () => (await m.heard()).ToolResults[0]?.Text).toContain('"Walls?"="Blue", "Doors?"="half a thou"');
 });
 
-test("a message whose reply was lost is sent once, and leaves the other tab's draft", async ({ page, m, serve }) => {
+test("a message whose reply was lost is sent once, and leaves the other tab's draft", async ({ page, m, relay }) => {
   await m.up();
-  const relay = new Relay(m.port);
-  const url = await serve(relay.handle);
   const id = await m.run("Doubt", []);
-  await m.signIn(page, url);
+  await m.signIn(page, relay.url);
   const other = await page.context().newPage();
-  for (const tab of [page, other]) await tab.goto(`${url}#/s/${id}`);
+  for (const tab of [page, other]) await tab.goto(`${relay.url}#/s/${id}`);
   await expect(composer(other)).toBeEmpty();
   await composer(page).fill("ONLY-ONCE");
   await expect(composer(other)).toHaveValue("ONLY-ONCE");

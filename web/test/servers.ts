@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { test as base } from "./machine";
 
-export const test = base.extend<{ serve: (handle: RequestListener) => Promise<string> }>({
+export const test = base.extend<{ serve: (handle: RequestListener) => Promise<string>; relay: Relay }>({
   // biome-ignore lint/correctness/noEmptyPattern: Playwright reads the pattern for the fixtures that this one needs
   serve: async ({}, use) => {
     const servers = [];
@@ -17,10 +17,16 @@ export const test = base.extend<{ serve: (handle: RequestListener) => Promise<st
     });
     for (const server of servers) server.close().closeAllConnections();
   },
+  relay: async ({ m, serve }, use) => {
+    const relay = new Relay(m.port);
+    relay.url = await serve(relay.handle);
+    await use(relay);
+  },
 });
 
 /** Faults go here and not in `page.route`, which now and then misses a request of a page that is open already. */
-export class Relay {
+class Relay {
+  url = "";
   /** Holds each response until it ends. */
   buffers = false;
   /** Takes requests and never answers them. */

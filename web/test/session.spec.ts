@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Page } from "@playwright/test";
 import { bubble, button, card, composer, expect, root, says, send, sh, transcript } from "./machine";
-import { Relay, test } from "./servers";
+import { test } from "./servers";
 
 test.beforeEach(({ m }) => m.up());
 
@@ -102,13 +102,11 @@ test("cancel, stop, resume, fork, rename, archive and delete", async ({ page, m 
   expect(m.read("work/never")).toBeUndefined();
 });
 
-test("the model and the mode change", async ({ page, m, serve }) => {
+test("the model and the mode change", async ({ page, m, relay }) => {
   const id = await m.run("Settings", []);
   await m.settle(id, "done");
-  const relay = new Relay(m.port);
-  const url = await serve(relay.handle);
-  await m.signIn(page, url);
-  await page.goto(`${url}#/s/${id}`);
+  await m.signIn(page, relay.url);
+  await page.goto(`${relay.url}#/s/${id}`);
   await button(page, "Session menu").click();
   // Each shows as chosen only once the hub has it.
   await page.getByLabel("Haiku").click();
