@@ -84,6 +84,9 @@ $(LINT_STAMP):
 		GOBIN="$(CURDIR)/.tools/bin" go install -ldflags=-w github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 	touch $@
 
+# The linter keys its cache by content, but keeps each finding's full path and reads that file to apply
+# exclusions. So every checkout has its own cache, and a new one once it is moved.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache/$(firstword $(shell pwd -P | cksum))
 lint: $(LINT_STAMP) $(NODE_STAMP)
 	.tools/bin/golangci-lint run ./...
 
