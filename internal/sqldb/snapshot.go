@@ -28,7 +28,8 @@ var (
 // Snapshot is a database as it was at one moment, in whichever format it had.
 type Snapshot struct {
 	Reader
-	Name string // fit to show
+	Name  string // fit to show
+	Older bool   // than the format that this reins writes
 
 	version    int64
 	migrations fs.FS
@@ -95,7 +96,9 @@ func (s *Snapshot) begin(dialect goose.Dialect, opts *sql.TxOptions) (err error)
 		return err
 	}
 	known := provider.ListSources()
-	return checkVersion(s.version, known[len(known)-1].Version)
+	latest := known[len(known)-1].Version
+	s.Older = s.version < latest
+	return checkVersion(s.version, latest)
 }
 
 func checkVersion(current, target int64) error {

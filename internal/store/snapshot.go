@@ -36,6 +36,9 @@ func OpenSnapshot(location string, alone bool) (*Snapshot, error) {
 	return &Snapshot{Reader: Reader{of.Reader}, Name: of.Name, of: of}, nil
 }
 
+// Older reports whether it is of an earlier format, which the [Reader] may fail on or misread.
+func (s *Snapshot) Older() bool { return s.of.Older }
+
 // Close may be repeated.
 func (s *Snapshot) Close() error { return s.of.Close() }
 

@@ -163,7 +163,39 @@ func TestRestore_RepeatsNothingAndGivesNoAccessBack(t *testing.T) {
 	})
 }
 
-func restoreAfterRevoking(t *testing.T, from, to, replaces string) (oldGeneration string, r backup.Restored) {
+// beforeTails takes a database back to format 7, whose sessions today's queries cannot read.
+const beforeTails = `
+	ALTER TABLE sessions ADD COLUMN doc BYTEA;
+	UPDATE sessions SET doc = (SELECT d.doc FROM session_docs d WHERE d.session = sessions.id);
+	DROP TABLE session_docs;
+	ALTER TABLE sessions DROP COLUMN tail;
+	ALTER TABLE sessions DROP COLUMN run;
+	ALTER TABLE sessions DROP COLUMN received;
+	ALTER TABLE sessions DROP COLUMN stamp;
+	ALTER TABLE runs DROP COLUMN session;
+	ALTER TABLE runs DROP COLUMN stamp;
+	DELETE FROM goose_db_version WHERE version_id > 7`
+
+func TestRestore_ReadsWhatWasRevokedInAnOlderFormat(t *testing.T) {
+	t.Run("in place", func(t *testing.T) {
+		database := filepath.Join(t.TempDir(), "hub.db")
+		var was []byte
+		_, r := restoreAfterRevoking(t, database, database, "", func() {
+			db := testkit.Must(sql.Open("sqlite", database))
+			testkit.Must(db.Exec(beforeTails))
+			testkit.Check(t, db.Close())
+			was = testkit.Must(os.ReadFile(database))
+		})
+		testkit.Same(t, "what was put aside is as it was", bytes.Equal(testkit.Must(os.ReadFile(r.Replaced)), was), true)
+	})
+	t.Run("on PostgreSQL", func(t *testing.T) {
+		from := pg.Database(t)
+		restoreAfterRevoking(t, from, pg.Database(t), from, func() { testkit.Check(t, pg.Exec(from, beforeTails)) })
+		testkit.Check(t, pg.Exec(from, `SELECT doc FROM sessions`)) // it was not migrated
+	})
+}
+
+func restoreAfterRevoking(t *testing.T, from, to, replaces string, meanwhile ...func()) (oldGeneration string, r backup.Restored) {
 	dir := t.TempDir()
 	saved := filepath.Join(dir, "saved")
 	h := newHub(t, from)
@@ -177,9 +209,14 @@ func restoreAfterRevoking(t *testing.T, from, to, replaces string) (oldGeneratio
 	const policy = "[[rule]]\naction = \"deny\"\ntool = \"shell\"\n"
 	testkit.Must(0, h.SetPolicy(owner, api.NewPolicy{Text: policy}))
 	testkit.Must(0, h.Store.Close())
+	for _, step := range meanwhile {
+		step()
+	}
 
-	r = testkit.Must(backup.Restore(t.Context(), saved, to, backup.Options{Scratch: dir, Replaces: replaces}))
+	r, err := backup.Restore(t.Context(), saved, to, backup.Options{Scratch: dir, Replaces: replaces})
+	testkit.Check(t, err)
 	testkit.Same(t, "why it is blind", r.Blind, "")
+	testkit.Same(t, "the scratch folder", testkit.Must(filepath.Glob(filepath.Join(dir, "*"))), []string{saved})
 	l := open(t, to)
 	_, tokenErr := l.Store.Token(h.token.ID)
 	_, userErr := l.Store.User("eve")

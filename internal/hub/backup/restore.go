@@ -40,7 +40,7 @@ func Restore(ctx context.Context, file, database string, opts Options) (r Restor
 	defer backup.Close()
 	var later *ledger.Later
 	if opts.Replaces != "" {
-		if later, err = readReplaced(opts.Replaces, backup); err != nil {
+		if later, err = opts.readReplaced(ctx, backup); err != nil {
 			return r, fmt.Errorf("read the database to replace: %w", err)
 		}
 	}
@@ -76,7 +76,7 @@ func Restore(ctx context.Context, file, database string, opts Options) (r Restor
 		r.Blind = "the hub had moved to PostgreSQL, and there was no --replaces"
 	default:
 		if err == nil {
-			later, err = ledger.ReadLater(replaced.Reader, backup.Reader)
+			later, err = opts.readLater(ctx, replaced, backup)
 		}
 		if err != nil {
 			r.Blind = fmt.Sprintf("the database that was replaced is of no help: %v", err)
@@ -98,16 +98,34 @@ func Restore(ctx context.Context, file, database string, opts Options) (r Restor
 	return r, os.Remove(mark)
 }
 
-func readReplaced(database string, backup *store.Snapshot) (*ledger.Later, error) {
-	if RefuseMoved(database) != nil {
-		return nil, fmt.Errorf("%s was moved to PostgreSQL: give that URL", database)
+func (o Options) readReplaced(ctx context.Context, backup *store.Snapshot) (*ledger.Later, error) {
+	if RefuseMoved(o.Replaces) != nil {
+		return nil, fmt.Errorf("%s was moved to PostgreSQL: give that URL", o.Replaces)
 	}
-	replaced, err := store.OpenSnapshot(database, true)
+	replaced, err := store.OpenSnapshot(o.Replaces, true)
 	if err != nil {
 		return nil, err
 	}
 	defer replaced.Close()
-	return ledger.ReadLater(replaced.Reader, backup.Reader)
+	return o.readLater(ctx, replaced, backup)
+}
+
+// readLater reads an older format from a migrated copy, as the database itself must stay as it is.
+func (o Options) readLater(ctx context.Context, replaced, backup *store.Snapshot) (*ledger.Later, error) {
+	if !replaced.Older() {
+		return ledger.ReadLater(replaced.Reader, backup.Reader)
+	}
+	draft := draftOf(filepath.Join(o.Scratch, "hub.db"))
+	defer discard(draft)
+	if _, err := replaced.CopyTo(ctx, draft); err != nil {
+		return nil, err
+	}
+	migrated, err := store.Open(draft)
+	if err != nil {
+		return nil, err
+	}
+	defer migrated.Close()
+	return ledger.ReadLater(migrated.Reader, backup.Reader)
 }
 
 func (r *Restored) prepare(ctx context.Context, backup *store.Snapshot, draft string, later *ledger.Later, keepTokens bool) (err error) {
