@@ -12,6 +12,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/store"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/pg"
@@ -85,7 +86,7 @@ func TestCopy_AgentsGoOnWithPostgres(t *testing.T) {
 	}
 	testkit.Check(t, os.Remove(filepath.Join(m.Home, ".reins", "hub.db")))
 
-	m.Hub("--db", url)
+	m.hub = m.Hub("--db", url)
 	m.Must("approve", ask.ID)
 	m.Wait(id, 0)
 	testkit.Same(t, "the messages", m.Texts(id, api.EventMessage), []string{"the end"})
@@ -94,6 +95,56 @@ func TestCopy_AgentsGoOnWithPostgres(t *testing.T) {
 	rig.Contains(t, m.Must("search", "haystack"), id)
 	m.Must("audit", "verify", "--head", head)
 	rig.Contains(t, m.Must("db", "backup", "--db", url, "saved.db"), "1 session")
+
+	m.Must("send", id, "unsaved")
+	m.Wait(id, 0)
+	m.hub.Kill()
+	restored := pg.Database(t)
+	m.Must("db", "restore", "saved.db", "--db", restored, "--replaces", url)
+	m.Hub("--db", restored)
+	rig.Contains(t, strings.Join(m.Notices(id, api.NoticeRestored), "|"), "This log went on to event")
+	m.Must("send", id, "restored")
+	m.Wait(id, 0)
+	testkit.Same(t, "the conversation", heard(m.Machine, "haystack", "unsaved", "restored"), []string{"haystack", "unsaved", "restored"})
+}
+
+func TestRetention_TakesWhatIsOldAndAtRest(t *testing.T) {
+	d := newDesk(t)
+	database := pg.Location(t)
+	d.Env = append(d.Env, "REINS_DB="+database)
+	d.WriteFile(".reins/config.toml", "[hub]\nkeep = \"30d\"\n[host]\npark_after = \"100ms\"\n")
+	m := startSplit(d.Machine)
+	ended, parked, recent := d.finished("needle"), d.finished("needle"), d.finished("needle")
+	waiting := d.Run("--ask-timeout", "1h", d.calls(shellCall("touch allowed")))
+	ask := d.AwaitAsk(waiting)
+	d.stopped(ended)
+	d.parked(parked)
+	d.parked(recent)
+
+	m.hub.Kill()
+	db := testkit.Must(store.Open(database))
+	testkit.Check(t, db.Write(func(tx *store.Tx) error {
+		for id, days := range map[string]int{ended: 32, parked: 32, waiting: 32, recent: 28} {
+			s := testkit.Must(tx.Session(id))
+			s.UpdatedAt = s.UpdatedAt.AddDate(0, 0, -days)
+			tx.SaveSession(s)
+		}
+		return nil
+	}))
+	testkit.Check(t, db.Close())
+	d.Hub()
+
+	d.later(func(d desk) {
+		testkit.Eventually(d.T, "the hub's first sweep", func() bool { return strings.Contains(d.ReadFile("daemon.log"), "older than hub.keep") })
+		d.same("sessions left", len(rig.JSON[[]api.Session](d.Machine, "ls")), 2)
+		found := d.Must("search", "needle")
+		d.same("what a search finds", []bool{strings.Contains(found, ended), strings.Contains(found, parked), strings.Contains(found, recent)}, []bool{false, false, true})
+		d.Must("approve", ask.ID)
+		d.Wait(waiting, 0)
+		d.same("the call that waited ran", d.Exists("work/allowed"), true)
+		d.sent(d.turn(recent, "AGAIN"), 1, "needle", "AGAIN")
+		d.Must("audit", "verify")
+	})
 }
 
 func TestDatabase_FromANewerReinsIsRefusedUntouched(t *testing.T) {

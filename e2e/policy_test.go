@@ -86,6 +86,22 @@ func TestPolicy_HoldsInEveryMode(t *testing.T) {
 	}
 }
 
+func TestPolicy_AStarInTheProgram(t *testing.T) {
+	d := upDesk(t)
+	for _, folder := range []string{"scripts", "ls"} {
+		d.WriteFile("work/"+folder+"/mark", "#!/bin/sh\ntouch ran-"+folder+"\n")
+	}
+	d.enforce(shellRule("no-scripts", "deny", "./scripts/* *"), shellRule("listing", "allow", "ls* *"))
+	id := d.Run(d.calls(shellCall("./scripts/mark"), shellCall("ls/mark")))
+	ask := d.heldBy(id, "")
+	d.same("what is asked", ask.Tool.Command, "ls/mark")
+	d.same("the model was told the rule", d.heard("no-scripts"), true)
+	d.absent("work/ran-scripts", "work/ran-ls")
+	d.Must("approve", ask.ID)
+	d.Wait(id, 0)
+	d.same("the approved call ran", d.Exists("work/ran-ls"), true)
+}
+
 func TestPolicy_LeavesTheAgentItsOwnFiles(t *testing.T) {
 	d := newDesk(t)
 	d.WriteFile(".aws/credentials", "the-secret")
