@@ -44,7 +44,7 @@ func gateCost(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	g := gate.Gate{ReinsHome: filepath.Join(home, ".reins"), UserHome: home, Resolve: gate.ResolveOnDisk}.With(file.Rules, nil)
+	g := gate.Gate{ReinsHome: filepath.Join(home, ".reins"), UserHome: home, OnDisk: true}.With(file.Rules, nil)
 
 	var bash samples
 	verdicts := make([]samples, len(gateLines))

@@ -78,16 +78,15 @@ type Call struct {
 
 // Gate holds what the rules need to know of the machine. Without [Gate.With] it has the built-in rules alone.
 type Gate struct {
-	ReinsHome, UserHome   string   // absolute, like the next two
-	ClaudeHome, CodexHome string   // if they are not in their usual places
-	TempDir               string   // beside /tmp
-	Host                  []string // its name and its id
-	// Resolve follows symlinks as far as the path exists. It is the gate's only
-	// door to the disk. Nil follows none.
-	Resolve func(path string) string
-	Now     func() time.Time // nil is the system's clock
+	ReinsHome, UserHome   string           // absolute, like the next two
+	ClaudeHome, CodexHome string           // if they are not in their usual places
+	TempDir               string           // beside /tmp
+	Host                  []string         // its name and its id
+	OnDisk                bool             // follow symlinks, which is all that the gate asks of the disk
+	Now                   func() time.Time // nil is the system's clock
 
 	*ruleSet
+	links links // of one verdict, so that the next sees the disk anew
 }
 
 // Judge decides one call. It may be called concurrently.
@@ -111,6 +110,7 @@ func (g Gate) examine(c Call) *judgement {
 	if g.ruleSet == nil {
 		g = g.With(nil, nil)
 	}
+	g.links = links{}
 	if c.Workspace == "" && c.Cwd != "" {
 		c.Workspace = g.resolve(c.Cwd)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/testkit"
 )
 
 // paper is a machine with no disk.
@@ -114,7 +115,7 @@ func TestCallsOnDisk(t *testing.T) {
 		}
 	}
 	home := top + "/my home"
-	g := gate.Gate{ReinsHome: home + "/.reins", UserHome: home, Resolve: gate.ResolveOnDisk}
+	g := gate.Gate{ReinsHome: home + "/.reins", UserHome: home, OnDisk: true}
 	const tree = ".reins/worktrees/w"
 	for _, tc := range []struct {
 		want           gate.Action
@@ -208,4 +209,16 @@ func FuzzShell(f *testing.F) {
 			t.Errorf("got %+v", v)
 		}
 	})
+}
+
+func TestJudge_SeesALinkMadeSinceTheLastVerdict(t *testing.T) {
+	home := testkit.Must(filepath.EvalSymlinks(t.TempDir()))
+	notes := home + "/repo/notes"
+	testkit.Check(t, os.MkdirAll(notes, 0o700))
+	g := gate.Gate{ReinsHome: home + "/.reins", UserHome: home, OnDisk: true}.With(nil, nil)
+	call := gate.Call{Kind: "shell", Command: "cat notes/token", Cwd: home + "/repo"}
+	testkit.Same(t, "in a folder", g.Judge(call).Action, gate.Agent)
+	testkit.Check(t, os.Remove(notes))
+	testkit.Check(t, os.Symlink("../.reins", notes))
+	testkit.Same(t, "through a link", g.Judge(call).Action, gate.Deny)
 }

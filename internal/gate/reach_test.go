@@ -20,7 +20,7 @@ func TestReach(t *testing.T) {
 	if err := os.Symlink("/etc", filepath.Join(work, "out")); err != nil {
 		t.Fatal(err)
 	}
-	g := gate.Gate{UserHome: home, Resolve: gate.ResolveOnDisk}
+	g := gate.Gate{UserHome: home, OnDisk: true}
 	check := func(c gate.Call, repository bool, want gate.Reach) {
 		t.Helper()
 		if c.Workspace = work; c.Cwd == "" {

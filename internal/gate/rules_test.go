@@ -263,7 +263,7 @@ func TestRulesFollowSymlinks(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	g := gate.Gate{UserHome: home, Resolve: gate.ResolveOnDisk}.With(readRules(t), nil)
+	g := gate.Gate{UserHome: home, OnDisk: true}.With(readRules(t), nil)
 	for line, want := range map[string]string{
 		"Write: src/a.go":          "allow sources",
 		"Write: src/out/a.go":      "ask outside-workspace",

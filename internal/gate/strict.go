@@ -73,6 +73,7 @@ func (j *judgement) catchCommand(c command, found func(*rule, bool, string)) {
 				switch {
 				case !j.spend(r.command.cost(c)):
 					return
+				case program != "" && r.command.wantsOtherWord(c):
 				case r.Tool != "shell" && !j.forTool(r), c.maybe && !c.likely && !r.command.specific():
 				case r.command.catches(name, place, c, false), program == "" && r.command.covers(c): // whatever it could allow
 					found(r, !c.maybe, join(c.args))
@@ -86,6 +87,11 @@ func (j *judgement) catchCommand(c command, found func(*rule, bool, string)) {
 
 // specific reports whether p is more than a program's name, which any argument might happen to be.
 func (p commandPattern) specific() bool { return len(p) > 1 && !p[1].anything() && p.program() != "" }
+
+// wantsOtherWord quickly rules out most patterns for one program, as git push does for git status.
+func (p commandPattern) wantsOtherWord(c command) bool {
+	return len(p) > 1 && !p[1].isFlag() && !slices.ContainsFunc(c.args, func(w word) bool { return p[1].matches(w.text) || w.uncertain() })
+}
 
 func (j *judgement) catchPath(t *target, workspace []string, found func(*rule, bool, string)) {
 	if !j.spend(len(j.strict.byPath) / 8) {

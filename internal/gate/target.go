@@ -80,7 +80,7 @@ func (g Gate) resolveStart(pattern string) string {
 }
 
 func (g Gate) resolve(p string) string {
-	if g.Resolve == nil || len(p) > maxPathBytes {
+	if len(p) > maxPathBytes {
 		return p
 	}
 	return g.Resolve(p)
