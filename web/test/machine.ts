@@ -228,9 +228,14 @@ model_providers.scripted = {name = "scripted", base_url = "${this.env.ANTHROPIC_
   }
 
   /** Signs in, and opens a route of the app. */
-  async open(page: Page, ...route: string[]) {
-    await this.signIn(page);
-    await page.goto(`${this.url}#/${route.join("/")}`);
+  open(page: Page, ...route: string[]) {
+    return this.openAt(this.url, page, ...route);
+  }
+
+  /** The same by way of another address, such as a relay's. */
+  async openAt(base: string, page: Page, ...route: string[]) {
+    await this.signIn(page, base);
+    await page.goto(`${base}#/${route.join("/")}`);
   }
 
   async shutDown() {

@@ -7,8 +7,7 @@ const call = (tool: string, input: object): Block[] => [{ tool: `mcp__reins__${t
 test("members are seen, written to once, and read along with @both", async ({ m, page, browser, relay }) => {
   m.write(".reins/config.toml", "[hub]\nmesh_wakes = 1\n");
   await m.up();
-  await m.signIn(page, relay.url);
-  await page.goto(`${relay.url}#/mesh`);
+  await m.openAt(relay.url, page, "mesh");
   await expect(page.getByText("Nobody is in the mesh")).toBeVisible();
 
   await page.getByRole("link", { name: "New" }).click();

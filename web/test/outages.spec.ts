@@ -11,8 +11,7 @@ const blocks = (from: number, to: number) => numbers(from, to).map((text) => ({ 
 test("S2: a stream that died in silence is replaced", async ({ page, m, relay }) => {
   await m.up();
   const id = await m.run("Fifty", [[...blocks(0, 1), { hold: "asleep" }, ...blocks(1, 51)]]);
-  await m.signIn(page, relay.url);
-  await page.goto(`${relay.url}#/s/${id}`);
+  await m.openAt(relay.url, page, "s", id);
   await expect(messages(page)).toHaveText(numbers(0, 1));
   await expect.poll(() => relay.seen.join()).toContain(`${id}/events?after=`);
 
@@ -46,8 +45,7 @@ test("S3: a reconnection drops no row", async ({ page, m, relay }) => {
   await m.up();
   const ids: string[] = [];
   for (let i = 0; i < 20; i++) ids.push((await m.api("POST", "sessions", { cwd: m.work, title: `row ${i}` })).id);
-  await m.signIn(page, relay.url);
-  await page.goto(`${relay.url}#/sessions`);
+  await m.openAt(relay.url, page, "sessions");
   const rows = page.locator(".row");
   await expect(rows).toHaveCount(20);
   const meanwhile = async (change: () => Promise<unknown>) => {

@@ -105,8 +105,7 @@ test("cancel, stop, resume, fork, rename, archive and delete", async ({ page, m 
 test("the model and the mode change", async ({ page, m, relay }) => {
   const id = await m.run("Settings", []);
   await m.settle(id, "done");
-  await m.signIn(page, relay.url);
-  await page.goto(`${relay.url}#/s/${id}`);
+  await m.openAt(relay.url, page, "s", id);
   await button(page, "Session menu").click();
   // Each shows as chosen only once the hub has it.
   await page.getByLabel("Haiku").click();
