@@ -6,6 +6,7 @@ pinned = $(shell sed -n 's/^const $(1)Version = "\(.*\)"/\1/p' internal/testkit/
 CLAUDE_VERSION := $(call pinned,Claude)
 CODEX_VERSION := $(call pinned,Codex)
 OPENCODE_VERSION := $(call pinned,OpenCode)
+GEMINI_VERSION := $(call pinned,Gemini)
 LINT_VERSION := 2.12.2
 
 # From a cold cache, much of make test is the compiler, and much of that its garbage collector.
@@ -20,11 +21,13 @@ test: export GOFLAGS += -gcflags=all=-dwarf=false -ldflags=-w
 CLAUDE := .tools/claude-code-$(CLAUDE_VERSION)/bin/claude
 CODEX := .tools/codex-$(CODEX_VERSION)/bin/codex
 OPENCODE := .tools/opencode-$(OPENCODE_VERSION)/bin/opencode
+GEMINI := .tools/gemini-$(GEMINI_VERSION)/bin/gemini
+OLDEST := .tools/claude-code-$(call pinned,OldestClaude)/bin/claude .tools/codex-$(call pinned,OldestCodex)/bin/codex
 LINT_STAMP := .tools/golangci-lint-$(LINT_VERSION).stamp
 # This stamp also makes node_modules a module of its own, which ./... leaves out.
 NODE_STAMP := web/node_modules/go.mod
 
-.PHONY: build web tools tmux chromium postgres lint web-check web-test test chaos fuzz bench
+.PHONY: build web tools tmux chromium postgres lint web-check web-test test full chaos fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reins ./cmd/reins
@@ -37,7 +40,7 @@ web: $(NODE_STAMP)
 	$(call types,web/src/data/api.gen.ts)
 	cd web && node build.js
 
-tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(LINT_STAMP) $(NODE_STAMP) tmux chromium postgres
+tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(LINT_STAMP) $(NODE_STAMP) tmux chromium postgres
 
 # $(call apt,PACKAGE,WHAT NEEDS IT) installs a Debian package if it can.
 apt = { test "$$(id -u)" = 0 && command -v apt-get >/dev/null && \
@@ -66,14 +69,21 @@ native = mkdir -p $(@D) && \
 	{ test -x "$$1" || { echo "$(1) has no binary for this platform" >&2; exit 1; }; } && \
 	ln -sf "$$1" $(@F)
 
-$(CLAUDE):
-	$(call native,@anthropic-ai/claude-code@$(CLAUDE_VERSION),@anthropic-ai/claude-code-*/claude)
+.tools/claude-code-%/bin/claude:
+	$(call native,@anthropic-ai/claude-code@$*,@anthropic-ai/claude-code-*/claude)
 
-$(CODEX):
-	$(call native,@openai/codex@$(CODEX_VERSION),@openai/codex-*/vendor/*/bin/codex)
+.tools/codex-%/bin/codex:
+	$(call native,@openai/codex@$*,@openai/codex-*/vendor/*/bin/codex)
 
 $(OPENCODE):
 	$(call native,opencode-ai@$(OPENCODE_VERSION),opencode-*-*/bin/opencode)
+
+# A Node script, whose optional packages are native add-ons that it can do without.
+$(GEMINI):
+	mkdir -p $(@D)
+	npm install --prefix $(dir $(@D)) --ignore-scripts --omit=optional --no-package-lock --no-audit --no-fund --loglevel=error \
+		@google/gemini-cli@$(GEMINI_VERSION)
+	ln -sf ../node_modules/.bin/gemini $@
 
 # conda-forge's build saves two minutes of compiling.
 $(LINT_STAMP):
@@ -126,6 +136,16 @@ test:
 	$(GOTEST) -parallel 5 -timeout 15m -skip '$(RACED)' ./e2e ./e2e/chaos
 	$(RACETEST) -parallel 4 -run '$(RACED)' ./e2e
 	$(MAKE) web-test
+
+# The end-to-end tests that rest on how Claude Code or Codex behaves.
+AGENTS := Conformance|TestAsks|TestCancel|TestClaude|TestCodex|TestGate|TestMentions|TestNative|TestPrompts|TestTrust|TestTypist|TestWatch
+
+# make test with its matrices and long stories, and then the agents' tests with their oldest releases.
+full: export REINS_TEST_REQUIRE_TOOLS = 1
+full: export REINS_TEST_FULL = 1
+full: $(OLDEST)
+	$(MAKE) test
+	REINS_TEST_RELEASES=oldest $(GOTEST) -parallel 5 -timeout 30m -run '$(AGENTS)' ./e2e
 
 FAULTS ?= 500
 SEED ?= 1

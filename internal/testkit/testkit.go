@@ -13,14 +13,31 @@ import (
 	"time"
 )
 
-// ClaudeVersion is the pinned release of Claude Code. The Makefile reads it here.
-const ClaudeVersion = "2.1.328"
+// The pinned releases of the agents. The Makefile and the app's tests read them here.
+const ClaudeVersion = "2.1.358"
 
-// CodexVersion is the same for Codex.
-const CodexVersion = "0.169.0"
+const CodexVersion = "0.177.3"
 
-// OpenCodeVersion is the same for OpenCode.
-const OpenCodeVersion = "1.18.33"
+const OpenCodeVersion = "1.19.5"
+
+const GeminiVersion = "0.72.0"
+
+// The oldest releases that must keep working. make full runs the agents' tests with these too.
+const OldestClaudeVersion = "2.1.328"
+
+const OldestCodexVersion = "0.169.0"
+
+// Oldest reports whether this run has the oldest releases in place of the pinned ones.
+func Oldest() bool { return os.Getenv("REINS_TEST_RELEASES") == "oldest" }
+
+// FullOnly skips a test unless make full runs it. It is for long stories, and
+// for the repeats of a behaviour with further agents.
+func FullOnly(tb testing.TB) {
+	tb.Helper()
+	if os.Getenv("REINS_TEST_FULL") != "1" {
+		tb.Skip("make full runs this")
+	}
+}
 
 // Patience is how long a test waits for something that should happen at once.
 // It is long because only a failing test ever waits it out, and outlasts the
@@ -31,12 +48,18 @@ const Patience = 2 * time.Minute
 // its folder. Without it the test is skipped, or fails where tools are required.
 func Claude(tb testing.TB) string {
 	tb.Helper()
+	if Oldest() {
+		return pinned(tb, "claude-code-"+OldestClaudeVersion, "claude")
+	}
 	return pinned(tb, "claude-code-"+ClaudeVersion, "claude")
 }
 
 // Codex is [Claude] for Codex.
 func Codex(tb testing.TB) string {
 	tb.Helper()
+	if Oldest() {
+		return pinned(tb, "codex-"+OldestCodexVersion, "codex")
+	}
 	return pinned(tb, "codex-"+CodexVersion, "codex")
 }
 
@@ -44,6 +67,12 @@ func Codex(tb testing.TB) string {
 func OpenCode(tb testing.TB) string {
 	tb.Helper()
 	return pinned(tb, "opencode-"+OpenCodeVersion, "opencode")
+}
+
+// Gemini is [Claude] for Gemini CLI, a script that needs node on the PATH.
+func Gemini(tb testing.TB) string {
+	tb.Helper()
+	return pinned(tb, "gemini-"+GeminiVersion, "gemini")
 }
 
 func pinned(tb testing.TB, release, name string) string {

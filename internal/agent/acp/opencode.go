@@ -41,7 +41,7 @@ func OpenCode(command []string) agent.Program {
 		Modes:      []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
 	}
 	return agent.Program{
-		Name: OpenCodeName, Protocol: Protocol, Command: command, Install: "npm install -g opencode-ai", Tested: "1.18.33", Capabilities: caps,
+		Name: OpenCodeName, Protocol: Protocol, Command: command, Install: "npm install -g opencode-ai", Tested: "1.19.5", Capabilities: caps,
 		Files:   map[string][]byte{pluginFile: plugin},
 		MayHang: true,
 		FolderParts: []agent.FolderPart{

@@ -16,7 +16,7 @@ import (
 // Program is Claude Code.
 func Program() agent.Program {
 	return agent.Program{
-		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.328",
+		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358",
 		Capabilities: api.Capabilities{
 			Title: "Claude Code", Gate: api.GateFull,
 			Features: []api.Feature{

@@ -32,7 +32,7 @@ const (
 // Program is Codex.
 func Program() agent.Program {
 	return agent.Program{
-		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @openai/codex", Tested: "0.169.0",
+		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @openai/codex", Tested: "0.177.3",
 		Capabilities: api.Capabilities{
 			Title: "Codex", Gate: api.GatePartial,
 			GateMisses: "Viewing images, web search, read-only MCP tools, and whatever Codex's own rules, hooks or MCP settings approve.",
