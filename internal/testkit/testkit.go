@@ -101,8 +101,13 @@ func Missing(tb testing.TB, tool string) {
 	if os.Getenv("REINS_TEST_REQUIRE_TOOLS") == "1" || os.Getenv("CI") != "" {
 		tb.Fatal(why)
 	}
-	// Without -v, go test hides the skips and the output of a package that
-	// passes. The terminal is the only way to be seen.
+	SkipAloud(tb, why)
+}
+
+// SkipAloud skips a test, and says so on the terminal: without -v, go test
+// hides the skips and the output of a package that passes.
+func SkipAloud(tb testing.TB, why string) {
+	tb.Helper()
 	if tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
 		if !testing.Verbose() {
 			_, _ = fmt.Fprintf(tty, "skip %s: %s\n", tb.Name(), why)
