@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 )
 
@@ -87,4 +88,17 @@ func codexQuestions(questions ...[]string) model.Block {
 		list = append(list, map[string]any{"id": "q" + strconv.Itoa(i), "header": "Choice", "question": q[0], "options": options})
 	}
 	return model.Tool("request_user_input", map[string]any{"questions": list})
+}
+
+// modelID returns the model that an alias stands for in the Claude Code under test.
+func modelID(alias string) string {
+	if testkit.Oldest() {
+		return "claude-" + alias + "-5-5"
+	}
+	return "claude-" + alias + "-5-6"
+}
+
+// claudeAllows gives Claude allow rules of its own. It replaces the user's settings.
+func (d desk) claudeAllows(rules ...string) {
+	d.writeJSON(".claude/settings.json", map[string]any{"permissions": map[string]any{"allow": rules}})
 }

@@ -60,7 +60,7 @@ func TestClaude_SlashCommands(t *testing.T) {
 	d.turn(id, "/compact")
 	d.same("notices of the compaction", len(d.Notices(id, "compacted")), 1)
 	d.turn(id, "/model sonnet")
-	d.same("model", d.turn(id, "next").Model, "claude-sonnet-5-5")
+	d.same("model", d.turn(id, "next").Model, modelID("sonnet"))
 	d.allKnown(id)
 }
 

@@ -100,20 +100,20 @@ func TestClaude_Settings(t *testing.T) {
 		d.same("model, effort and thinking", fmt.Sprintf("%s/%s/%s", r.Model, body.Output.Effort, body.Thinking.Type), want)
 	}
 	id := d.finished("--model", "sonnet", "--effort", "low", "--append-system-prompt", "ADDED-RULE", "hello")
-	check(d.last(), "claude-sonnet-5-5/low/adaptive")
+	check(d.last(), modelID("sonnet")+"/low/adaptive")
 	rig.Contains(t, d.last().System, "ADDED-RULE", "# Harness")
 
 	d.Must("set", id, "--model", "opus", "--effort", "max", "--mode", "acceptEdits")
-	check(d.turn(id, d.calls(d.writeCall("work/made", "unasked"))), "claude-opus-5-5/max/adaptive")
+	check(d.turn(id, d.calls(d.writeCall("work/made", "unasked"))), modelID("opus")+"/max/adaptive")
 	d.same("the file", d.ReadFile("work/made"), "unasked")
-	d.same("active model", d.Session(id).ActiveModel, "claude-opus-5-5")
+	d.same("active model", d.Session(id).ActiveModel, modelID("opus"))
 
 	rig.Contains(t, d.Expect(1, "set", id, "--mode", "bypassPermissions").Stderr, "only at start")
 	rig.Contains(t, d.Expect(1, "set", id, "--effort", "huge").Stderr, "xhigh")
 	d.same("settings", d.Session(id).Settings, api.Settings{Model: "opus", Mode: "acceptEdits", Effort: "max"})
 
 	d.Must("set", id, "--thinking", "off", "--effort", "high")
-	check(d.turn(id, "next"), "claude-opus-5-5/high/adaptive")
+	check(d.turn(id, "next"), modelID("opus")+"/high/adaptive")
 	d.same("warnings that thinking stays on", len(d.Notices(id, "thinking_stays_on")), 1)
 	d.Must("set", id, "--model", "claude-sonnet-4-5")
 	check(d.turn(id, "next"), "claude-sonnet-4-5//disabled")

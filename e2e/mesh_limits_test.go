@@ -60,6 +60,7 @@ func TestMesh_RateHopsAndHeldWork(t *testing.T) {
 	d := newDesk(t)
 	d.WriteFile(".reins/config.toml", "[hub]\nmesh_wakes = 2\n")
 	d.Up()
+	d.claudeAllows("Bash")
 	a, b := d.member("a", "--can-spawn"), d.member("b", "--role", "helper", "--mode", "acceptEdits")
 
 	// Messages that come together count as they would one by one.

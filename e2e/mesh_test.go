@@ -104,6 +104,7 @@ func TestMesh_ABuilderAndAReviewerOnTwoHosts(t *testing.T) {
 func TestMesh_NoMessageInterrupts(t *testing.T) {
 	d, ctx := upDesk(t), t.Context()
 	d.WriteFile("work/secret.txt", "the-contents")
+	d.claudeAllows("Bash")
 	busy, peer := d.member("busy", "--mode", "acceptEdits"), d.member("peer")
 	waitFor := func(file string) model.Block {
 		return shellCall("touch " + file + "-began; until [ -e " + file + " ]; do sleep 0.05; done; echo it ran on")

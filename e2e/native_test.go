@@ -129,7 +129,7 @@ command = "ls held"
 	s.rest()
 	d.same("the subagent's calls", d.Exists("work/soon") && d.Exists("work/later"), true)
 
-	s.Say(d.calls(model.Tool("EnterPlanMode", nil), model.Tool("ExitPlanMode", map[string]any{"plan": "# Do it"}), d.writeCall("work/planned", "x")))
+	s.Say(d.calls(model.Tool("EnterPlanMode", nil), model.Tool("ExitPlanMode", nil), d.writeCall("work/planned", "x")))
 	ask = d.AwaitAsk(s.id)
 	d.same("a plan", fmt.Sprint(ask.Kind, " ", d.Session(s.id).Mode), "plan plan")
 	d.Must("approve", ask.ID)

@@ -93,7 +93,7 @@ func TestPlainController_EveryMemberOfARequest(t *testing.T) {
 
 	c.open("defaults", doc{"cwd": d.Work, "request": plainRequest(doc{"model": "sonnet", "effort": "low", "systemPrompt": doc{"type": "preset", "preset": "claude_code", "append": "ADDED-RULE"}})})
 	conversation := c.turn("defaults", "the first prompt "+d.calls(subagent())).text("sessionId")
-	d.same("model and effort", sent(), "claude-sonnet-5-5 adaptive <nil> low")
+	d.same("model and effort", sent(), modelID("sonnet")+" adaptive <nil> low")
 	rig.Contains(t, d.last().System, "ADDED-RULE", "# Harness")
 	d.same("by default", fmt.Sprint(d.heard("PROJECT-RULE"), d.Exists("users-server"), forwarded("defaults")), "false false 0")
 

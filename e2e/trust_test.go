@@ -65,7 +65,7 @@ func TestTrust_OnlyATrustedFolderRunsItsOwnCode(t *testing.T) {
 		d.signs()
 		id := d.finished(prompt)
 		d.stopped(id)
-		d.same("the user's model", d.last().Model, "claude-sonnet-5-5")
+		d.same("the user's model", d.last().Model, modelID("sonnet"))
 		d.sent(d.last(), 1, "USER-INSTRUCTIONS", "REPO-INSTRUCTIONS")
 		return d.signs(), d.Notices(id, "folder_untrusted")
 	}

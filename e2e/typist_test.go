@@ -144,15 +144,22 @@ func (c console) claudeDialogs() {
 	c.same("the person's tick", strings.Contains(c.result().Text, "Auth"), false)
 
 	c.resize(90)
-	option := func(label string) map[string]any {
-		return map[string]any{"label": label, "description": label, "preview": "1. " + label}
+	c.prompt(c.calls(questionCall([]string{"Any colours?", "Red", "Blue"})))
+	c.settle(c.dialog("Any colours?"), picked("Blue"))
+	if testkit.Oldest() { // which reviews a lone question too, and has previews
+		c.settle(c.dialog("Review your answers"), picked("Submit answers"))
+		option := func(label string) map[string]any {
+			return map[string]any{"label": label, "description": label, "preview": "1. " + label}
+		}
+		c.prompt(c.calls(model.Tool("AskUserQuestion", map[string]any{"questions": []any{
+			map[string]any{"question": "Which layout?", "header": "Layout", "multiSelect": false, "options": []any{option("Rows"), option("Grid")}},
+		}})))
+		c.settle(c.dialog("Which layout?"), picked("Grid"))
+		c.awaitHeard(`Which layout?\"=\"Grid`)
 	}
-	c.prompt(c.calls(model.Tool("AskUserQuestion", map[string]any{"questions": []any{
-		map[string]any{"question": "Which layout?", "header": "Layout", "multiSelect": false, "options": []any{option("Rows"), option("Grid")}},
-	}}), model.Tool("EnterPlanMode", map[string]any{})))
-	c.settle(c.dialog("Which layout?"), picked("Grid"))
-	c.awaitHeard(`Which layout?\"=\"Grid`)
+	c.awaitHeard(`Any colours?\"=\"Blue`)
 
+	c.prompt(c.calls(model.Tool("EnterPlanMode", nil)))
 	c.tui.Await("plan mode on")
 	c.prompt("think")
 	c.awaitPrompt("think")

@@ -230,6 +230,26 @@ func (w watched) agentDies() {
 	w.same("the panes", w.Must("panes", "--json", "--socket", w.tui.Pane().Socket), "[]")
 }
 
+func TestWatch_ClaudesOfferOfAutoMode(t *testing.T) {
+	if testkit.Oldest() {
+		t.Skip("this release makes no such offer")
+	}
+	c := console{desk: upDesk(t)}
+	c.PrepareClaude()
+	c.WriteFile(".claude/settings.json", `{"permissions": {"defaultMode": "default"}}`)
+	c.tui = c.Shell(100, 40).Launch("claude")
+	c.dialog("Make auto mode your default")
+	w := c.watch()
+	c.Must("send", w.id, "from afar")
+	ask := c.AwaitAsk(w.id)
+	c.same("the options", ask.Questions[0].Options, []api.Option{{ID: "o1", Label: "No, keep manual mode"}})
+	c.Must("answer", ask.ID, "No, keep manual mode")
+	c.AwaitAskState(ask.ID, api.AskDelivered)
+	c.awaitPrompt("from afar")
+	c.tui.Await("manual mode on")
+	c.same("auto mode is saved", strings.Contains(c.ReadFile(".claude/settings.json"), `"auto"`), false)
+}
+
 // S16. The real agents draw no such menu, so this one is a script that keeps what is typed.
 func TestWatch_UnknownScreen(t *testing.T) {
 	c := console{desk: upDesk(t)}

@@ -32,7 +32,7 @@ func (r Reading) Ask() api.Ask {
 		ask.Kind, ask.Plan = api.AskPlan, r.Subject
 	case r.State == Permission:
 		ask.Kind, ask.Tool, ask.Reason = api.AskPermission, r.tool(), r.Note
-	case r.State == Question:
+	case r.Asks():
 		ask.Async = r.Kind == KindAsync
 		ask.Questions = []api.Question{{
 			ID: "q1", Header: r.Header, Prompt: strings.TrimSpace(r.Question + "\n\n" + r.Subject), Kind: r.Form,

@@ -19,7 +19,9 @@ var (
 	claudeHint            = lazy.MustCompile(`^(Try ".*["…]|Press up to edit queued.*)$`)
 	claudeMore            = lazy.MustCompile(`^ ?[↑↓] \d+ more lines?`)
 	claudeCount           = lazy.MustCompile(` {2,}\d+ of \d+$`)
-	claudePermissionHints = lazy.MustCompile(`^Esc to cancel( · [\w+/←→↑↓ -]+)*$`)
+	claudePermissionHints = lazy.MustCompile(`^([\w+/←→↑↓ -]+ · )*[Ee]sc to cancel( · [\w+/←→↑↓ -]+)*$`)
+	claudeOfferHints      = lazy.MustCompile(`^enter to confirm · esc to decline$`)
+	claudePlanQuestion    = lazy.MustCompile(`^Claude has written up a plan|^Would you like to proceed\?$`)
 	claudeToolCall        = lazy.MustCompile(`^Read\((.+)\)$`)
 )
 
@@ -29,7 +31,7 @@ func readClaude(p page) Reading {
 	}
 	clipped := slices.ContainsFunc(p.rows, matches(claudeMore))
 	p.rows = slices.DeleteFunc(slices.Clone(p.rows), matches(claudeMore))
-	for _, read := range []func(page) (Reading, bool){claudeQuestion, claudeReview, claudePlan, claudePermission, claudeOther} {
+	for _, read := range []func(page) (Reading, bool){claudeAsk, claudeQuestion, claudeReview, claudePlan, claudePermission, claudeAutoMode, claudeOther} {
 		if r, ok := read(p); ok {
 			if clipped {
 				r.Manual = AmbiguousSurface
@@ -86,6 +88,7 @@ func labels(items []item) []api.Option {
 func claudePermission(p page) (Reading, bool) {
 	top := last(p.rows, matches(claudeRule))
 	rows, footed := footer(p.rows[top+1:], 1, claudePermissionHints) // which some tools lack
+	size := len(rows)
 	rows, items, focus, ok := listAtEnd(rows, flush+1)
 	asks := last(rows, func(r row) bool { return strings.HasPrefix(r.text, " Do you want to ") })
 	if !ok || asks < 0 || !strings.HasPrefix(items[0].rows[0].text, "Yes") {
@@ -94,7 +97,8 @@ func claudePermission(p page) (Reading, bool) {
 	r := Reading{State: Permission, Kind: KindTool, Question: prose(rows[asks:]), Options: labels(items), Focus: focus}
 	// Tab makes the plain Yes or No a text field, and takes its own hint away.
 	plain := r.Options[focus-1].Label == "Yes" || r.Options[focus-1].Label == "No"
-	r.Editing = footed && !plain && (focus == 1 || focus == len(items)) && !strings.HasSuffix(r.Options[focus-1].Label, "(esc)")
+	amends := footed && !strings.Contains(prose(p.rows[top+1+size:]), "enter to confirm")
+	r.Editing = amends && !plain && (focus == 1 || focus == len(items)) && !strings.HasSuffix(r.Options[focus-1].Label, "(esc)")
 	if r.Editing {
 		_, r.Text, _ = strings.Cut(r.Options[focus-1].Label, ",")
 		if r.Text = strings.TrimSpace(r.Text); strings.HasPrefix(r.Text, "and tell Claude") {
@@ -111,7 +115,7 @@ func claudePermission(p page) (Reading, bool) {
 		r.Manual = ChangedShape
 		return r, true
 	}
-	head, body := rows[1:start], rows[start+1:end]
+	head, body := trim(rows[1:start]), rows[start+1:end]
 	r.Header = strings.TrimSpace(claudeCount.ReplaceAllString(rows[0].text, ""))
 	if len(head) > 0 && strings.HasPrefix(head[0].text, " Tip: ") {
 		head = head[slices.IndexFunc(head, func(r row) bool { return strings.HasSuffix(r.text, " below") })+1:]
@@ -148,21 +152,24 @@ func claudeSubject(rows []row) (subject string, exact bool) {
 }
 
 func claudePlan(p page) (Reading, bool) {
-	rows := p.rows
-	// The default renderer draws it two columns in, on a sheet.
-	if sheet := last(rows, outdented); sheet >= 0 && claudeSheet.MatchString(rows[sheet].text) {
-		rows = slices.Clone(rows[sheet+1:])
-		for i, r := range rows {
-			rows[i] = r.from(min(2, r.indent()))
-		}
+	rows, sheet := p.rows, last(p.rows, outdented)
+	// The default renderer draws it two columns in, on a sheet, whose edge may stand for the first rule.
+	onSheet := sheet >= 0 && claudeSheet.MatchString(rows[sheet].text)
+	if onSheet {
+		rows = dedent(rows[sheet+1:], 2)
 	}
 	rule := last(rows, matches(claudeRule))
 	question, rest := firstBlock(rows[rule+1:])
-	if said, block := firstBlock(rest); rule >= 0 && prose(question) == "Exit plan mode?" {
-		items, focus, ok := list(block, flush+2)
+	if said, block := firstBlock(rest); (rule >= 0 || onSheet) && prose(question) == "Exit plan mode?" {
+		block, footed := footer(block, 1, claudePermissionHints)
+		column := flush + 2
+		if footed {
+			column = flush + 1
+		}
+		items, focus, ok := list(block, column)
 		return Reading{State: Permission, Kind: KindPlan, Question: prose(question), Subject: prose(said), Options: labels(items), Focus: focus}, ok && focus > 0
 	}
-	if rule < 0 || !strings.HasPrefix(prose(question), "Claude has written up a plan") {
+	if rule < 0 || !claudePlanQuestion.MatchString(prose(question)) {
 		return Reading{}, false
 	}
 	block, hints := firstBlock(rest)
@@ -182,10 +189,26 @@ func claudePlan(p page) (Reading, bool) {
 	top := last(rows[:rule], matches(claudeRule))
 	rows = trim(rows[top+1 : rule])
 	start := slices.IndexFunc(rows, matches(claudeDashes))
-	if top >= 0 && start > 0 && start < len(rows)-1 && rows[0].trimmed() == "Ready to code?" && claudeDashes.MatchString(rows[len(rows)-1].text) && !scrolled(items) {
+	if (top >= 0 || onSheet) && start > 0 && start < len(rows)-2 && rows[0].trimmed() == "Ready to code?" && claudeDashes.MatchString(rows[len(rows)-1].text) && !scrolled(items) {
 		r.Subject, r.Manual = lines(rows[start+1:len(rows)-1], 1), ""
 	}
 	return r, true
+}
+
+// claudeAutoMode reads the offer with which Claude may open. Its only option is to decline, as a yes would outlast the session.
+func claudeAutoMode(p page) (Reading, bool) {
+	top := last(p.rows, outdented)
+	rows, footed := footer(p.rows[top+1:], 2, claudeOfferHints)
+	rows, block := lastBlock(rows)
+	title, rows := firstBlock(rows)
+	no := last(block, func(r row) bool { return strings.HasPrefix(strings.TrimPrefix(r.trimmed(), "❯ "), "No, keep ") })
+	if top < 0 || !claudeRule.MatchString(p.rows[top].text) || !footed || no < 0 || !strings.HasPrefix(prose(title), "Make auto mode your default") {
+		return Reading{}, false
+	}
+	return Reading{
+		State: Startup, Kind: KindAutoMode, Form: api.QuestionSingle, Question: prose(title), Subject: prose(rows),
+		Options: []api.Option{{Label: strings.TrimPrefix(prose(block[no:]), "❯ ")}},
+	}, true
 }
 
 // claudeOther names the screens that are known, and are not answered from afar.
@@ -197,7 +220,7 @@ func claudeOther(p page) (Reading, bool) {
 	}
 	rest, foot := lastBlock(rows)
 	switch title := rows[0].trimmed(); {
-	case title == "Accessing workspace:":
+	case title == "Accessing workspace:", title == "Trust this folder?":
 		r := Reading{State: Startup, Kind: "trust", Question: title}
 		_, block := lastBlock(rest)
 		for i, line := range block {
@@ -209,7 +232,7 @@ func claudeOther(p page) (Reading, bool) {
 		return r, true
 	case strings.HasPrefix(title, "Showing detailed"):
 		return Reading{State: Overlay, Kind: "transcript_view"}, true
-	case rows[0].indent() >= 2 && strings.Contains(prose(foot), "Esc to "):
+	case rows[0].indent() >= 2 && strings.Contains(strings.ToLower(prose(foot)), "esc to "):
 		return Reading{State: Overlay, Kind: "menu"}, true
 	}
 	return Reading{}, false

@@ -16,10 +16,11 @@ var (
 	claudeTab           = lazy.MustCompile(`([☐☒]) ?([^☐☒✔]*)`)
 	claudeChat          = lazy.MustCompile(`^[ ❯] (\d+\. )?Chat about this$`)
 	claudeBox           = lazy.MustCompile(`^\[([ ✔])\]( |$)`)
+	claudeUnwritten     = lazy.MustCompile(`^Type something( else|\.)?$`)
 	claudeSubmit        = lazy.MustCompile(`^([ ❯]) {4}(Submit|Next)$`)
 )
 
-// claudeQuestion reads: a rule, tabs, the question, its options, a rule, "Chat about this" and hints.
+// claudeQuestion reads a question as Claude Code 2.1.328 draws it: a rule, tabs, the question, its options, a rule, "Chat about this" and hints.
 func claudeQuestion(p page) (Reading, bool) {
 	bottom := last(p.rows, matches(claudeRule))
 	under, footed := footer(p.rows[bottom+1:], 0, claudeQuestionHints)
@@ -41,6 +42,20 @@ func claudeQuestion(p page) (Reading, bool) {
 	if r.Preview {
 		rows = withoutPreview(rows)
 	}
+	count := r.readOptions(rows, p.painted, width)
+	if strings.HasPrefix(under[0].text, "❯") {
+		r.Focus = count + 1
+	}
+	// Notes are written in a field that takes every key.
+	if r.Preview && r.Manual == "" && !strings.Contains(prose(p.rows[top+1:bottom]), "Notes: press n") {
+		r.Manual = UnprovenTextEdit
+	}
+	r.Header, r.Step, r.Steps = claudeStep(tabs, len(r.Checked) > 0)
+	return r, true
+}
+
+// readOptions reads the rows of a question's list, and returns how many are numbered.
+func (r *Reading) readOptions(rows []row, painted bool, width int) int {
 	if n := len(rows) - 1; n > 0 && claudeSubmit.MatchString(rows[n].text) && claudeBox.MatchString(numbered.ReplaceAllString(rows[0].text, "")) {
 		if r.Form = api.QuestionMulti; strings.HasPrefix(rows[n].text, "❯") {
 			r.Focus = FocusSubmit
@@ -52,9 +67,7 @@ func claudeQuestion(p page) (Reading, bool) {
 	if !ok || scrolled(items) {
 		r.Manual = AmbiguousSurface
 	}
-	if r.Focus += focus; strings.HasPrefix(under[0].text, "❯") {
-		r.Focus = len(items) + 1
-	}
+	r.Focus += focus
 	for i, it := range items {
 		if box := claudeBox.FindStringSubmatch(it.rows[0].text); r.Form == api.QuestionMulti && box != nil {
 			if it.rows[0] = it.rows[0].from(len(box[0])); box[1] == "✔" {
@@ -62,23 +75,18 @@ func claudeQuestion(p page) (Reading, bool) {
 			}
 		}
 		if i < len(items)-1 || r.Preview || scrolled(items) {
-			r.Options = append(r.Options, claudeOption(it, p.painted, r.Preview, width))
+			r.Options = append(r.Options, claudeOption(it, painted, r.Preview, width))
 			continue
 		}
 		r.Other, r.Editing = i+1, it.focused
-		if text := prose(it.rows); strings.TrimSuffix(text, ".") != "Type something" {
+		if text := prose(it.rows); !claudeUnwritten.MatchString(text) {
 			r.Text = text
 		}
 		if r.Editing && r.Form == api.QuestionSingle {
 			r.Kind = string(api.QuestionText)
 		}
 	}
-	// Notes are written in a field that takes every key.
-	if r.Preview && r.Manual == "" && !strings.Contains(prose(p.rows[top+1:bottom]), "Notes: press n") {
-		r.Manual = UnprovenTextEdit
-	}
-	r.Header, r.Step, r.Steps = claudeStep(tabs, len(r.Checked) > 0)
-	return r, true
+	return len(items)
 }
 
 // withoutPreview cuts off the box beside the options, and the notes under it.
@@ -133,36 +141,43 @@ func claudeProse(rows []row, width int) string {
 	return strings.Join(paragraphs, "\n")
 }
 
-// claudeStep finds the tab that is lit. Without colours it takes the first unanswered one; a tick counts as an answer.
-func claudeStep(tabs []row, ticked bool) (header string, step, steps int) {
-	var headers []string
-	open := 0
-	for _, r := range tabs {
+// claudeStep reads tabs that each start with a box.
+func claudeStep(rows []row, ticked bool) (header string, step, steps int) {
+	var tabs []tab
+	for _, r := range rows {
 		for _, m := range claudeTab().FindAllStringSubmatchIndex(r.text, -1) {
-			headers = append(headers, strings.TrimSpace(r.text[m[4]:m[5]]))
-			if r.styles[m[0]].filled || r.styles[m[0]].inverse {
-				step = len(headers)
-			}
-			if open == 0 && r.text[m[2]:m[3]] == "☐" {
-				open = len(headers)
-			}
+			style := r.styles[m[0]]
+			tabs = append(tabs, tab{strings.TrimSpace(r.text[m[4]:m[5]]), r.text[m[2]:m[3]] == "☒", style.filled || style.inverse})
 		}
 	}
+	return currentTab(tabs, ticked)
+}
+
+// tab stands for one question of several.
+type tab struct {
+	header        string
+	answered, lit bool
+}
+
+// currentTab finds the tab that is lit. Without colours it takes the first unanswered one; a tick counts as an answer.
+func currentTab(tabs []tab, ticked bool) (header string, step, steps int) {
+	step = slices.IndexFunc(tabs, func(t tab) bool { return t.lit }) + 1
+	open := slices.IndexFunc(tabs, func(t tab) bool { return !t.answered }) + 1
 	switch {
-	case len(headers) == 0:
+	case len(tabs) == 0:
 		return "", 0, 0
 	case step > 0:
 	case open == 0:
-		step = len(headers)
+		step = len(tabs)
 	case ticked:
 		step = max(open-1, 1)
 	default:
 		step = open
 	}
-	return headers[step-1], step, len(headers)
+	return tabs[step-1].header, step, len(tabs)
 }
 
-// claudeReview reads the last step, which submits the answers. It counts as one more.
+// claudeReview reads that release's last step, which submits the answers. It counts as one more.
 func claudeReview(p page) (Reading, bool) {
 	top := last(p.rows, matches(claudeRule))
 	rows, block := lastBlock(p.rows[top+1:])

@@ -10,15 +10,17 @@ import (
 )
 
 var (
-	codexBusyTitle = lazy.MustCompile(`^([\x{2800}-\x{28ff}]|\[ . \] Action Required)`)
-	codexBusy      = lazy.MustCompile(`^[•◦] (.*\(\d[\dhms ]* • esc|Queued follow-up inputs$|Messages to be submitted)`)
-	codexPending   = lazy.MustCompile(`^  \? (\d+) questions?`)
-	codexPrompt    = lazy.MustCompile(`^([›!])( |$)`)
-	codexMenuHint  = lazy.MustCompile(`(^|[·|] |  )(Press )?(enter|esc|enter/esc)\b`)
-	codexKey       = lazy.MustCompile(` \((\w|esc)\)$`)
-	codexMore      = lazy.MustCompile(`^ *\[… \d+ lines?\]`)
-	codexApproval  = lazy.MustCompile(`^  (Would you like to |Do you want to )`)
-	codexField     = lazy.MustCompile(`^  Field 1/1`)
+	codexBusyTitle     = lazy.MustCompile(`^([\x{2800}-\x{28ff}]|\[ . \] Action Required)`)
+	codexBusy          = lazy.MustCompile(`^[•◦] (.*\(\d[\dhms ]* • esc|Queued follow-up inputs$|Messages to be submitted)`)
+	codexPending       = lazy.MustCompile(`^  \? (\d+) questions?`)
+	codexPrompt        = lazy.MustCompile(`^([›!])( |$)`)
+	codexMenuHint      = lazy.MustCompile(`(^|[·|] |  )(Press )?(enter|esc|enter/esc)\b`)
+	codexInterruptHint = lazy.MustCompile(`^(← for agents · )?esc to interrupt($|  )`)
+	codexKey           = lazy.MustCompile(` \((\w|esc)\)$`)
+	codexMore          = lazy.MustCompile(`^ *\[… \d+ lines?\]`)
+	codexApproval      = lazy.MustCompile(`^  (Would you like to |Do you want to )`)
+	codexRule          = lazy.MustCompile(`^─{20,}$`)
+	codexField         = lazy.MustCompile(`^  Field 1/1`)
 )
 
 // readCodex goes by the hints at the foot of the screen, below which no model's text can be.
@@ -39,18 +41,33 @@ func readCodex(p page, title string) Reading {
 	return Reading{State: Unknown}
 }
 
-// codexComposer is wary, as one mark stands for the composer, a past prompt and a menu's focus.
-func codexComposer(p page, title string) (Reading, bool) {
-	rows, foot := lastBlock(p.rows)
-	top := last(p.rows, outdented)
-	if top < 0 {
-		return Reading{}, false
+// codexBox splits a screen into the rows that end with the composer's, from top, and the footer.
+// It is wary, as one mark stands for the composer, a past prompt and a menu's focus.
+func codexBox(p page) (rows []row, top int, foot []row, ok bool) {
+	if top = last(p.rows, outdented); top < 0 {
+		return nil, 0, nil, false
 	}
+	if bottom := top; codexRule.MatchString(p.rows[bottom].text) { // newer releases draw a rule above it and one below
+		if top = last(p.rows[:bottom], outdented); top < 1 || !codexRule.MatchString(p.rows[top-1].text) {
+			return nil, 0, nil, false
+		}
+		if foot = p.rows[bottom+1:]; len(foot) > 1 {
+			foot = foot[1:] // the hints are under a row that has the conversation's title, which may say anything
+		}
+		return slices.Concat(p.rows[:top-1], p.rows[top:bottom]), top - 1, foot, true
+	}
+	rows, foot = lastBlock(p.rows)
 	// A tall draft pushes the footer off the screen, and then scrolls.
 	if strings.HasSuffix(p.rows[top].text, " ↑") && !strings.Contains(prose(foot), " · ") || top >= len(rows) && len(foot) > 3 && !numbered.MatchString(p.rows[top].text) {
 		rows, foot = p.rows, nil
 	}
-	if top >= len(rows) || len(foot) > 3 {
+	halfRuled := top > 0 && codexRule.MatchString(p.rows[top-1].text)
+	return rows, top, foot, top < len(rows) && len(foot) <= 3 && !halfRuled
+}
+
+func codexComposer(p page, title string) (Reading, bool) {
+	rows, top, foot, ok := codexBox(p)
+	if !ok {
 		return Reading{}, false
 	}
 	mark := codexPrompt.FindStringSubmatch(rows[top].text)
@@ -62,15 +79,17 @@ func codexComposer(p page, title string) (Reading, bool) {
 	if first.hint() || !p.painted && r.Draft == "Ask Codex to do anything" {
 		r.Draft = ""
 	}
-	if under := lines(foot, 2); codexMenuHint.MatchString(under) && !strings.Contains(under, "esc again") {
+	under := lines(foot, 2)
+	interruptible := codexInterruptHint.MatchString(under)
+	if codexMenuHint.MatchString(under) && !strings.Contains(under, "esc again") && !interruptible {
 		return Reading{}, false
 	}
 	if mark[1] == "!" {
 		r.Kind = KindShellMode
 	}
-	// While text streams, only the title shows that a turn runs.
+	// While text streams, only the title or a hint shows that a turn runs.
 	status := last(rows[:top], outdented)
-	if codexBusyTitle.MatchString(title) || status >= 0 && codexBusy.MatchString(rows[status].text) {
+	if interruptible || codexBusyTitle.MatchString(title) || status >= 0 && codexBusy.MatchString(rows[status].text) {
 		r.State = Working
 	}
 	if status >= 0 && rows[status].text == "• Queued follow-up inputs" {

@@ -11,6 +11,7 @@ import (
 
 var (
 	codexQuestionHints = lazy.MustCompile(`^(tab to add notes|tab or esc to clear notes|option \d+/\d+).* enter to submit`)
+	codexFieldRule     = lazy.MustCompile(`^  ─{20,}$`)
 	codexStep          = lazy.MustCompile(`^  Question (\d+)/(\d+)`)
 	codexGoBackHints   = lazy.MustCompile(`^Press enter to confirm or esc to go back$`)
 	codexUnanswered    = lazy.MustCompile(`^  Submit with unanswered questions\?$`)
@@ -35,6 +36,9 @@ func codexQuestion(p page) (Reading, bool) {
 		field := last(rows, func(r row) bool { return strings.HasPrefix(r.text, "  ›") })
 		if field < 0 {
 			return r, true
+		}
+		if field > 0 && codexFieldRule.MatchString(rows[field-1].text) && codexFieldRule.MatchString(rows[len(rows)-1].text) {
+			rows, field = slices.Concat(rows[:field-1], rows[field:len(rows)-1]), field-1
 		}
 		first := rows[field].from(len("  › "))
 		if !first.hint() && (p.painted || first.text != "Add notes") {

@@ -139,6 +139,15 @@ func trim(rows []row) []row {
 	return rows
 }
 
+// dedent returns rows less a margin.
+func dedent(rows []row, margin int) []row {
+	out := make([]row, len(rows))
+	for i, r := range rows {
+		out[i] = r.from(min(margin, r.indent()))
+	}
+	return out
+}
+
 // last returns the index of the last row that fits, or -1.
 func last(rows []row, fits func(row) bool) int {
 	for i, r := range slices.Backward(rows) {

@@ -50,6 +50,7 @@ const (
 	KindMCP           = "mcp_tool"
 	KindQuestionnaire = "questionnaire"
 	KindAsync         = "async_question"
+	KindAutoMode      = "auto_mode"  // the one dialog at the start that can be answered from afar
 	KindShellMode     = "shell_mode" // of a composer: what is submitted runs as a command
 )
 
@@ -158,7 +159,7 @@ func Read(agent, capture, title string) Reading {
 			r.Manual = SecretInput
 		}
 	default:
-		if r.Manual == "" {
+		if r.Manual == "" && !r.Asks() {
 			r.Manual = ChangedShape
 		}
 		if Secret(r.Screen) {
@@ -184,6 +185,9 @@ func Read(agent, capture, title string) Reading {
 
 // Composer reports whether the screen shows the place for a prompt, and so no dialog.
 func (r Reading) Composer() bool { return r.State == Idle || r.State == Working }
+
+// Asks reports whether the screen is answered as a question is.
+func (r Reading) Asks() bool { return r.State == Question || r.Kind == KindAutoMode }
 
 // Same reports whether both show one dialog, whatever has been typed into it since.
 func (r Reading) Same(other Reading) bool { return r.dialog == other.dialog }

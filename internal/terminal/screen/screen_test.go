@@ -32,24 +32,45 @@ func TestOwnScreens(t *testing.T) {
 		Kind, Manual, Tool, Certain string
 	}
 	for name, w := range map[string]want{
-		"claude-amend":      {Permission, KindBash, UnprovenTextEdit, "", ""},
-		"claude-bash-40":    {Permission, KindBash, "", "Bash", ""},
-		"claude-fetch":      {Permission, KindTool, "", "Fetch", ""},
-		"claude-plan-empty": {Permission, KindPlan, "", "", ""},
-		"claude-preview-40": {Question, "single_select", AmbiguousSurface, "", ""},
-		"claude-read":       {Permission, KindRead, "", "Read", "/etc/hostname"},
-		"claude-review-40":  {Question, "confirm", "", "", ""},
-		"claude-tabs-40":    {Question, "single_select", "", "", ""},
-		"claude-tall":       {Permission, KindTool, AmbiguousSurface, "", ""},
-		"claude-write":      {Permission, KindEdit, "", "Write", "sub/n.txt"},
-		"codex-command-40":  {Permission, KindCommand, "", "Bash", "touch made.txt"},
-		"codex-menu-40":     {Unknown, "", ChangedShape, "", ""},
-		"codex-notes-40":    {Question, KindQuestionnaire, UnprovenTextEdit, "", ""},
-		"codex-patch":       {Permission, KindPatch, "", "apply_patch", "/home/user/projects/orders/a.txt /var/other-app-b.txt"},
-		"codex-question-40": {Question, KindQuestionnaire, "", "", ""},
-		"codex-restricted":  {Startup, "folder_trust", ChangedShape, "", ""},
-		"codex-tall-draft":  {Idle, "", "", "", ""},
-		"codex-tall":        {Permission, KindCommand, AmbiguousSurface, "", ""},
+		"claude-amend":            {Permission, KindBash, UnprovenTextEdit, "", ""},
+		"claude-bash-40":          {Permission, KindBash, "", "Bash", ""},
+		"claude-fetch":            {Permission, KindTool, "", "Fetch", ""},
+		"claude-plan-empty":       {Permission, KindPlan, "", "", ""},
+		"claude-preview-40":       {Question, "single_select", AmbiguousSurface, "", ""},
+		"claude-read":             {Permission, KindRead, "", "Read", "/etc/hostname"},
+		"claude-review-40":        {Question, "confirm", "", "", ""},
+		"claude-tabs-40":          {Question, "single_select", "", "", ""},
+		"claude-tall":             {Permission, KindTool, AmbiguousSurface, "", ""},
+		"claude-write":            {Permission, KindEdit, "", "Write", "sub/n.txt"},
+		"claude-ask-tabs-40":      {Question, "single_select", "", "", ""},
+		"claude-ask-gutter":       {Question, "single_select", "", "", ""},
+		"claude-ask-multi":        {Question, "multi_select", "", "", ""},
+		"claude-ask-review-40":    {Question, "confirm", "", "", ""},
+		"claude-ask-small":        {Question, "single_select", AmbiguousSurface, "", ""},
+		"claude-ask-written":      {Question, "free_text", UnprovenTextEdit, "", ""},
+		"claude-auto-mode":        {Startup, KindAutoMode, "", "", ""},
+		"claude-new-amend":        {Permission, KindBash, UnprovenTextEdit, "", ""},
+		"claude-new-bash-40":      {Permission, KindBash, "", "Bash", "echo x >> x"},
+		"claude-new-fetch":        {Permission, KindTool, "", "Fetch", ""},
+		"claude-new-menu":         {Overlay, "menu", ChangedShape, "", ""},
+		"claude-new-plan":         {Permission, KindPlan, "", "", ""},
+		"claude-new-plan-classic": {Permission, KindPlan, "", "", ""},
+		"claude-new-plan-empty":   {Permission, KindPlan, "", "", ""},
+		"claude-new-plan-tall":    {Permission, KindPlan, AmbiguousSurface, "", ""},
+		"claude-new-trust":        {Startup, "trust", ChangedShape, "", ""},
+		"claude-new-write":        {Permission, KindEdit, "", "Write", "wall"},
+		"codex-ruled-async":       {Working, KindAsync, Unopened, "", ""},
+		"codex-ruled-shell":       {Idle, KindShellMode, "", "", ""},
+		"codex-ruled-tall-draft":  {Idle, "", "", "", ""},
+		"codex-ruled-working":     {Working, "", "", "", ""},
+		"codex-command-40":        {Permission, KindCommand, "", "Bash", "touch made.txt"},
+		"codex-menu-40":           {Unknown, "", ChangedShape, "", ""},
+		"codex-notes-40":          {Question, KindQuestionnaire, UnprovenTextEdit, "", ""},
+		"codex-patch":             {Permission, KindPatch, "", "apply_patch", "/home/user/projects/orders/a.txt /var/other-app-b.txt"},
+		"codex-question-40":       {Question, KindQuestionnaire, "", "", ""},
+		"codex-restricted":        {Startup, "folder_trust", ChangedShape, "", ""},
+		"codex-tall-draft":        {Idle, "", "", "", ""},
+		"codex-tall":              {Permission, KindCommand, AmbiguousSurface, "", ""},
 	} {
 		r := own(t, name)
 		ask := r.Ask()
@@ -67,10 +88,10 @@ func TestOwnScreens(t *testing.T) {
 }
 
 func TestAsk_OneStep(t *testing.T) {
-	for name, steps := range map[string]int{"claude-tabs-40": 4, "codex-question-40": 2} {
+	for name, steps := range map[string]int{"claude-tabs-40": 4, "claude-ask-tabs-40": 4, "codex-question-40": 2} {
 		ask := own(t, name).Ask()
 		q := ask.Questions[0]
-		got := []any{*ask.Dialog, q.Prompt, q.Kind, q.AllowText, len(q.Options), q.Options[0].Label}
+		got := []any{*ask.Dialog, strings.ReplaceAll(q.Prompt, ",", ""), q.Kind, q.AllowText, len(q.Options), q.Options[0].Label}
 		want := []any{api.Dialog{Step: 1, Steps: steps}, "Which database should the service use from now on?", api.QuestionSingle, true, 2, "Postgres with all the extensions that we like"}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -91,7 +112,10 @@ func TestLookAlikes(t *testing.T) {
 	if len(r.Options) != 3 || r.Options[0].Label != "Yes, proceed" {
 		t.Errorf("a label that holds a list reads as %+v", r.Options)
 	}
-	for _, name := range []string{"claude-write", "claude-tabs-40", "codex-command-40"} {
+	if r = own(t, "claude-ask-gutter"); len(r.Options) != 2 || r.Focus != 1 || !strings.Contains(r.Question, "❯ 1. Fake third") {
+		t.Errorf("a question that holds a list reads as %q, %+v", r.Question, r.Options)
+	}
+	for _, name := range []string{"claude-ask-multi", "claude-auto-mode", "claude-new-plan", "codex-ruled-working", "claude-write", "claude-tabs-40", "codex-command-40"} {
 		agent, _, _ := strings.Cut(name, "-")
 		if r := Read(agent, own(t, name).Screen+"\n$ ", ""); r.Manual == "" {
 			t.Errorf("%s above a shell's prompt can be answered", name)
@@ -153,7 +177,7 @@ func sound(t *testing.T, r Reading) {
 	if r.Composer() || r.Manual != "" {
 		return
 	}
-	if r.State != Permission && r.State != Question || r.Question == "" || r.Focus > len(r.Options)+2 || r.Other > len(r.Options)+1 ||
+	if r.State != Permission && !r.Asks() || r.Question == "" || r.Focus > len(r.Options)+2 || r.Other > len(r.Options)+1 ||
 		r.State == Permission && r.Subject == "" || r.State == Question && len(ask.Questions[0].Options) == 0 && r.Form != api.QuestionText {
 		t.Fatalf("this can be answered: %+v", r)
 	}

@@ -46,7 +46,7 @@ func Answer(ctx context.Context, t Target, fingerprint string, a api.Answer) err
 		return h.fail(fmt.Errorf("it can be answered only at the terminal (%s)", h.Manual))
 	case a.Decision == api.Deny:
 		return d.deny(ctx, a.Message)
-	case h.State == screen.Question:
+	case h.Asks():
 		return d.answer(ctx, a)
 	case a.Decision != api.Allow:
 		return h.fail(errors.New("the answer has no decision"))
@@ -134,6 +134,9 @@ func (d *dialog) toRows(ctx context.Context) error {
 func (d *dialog) pick(ctx context.Context, n int) error {
 	if n == 0 {
 		return d.fail(errors.New("no row of the dialog, or more than one, means this answer"))
+	}
+	if d.Kind == screen.KindAutoMode {
+		return d.finish(ctx, tmux.Escape) // its rows have no digits, and this declines wherever the focus is
 	}
 	if err := d.toRows(ctx); err != nil {
 		return err
@@ -304,10 +307,13 @@ func (d *dialog) tick(ctx context.Context, rows []int, text string) error {
 	}
 	next := tmux.Right
 	if text != "" {
-		rows, next = append(rows, d.Other), tmux.Enter
+		rows = append(rows, d.Other)
 		if err := d.write(ctx, d.Other, text); err != nil {
 			return err
 		}
+	}
+	if text != "" || d.Steps == 1 { // Right would stay in the field, or find no tab to go to
+		next = tmux.Enter
 		if err := d.focus(ctx, screen.FocusSubmit); err != nil {
 			return err
 		}
