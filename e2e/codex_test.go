@@ -77,8 +77,12 @@ func TestCodex_SteersAndEndsItsCommands(t *testing.T) {
 	d.same("calls without results", len(d.Events(id, api.EventToolCall))-len(d.Events(id, api.EventToolResult)), 0)
 
 	// It starts turns by itself for a goal.
-	d.turn(id, d.calls(model.Tool("create_goal", map[string]any{"objective": "finish"}), model.Text("Not yet."),
-		model.Tool("update_goal", map[string]any{"status": "complete"}), model.Text("Met.")))
+	goals := "goals."
+	if testkit.Oldest() {
+		goals = ""
+	}
+	d.turn(id, d.calls(model.Tool(goals+"create_goal", map[string]any{"objective": "finish"}), model.Text("Not yet."),
+		model.Tool(goals+"update_goal", map[string]any{"status": "complete"}), model.Text("Met.")))
 	d.same("the goal was met", slices.Contains(d.Texts(id, api.EventMessage), "Met."), true)
 	d.allKnown(id)
 }

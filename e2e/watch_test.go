@@ -243,7 +243,7 @@ func TestWatch_ClaudesOfferOfAutoMode(t *testing.T) {
 	c.Must("send", w.id, "from afar")
 	ask := c.AwaitAsk(w.id)
 	c.same("the options", ask.Questions[0].Options, []api.Option{{ID: "o1", Label: "No, keep manual mode"}})
-	c.Must("answer", ask.ID, "No, keep manual mode")
+	c.Must("answer", ask.ID, "q1=No, keep manual mode")
 	c.AwaitAskState(ask.ID, api.AskDelivered)
 	c.awaitPrompt("from afar")
 	c.tui.Await("manual mode on")

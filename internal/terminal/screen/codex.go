@@ -15,7 +15,7 @@ var (
 	codexPending       = lazy.MustCompile(`^  \? (\d+) questions?`)
 	codexPrompt        = lazy.MustCompile(`^([›!])( |$)`)
 	codexMenuHint      = lazy.MustCompile(`(^|[·|] |  )(Press )?(enter|esc|enter/esc)\b`)
-	codexInterruptHint = lazy.MustCompile(`^(← for agents · )?esc to interrupt($|  )`)
+	codexInterruptHint = lazy.MustCompile(`(^|· )esc to interrupt($|  )`)
 	codexKey           = lazy.MustCompile(` \((\w|esc)\)$`)
 	codexMore          = lazy.MustCompile(`^ *\[… \d+ lines?\]`)
 	codexApproval      = lazy.MustCompile(`^  (Would you like to |Do you want to )`)

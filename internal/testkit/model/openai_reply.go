@@ -43,6 +43,8 @@ func (b Block) item(send func(string, object)) {
 		send("output_item.added", object{"item": it})
 		send("reasoning_summary_text.delta", object{"summary_index": 0, "delta": whole})
 		it["summary"] = []object{{"type": "summary_text", "text": whole}}
+	case "search":
+		it = object{"type": "tool_search_call", "call_id": "call_" + rand.Text(), "execution": "client", "arguments": object{"query": whole, "limit": 100}}
 	case "freeform":
 		it = object{"type": "custom_tool_call", "call_id": "call_" + rand.Text(), "name": b.tool, "input": whole}
 	default:

@@ -20,9 +20,21 @@ type item struct {
 	ToolCalls  []item  `json:"tool_calls"`
 	ID         string  `json:"id"`
 	Function   *item   `json:"function"`
+	Tools      []item  `json:"tools"` // of a namespace, or of an item that adds to those on offer
 }
 
 func (i item) name() string { return cmp.Or(i.Function, &i).Name }
+
+// offer adds tools under the names that [Tool] takes. One with no name goes by its type.
+func (r *Request) offer(namespace string, tools []item) {
+	for _, tool := range tools {
+		if tool.Type == "namespace" {
+			r.offer(strings.TrimPrefix(tool.Name+".", "functions."), tool.Tools)
+		} else {
+			r.Tools = append(r.Tools, namespace+cmp.Or(tool.name(), tool.Type))
+		}
+	}
+}
 
 // parseOpenAI reads either API's request into the terms of Anthropic's.
 func parseOpenAI(body []byte, header http.Header) (Request, error) {
@@ -41,16 +53,16 @@ func parseOpenAI(body []byte, header http.Header) (Request, error) {
 	}
 	r := Request{Body: body, Header: header, Model: in.Model, System: in.Instructions, stream: true}
 	r.Main = in.Text.Format == nil && (len(in.Tools) > 0 || in.Input != nil) // a title is asked for in a format
-	for _, tool := range in.Tools {
-		r.Tools = append(r.Tools, tool.name())
-	}
+	r.offer("", in.Tools)
 	for _, it := range append(in.Input, in.Messages...) {
+		r.offer("", it.Tools)
 		switch {
+		case it.Type == "additional_tools":
 		case it.Role == "system" || it.Role == "developer":
 			r.System += "\n" + it.Content.text()
 		case it.Role == "user":
 			r.messages = append(r.messages, message{"user", it.Content})
-		case it.Role == "tool" || strings.HasSuffix(it.Type, "_call_output"):
+		case it.Role == "tool" || strings.HasSuffix(it.Type, "_output"):
 			result := part{Type: "tool_result", ToolUseID: it.CallID + it.ToolCallID, Content: append(it.Output, it.Content...)}
 			r.messages = append(r.messages, message{"user", content{result}})
 		case it.Role == "assistant" || it.Type == "reasoning" || strings.HasSuffix(it.Type, "_call"):

@@ -60,6 +60,9 @@ func Freeform(name, input string) Block {
 	return Block{kind: "freeform", tool: name, parts: []string{input}}
 }
 
+// Search has Codex look up the tools that it does not offer at first.
+func Search(query string) Block { return Block{kind: "search", parts: []string{query}} }
+
 // Thinking is a block of reasoning.
 func Thinking(s string) Block { return Block{kind: "thinking", parts: []string{s}} }
 
