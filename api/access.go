@@ -7,11 +7,14 @@ type TokenKind string
 
 // The kinds of token.
 const (
-	TokenDevice TokenKind = "device" // a browser's cookie
+	TokenDevice TokenKind = "device" // a browser's cookie and page key
 	TokenScript TokenKind = "script"
 	TokenLocal  TokenKind = "local" // the CLI on the hub's own machine
 	TokenLogin  TokenKind = "login" // the CLI after `reins login`
 )
+
+// HeaderPageKey carries a [Token.PageKey].
+const HeaderPageKey = "Reins-Page-Key"
 
 // Token lets a device or a script act as a user.
 type Token struct {
@@ -21,6 +24,7 @@ type Token struct {
 	User       string     `json:"user"`
 	Role       Role       `json:"role" doc:"What it may do now, which is never more than its user may."`
 	Secret     string     `json:"secret,omitempty" doc:"Shown once, on creation."`
+	PageKey    string     `json:"page_key,omitempty" doc:"Shown once, by /signin. The cookie works only with this in the header Reins-Page-Key."`
 	CreatedAt  time.Time  `json:"created_at"`
 	LastUsedAt *time.Time `json:"last_used_at,omitempty" doc:"To within five minutes. Absent: never."`
 	ExpiresAt  *time.Time `json:"expires_at,omitempty" doc:"Absent: never."`

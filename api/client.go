@@ -31,6 +31,7 @@ type Client struct {
 	HTTP *http.Client
 
 	url, token string
+	pageKey    atomic.Pointer[string] // set by SignIn
 
 	pause   time.Duration // before the first retry; it doubles from there
 	silence time.Duration // how long a hub may say nothing; it pings every 15 s
@@ -189,6 +190,9 @@ func (c *Client) send(ctx context.Context, r request) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, err
+	}
+	if key := c.pageKey.Load(); key != nil {
+		req.Header.Set(HeaderPageKey, *key)
 	}
 	for name, value := range map[string]string{
 		"Authorization":   "Bearer " + c.token,

@@ -53,10 +53,15 @@ func (c *Client) CreateInvite(ctx context.Context, invite NewInvite, opts ...Wri
 	return write[Invite](ctx, c, http.MethodPost, "/invites", invite, opts)
 }
 
-// SignIn spends an invite as a browser does. The token comes as a cookie, so
-// give [Client.HTTP] a Jar, and the client an empty token.
+// SignIn spends an invite as a browser does. Half of the token comes as a
+// cookie, so give [Client.HTTP] a Jar, and the client an empty token. The client
+// keeps the other half, the page key, and sends it from then on.
 func (c *Client) SignIn(ctx context.Context, signIn SignIn) (Token, error) {
-	return write[Token](ctx, c, http.MethodPost, "/signin", signIn, nil)
+	token, err := write[Token](ctx, c, http.MethodPost, "/signin", signIn, nil)
+	if err == nil {
+		c.pageKey.Store(new(token.PageKey))
+	}
+	return token, err
 }
 
 // SignOut revokes the client's own token.

@@ -17,6 +17,7 @@ type Host struct {
 	Plain    bool       `json:"plain,omitempty" doc:"It knows only protocol 9, and so can do less."`
 	Policy   HostPolicy `json:"policy"`
 	LastSeen *time.Time `json:"last_seen,omitempty" doc:"When it last came or went."`
+	Held     bool       `json:"held,omitempty" doc:"A restore could not tell whether it was revoked. It cannot connect until an admin admits it."`
 	Trouble  *Failure   `json:"trouble,omitempty" doc:"Why it starts no agent though it is online: disk_full."`
 
 	Labels      []string   `json:"labels,omitempty" doc:"A new session may name one in place of a host."`

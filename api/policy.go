@@ -79,7 +79,8 @@ type Policy struct {
 
 // NewPolicy is a policy file to put in force, or to try on past calls.
 type NewPolicy struct {
-	Text string `json:"text" doc:"TOML."`
+	Text     string `json:"text" doc:"TOML."`
+	Revision *int64 `json:"revision,omitempty" minimum:"0" doc:"The one that you last read. If the file has changed since, the save is refused with policy_changed. Absent: replace whatever is there."`
 }
 
 // HostPolicy is what a host enforces.

@@ -15,10 +15,11 @@ import (
 )
 
 // following opens the stream of all changes, and returns a channel that closes when the hub ends it.
-func following(t *testing.T, c *http.Client, m *rig.Machine, token string) <-chan struct{} {
+func following(t *testing.T, c *http.Client, m *rig.Machine, token string, pageKey ...string) <-chan struct{} {
 	t.Helper()
 	req := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+m.Addr+"/api/v1/events", nil))
 	req.Header.Set("Authorization", "Bearer "+token)
+	req.Header[api.HeaderPageKey] = pageKey
 	resp, err := c.Do(req) //nolint:bodyclose // the goroutine does
 	testkit.Check(t, err)
 	testkit.Same(t, "the stream's start", []any{resp.StatusCode, bufio.NewScanner(resp.Body).Scan()}, []any{200, true})
@@ -69,7 +70,7 @@ func TestPeople_ATeamOnOneHub(t *testing.T) {
 
 	// Removing a person ends all that they have, and an expired token hears no more.
 	phone := browser(t, "http://"+d.Addr)
-	testkit.Must(phone.SignIn(ctx, api.SignIn{Code: inviteIn(t, ann.Must("invite")), Name: "phone"}))
+	device := testkit.Must(phone.SignIn(ctx, api.SignIn{Code: inviteIn(t, ann.Must("invite")), Name: "phone"}))
 	script, spare := ann.Must("token", "create", "ci"), ann.Must("invite")
 	brief := ann.Must("token", "create", "brief", "--expires", "1h")
 	var short *pushService
@@ -82,7 +83,7 @@ func TestPeople_ATeamOnOneHub(t *testing.T) {
 		}
 	}
 	gone, kept := subscribe(t, phone, http.StatusCreated), subscribe(t, vic.Client(), http.StatusCreated)
-	streams := []<-chan struct{}{following(t, phone.HTTP, d.Machine, ""), following(t, http.DefaultClient, d.Machine, script)}
+	streams := []<-chan struct{}{following(t, phone.HTTP, d.Machine, "", device.PageKey), following(t, http.DefaultClient, d.Machine, script)}
 	d.Must("users", "rm", "ANN")
 	for _, ended := range streams {
 		received(d, "a stream to end", ended)

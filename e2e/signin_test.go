@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"bufio"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
@@ -90,6 +91,10 @@ func TestSignIn_ALinkWorksOnce(t *testing.T) {
 	rig.Contains(t, fetch[api.Problem](m, "", "POST /api/v1/signin", strings.Repeat(" ", 5000)+"{}", 413).Detail, "4 KiB")
 
 	// Signing in again replaces the browser's token.
+	var first api.Token
+	testkit.Check(t, json.Unmarshal([]byte(reply.Text), &first))
+	visit(t, phone.HTTP, "POST "+hub+"/api/v1/signout", "", api.HeaderPageKey, first.PageKey)
+	signIn(m, phone)
 	token := signIn(m, phone)
 	info, err := phone.Info(ctx)
 	testkit.Check(t, err)
@@ -123,7 +128,9 @@ func TestSignIn_RevokingEndsADevice(t *testing.T) {
 	spare, err := phone.CreateInvite(t.Context(), api.NewInvite{})
 	testkit.Check(t, err)
 
-	stream, err := phone.HTTP.Get(phone.URL() + "/api/v1/events")
+	req := testkit.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, phone.URL()+"/api/v1/events", nil))
+	req.Header.Set(api.HeaderPageKey, token.PageKey)
+	stream, err := phone.HTTP.Do(req)
 	testkit.Check(t, err)
 	defer stream.Body.Close()
 	lines := bufio.NewScanner(stream.Body)
@@ -142,7 +149,7 @@ func TestSignIn_OtherSitesAreRefused(t *testing.T) {
 	rig.Contains(t, m.Hub("--public-url", "https://Hub.test:443").Greeting(), "https://Hub.test:443/#/signin/", "█")
 	hub := "http://" + m.Addr
 	phone := browser(t, hub)
-	signIn(m, phone)
+	key := signIn(m, phone).PageKey
 	write, read := "POST "+hub+"/api/v1/invites", "GET "+hub+"/api/v1/info"
 	for _, c := range []struct {
 		route, header, value string
@@ -162,7 +169,7 @@ func TestSignIn_OtherSitesAreRefused(t *testing.T) {
 		{"GET " + hub + "/", "Host", "localhost:1", 200, ""},
 		{"GET " + hub + "/", "Host", "[::1]:1", 200, ""},
 	} {
-		reply := visit(t, phone.HTTP, c.route, "", c.header, c.value)
+		reply := visit(t, phone.HTTP, c.route, "", c.header, c.value, api.HeaderPageKey, key)
 		testkit.Same(t, c.route+" with "+c.value, reply.StatusCode, c.status)
 		rig.Contains(t, reply.Text, c.says)
 	}

@@ -40,7 +40,8 @@ func (a *app) dbCommand() *cobra.Command {
 beside it; a PostgreSQL database must be empty.
 
 Agents that ran are ended, and a prompt resumes each. Access that was taken away after the
-backup stays so. If the old database cannot say what that was, everybody is signed out.
+backup stays so. If the old database cannot say what that was, everybody is signed out,
+and each host is held off until an admin lets it back in with reins hosts admit.
 On PostgreSQL the old database is another one: name it with --replaces.`,
 		func(ctx context.Context, job dbJob) error { return a.restore(ctx, job, opts) })
 	restore.Flags().StringVar(&opts.Replaces, "replaces", "", "the database that the hub had last, as a path or `URL`, if that is not the one restored to; it is only read")
@@ -187,7 +188,8 @@ func (a *app) restore(ctx context.Context, job dbJob, opts backup.Options) error
 	add(r.SessionsLost > 0, "%s started after the backup. `reins import` brings a conversation back.", counted(r.SessionsLost, "missing session was", "missing sessions were"))
 	add(len(r.HostsLost) > 0, "These hosts joined after the backup, and need `reins pair` again: %s.", joined(r.HostsLost))
 	add(r.Blind == "" && r.TokensRevoked > 0, "%s revoked after the backup, and stays so.", counted(r.TokensRevoked, "token was", "tokens were"))
-	add(r.Blind != "", "What was revoked after the backup is not known (%s). Check `reins hosts`, `reins users` and `reins policy show`.", r.Blind)
+	add(r.Blind != "", "What was revoked after the backup is not known (%s). Check `reins users` and `reins policy show`.", r.Blind)
+	add(len(r.HostsHeld) > 0, "These hosts are held off: %s. `reins hosts admit HOST` lets one back in, and `reins up` its own.", joined(r.HostsHeld))
 	add(r.Blind != "" && opts.KeepTokens, "All of the backup's tokens work: check `reins token ls` too.")
 	add(r.Blind != "" && !opts.KeepTokens, "Everybody is signed out: `reins invite` and `reins token create` let them in again.")
 	return a.sayf("%s\nNow start the hub.", strings.Join(lines, "\n"))

@@ -155,6 +155,9 @@ func checkHost(ctx context.Context, c *api.Client, h api.Host, mayStart bool) (f
 	if h.Policy.Problem != "" {
 		findings = append(findings, failed("policy on "+h.Name, h.Policy.Problem, "Correct policy.toml there. The last good one stays in force."))
 	}
+	if h.Held {
+		return append(findings, failed("link of "+h.Name, "held off since a restore", "If it is still yours, run `reins hosts admit "+h.ID+"`."))
+	}
 	if !h.Online {
 		return append(findings, failed("link of "+h.Name, "offline", "Start `reins host` or `reins up` there. If it runs, `reins doctor` there says more."))
 	}

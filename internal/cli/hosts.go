@@ -18,7 +18,7 @@ func (a *app) hostsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:               "hosts",
-		Short:             "List the machines that run agents; configure or revoke one",
+		Short:             "List the machines that run agents; configure, admit or revoke one",
 		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withHub(func(ctx context.Context, c *api.Client, _ []string) error {
@@ -27,17 +27,23 @@ func (a *app) hostsCommand() *cobra.Command {
 				return err
 			}
 			header := []string{"ID", "NAME", "STATUS", "SESSIONS", "LABELS", "AGENTS", "ALLOWS", "ROOTS"}
-			return printList(a, asJSON, hosts, "No hosts. Add one with `reins pair`.", header, hostRow)
+			err = printList(a, asJSON, hosts, "No hosts. Add one with `reins pair`.", header, hostRow)
+			if !asJSON && slices.ContainsFunc(hosts, func(h api.Host) bool { return h.Held }) {
+				a.notef("A restore could not tell which hosts were revoked. For each that is held off: `reins hosts admit HOST`, or `reins hosts revoke HOST`.")
+			}
+			return err
 		}),
 	}
 	jsonFlag(cmd, &asJSON)
-	cmd.AddCommand(a.hostsConfigureCommand(), a.hostsRevokeCommand())
+	cmd.AddCommand(a.hostsConfigureCommand(), a.hostsAdmitCommand(), a.hostsRevokeCommand())
 	return cmd
 }
 
 func hostRow(style term.Style, h api.Host) []string {
 	status := style.Paint(term.Green, "online")
-	if !h.Online {
+	if h.Held {
+		status = style.Paint(term.Alert, "held off")
+	} else if !h.Online {
 		if status = "offline"; h.LastSeen != nil {
 			status += " for " + term.Duration(time.Since(*h.LastSeen))
 		}
@@ -57,6 +63,32 @@ func (a *app) completeFirstHost(cmd *cobra.Command, args []string, typed string)
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	return a.completeHosts(cmd, args, typed)
+}
+
+func (a *app) hostsAdmitCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "admit HOST",
+		Short: "Let a host back in that is held off after a restore",
+		Long: `Let a host back in that is held off after a restore.
+
+It takes the hub's policy as it was in the backup, so check that first.`,
+		Args:              takes("HOST"),
+		ValidArgsFunction: a.completeFirstHost,
+		RunE: a.withHub(func(ctx context.Context, c *api.Client, args []string) error {
+			host, err := c.AdmitHost(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return a.printJSON(host)
+			}
+			a.notef("%s (%s) is let in. If it runs, it connects within seconds.", term.Line(host.Name), term.Line(host.ID))
+			return nil
+		}),
+	}
+	jsonFlag(cmd, &asJSON)
+	return cmd
 }
 
 func (a *app) hostsRevokeCommand() *cobra.Command {

@@ -63,6 +63,7 @@ func inFile(path string, err error) error {
 func (a *app) policySetCommand() *cobra.Command {
 	var (
 		key    string
+		force  bool
 		asJSON bool
 	)
 	cmd := &cobra.Command{
@@ -74,8 +75,10 @@ func (a *app) policySetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			p, err := c.SetPolicy(ctx, api.NewPolicy{Text: text}, api.WithKey(key))
+			p, err := a.setPolicy(ctx, c, text, force, key)
 			switch {
+			case refusedAs(err, api.CodePolicyChanged):
+				return &advisedError{term.Line(err.Error()), "Read it with `reins policy show`, bring its changes into your file, and set that. --force replaces it unseen."}
 			case refusedAs(err, api.CodeInvalidPolicy):
 				return fmt.Errorf("%w\nNothing has changed", inFile(args[0], err))
 			case err != nil:
@@ -91,9 +94,30 @@ func (a *app) policySetCommand() *cobra.Command {
 			return a.noteBehind(a.awaitHosts(ctx, c, p.Revision))
 		}),
 	}
+	cmd.Flags().BoolVar(&force, "force", false, "replace the policy even if somebody has changed it since you last saw it")
 	keyFlag(cmd, &key)
 	jsonFlag(cmd, &asJSON)
 	return cmd
+}
+
+func (a *app) setPolicy(ctx context.Context, c *api.Client, text string, force bool, key string) (api.Policy, error) {
+	hub, err := c.Info(ctx)
+	if err != nil {
+		return api.Policy{}, err
+	}
+	file := api.NewPolicy{Text: text}
+	if !force {
+		seen, err := a.seenRevision(ctx, c, hub)
+		if err != nil {
+			return api.Policy{}, err
+		}
+		file.Revision = &seen
+	}
+	p, err := c.SetPolicy(ctx, file, api.WithKey(key))
+	if err == nil && p.Text == text { // the reply to a repeat may be somebody else's file
+		a.noteSeen(hub, p)
+	}
+	return p, err
 }
 
 // awaitHosts gives online hosts a while to take a revision, and returns all that have not.
@@ -140,10 +164,15 @@ func (a *app) policyShowCommand() *cobra.Command {
 		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withHub(func(ctx context.Context, c *api.Client, _ []string) error {
+			hub, err := c.Info(ctx)
+			if err != nil {
+				return err
+			}
 			p, err := c.Policy(ctx)
 			if err != nil {
 				return err
 			}
+			a.noteSeen(hub, p)
 			hosts, err := c.Hosts(ctx)
 			switch {
 			case err != nil:

@@ -124,7 +124,7 @@ func (l *localHub) credential(ctx context.Context, dir home.Dir, known host.Cred
 		return known, err
 	case ours:
 		known.Hub = l.client.URL()
-		return known, nil
+		return known, l.hub.AdmitOwnHost(known.Credential)
 	case known.Credential != "" && !known.Local:
 		return known, fmt.Errorf("the host of %s belongs to the hub at %s: start it with `reins host`, or set another REINS_HOME for `reins up`", dir, known.Hub)
 	}

@@ -106,6 +106,7 @@ func Routes() map[Access][]string {
 		Admin: {
 			"GET /api/v1/audit",
 			"GET /api/v1/audit/verify",
+			"POST /api/v1/hosts/{id}/admit",
 			"POST /api/v1/hosts/{id}/configure",
 			"POST /api/v1/hosts/{id}/revoke",
 			"POST /api/v1/pair-codes",

@@ -30,16 +30,18 @@ func bearer(r *http.Request) string {
 	return strings.TrimSpace(secret)
 }
 
-// needRole lets through requests with a user's token, in a header or a cookie, that has at least a role.
+// needRole lets through requests with a user's token, as a bearer's or a browser's, that has at least a role.
 func (h *Hub) needRole(role api.Role, next http.Handler) http.HandlerFunc {
 	return h.plain(func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Cache-Control", "no-store")
-		secret := cmp.Or(bearer(r), h.cookie(r))
+		// A blob may be cached, but not for whoever uses the browser next.
+		w.Header().Set("Vary", "Authorization, "+api.HeaderPageKey)
+		secret := cmp.Or(bearer(r), h.deviceSecret(r))
 		token, err := h.store.TokenBySecret(secret)
 		switch {
 		case errors.Is(err, store.ErrNotFound) && strings.HasPrefix(secret, "p1."):
 			return problem.New(api.CodeForbidden, "A host's credential cannot act as a person.")
-		case errors.Is(err, store.ErrNotFound):
+		case errors.Is(err, store.ErrNotFound), err == nil && token.Kind == api.TokenDevice && bearer(r) != "":
 			return problem.New(api.CodeUnauthorized, "The token is missing, wrong or revoked. Sign in with a link from `reins invite`, or use one from `reins token create NAME`.")
 		case err != nil:
 			return err
@@ -93,6 +95,8 @@ func (h *Hub) needHost(next http.Handler) http.HandlerFunc {
 			refusal := problem.New(api.CodeUnauthorized, "The host %s was revoked.", host.Name)
 			refusal.Code = api.CodeHostRevoked
 			return refusal
+		} else if host.Held { // not 401, so that it keeps trying
+			return ledger.Held(host)
 		}
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), hostKey{}, host)))
 		return nil

@@ -26,7 +26,14 @@ func (r router) hostRoutes() {
 		})
 
 	handle(r, operation("revokeHost", "POST /hosts/{id}/revoke", "Cut a host off, and end its runs"),
-		func(ctx context.Context, in *action) (api.Host, error) { return r.revokeHost(in.caller(ctx), in.ID) })
+		func(ctx context.Context, in *action) (api.Host, error) {
+			return r.changeHost(in.caller(ctx), in.ID, r.ledger.RevokeHost)
+		})
+
+	handle(r, operation("admitHost", "POST /hosts/{id}/admit", "Let a host back in that is held off after a restore"),
+		func(ctx context.Context, in *action) (api.Host, error) {
+			return r.changeHost(in.caller(ctx), in.ID, r.ledger.AdmitHost)
+		})
 
 	handle(r, created(operation("createPairCode", "POST /pair-codes", "Mint a code with which one host may join")),
 		func(ctx context.Context, in *Keyed) (api.PairCode, error) {
@@ -83,8 +90,18 @@ func describeSelf(w http.ResponseWriter, _ *http.Request, host *store.Host) erro
 	return nil
 }
 
-// revokeHost never guesses between two of one name, as the one that is lost is often the one that is offline.
-func (h *Hub) revokeHost(c ledger.Caller, wanted string) (api.Host, error) {
+// AdmitOwnHost lets in the host of the hub's own process, if a restore has held it off.
+// Whoever starts the two together could as well pair it anew.
+func (h *Hub) AdmitOwnHost(credential string) error {
+	host, err := h.store.HostByCredential(credential)
+	if err == nil && host.Held {
+		_, err = h.ledger.AdmitHost(ledger.Caller{Token: api.Token{User: api.Owner}}, host.ID, host.ID)
+	}
+	return err
+}
+
+// changeHost never guesses between two of one name, as the one that is lost is often the one that is offline.
+func (h *Hub) changeHost(c ledger.Caller, wanted string, change func(c ledger.Caller, asked, id string) (string, error)) (api.Host, error) {
 	all, err := h.store.AllHosts()
 	if err != nil {
 		return api.Host{}, err
@@ -98,7 +115,7 @@ func (h *Hub) revokeHost(c ledger.Caller, wanted string) (api.Host, error) {
 	} else if fits = prefer(fits, joined); len(fits) > 1 {
 		return api.Host{}, problem.New(api.CodeAmbiguous, "That could be %s. Give the id.", names(fits))
 	}
-	id, err := h.ledger.RevokeHost(c, wanted, fits[0].ID)
+	id, err := change(c, wanted, fits[0].ID)
 	if err != nil {
 		return api.Host{}, err
 	}

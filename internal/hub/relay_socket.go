@@ -39,8 +39,8 @@ func (r router) relayRoute() {
 }
 
 func (h *Hub) serveRelay(w http.ResponseWriter, r *http.Request) error {
-	// A browser sends its cookie from any page, so Accept must see that the page is ours.
-	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: []string{origin(h.public)}})
+	// A browser offers its page key as a subprotocol, and gives up unless one of its offers is chosen.
+	ws, err := websocket.Accept(w, r, &websocket.AcceptOptions{OriginPatterns: []string{origin(h.public)}, Subprotocols: []string{"reins"}})
 	if err != nil {
 		return nil // Accept has answered
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -74,24 +73,16 @@ func (h *Hub) router() router {
 		return problem.New(api.CodeNotFound, "There is no route %s %s. %s/openapi.json lists them.", req.Method, text.Line(req.URL.Path, 100), prefix)
 	}))
 
-	// A misspelt member of a request is refused; replies may gain members, as may a browser's push subscription.
-	requests := []string{"NewSession", "NewPrompt", "SessionUpdate", "Fork", "ReleaseWorktrees", "NewToken", "NewInvite", "UserUpdate", "SignIn", "Answer", "NewPolicy", "Check", "ConfigureHost", "NewMessage", "Import"}
-	for name, schema := range config.Components.Schemas.Map() {
-		if !slices.Contains(requests, name) && schema.AdditionalProperties == false {
-			schema.AdditionalProperties = true
-		}
-	}
+	// Every schema starts out refusing unknown members. A push subscription is the browser's own object, which may gain some.
+	browsers := schemaSet{}
+	browsers.add(config.Components.Schemas, r.schema(api.NewPushSubscription{}))
+	browsers.allowUnknown()
 	return r
 }
 
-// OpenAPI returns the description of the API.
-func OpenAPI() ([]byte, error) { return new(Hub).router().api.OpenAPI().MarshalJSON() }
-
 func (h *Hub) routes() http.Handler {
-	users := h.router()
-	document := sync.OnceValues(users.api.OpenAPI().MarshalJSON)
-
-	mux := users.mux
+	mux := h.router().mux
+	document := sync.OnceValues(OpenAPI)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", h.plain(h.ready))
 	mux.Handle("GET /metrics", h.metrics.handler())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -29,15 +30,17 @@ func (r router) signInRoutes() {
 			return r.ledger.SignIn(in.Body, api.TokenLogin, "")
 		})
 
-	signIn := r.withCookie(created(operation("signIn", "POST /signin", "Spend an invite on a token, which is set as a cookie")))
+	signIn := r.withCookie(created(operation("signIn", "POST /signin", "Spend an invite on a token, which comes as a cookie and a page key")))
 	handle(r, signIn, func(ctx context.Context, in *struct{ Body api.SignIn }) (api.Token, error) {
 		jar := jarOf(ctx)
 		token, err := r.ledger.SignIn(in.Body, api.TokenDevice, jar.secret)
-		if err == nil {
-			jar.set(token.Secret)
+		if err != nil {
+			return api.Token{}, err
 		}
+		jar.set(token.Secret)
+		_, token.PageKey = ledger.SplitDeviceSecret(token.Secret)
 		token.Secret = ""
-		return token, err
+		return token, nil
 	})
 
 	handleEmpty(r, r.withCookie(operation("signOut", "POST /signout", "Revoke the caller's token and clear its cookie")),
@@ -53,18 +56,29 @@ func (r router) signInRoutes() {
 // cookieName differs from hub to hub, since the hubs on one machine's ports share their cookies.
 func (h *Hub) cookieName() string { return "reins_" + ids.From(h.pushKeys.Public) }
 
-func (h *Hub) cookie(r *http.Request) string {
+// deviceSecret returns the secret that a browser presents, or "" if it lacks either half.
+func (h *Hub) deviceSecret(r *http.Request) string {
 	cookie, err := r.Cookie(h.cookieName())
-	if err != nil {
-		return ""
+	if key := pageKey(r); err == nil && key != "" {
+		return ledger.DeviceSecret(cookie.Value, key)
 	}
-	return cookie.Value
+	return ""
 }
 
-// jar is a request's cookie.
+// pageKey also looks among a WebSocket's subprotocols, the only header that a page can set on one.
+func pageKey(r *http.Request) string {
+	for protocol := range strings.SplitSeq(r.Header.Get("Sec-WebSocket-Protocol"), ",") {
+		if key, ok := strings.CutPrefix(strings.TrimSpace(protocol), "page-key."); ok {
+			return key
+		}
+	}
+	return r.Header.Get(api.HeaderPageKey)
+}
+
+// jar is a browser's token, as a request presents it.
 type jar struct {
 	secret string
-	set    func(secret string) // an empty one clears it
+	set    func(secret string) // puts its first half in the cookie; an empty one clears that
 }
 
 type jarKey struct{}
@@ -77,8 +91,9 @@ func jarOf(ctx context.Context) jar { return ctx.Value(jarKey{}).(jar) }
 func (h *Hub) withCookie(op huma.Operation) huma.Operation {
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
-		next(huma.WithValue(ctx, jarKey{}, jar{secret: h.cookie(r), set: func(secret string) {
-			cookie := &http.Cookie{Name: h.cookieName(), Value: secret, MaxAge: -1, HttpOnly: true, Secure: h.secure(r), SameSite: http.SameSiteStrictMode}
+		next(huma.WithValue(ctx, jarKey{}, jar{secret: h.deviceSecret(r), set: func(secret string) {
+			value, _ := ledger.SplitDeviceSecret(secret)
+			cookie := &http.Cookie{Name: h.cookieName(), Value: value, MaxAge: -1, HttpOnly: true, Secure: h.secure(r), SameSite: http.SameSiteStrictMode}
 			if secret != "" {
 				cookie.MaxAge = int(cookieLife.Seconds())
 			}

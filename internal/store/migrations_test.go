@@ -57,3 +57,18 @@ func TestMigrations_ASessionFromBeforeTailsGoesOn(t *testing.T) {
 	}))
 	testkit.Same(t, "after a change", state(), "Old laptop 8  6\n")
 }
+
+func TestMigrations_CookiesThatWereWholeTokensEnd(t *testing.T) {
+	s := upgraded(t, 8, func(tx *sqldb.Tx) {
+		for i, kind := range []string{"device", "script", "login", "local"} {
+			doc := fmt.Appendf(nil, `{"id":%q,"name":"\"kind\":\"device\"","kind":%[1]q,"user":"owner"}`, kind)
+			tx.Exec(`INSERT INTO tokens VALUES ($1, $2, $3, $4, 'owner')`, kind, store.Hash(kind), i+1, doc)
+			tx.Exec(`INSERT INTO targets VALUES ($1, $1, 0, $2)`, kind, []byte("{}"))
+		}
+	})
+	for kind, stays := range map[string]bool{"device": false, "script": true, "login": true, "local": true} {
+		_, tokenErr := s.TokenBySecret(kind)
+		_, pushErr := s.Subscription(kind)
+		testkit.Same(t, "whether a "+kind+" keeps its token and its push", []bool{tokenErr == nil, pushErr == nil}, []bool{stays, stays})
+	}
+}

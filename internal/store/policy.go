@@ -10,17 +10,22 @@ import (
 
 // Policy returns the hub's, which is empty until one is set.
 func (r Reader) Policy() (api.Policy, error) {
+	p, _, err := r.PolicySince()
+	return p, err
+}
+
+// PolicySince also returns the revision at which the file was set. Later ones have changed only the grants.
+func (r Reader) PolicySince() (p api.Policy, since int64, err error) {
 	var (
-		p        = api.Policy{Rules: []api.Rule{}}
 		revision int64
 		doc      []byte
 	)
-	err := r.sql.Get([]any{&revision, &doc}, `SELECT revision, doc FROM policy`)
-	if err == nil && doc != nil {
+	p.Rules = []api.Rule{}
+	if err = r.sql.Get([]any{&revision, &doc}, `SELECT revision, doc FROM policy`); err == nil && doc != nil {
 		err = json.Unmarshal(doc, &p)
 	}
-	p.Revision = revision
-	return p, err
+	since, p.Revision = p.Revision, revision
+	return p, since, err
 }
 
 // PolicyRevision is that of [Reader.Policy], without the cost of reading it.
@@ -31,8 +36,9 @@ func (r Reader) PolicyRevision() (revision int64, err error) {
 
 // SetPolicy replaces the hub's, and returns its revision.
 func (tx *Tx) SetPolicy(p api.Policy) int64 {
+	p.Revision = tx.revise()
 	tx.tx.Exec(`UPDATE policy SET doc = $1`, tx.encode(p))
-	return tx.revise()
+	return p.Revision
 }
 
 func (tx *Tx) revise() (revision int64) {

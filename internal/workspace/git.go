@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,6 +47,9 @@ func openGit(ctx context.Context, top string) (git, error) {
 		name, _, _ := strings.Cut(entry, "=")
 		return strings.HasPrefix(name, "GIT_") && !slices.Contains([]string{"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"}, name)
 	})
+	if err := checkOwner(ctx, top, inherited); err != nil {
+		return git{}, err
+	}
 	// With no protocol allowed, a partial clone cannot fetch, which would run the remote's helper.
 	g := git{top, append(inherited, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_REPLACE_OBJECTS=1")}
 	names, err := g.run(ctx, "config", "--list", "--name-only", "-z")
@@ -69,6 +73,25 @@ func openGit(ctx context.Context, top string) (git, error) {
 		return g, cmp.Or(ctx.Err(), errors.New("reins needs git 2.33 or later on this host"))
 	}
 	return g, nil
+}
+
+// checkOwner refuses a repository that git would refuse for belonging to another user. Git checks
+// that only when it looks for the repository by itself, and every other command here names it.
+func checkOwner(ctx context.Context, top string, env []string) error {
+	cmd := exec.CommandContext(ctx, "git", "rev-parse", "--git-dir")
+	cmd.Dir, cmd.WaitDelay = top, time.Second
+	cmd.Env = append(slices.Clone(env), "LC_ALL=C", "GIT_CEILING_DIRECTORIES="+filepath.Dir(top))
+	for _, entry := range os.Environ() {
+		if strings.HasPrefix(entry, "GIT_CONFIG_") { // containers often set safe.directory so
+			cmd.Env = append(cmd.Env, entry)
+		}
+	}
+	// Any other failure is the next command's too, which reports it.
+	if out, err := cmd.CombinedOutput(); err != nil && bytes.Contains(out, []byte("safe.directory")) {
+		return fmt.Errorf("git refuses %s for dubious ownership: it belongs to another user. "+
+			"If you trust it, add it to safe.directory in the global git settings of the host's user", top)
+	}
+	return nil
 }
 
 func (g git) with(env ...string) git { return git{g.dir, slices.Concat(g.env, env)} }

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useErrorBoundary } from "preact/hooks";
-import { signedOut } from "./data/http";
 import { may } from "./data/role";
+import { signedOut } from "./data/signin";
 import { connect, openAsks, refusal } from "./data/store";
 import type { Role } from "./data/types";
 import { GateScreen } from "./gate/screen";

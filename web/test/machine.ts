@@ -141,13 +141,21 @@ model_providers.scripted = {name = "scripted", base_url = "${this.env.ANTHROPIC_
     return existsSync(join(this.home, name)) ? readFileSync(join(this.home, name), "utf8") : undefined;
   }
 
-  async up(...args: string[]) {
-    const all = ["up", "--listen", `127.0.0.1:${this.port}`, "--name", "laptop", ...args];
+  up(...args: string[]) {
+    return this.serve("reins run", "up", "--name", "laptop", ...args);
+  }
+
+  hub() {
+    return this.serve("#/signin/", "hub");
+  }
+
+  private async serve(greeting: string, ...args: string[]) {
+    const all = [...args, "--listen", `127.0.0.1:${this.port}`];
     const daemon = spawn(join(bin, "reins"), all, { cwd: this.work, env: this.env, stdio: ["ignore", "pipe", "inherit"] });
     this.daemon = daemon;
     this.greeting = "";
     daemon.stdout.on("data", (data) => (this.greeting += data));
-    await expect.poll(() => this.greeting, { intervals: [20] }).toContain("reins run");
+    await expect.poll(() => this.greeting, { intervals: [20] }).toContain(greeting);
   }
 
   /** Runs `reins demo`, points this machine's commands at it, and returns its sign-in link. */

@@ -37,6 +37,8 @@ func leastLoaded(tx *store.Tx, at Placement) (best Placement, err error) {
 			return best, err
 		case host.RevokedAt != nil:
 			gone = Revoked(host)
+		case host.Held:
+			gone = Held(host)
 		case host.Online && host.Trouble != nil:
 			gone = problem.Of(host.Trouble)
 		case !hasRoom(tx, host):
@@ -113,7 +115,7 @@ func (l Ledger) RevokeHost(c Caller, asked, id string) (string, error) {
 			}
 		}
 		tx.Fail(expel(tx, id, why))
-		host.RevokedAt = new(now())
+		host.RevokedAt, host.Held = new(now()), false
 		if host.Online {
 			host.LastSeen = host.RevokedAt
 		}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/store"
 	wire "github.com/reins/reins/wire/link"
@@ -84,6 +85,29 @@ func (l Ledger) Disconnect(peer Peer) error {
 			tx.SaveHost(host)
 		}
 		return err
+	})
+}
+
+// Held is the refusal of a host that a restore has held off, and of work for it.
+func Held(host *store.Host) error {
+	return problem.New(api.CodeHostHeld, "The host %s is held off, as a restore could not tell whether it was revoked. An admin lets it back in with `reins hosts admit %s`.", host.Name, host.ID)
+}
+
+// AdmitHost lets a host that is held off connect again, and returns its id.
+func (l Ledger) AdmitHost(c Caller, asked, id string) (string, error) {
+	return l.write(request{Caller: c, operation: "admit-host", target: asked}, func(tx *store.Tx) (string, error) {
+		host, err := tx.Host(id)
+		switch {
+		case err != nil:
+			return "", err
+		case host.RevokedAt != nil:
+			return "", Revoked(host)
+		case host.Held:
+			host.Held = false
+			tx.SaveHost(host)
+			record(tx, c.actor(), api.AuditRow{Kind: api.AuditPairing, Action: "admit", Host: id, Subject: id}, accessInput{Name: host.Name})
+		}
+		return id, nil
 	})
 }
 

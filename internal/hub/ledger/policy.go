@@ -19,18 +19,33 @@ func ParsePolicy(text string) (policy.File, error) {
 	return file, nil
 }
 
-// SetPolicy puts a file in force, unless it has a fault.
+// SetPolicy puts a file in force, unless it has a fault, or would replace one that the caller has not seen.
 func (l Ledger) SetPolicy(c Caller, req api.NewPolicy) error {
 	file, err := ParsePolicy(req.Text)
 	if err != nil {
 		return err
 	}
-	_, err = l.write(request{Caller: c, operation: "policy", body: req}, func(tx *store.Tx) (string, error) {
+	// A repeat with the same key has seen its own revision, and is the same request all the same.
+	_, err = l.write(request{Caller: c, operation: "policy", body: api.NewPolicy{Text: req.Text}}, func(tx *store.Tx) (string, error) {
+		if err := refuseUnseen(tx, req); err != nil {
+			return "", err
+		}
 		revision := tx.SetPolicy(api.Policy{Text: req.Text, Rules: file.Rules, Budget: file.Budget, SetBy: c.Name(), SetAt: new(now())})
 		record(tx, c.actor(), api.AuditRow{Kind: api.AuditPolicy, Action: "set"}, policyInput{Revision: revision, Rules: len(file.Rules), Text: req.Text})
 		return "a policy", nil
 	})
 	return err
+}
+
+func refuseUnseen(tx *store.Tx, req api.NewPolicy) error {
+	current, since, err := tx.PolicySince()
+	if err != nil || req.Revision == nil || current.SetAt == nil || req.Text == current.Text {
+		return err
+	}
+	if seen := *req.Revision; since <= seen && seen <= current.Revision {
+		return nil
+	}
+	return problem.New(api.CodePolicyChanged, "%s set a policy at %s, which you have not seen. Nothing was saved.", current.SetBy, current.SetAt.Format(time.RFC3339))
 }
 
 // checkSimilar refuses to make a grant that the ask does not offer.

@@ -68,6 +68,7 @@ type Restored struct {
 	RunsEnded     int      `json:"runs_ended"`
 	TokensRevoked int      `json:"tokens_revoked"`
 	HostsLost     []string `json:"hosts_lost,omitempty"`    // paired after the backup
+	HostsHeld     []string `json:"hosts_held,omitempty"`    // until an admin lets each back in
 	SessionsLost  int      `json:"sessions_lost,omitempty"` // started after it
 }
 
@@ -83,7 +84,8 @@ func (in restoreInput) summary() string {
 }
 
 // Restore makes a copy of a backup fit to be served. Nothing that may have happened since can happen again,
-// and no access that was taken away comes back: if later is nil, all tokens end, unless they are to be kept.
+// and no access that was taken away comes back: if later is nil, all hosts are held off, and all tokens end
+// unless they are to be kept.
 func (l Ledger) Restore(later *Later, keepTokens bool) (r Restored, err error) {
 	err = l.Store.Write(func(tx *store.Tx) error {
 		var input restoreInput
@@ -165,6 +167,10 @@ func (r *Restored) hosts(tx *store.Tx, later *Later) error {
 			host.RevokedAt = later.hosts[host.ID].RevokedAt
 			tx.Fail(expel(tx, host.ID, "Its host was revoked."))
 			record(tx, store.Actor{}, api.AuditRow{Kind: api.AuditPairing, Action: "revoke", Host: host.ID, Subject: host.ID}, accessInput{Name: host.Name})
+		}
+		host.Held = host.RevokedAt == nil && (later == nil || later.hosts[host.ID] == nil || later.hosts[host.ID].Held)
+		if host.Held {
+			r.HostsHeld = append(r.HostsHeld, host.Name)
 		}
 		tx.SaveHost(host)
 	}

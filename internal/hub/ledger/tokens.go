@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/reins/reins/api"
@@ -17,6 +18,16 @@ type grade struct {
 	until *time.Time
 }
 
+// DeviceSecret joins the two halves of a browser's token. A browser sends its cookie to every port
+// of the hub's host name, so the other half is kept where only the hub's own page can read it.
+func DeviceSecret(cookie, pageKey string) string { return cookie + "." + pageKey }
+
+// SplitDeviceSecret is the reverse of [DeviceSecret].
+func SplitDeviceSecret(secret string) (cookie, pageKey string) {
+	cookie, pageKey, _ = strings.Cut(secret, ".")
+	return cookie, pageKey
+}
+
 func addToken(tx *store.Tx, user *store.User, name string, kind api.TokenKind, g grade) (api.Token, error) {
 	token := api.Token{
 		ID: ids.New(), Name: Name(name), Kind: kind, User: user.Name, Role: store.Within(user.Role, g.limit),
@@ -24,6 +35,9 @@ func addToken(tx *store.Tx, user *store.User, name string, kind api.TokenKind, g
 	}
 	if token.Name == "" {
 		return api.Token{}, problem.New(api.CodeInvalid, "A token needs a name.")
+	}
+	if kind == api.TokenDevice {
+		token.Secret = DeviceSecret(ids.Secret(), ids.Secret())
 	}
 	if kind == api.TokenDevice || kind == api.TokenLogin {
 		token.LastUsedAt = new(token.CreatedAt)

@@ -25,6 +25,8 @@ var statuses = map[string]int{
 	api.CodeInboxFull:           http.StatusConflict,
 	api.CodeHostInUse:           http.StatusConflict,
 	api.CodeHostFull:            http.StatusConflict,
+	api.CodeHostHeld:            http.StatusConflict,
+	api.CodePolicyChanged:       http.StatusConflict,
 	api.CodeHostRevoked:         http.StatusConflict,
 	agent.CodeConversationInUse: http.StatusConflict,
 	api.CodeAgentMissing:        http.StatusConflict,

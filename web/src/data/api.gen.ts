@@ -191,6 +191,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/hosts/{id}/admit": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Let a host back in that is held off after a restore */
+        post: operations["admitHost"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/hosts/{id}/configure": {
         parameters: {
             query?: never;
@@ -747,7 +764,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Spend an invite on a token, which is set as a cookie */
+        /** Spend an invite on a token, which comes as a cookie and a page key */
         post: operations["signIn"];
         delete?: never;
         options?: never;
@@ -998,6 +1015,8 @@ export interface components {
              * @enum {string}
              */
             similar?: "session" | "repo" | "today";
+        } & {
+            [key: string]: unknown;
         };
         Ask: {
             answer?: components["schemas"]["Answer"];
@@ -1362,6 +1381,8 @@ export interface components {
             capabilities?: {
                 [key: string]: components["schemas"]["Capabilities"];
             };
+            /** @description A restore could not tell whether it was revoked. It cannot connect until an admin admits it. */
+            held?: boolean;
             id: string;
             /** @description A new session may name one in place of a host. */
             labels?: string[];
@@ -1542,8 +1563,6 @@ export interface components {
             response_kind: string;
             selected_option_ids?: string[];
             text?: string;
-        } & {
-            [key: string]: unknown;
         };
         InteractionCapabilities: {
             batch_response: boolean;
@@ -1598,8 +1617,6 @@ export interface components {
             interaction_id: string;
             subject?: components["schemas"]["InteractionSubject"];
             turn_id?: string;
-        } & {
-            [key: string]: unknown;
         };
         InteractionStep: {
             /** Format: int64 */
@@ -1737,6 +1754,11 @@ export interface components {
             to: string;
         };
         NewPolicy: {
+            /**
+             * Format: int64
+             * @description The one that you last read. If the file has changed since, the save is refused with policy_changed. Absent: replace whatever is there.
+             */
+            revision?: number;
             /** @description TOML. */
             text: string;
         };
@@ -2311,6 +2333,8 @@ export interface components {
              */
             last_used_at?: string;
             name: string;
+            /** @description Shown once, by /signin. The cookie works only with this in the header Reins-Page-Key. */
+            page_key?: string;
             /** @description What it may do now, which is never more than its user may. */
             role: string;
             /** @description Shown once, on creation. */
@@ -2799,6 +2823,41 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageHost"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    admitHost: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Host"];
                 };
             };
             /** @description Error */

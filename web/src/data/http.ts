@@ -1,11 +1,9 @@
 // Requests to the hub. URLs are relative, so the app works under any base path.
 import { signal } from "@preact/signals";
+import { current, endSignIn } from "./signin";
 import type { BlobRef, Page, Problem } from "./types";
 
 const patience = 15_000;
-
-/** Set once the hub has refused this device's cookie. */
-export const signedOut = signal(false);
 
 /** Counts refusals that may mean a change of role. */
 export const forbidden = signal(0);
@@ -28,19 +26,22 @@ export function apiURL(path: string, query: Query = {}): string {
 /** Joins a path from parts that may hold any text. */
 export const at = (...parts: string[]): string => parts.map(encodeURIComponent).join("/");
 
-export const blobURL = (id: string): string => apiURL(at("blobs", id));
+type Options = Omit<RequestInit, "headers"> & { headers?: Record<string, string> };
 
-export async function check(response: Response): Promise<Response> {
+/** Every request goes through here: the hub takes the cookie only together with the page's key. */
+export async function request(url: string, options: Options = {}): Promise<Response> {
+  const response = await fetch(url, { ...options, headers: { ...options.headers, "Reins-Page-Key": current?.pageKey ?? "" } });
   if (response.ok) return response;
   if (!response.headers.get("Content-Type")?.includes("problem+json")) throw new Error(`HTTP ${response.status}`);
   const problem: Problem = await response.json();
-  if (response.status === 401) signedOut.value = true;
+  // A wrong invite says nothing of the sign-in that it was to replace.
+  if (response.status === 401 && url !== apiURL("signin")) endSignIn();
   if (response.status === 403) forbidden.value = forbidden.peek() + 1;
   throw problem.code === "unavailable" ? new Error(problem.detail) : new Refusal(problem);
 }
 
 export async function get<T>(path: string, query?: Query, timeout = patience): Promise<T> {
-  return (await check(await fetch(apiURL(path, query), { signal: AbortSignal.timeout(timeout) }))).json();
+  return (await request(apiURL(path, query), { signal: AbortSignal.timeout(timeout) })).json();
 }
 
 export async function getAll<T>(path: string, query: Query = {}, timeout = patience): Promise<T[]> {
@@ -54,23 +55,27 @@ export async function getAll<T>(path: string, query: Query = {}, timeout = patie
   return all;
 }
 
+export async function getBlob(id: string): Promise<Blob> {
+  return (await request(apiURL(at("blobs", id)))).blob();
+}
+
 export async function getText(blob: BlobRef): Promise<string> {
-  return (await check(await fetch(blobURL(blob.id)))).text();
+  return (await getBlob(blob.id)).text();
 }
 
 /** A repeat with the same key has no second effect. */
 export async function write<T>(method: string, path: string, body?: unknown, key = newKey(), timeout = patience): Promise<T> {
-  const response = await fetch(apiURL(path), {
+  const response = await request(apiURL(path), {
     method,
     headers: { "Content-Type": "application/json", "Idempotency-Key": key },
     body: JSON.stringify(body),
     signal: AbortSignal.timeout(timeout),
-  }).then(check);
+  });
   return response.status === 204 ? (undefined as T) : response.json();
 }
 
 export async function upload(file: File): Promise<BlobRef> {
-  return (await check(await fetch(apiURL("blobs"), { method: "POST", body: file }))).json();
+  return (await request(apiURL("blobs"), { method: "POST", body: file })).json();
 }
 
 // crypto.randomUUID is missing over plain HTTP.

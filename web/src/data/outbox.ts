@@ -3,6 +3,7 @@
 import { effect, signal } from "@preact/signals";
 import { at, newKey, Refusal, write } from "./http";
 import { load, save, savedKeys } from "./saved";
+import { signedOut } from "./signin";
 import { asks, live } from "./store";
 import { pause } from "./stream";
 import type { Answer, Ask, NewPrompt } from "./types";
@@ -65,7 +66,7 @@ async function flush(): Promise<void> {
   if (flushing) return;
   flushing = true;
   const next = (): Unsent | undefined => outbox.peek().find((item) => !item.refused);
-  for (let item = next(); item; item = next()) {
+  for (let item = next(); item && !signedOut.peek(); item = next()) {
     try {
       await send(item);
       discard(item);

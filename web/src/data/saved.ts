@@ -1,12 +1,13 @@
-// Values that outlive the page: drafts, half-filled forms and what has not been sent.
+// Values that outlive the page, but not its sign-in: drafts, half-filled forms and what has not been sent.
 import { type Signal, signal } from "@preact/signals";
+import { current, hubPrefix, signedOut, themeKey } from "./signin";
 
-// Two hubs may share an origin under different base paths.
-const prefix = `reins ${location.pathname} `;
+const prefix = `${hubPrefix}${current?.id} `;
+const storageKey = (key: string): string => (key === themeKey ? hubPrefix : prefix) + key;
 
 export function load<T>(key: string): T | undefined {
   try {
-    return JSON.parse(localStorage.getItem(prefix + key) ?? "null") ?? undefined;
+    return JSON.parse(localStorage.getItem(storageKey(key)) ?? "null") ?? undefined;
   } catch {
     return undefined;
   }
@@ -14,13 +15,14 @@ export function load<T>(key: string): T | undefined {
 
 /** Storage may be full or forbidden. The value then lasts as long as the page. */
 export function save(key: string, value: unknown): void {
+  if (signedOut.peek()) return;
   try {
-    if (value === undefined) localStorage.removeItem(prefix + key);
-    else localStorage.setItem(prefix + key, JSON.stringify(value));
+    if (value === undefined) localStorage.removeItem(storageKey(key));
+    else localStorage.setItem(storageKey(key), JSON.stringify(value));
   } catch {}
 }
 
-export function savedKeys(start = ""): string[] {
+export function savedKeys(start: string): string[] {
   try {
     return Object.keys(localStorage)
       .filter((key) => key.startsWith(prefix + start))
@@ -39,7 +41,7 @@ export function saved<T>(key: string, initial: T): Signal<T> {
     let stored = load<T>(key) ?? initial;
     const kept = signal(stored);
     signals.set(key, kept);
-    refreshes.set(key, () => {
+    refreshes.set(storageKey(key), () => {
       stored = load<T>(key) ?? initial;
       kept.value = stored;
     });
@@ -53,9 +55,9 @@ export function saved<T>(key: string, initial: T): Signal<T> {
 
 // Another tab may send or change a draft.
 addEventListener("storage", ({ key }) => {
-  if (key?.startsWith(prefix)) refreshes.get(key.slice(prefix.length))?.();
+  if (key) refreshes.get(key)?.();
 });
 
-export function forget(start = ""): void {
+export function forget(start: string): void {
   for (const key of savedKeys(start)) save(key, undefined);
 }

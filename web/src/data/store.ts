@@ -1,6 +1,7 @@
 // What the app knows of sessions, asks and hosts. A row is only ever removed because the hub says so.
 import { batch, computed, signal } from "@preact/signals";
-import { at, get, getAll, signedOut, write } from "./http";
+import { at, get, getAll, write } from "./http";
+import { signedOut } from "./signin";
 import { follow, pause } from "./stream";
 import type { Ask, Change, Host, Info, Page, Session, SessionUpdate } from "./types";
 
@@ -118,7 +119,7 @@ function apply({ kind, session, ask, host, removed }: Change): void {
 /** Why the hub can store nothing at present. */
 export const hubTrouble = signal<Host["trouble"]>(undefined);
 
-/** It outlasts a connection, as the tables do: a device that signs in again must hear what it missed. */
+/** It outlasts a connection, as the tables do. */
 let cursor: string | undefined;
 
 /** Keeps the tables current. The stream opens before the lists are read, so nothing falls between them. */

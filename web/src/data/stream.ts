@@ -1,6 +1,6 @@
 // Follows a stream of the hub's from a cursor, through sleep, dead connections, restarts and proxies that buffer.
 import { batch } from "@preact/signals";
-import { apiURL, check, Refusal } from "./http";
+import { apiURL, Refusal, request } from "./http";
 
 const firstByteTime = 4000;
 const silenceTime = 35_000; // the hub pings every 15 s
@@ -84,7 +84,7 @@ async function read(source: Source, wait: number | undefined, attempt: AbortCont
   const watchdog = setInterval(() => Date.now() > deadline && attempt.abort("silent"), 250);
   try {
     const url = apiURL(source.path, { after: source.cursor(), wait });
-    const response = await check(await fetch(url, { headers: { Accept: "text/event-stream" }, signal: attempt.signal }));
+    const response = await request(url, { headers: { Accept: "text/event-stream" }, signal: attempt.signal });
     // A captive portal answers too.
     if (!response.body || !response.headers.get("Content-Type")?.includes("event-stream")) return "failed";
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();

@@ -7,6 +7,7 @@ import { hosts, loaded, sessions } from "../data/store";
 import type { AuditCheck, AuditRow, Page } from "../data/types";
 import { link } from "../router";
 import { Action, Ago, Choice, CopyButton, Empty, say } from "../ui/bits";
+import { saveAs } from "../ui/blob";
 import { Output, Revealed } from "../ui/code";
 import { dots, titleOf } from "../ui/format";
 import { VerdictTag } from "./bits";
@@ -48,9 +49,7 @@ export function AuditView({ session }: { session?: string }): JSX.Element {
   };
   const download = async (): Promise<void> => {
     const rows = await getAll<AuditRow>("audit", { ...query, order: "oldest" });
-    const href = URL.createObjectURL(new Blob(rows.map((row) => `${JSON.stringify(row)}\n`)));
-    Object.assign(document.createElement("a"), { href, download: "audit.jsonl" }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    saveAs("audit.jsonl", new Blob(rows.map((row) => `${JSON.stringify(row)}\n`)));
   };
 
   return (

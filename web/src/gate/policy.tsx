@@ -3,13 +3,13 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { at, explain, get, getAll, write } from "../data/http";
+import { at, explain, get, getAll, Refusal, write } from "../data/http";
 import { may } from "../data/role";
 import { saved } from "../data/saved";
 import { hosts, loaded, sessions } from "../data/store";
 import type { Grant, Policy, Replay, Verdict } from "../data/types";
 import { Action, Ago, Choice, Failure, Section, say } from "../ui/bits";
-import { Revealed } from "../ui/code";
+import { Code, Revealed } from "../ui/code";
 import { baseName, dots, moment, titleOf } from "../ui/format";
 import { Covers, VerdictTag } from "./bits";
 
@@ -59,10 +59,20 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
   const failed = (why: string): void => {
     problem.value = why;
   };
+  const overtaken = edited && draft.value.from !== policy.text;
   const save = async (): Promise<void> => {
-    onSet(await write<Policy>("PUT", "policy", { text }));
+    try {
+      onSet(await write<Policy>("PUT", "policy", { text, revision: policy.revision }));
+    } catch (error) {
+      if (error instanceof Refusal && error.problem.code === "policy_changed") onSet(await get<Policy>("policy"));
+      throw error;
+    }
     edit();
     say("The policy is in force.");
+  };
+  const acknowledge = (): void => {
+    draft.value = { text, from: policy.text };
+    problem.value = "";
   };
   const tryOut = async (): Promise<void> => {
     replay.value = await write<Replay>("POST", "policy/replay", { text }, undefined, 120_000);
@@ -85,8 +95,16 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
           onInput={(event) => edit(event.currentTarget.value)}
         />
         <Failure text={problem.value} />
-        {edited && draft.value.from !== policy.text && (
-          <p class="bad">Someone has changed the policy since you began. Saving replaces that.</p>
+        {overtaken && (
+          <>
+            <p class="note">
+              <bdi>{policy.set_by}</bdi> has set this policy since you began. Bring what you want to keep of it into yours.
+            </p>
+            <Code code={policy.text} />
+            <button type="button" class="button" onClick={acknowledge}>
+              I have read it
+            </button>
+          </>
         )}
         {edited ? (
           <div class="buttons">
@@ -96,9 +114,11 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
             <Action run={tryOut} failed={failed}>
               Replay
             </Action>
-            <Action class="primary" run={save} failed={failed}>
-              Save
-            </Action>
+            {!overtaken && (
+              <Action class="primary" run={save} failed={failed}>
+                Save
+              </Action>
+            )}
           </div>
         ) : (
           <small>

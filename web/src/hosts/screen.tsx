@@ -57,6 +57,7 @@ const load = ({ sessions, max_sessions: most }: Host): string =>
   most ? `${sessions} of ${plural(most, "session")}${sessions >= most ? ", full" : ""}` : plural(sessions, "session");
 
 function Presence({ host }: { host: Host }): JSX.Element {
+  if (host.held) return <span class="state bad">held off</span>;
   return (
     <span class="state">
       {host.online ? "online" : "offline"}
@@ -128,8 +129,11 @@ function Details({ host, onClose }: { host: Host; onClose: () => void }): JSX.El
     await write("POST", at("hosts", host.id, "revoke"));
     onClose();
   };
+  const away = host.held
+    ? "Held off. The hub was restored from a backup, and cannot tell whether this host was revoked since. Check the policy too before you let it in."
+    : "Offline. Work for it waits.";
   const facts = {
-    Status: host.online ? (host.trouble?.message ?? "Online") : "Offline. Work for it waits.",
+    Status: host.online ? (host.trouble?.message ?? "Online") : away,
     Load: load(host),
     Labels: host.labels?.join(", "),
     Agents: host.agents.join(", ") || "None found",
@@ -159,6 +163,11 @@ function Details({ host, onClose }: { host: Host; onClose: () => void }): JSX.El
           <a class="button" href={link("sessions", "import", host.id)}>
             Import
           </a>
+        )}
+        {may("admin") && host.held && (
+          <Action class="primary" failed={(why) => (error.value = why)} run={() => write("POST", at("hosts", host.id, "admit"))}>
+            Let it in
+          </Action>
         )}
         {may("admin") && (
           <Action class="bad" failed={(why) => (error.value = why)} run={revoke}>

@@ -3,7 +3,7 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { at, write } from "../data/http";
 import { may } from "../data/role";
-import { forget } from "../data/saved";
+import { endSignIn } from "../data/signin";
 import { info, time } from "../data/store";
 import type { Invite, Role, Token } from "../data/types";
 import { Action, Ago, Choice, Section } from "../ui/bits";
@@ -18,7 +18,7 @@ export const isExpired = (token: Token): boolean => token.expires_at !== undefin
 
 async function signOut(): Promise<void> {
   await write("POST", "signout");
-  forget();
+  endSignIn();
   location.replace("./");
 }
 

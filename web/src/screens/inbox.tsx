@@ -30,6 +30,7 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
   const finished = unread.filter((s) => !s.failure);
   const working = all.filter((s) => isBusy(s) && s.open_asks === 0);
   const offline = hosts.all().filter((host) => !host.online && all.some((s) => s.host === host.id && s.state !== "ended"));
+  const held = hosts.all().filter((host) => host.held);
   const waiting = openAsks.value.length;
   const summary = dots(
     waiting > 0 && `${waiting} ${waiting === 1 ? "needs" : "need"} you`,
@@ -53,7 +54,7 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
     <Screen title="Inbox" tools={tools}>
       <p class="summary">{summary || "\u00a0"}</p>
       <AskCards cards={cards} wanted={wanted} />
-      {!summary && cards.length + offline.length === 0 && (
+      {!summary && cards.length + offline.length + held.length === 0 && (
         <Empty icon="check" title="Nothing needs you">
           Approvals, questions and results land here.
           {may("operator") && (
@@ -64,14 +65,22 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
         </Empty>
       )}
       <Group title="Trouble" sessions={failed} dismiss>
-        {offline.map((host) => (
+        {[...held, ...offline].map((host) => (
           <li key={host.id} class="row">
             <span class="dot failed" />
             <span class="title">
-              <bdi>{host.name}</bdi> is offline
+              <bdi>{host.name}</bdi> is {host.held ? "held off" : "offline"}
             </span>
             {host.last_seen && <Ago at={host.last_seen} />}
-            <span class="line">Its agents wait at their next tool call.</span>
+            <span class="line">
+              {host.held ? (
+                <>
+                  After a restore, an admin lets it in under <a href={link("hosts")}>Hosts</a>.
+                </>
+              ) : (
+                "Its agents wait at their next tool call."
+              )}
+            </span>
           </li>
         ))}
       </Group>

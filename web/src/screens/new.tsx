@@ -36,7 +36,8 @@ export function NewSessionScreen(): JSX.Element {
             onChange={(id) => (chosen.value = id)}
             options={all.map((h) => [h.id, h.online ? h.name : `${h.name} (offline)`])}
           >
-            {!host.online && <small>This machine is offline. The session starts when it is back.</small>}
+            {host.held && <small>This machine is held off since a restore, until an admin lets it in.</small>}
+            {!host.online && !host.held && <small>This machine is offline. The session starts when it is back.</small>}
           </Choice>
           <Form key={host.id} host={host} />
         </>

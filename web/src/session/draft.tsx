@@ -1,11 +1,12 @@
 // A message that is being written, with its attachments. It outlives the page.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { blobURL, explain, upload } from "../data/http";
+import { explain, getBlob, upload } from "../data/http";
 import { saved } from "../data/saved";
 import type { Attachment, Capabilities } from "../data/types";
 import { can } from "../ui/agent";
-import { say } from "../ui/bits";
+import { Action, say } from "../ui/bits";
+import { saveAs, useBlobURL } from "../ui/blob";
 import { Revealed } from "../ui/code";
 import { size } from "../ui/format";
 import { Icon } from "../ui/icons";
@@ -87,14 +88,25 @@ export function AttachButton({ draft }: { draft: Draft }): JSX.Element {
 }
 
 export function FileChip({ file, children }: { file: Attachment; children?: JSX.Element }): JSX.Element {
+  const image = useBlobURL(file.media_type?.startsWith("image/") ? file.blob : undefined);
+  const name = (
+    <bdi>
+      <Revealed text={file.name} />
+    </bdi>
+  );
   return (
     <li class="file">
-      <a href={blobURL(file.blob)} target="_blank" rel="noreferrer">
-        {file.media_type?.startsWith("image/") ? <img src={blobURL(file.blob)} alt="" /> : <Icon name="read" />}
-        <bdi>
-          <Revealed text={file.name} />
-        </bdi>
-      </a>
+      {image ? (
+        <a href={image} target="_blank" rel="noreferrer">
+          <img src={image} alt="" />
+          {name}
+        </a>
+      ) : (
+        <Action class="bare download" run={async () => saveAs(file.name, await getBlob(file.blob))}>
+          <Icon name="read" />
+          {name}
+        </Action>
+      )}
       {children}
     </li>
   );

@@ -4,11 +4,11 @@ import { useSignal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import { outcomeOf } from "../ask/outcome";
 import { ToolInput } from "../ask/tool";
-import { blobURL } from "../data/http";
 import type { Draft } from "../data/log";
 import { otherUser } from "../data/role";
 import type { Ask, Attachment, LogEvent } from "../data/types";
 import { Letter } from "../mesh/message";
+import { Picture } from "../ui/blob";
 import { Long, Output, Revealed } from "../ui/code";
 import { diffStat } from "../ui/diff";
 import { cost, dots, tokens } from "../ui/format";
@@ -201,9 +201,7 @@ function Call({ item, view }: { item: Item; view: View }): JSX.Element {
       />
       {denial && <p class="notice warning">{denial}</p>}
       {result?.images?.map((image) => (
-        <a key={image.id} class="picture" href={blobURL(image.id)} target="_blank" rel="noreferrer">
-          <img src={blobURL(image.id)} alt={`What ${tool.name} returned`} loading="lazy" />
-        </a>
+        <Picture key={image.id} id={image.id} alt={`What ${tool.name} returned`} />
       ))}
     </>
   );

@@ -1,6 +1,7 @@
 // One terminal's stream over the relay's socket: it resumes by itself, and never draws across a hole.
 import { signal } from "@preact/signals";
 import { apiURL } from "../data/http";
+import { current } from "../data/signin";
 
 type Message =
   | { op?: undefined; offset: number; chunk: string }
@@ -34,7 +35,9 @@ export class Relay {
   ) {}
 
   open(): void {
-    const socket = new WebSocket(new URL(apiURL("relay"), location.href).href.replace(/^http/, "ws"));
+    // A page can set no other header on a WebSocket.
+    const protocols = ["reins", `page-key.${current?.pageKey}`];
+    const socket = new WebSocket(new URL(apiURL("relay"), location.href).href.replace(/^http/, "ws"), protocols);
     this.socket = socket;
     socket.onopen = () => this.subscribe(this.next, credit);
     socket.onmessage = ({ data }) => this.take(JSON.parse(data), socket);

@@ -2,9 +2,10 @@
 import { signal, useSignal } from "@preact/signals";
 import type { ComponentChild, JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { blobURL, getText } from "../data/http";
+import { getBlob, getText } from "../data/http";
 import type { BlobRef } from "../data/types";
 import { Action, CopyButton } from "./bits";
+import { saveAs } from "./blob";
 import { size } from "./format";
 
 /** Whatever has no shape of its own, or changes how its neighbours are drawn. Line feeds, tabs and spaces are what they seem. */
@@ -84,9 +85,9 @@ export function Long({ text, blob, cut, draw }: LongProps): JSX.Element {
               Show all {size(blob.size)}
             </Action>
           ) : (
-            <a class="button small" href={blobURL(blob.id)} download="output.txt">
+            <Action class="small" run={async () => saveAs("output.txt", await getBlob(blob.id))}>
               Download all {size(blob.size)}
-            </a>
+            </Action>
           )}
           {cut && " The line was longer still, and is cut there."}
         </p>

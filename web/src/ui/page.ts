@@ -1,6 +1,7 @@
 // The page around the app: its size, its theme and its clock.
 import { effect, signal } from "@preact/signals";
 import { saved } from "../data/saved";
+import { themeKey } from "../data/signin";
 
 const wideQuery = matchMedia("(min-width: 900px)");
 export const wide = signal(wideQuery.matches);
@@ -21,7 +22,7 @@ document.addEventListener("visibilitychange", () => {
   visible.value = !document.hidden;
 });
 
-export const theme = saved("theme", "system");
+export const theme = saved(themeKey, "system");
 
 export function applyTheme(): void {
   const dark = matchMedia("(prefers-color-scheme: dark)");
