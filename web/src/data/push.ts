@@ -1,13 +1,15 @@
 // This device's Web Push subscription.
 import { effect } from "@preact/signals";
 import { get, Refusal, write } from "./http";
+import { signedOut } from "./signin";
 import { asks, live, loaded, sessions } from "./store";
 import type { Alert, PushSettings } from "./types";
 
 export const canPush = "serviceWorker" in navigator && "PushManager" in window && "Notification" in window;
 
 export function startWorker(): void {
-  if (!("serviceWorker" in navigator)) return;
+  // Signing in loads the page anew, and one that loads while the worker is starting is left without it.
+  if (!("serviceWorker" in navigator) || signedOut.peek()) return;
   navigator.serviceWorker.register("sw.js").catch(() => {}); // the app works without
   navigator.serviceWorker.onmessage = ({ data }) => {
     location.hash = data.route;
