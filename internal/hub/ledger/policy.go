@@ -45,7 +45,7 @@ func refuseUnseen(tx *store.Tx, req api.NewPolicy) error {
 	if seen := *req.Revision; since <= seen && seen <= current.Revision {
 		return nil
 	}
-	return problem.New(api.CodePolicyChanged, "%s set a policy at %s, which you have not seen. Nothing was saved.", current.SetBy, current.SetAt.Format(time.RFC3339))
+	return problem.New(api.CodePolicyChanged, "%s has set a policy that you have not seen. Nothing was saved.", current.SetBy)
 }
 
 // checkSimilar refuses to make a grant that the ask does not offer.

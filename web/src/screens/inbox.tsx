@@ -75,7 +75,11 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
             <span class="line">
               {host.held ? (
                 <>
-                  After a restore, an admin lets it in under <a href={link("hosts")}>Hosts</a>.
+                  After a restore, an admin lets it in under{" "}
+                  <a href={link("hosts")}>
+                    <u>Hosts</u>
+                  </a>
+                  .
                 </>
               ) : (
                 "Its agents wait at their next tool call."
