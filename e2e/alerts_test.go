@@ -25,15 +25,13 @@ func TestAlerts_OnePushForEachOccasionWhoeverWatches(t *testing.T) {
 	m, ctx := rig.New(t), t.Context()
 	m.Up("--public-url", "https://hub.test/reins")
 	phone := browser(t, "http://"+m.Addr)
-	signIn(m, phone)
+	key := signIn(m, phone).PageKey
 	push := subscribe(t, phone, http.StatusCreated)
 	testkit.Check(t, phone.TestPush(ctx))
 	testkit.Same(t, "the test", push.alert().Kind, api.AlertTest)
 
 	id := testkit.Must(phone.CreateSession(ctx, api.NewSession{Title: "Tidy <b>up</b>\u202e", Cwd: m.Work})).ID
-	tab, err := phone.HTTP.Get(phone.URL() + "/api/v1/events")
-	testkit.Check(t, err)
-	defer tab.Body.Close()
+	following(t, phone.HTTP, m, "", key)
 	script := open(m, m.Login().Token, "GET /api/v1/sessions/"+id+"/events", "", "Accept", "text/event-stream")
 	defer script.Body.Close()
 	m.Wait(id, 0)
