@@ -90,6 +90,11 @@ func (f flags) has(names string) bool {
 	return ok
 }
 
+// spells is has for a program that takes no short forms of its long flags.
+func (f flags) spells(name string) bool {
+	return slices.ContainsFunc(f, func(one flag) bool { return one.name == name })
+}
+
 // leading reads flags as far as the first operand.
 func (s flagSyntax) leading(args []word) (found flags, rest []word) {
 	found, rest, _ = s.read(args)

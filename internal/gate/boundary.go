@@ -26,6 +26,8 @@ func (j *judgement) judgeBoundary(c command) Verdict {
 			rule = gitBoundary(args)
 		} else if c.args[0].mayName(name, "gh") {
 			rule = ghBoundary(args)
+		} else if readsKeychain(c.args[0], name, args) {
+			rule = RuleCredentials
 		}
 		if rule == "" {
 			continue
@@ -36,6 +38,25 @@ func (j *judgement) judgeBoundary(c command) Verdict {
 		return Verdict{Ask, rule, shown(join(c.args)) + " " + boundaries[rule] + "."}
 	}
 	return Verdict{Action: Agent}
+}
+
+// readsKeychain knows the commands that print secrets from the keychain of macOS, or of a Linux desktop.
+func readsKeychain(program word, name string, args []word) bool {
+	found, operands := flagSyntax{short: "p"}.leading(args)
+	switch {
+	case program.mayName(name, "secret-tool"):
+		return len(operands) > 0 && operands[0].mayBe("lookup search")
+	case !program.mayName(name, "security"):
+		return false
+	case len(operands) == 0: // it then takes its commands from stdin
+		return found.has("-i -p")
+	}
+	// It takes any unique start of a command's name for the command.
+	verb := operands[0]
+	is := func(command string) bool {
+		return verb.mayBe(command) || len(verb.text) > 1 && strings.HasPrefix(command, verb.text)
+	}
+	return is("dump-keychain") || is("export") || (is("find-generic-password") || is("find-internet-password")) && mayHaveFlag(operands[1:], "wg", "-w")
 }
 
 // names returns what a command's program is called, and what it is a link to.

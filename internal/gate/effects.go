@@ -66,18 +66,24 @@ type access struct {
 	search  bool // by a search tool, which is easy to aim more narrowly
 	maybe   bool // the path may be a mere mention
 	file    bool // it is known to be used as a file
+	opaque  bool // it is given to a program that may write it
 	listing bool // only names and sizes are looked at
 	write   bool
 	reads   bool // too, though it writes
+	skips   skips
 	named   bool // by a file tool or a redirection, so allowing the call needs a rule for it
 }
 
 func (g Gate) effectsOf(c Call) *effects {
 	e := &effects{Gate: g, call: c, seen: map[access]bool{}}
 	dir := cmp.Or(c.Cwd, unknown)
+	searched := access{glob: true, hidden: true, deep: true, search: true, file: true, named: true}
+	if c.Kind == "search" {
+		searched.skips, searched.listing = searchSkips(c), listed(listers, strings.ToLower(c.Tool))
+	}
 	for _, p := range c.Paths {
 		if c.Kind == "search" {
-			e.search(dir, cmp.Or(p, "."))
+			e.search(dir, cmp.Or(p, "."), searched)
 		} else {
 			e.touch(dir, p, access{file: true, named: true, write: c.Kind == "edit"})
 		}
@@ -86,7 +92,7 @@ func (g Gate) effectsOf(c Call) *effects {
 	case "read", "edit":
 	case "search":
 		if len(c.Paths) == 0 {
-			e.search(dir, ".")
+			e.search(dir, ".", searched)
 		}
 	case "shell":
 		e.shell(c.Command, dir)
@@ -135,17 +141,17 @@ var processLink = lazy.MustCompile(`^/proc/[^/]+/(root|cwd)/`)
 var innerBraces = lazy.MustCompile(`\{([^{}]*,[^{}]*)\}`)
 
 // search notes a search tool's root or pattern, once for each choice in braces.
-func (e *effects) search(dir, pattern string) {
+func (e *effects) search(dir, pattern string, how access) {
 	at := innerBraces().FindStringSubmatchIndex(pattern)
 	if at == nil {
-		e.touch(dir, pattern, access{glob: true, hidden: true, deep: true, search: true, file: true, named: true})
+		e.touch(dir, pattern, how)
 		return
 	}
 	for choice := range strings.SplitSeq(pattern[at[2]:at[3]], ",") {
 		if !e.spend(len(pattern)) {
 			return
 		}
-		e.search(dir, pattern[:at[0]]+choice+pattern[at[1]:])
+		e.search(dir, pattern[:at[0]]+choice+pattern[at[1]:], how)
 	}
 }
 
@@ -180,7 +186,7 @@ func (e *effects) input(kind, key string, v any, dir string) {
 			e.input(kind, key, item, dir)
 		}
 	case string:
-		e.touch(dir, v, access{})
+		e.touch(dir, v, access{opaque: kind == "mcp"})
 		if key == "command" || key == "cmd" {
 			e.shell(v, dir)
 		} else if kind == "mcp" {
@@ -208,12 +214,12 @@ func (e *effects) code(text, dir string, maybe bool) {
 			token = "_" + token // a member, as in config().env
 		}
 		if strings.Contains(token, "/") || token[0] == '.' || token[0] == '$' {
-			e.touch(dir, token, access{maybe: maybe})
+			e.touch(dir, token, access{maybe: maybe, opaque: true})
 		}
 		// Code builds paths from pieces, and reads the environment itself.
 		piece := strings.TrimPrefix(token, "/")
 		if first, _, _ := strings.Cut(piece, "/"); e.closedName(first) {
-			e.touch(unknown, piece, access{})
+			e.touch(unknown, piece, access{opaque: true})
 		} else if token == "REINS_HOME" || strings.HasSuffix(token, ".REINS_HOME") {
 			e.touch(dir, e.ReinsHome, access{maybe: true})
 		}

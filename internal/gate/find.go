@@ -75,7 +75,7 @@ func (s *shell) find(args []word) {
 				s.subshell(func() { s.run(s.replace(args[start:n], "{}", found)) })
 			}
 		case arg == "-delete":
-			s.paths(roots, access{deep: true, file: true, write: true})
+			s.paths(roots, access{deep: true, file: true, write: true, skips: skips{only: including(strings.ReplaceAll(name, unknown, "*"))}})
 			for _, found := range finds {
 				s.paths([]word{{text: found}}, access{write: true})
 			}

@@ -7,8 +7,8 @@
 // unknown word where a rule could match, or that is past [MaxCommandBytes],
 // [MaxDepth] or the bound on what it may expand to.
 //
-// The gate is no sandbox. It reads the call alone, so it does not see inside
-// scripts on disk, and it does not know values that only a run would compute.
+// The gate is no sandbox. It reads the call and the names of files, so it does not
+// see inside scripts on disk, and it does not know values that only a run would compute.
 package gate
 
 import (
@@ -44,6 +44,7 @@ const (
 	RuleResetHard    = "git-reset-hard"
 	RuleMerge        = "gh-pr-merge"
 	RuleUnclear      = "unclear-input" // the call could not be analysed; nothing lifts this
+	RuleUnread       = "policy-unread" // nor this, which denies
 )
 
 // Verdict is the gate's decision on one call. It converts to [api.Verdict].
@@ -72,6 +73,7 @@ type Call struct {
 	Cwd     string          `json:"cwd"`               // where relative paths start
 
 	Workspace string `json:"workspace,omitempty"` // the session's repository or folder, past symlinks; by default Cwd
+	Repo      string `json:"repo,omitempty"`      // that the workspace is a worktree of, if it is one; by default as the disk has it
 	Agent     string `json:"agent,omitempty"`
 	Session   string `json:"session,omitempty"`
 }
@@ -82,15 +84,30 @@ type Gate struct {
 	ClaudeHome, CodexHome string           // if they are not in their usual places
 	TempDir               string           // beside /tmp
 	Host                  []string         // its name and its id
-	OnDisk                bool             // follow symlinks, which is all that the gate asks of the disk
+	OnDisk                bool             // follow symlinks, and look at what a wildcard or a recursive program comes upon
 	Now                   func() time.Time // nil is the system's clock
 
+	// Unignored returns the files below a folder that git does not ignore, or false if it cannot tell. It may be nil.
+	Unignored func(folder string) ([]string, bool)
+	// Unread says why the host's own rules could not be read. Until they are, every call is denied.
+	Unread string
+
 	*ruleSet
-	links links // of one verdict, so that the next sees the disk anew
+	links    links              // of one verdict, so that the next sees the disk anew
+	findings map[string]finding // of earlier surveys; nil unless it is Remembering
+}
+
+// Remembering returns a gate for many calls in a row, which walks each folder once. It is not safe for concurrent use.
+func (g Gate) Remembering() Gate {
+	g.findings = map[string]finding{}
+	return g
 }
 
 // Judge decides one call. It may be called concurrently.
 func (g Gate) Judge(c Call) Verdict {
+	if g.Unread != "" {
+		return Verdict{Deny, RuleUnread, "The host cannot read its own rules, so it allows nothing for now: " + g.Unread}
+	}
 	j := g.examine(c)
 	if v := j.restrict(); v.Action != Agent {
 		return v
@@ -101,9 +118,13 @@ func (g Gate) Judge(c Call) Verdict {
 // judgement is one call under examination.
 type judgement struct {
 	*effects
-	targets []target // its accesses
-	repo    string   // the workspace, or the repository that it is a worktree of
-	now     time.Time
+	targets  []target // its accesses
+	repo     string   // the workspace, or the repository that it is a worktree of
+	checkout string   // the workspace, or the folder that reins made it from
+	now      time.Time
+
+	checkouts map[string]bool // the folders that were looked at, and whether each is a checkout of repo
+	entries   int             // read from the disk
 }
 
 func (g Gate) examine(c Call) *judgement {
@@ -114,13 +135,17 @@ func (g Gate) examine(c Call) *judgement {
 	if c.Workspace == "" && c.Cwd != "" {
 		c.Workspace = g.resolve(c.Cwd)
 	}
-	j := &judgement{effects: g.effectsOf(c), repo: g.repoOf(c.Workspace), now: time.Now()}
+	j := &judgement{effects: g.effectsOf(c), repo: c.Repo, checkout: g.madeFrom(c.Workspace), now: time.Now(), checkouts: map[string]bool{}}
+	if j.repo == "" {
+		j.repo = g.mainCheckout(j.checkout)
+	}
 	if g.Now != nil {
 		j.now = g.Now()
 	}
 	for _, a := range j.accesses {
 		j.targets = append(j.targets, g.locate(a))
 	}
+	j.followLinks()
 	return j
 }
 

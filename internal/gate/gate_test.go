@@ -69,6 +69,7 @@ func wrap(random *rand.Rand, line string) string {
 func TestPastALimitAsks(t *testing.T) {
 	for name, line := range map[string]string{
 		"size":          "echo " + strings.Repeat("x", gate.MaxCommandBytes),
+		"chain":         strings.Repeat("a&&", 80000) + "a",
 		"wrappers":      strings.Repeat("env ", gate.MaxDepth+1) + "ls",
 		"substitutions": strings.Repeat("echo $(", 20000) + strings.Repeat(")", 20000),
 		"evals":         `x='eval "$x"; eval "$x"'; eval "$x"`,

@@ -1,6 +1,9 @@
 package gate
 
-import "strings"
+import (
+	"errors"
+	"strings"
+)
 
 // mayRun follows a program that runs some of its arguments, as words or as lines.
 func (s *shell) mayRun(args []word) {
@@ -10,6 +13,8 @@ func (s *shell) mayRun(args []word) {
 	for _, arg := range args {
 		if file, err := parse(arg.text); err == nil && strings.ContainsAny(arg.text, " \t\n{$<>") {
 			s.subshell(func() { s.stmts(file.Stmts) })
+		} else if errors.Is(err, errTooDeep) {
+			s.unclear("%v", err)
 		}
 	}
 }
@@ -28,7 +33,7 @@ func (s *shell) mayBeCommands(runner string, args []word) {
 			s.perhaps(func() { s.run(args[i:]) })
 			return
 		}
-		ours := isReins(word{text: name}) || listed("git gh", name) || name != "" && s.strict.byProgram[name] != nil
+		ours := isReins(word{text: name}) || listed("git gh security secret-tool", name) || name != "" && s.strict.byProgram[name] != nil
 		launched := listed(launchers, before)
 		if ours && (i > 0 || !listed(ownVerbs, runner)) && s.spend(len(args)-i) {
 			s.commands = append(s.commands, command{args: args[i:], dir: s.dir, maybe: true, likely: launched})

@@ -11,9 +11,13 @@ var (
 	// readOnly is what an agent may ask of reins. Everything else is denied.
 	readOnly = strings.Fields("ls show logs wait inbox search usage hosts agents models version help completion")
 
-	// ownerVerbs tell a use of reins from a mention, where it could be either.
-	ownerVerbs = strings.Fields("approve deny answer token invite login logout users pair policy grants trust hooks hook claude codex watch tell " +
-		"run send steer acp cancel stop resume fork set rm attach up down hub host service import db")
+	// ownerVerbs are all the others. They tell a use of reins from a mention, where it
+	// could be either. A test of the CLI keeps both lists equal to its commands.
+	ownerVerbs = strings.Fields(`
+		run send cancel stop resume fork import set rm steer acp attach transcripts
+		claude codex hooks panes watch screen hook roster tell messages mcp diff worktrees
+		approve deny answer policy grants audit up down hub host service db trust doctor pair
+		invite login logout users token demo demo-agent codex-bridge keeper`)
 )
 
 // isReins knows the program by its name, or by that of a copy such as reins-dev.
@@ -28,7 +32,7 @@ func (g Gate) judgeOwner(c command) Verdict {
 	program, args := c.args[0], c.args[1:]
 	switch {
 	case c.maybe:
-		if isReins(program) && len(args) > 0 && slices.Contains(ownerVerbs, args[0].text) {
+		if isReins(program) && len(args) > 0 && (slices.Contains(ownerVerbs, args[0].text) || args[0].text == "hosts" && judgeSubcommand(args).Action != Agent) {
 			return mayBeOwner(c.args[:2])
 		}
 	case isReins(program):

@@ -58,16 +58,17 @@ func (g Gate) pathPatterns(pattern string, strict bool) (patterns []pathPattern)
 			relative = !strings.HasPrefix(text, "**")
 		}
 		for _, spelling := range spellings {
+			split := steps
 			if strict {
-				spelling = strings.ToLower(spelling)
+				split = foldedSteps
 			}
-			p := pathPattern{steps: steps(strings.ReplaceAll(spelling, "[!", "[^")), relative: relative, folder: folder}
+			p := pathPattern{steps: split(strings.ReplaceAll(spelling, "[!", "[^")), relative: relative, folder: folder}
 			for _, step := range p.steps {
 				if plain, _, _ := strings.Cut(strings.ReplaceAll(step, `\`, "["), "["); plain == step {
 					// The last is the likeliest to tell one rule from another.
 					pieces := strings.FieldsFunc(step, func(r rune) bool { return r == '*' || r == '?' })
 					if len(pieces) > 0 {
-						p.needle = strings.ToLower(slices.MaxFunc(pieces, func(a, b string) int { return len(a) - len(b) }))
+						p.needle = fold(slices.MaxFunc(pieces, func(a, b string) int { return len(a) - len(b) }))
 					}
 				}
 			}
@@ -131,7 +132,7 @@ func (p *pathPattern) covers(t *target, workspace string) bool {
 
 // misses rules out most patterns quickly.
 func (p *pathPattern) misses(t *target) bool {
-	return t.certain() && (p.floats() || !t.deep) && !strings.Contains(t.spelled, p.needle)
+	return t.certain() && !t.deep && !strings.Contains(t.spelled, p.needle)
 }
 
 // cost is the work of matching p against t.

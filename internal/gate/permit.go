@@ -8,7 +8,7 @@ import (
 )
 
 // guardedNames run code when they change, so a wildcard does not allow editing them. The agent's own checks still apply.
-const guardedNames = ".git .claude .codex .mcp.json .opencode opencode.json opencode.jsonc"
+const guardedNames = ".git .claude .codex .gemini .mcp.json .opencode opencode.json opencode.jsonc"
 
 // permit allows a call if a rule covers each of its effects.
 func (j *judgement) permit() Verdict {
@@ -97,7 +97,7 @@ func (j *judgement) needsRule(t *target) bool { return t.named || j.guarded(t) !
 // guarded returns the guarded names on the way to a file that is written, past those of the workspace itself.
 func (j *judgement) guarded(t *target) (names []string) {
 	if t.write {
-		for _, step := range lowerSteps(strings.TrimPrefix(t.real, j.call.Workspace+"/")) {
+		for _, step := range foldedSteps(strings.TrimPrefix(t.real, j.call.Workspace+"/")) {
 			if listed(guardedNames, step) {
 				names = append(names, step)
 			}

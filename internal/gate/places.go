@@ -14,36 +14,9 @@ var credentialFiles = strings.Fields(`
 	.ssh .gnupg .aws .azure .config/gcloud .kube/config .docker/config.json .config/gh/hosts.yml
 	.netrc .git-credentials .config/git/credentials .npmrc .pypirc .pgpass .vault-token
 	.cargo/credentials .cargo/credentials.toml .terraform.d/credentials.tfrc.json
-	.claude.json .local/share/opencode/auth.json .local/share/opencode/mcp-auth.json`)
-
-// projectSettings grant permissions in whichever folder they are. One that is a folder does so by the files in it.
-var projectSettings = [][]string{
-	{".claude", "settings.json"},
-	{".claude", "settings.local.json"},
-	{".codex", "config.toml"},
-	{".codex", "hooks.json"},
-	{".codex", "rules"},
-	{".opencode", "opencode.json"},
-	{".opencode", "opencode.jsonc"},
-}
-
-// looseSettings do so without a folder of their own.
-const looseSettings = "opencode.json opencode.jsonc"
-
-// worktrees is the one folder in reins' home that belongs to agents.
-const worktrees = "worktrees"
-
-// repoOf returns the repository of one of reins' worktrees, from the link that the host keeps, and any other workspace as it is.
-func (g Gate) repoOf(workspace string) string {
-	folder := path.Dir(workspace)
-	if path.Base(path.Dir(folder)) != worktrees || path.Dir(path.Dir(folder)) != g.resolve(g.ReinsHome) {
-		return workspace
-	}
-	if repo := g.resolve(path.Join(g.ReinsHome, "repositories", path.Base(folder))); !under(g.resolve(g.ReinsHome), repo) {
-		return repo
-	}
-	return workspace
-}
+	.claude.json .local/share/opencode/auth.json .local/share/opencode/mcp-auth.json
+	.gemini/oauth_creds.json .gemini/mcp-oauth-tokens.json .gemini/gemini-credentials.json .gemini/.env
+	.local/share/keyrings`)
 
 // place is a file or a folder that is closed to agents.
 type place struct {
@@ -65,12 +38,12 @@ func (g Gate) closedPlaces() (places []place) {
 	add := func(rule, folder string, names ...string) {
 		for _, name := range names {
 			p := path.Join(folder, name)
-			all := lowerSteps(p)
+			all := foldedSteps(p)
 			own := all[max(len(all)-1, 0):]
 			if under(g.UserHome, p) && p != g.UserHome {
 				own = all[len(steps(g.UserHome)):]
 			}
-			places = append(places, place{rule: rule, path: p, spellings: [][]string{all, lowerSteps(g.resolve(p))}, own: own})
+			places = append(places, place{rule: rule, path: p, spellings: [][]string{all, foldedSteps(g.resolve(p))}, own: own})
 		}
 	}
 	if g.ReinsHome != "" {
@@ -84,7 +57,9 @@ func (g Gate) closedPlaces() (places []place) {
 	add(RuleSettings, g.claudeHome(), "settings.json", "settings.local.json")
 	add(RuleSettings, codex, "config.toml", "hooks.json", "rules")
 	add(RuleSettings, g.UserHome, ".config/opencode/opencode.json", ".config/opencode/opencode.jsonc", ".config/opencode/config.json")
-	add(RuleSettings, "/", "etc/claude-code", "etc/codex", "etc/opencode", "Library/Application Support/ClaudeCode")
+	add(RuleSettings, g.UserHome, ".gemini/settings.json", ".gemini/policies", ".gemini/trustedFolders.json")
+	add(RuleSettings, "/", "etc/claude-code", "etc/codex", "etc/opencode", "etc/gemini-cli",
+		"Library/Application Support/ClaudeCode", "Library/Application Support/GeminiCli")
 	return places
 }
 
@@ -222,15 +197,7 @@ func judgeByName(t *target) Verdict {
 			if n > 2 && s[n-2] == "**" && s[n-3][0] == '.' { // it may match no folder
 				s, n = append(s[:n-2:n-2], s[n-1]), n-1
 			}
-			for _, file := range projectSettings {
-				switch {
-				case n > 0 && s[n-1] == file[0] && t.search, n > 2 && slices.Equal(s[n-3:n-1], file), n > 0 && listed(looseSettings, s[n-1]),
-					n > 1 && s[n-2][0] == '.' && fits(s[n-2], file[0], true) && fits(s[n-1], file[1], true), n > 1 && s[n-1] == file[1] && fits(s[n-2], file[0], t.hidden):
-					v = v.stricter(Verdict{action, RuleSettings, shown(t.path) + " holds an agent's own permissions, closed to agents. Ask the user to read or change it."})
-				case n > 0 && s[n-1] == file[0] && t.write && (t.deep || t.file):
-					v = v.stricter(Verdict{Ask, RuleSettings, "This changes " + shown(t.path) + ", which may hold an agent's own permissions."})
-				}
-			}
+			v = v.stricter(judgeSettings(t, s, action))
 			// The host's own environment may hold a token that agents are not given.
 			if n > 2 && s[0] == "proc" && fits(s[n-1], "environ", true) && s[n-1] != "*" {
 				v = v.stricter(Verdict{action, RuleCredentials, shown(t.path) + " is a process's environment, closed to agents."})

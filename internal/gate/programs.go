@@ -102,7 +102,13 @@ func (s *shell) program(name string, args []word) {
 	s.alsoWrites(name, found, operands)
 	deep := u.deep == always || found.has(u.deep)
 	how := operandUse(name, found)
-	how.deep, how.listing = deep, listed("ls du tree stat", name)
+	how.deep, how.listing = deep, listed("ls du tree stat", name) || name == "rg" && found.spells("--files") || name == "fd" && !found.has("-x -X --exec --exec-batch")
+	how.opaque = !how.file && !how.listing && !onlyLooks(name, operands)
+	if name == "git" && len(operands) > 0 && operands[0].text == "grep" && s.OnDisk {
+		s.gitGrep(found, operands[1:])
+	} else if deep {
+		how.skips = skipsOf(name, found)
+	}
 	if listed("chmod chown chgrp", name) && len(operands) > 1 && !found.has("-w -x -r --reference") {
 		operands = operands[1:] // the mode or the owner
 	}
@@ -124,10 +130,26 @@ func (s *shell) program(name string, args []word) {
 	s.paths(operands, how)
 }
 
+// gitGrep notes what git grep descends into. Its operands are revisions, folders and patterns for names, in any mix.
+func (s *shell) gitGrep(found flags, operands []word) {
+	how := access{deep: true, file: true, skips: skips{ignored: !found.has("--no-index --no-exclude-standard")}}
+	roots := slices.DeleteFunc(slices.Clone(operands), func(w word) bool { return !exists(s.absolute(s.dir, w.text)) })
+	if len(roots) == len(operands) && len(roots) > 0 {
+		s.paths(roots, how)
+		return
+	}
+	if len(operands) <= maxFilters && !slices.ContainsFunc(operands, func(w word) bool { return !strings.HasPrefix(w.text, "*.") }) {
+		for _, w := range operands {
+			how.skips.only += including(w.text)
+		}
+	}
+	s.paths([]word{{text: "."}}, how)
+}
+
 func (s *shell) flagPaths(found flags, text string) {
 	for _, f := range found {
 		if !listed(text, f.name) {
-			s.paths([]word{f.value}, access{})
+			s.paths([]word{f.value}, access{opaque: true})
 		}
 	}
 }
@@ -139,7 +161,7 @@ func (s *shell) paths(words []word, how access) {
 		s.path(w.text, how)
 		if strings.ContainsAny(w.text, "=@:,") && !strings.ContainsAny(w.text, "\n") {
 			for piece := range strings.FieldsFuncSeq(w.text, func(r rune) bool { return strings.ContainsRune("=@:,", r) }) {
-				s.path(piece, access{glob: w.glob, hidden: s.dotglob})
+				s.path(piece, access{glob: w.glob, hidden: s.dotglob, opaque: how.opaque})
 			}
 		}
 	}

@@ -111,7 +111,7 @@ func (g Gate) readsOnly(c Call, git bool) bool {
 	if len(c.Command) > maxPathBytes {
 		return false
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(c.Command), "")
+	file, err := parse(c.Command)
 	if err != nil {
 		return false
 	}

@@ -26,6 +26,11 @@ func (g Gate) Resolve(path string) string {
 	return g.links.follow(path)
 }
 
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
 // links has the target of each path that was found to exist, or "" if that is no link. A nil one remembers nothing.
 type links map[string]string
 

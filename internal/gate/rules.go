@@ -107,7 +107,14 @@ func starPattern(s string) wordPattern {
 
 func (p wordPattern) matchesFolded(s string) bool { return p == nil || p.matches(strings.ToLower(s)) }
 
+// families are the tools that stand for their whole kind in a rule that asks about or denies
+// a command or a path, as in Claude Code's own rules. Else a deny for Edit would not stop Write.
+var families = map[string]string{"bash": "shell", "read": "read", "edit": "edit"}
+
 func (g Gate) add(r *rule) {
+	if kind := families[strings.ToLower(r.Tool)]; kind != "" && r.Action != Allow && (r.Path != "" || r.Command != "" && kind == "shell") {
+		r.Tool = kind
+	}
 	r.tool, r.agent, r.repo = starPattern(r.Tool), starPattern(r.Agent), starPattern(r.Repo)
 	if absolute := g.absolute(unknown, r.Repo); path.IsAbs(absolute) {
 		r.repo = starPattern(path.Clean(g.resolveStart(absolute)))
@@ -135,8 +142,7 @@ func (g Gate) add(r *rule) {
 func (j *judgement) applies(r *rule) bool {
 	c := &j.call
 	return (r.Until == nil || j.now.Before(*r.Until)) && r.agent.matchesFolded(c.Agent) &&
-		(r.session == "" || r.session == c.Session) && (r.workspace == "" || r.workspace == j.repo) &&
-		(r.repo == nil || r.repo.matchesFolded(path.Base(j.repo)) || r.repo.matchesFolded(j.repo))
+		(r.session == "" || r.session == c.Session) && j.inRepo(r)
 }
 
 // forTool reports whether r is about the tool that was called.

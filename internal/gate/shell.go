@@ -2,6 +2,7 @@ package gate
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -58,10 +59,6 @@ func (e *effects) shell(line, dir string) {
 
 func (g Gate) tempDir() string { return cmp.Or(g.TempDir, "/tmp") }
 
-func parse(text string) (*syntax.File, error) {
-	return syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
-}
-
 func (s *shell) script(text string) {
 	if !s.spend(len(text)) {
 		return
@@ -69,6 +66,8 @@ func (s *shell) script(text string) {
 	file, err := parse(text)
 	if err == nil {
 		s.stmts(file.Stmts)
+	} else if errors.Is(err, errTooDeep) {
+		s.unclear("%v", err)
 	} else if !s.unsure {
 		s.unclear("the command does not parse, at %s", shown(err.Error()))
 	}

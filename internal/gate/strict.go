@@ -40,17 +40,8 @@ func (j *judgement) strictRules() Verdict {
 	for _, c := range j.commands {
 		j.catchCommand(c, found)
 	}
-	workspace := lowerSteps(patternEscaper.Replace(j.call.Workspace))
-	for i := range j.targets {
-		j.catchPath(&j.targets[i], workspace, found)
-		// A rule that names a file of a repository holds for its copy in a worktree.
-		for _, p := range slices.Compact([]string{path.Clean(j.targets[i].path), j.targets[i].real}) {
-			if j.repo != j.call.Workspace && under(j.call.Workspace, p) {
-				original := j.targets[i].access
-				original.path = j.repo + strings.TrimPrefix(p, j.call.Workspace)
-				j.catchPath(new(j.locate(original)), lowerSteps(patternEscaper.Replace(j.repo)), found)
-			}
-		}
+	for i := 0; i < len(j.targets) && len(j.strict.byPath) > 0; i++ {
+		j.catchPath(&j.targets[i], found)
 	}
 	return v
 }
@@ -91,29 +82,4 @@ func (p commandPattern) specific() bool { return len(p) > 1 && !p[1].anything() 
 // wantsOtherWord quickly rules out most patterns for one program, as git push does for git status.
 func (p commandPattern) wantsOtherWord(c command) bool {
 	return len(p) > 1 && !p[1].isFlag() && !slices.ContainsFunc(c.args, func(w word) bool { return p[1].matches(w.text) || w.uncertain() })
-}
-
-func (j *judgement) catchPath(t *target, workspace []string, found func(*rule, bool, string)) {
-	if !j.spend(len(j.strict.byPath) / 8) {
-		return
-	}
-	for _, r := range j.strict.byPath {
-		// A server's tool may write what it names.
-		ours := j.forPath(r, t)
-		if !ours && (r.Tool != "edit" || j.call.Kind != "mcp") {
-			continue
-		}
-		for i := range r.paths {
-			if r.paths[i].misses(t) || !j.spend(r.paths[i].cost(t)) {
-				continue
-			}
-			switch sure, possible := r.paths[i].reach(t, workspace); {
-			case sure == inside, sure == above && t.search:
-				found(r, ours && !t.maybe, t.path)
-			case t.listing: // a name that it comes upon gives nothing away
-			case possible == inside, possible == above && t.deep:
-				found(r, false, t.path)
-			}
-		}
-	}
 }

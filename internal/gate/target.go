@@ -10,7 +10,7 @@ import (
 )
 
 // target is an access with every spelling that it may have, each split into
-// steps. They are in lower case, as macOS ignores case; real is not.
+// steps. They are folded; real is not.
 type target struct {
 	access
 	real    string     // past symlinks
@@ -30,7 +30,7 @@ func (g Gate) locate(a access) target {
 	t := target{access: a}
 	if !path.IsAbs(a.path) {
 		_, rest, _ := strings.Cut(a.path, "/")
-		t.tail = lowerSteps(rest)
+		t.tail = foldedSteps(rest)
 		return t
 	}
 	// The kernel takes "link/.." to the parent of the link's target, but many
@@ -38,8 +38,8 @@ func (g Gate) locate(a access) target {
 	for _, p := range slices.Compact([]string{path.Clean(a.path), strings.TrimSuffix(a.path, "/.")}) {
 		t.real = g.resolve(p)
 		for _, spelling := range slices.Compact([]string{p, t.real}) {
-			t.literal = append(t.literal, lowerSteps(spelling))
-			t.spelled += strings.ToLower(spelling) + "\n"
+			t.literal = append(t.literal, foldedSteps(spelling))
+			t.spelled += fold(spelling) + "\n"
 		}
 		if a.glob {
 			t.globs = append(t.globs, g.globSteps(p)...)
@@ -65,7 +65,7 @@ func (g Gate) globSteps(pattern string) [][]string {
 		return nil
 	}
 	once := func(p string) []string {
-		return slices.CompactFunc(lowerSteps(p), func(a, b string) bool { return a == "**" && b == "**" })
+		return slices.CompactFunc(foldedSteps(p), func(a, b string) bool { return a == "**" && b == "**" })
 	}
 	return [][]string{once(pattern), once(g.resolveStart(pattern))}
 }
@@ -94,8 +94,6 @@ func isWild(s string) bool { return strings.ContainsAny(s, wildcards) }
 func steps(p string) []string {
 	return strings.FieldsFunc(path.Clean("/"+p), func(r rune) bool { return r == '/' })
 }
-
-func lowerSteps(p string) []string { return steps(strings.ToLower(p)) }
 
 // under reports whether p is root or lies below it. Both are clean.
 func under(root, p string) bool {

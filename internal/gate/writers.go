@@ -25,6 +25,14 @@ func operandUse(name string, found flags) access {
 	return access{file: listed(readers, name)}
 }
 
+// onlyLooks knows the programs, beside the readers, that never write their operands.
+func onlyLooks(name string, operands []word) bool {
+	if name == "git" {
+		return len(operands) > 0 && listed(gitReads+" grep blame add commit check-ignore cat-file ls-tree", operands[0].text)
+	}
+	return listed("jq wc file test [ realpath readlink basename dirname md5sum sha1sum sha256sum shasum column", name)
+}
+
 // alsoWrites notes what a program writes apart from its operands.
 func (s *shell) alsoWrites(name string, found flags, operands []word) {
 	written := access{file: true, write: true}
