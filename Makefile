@@ -27,7 +27,7 @@ LINT_STAMP := .tools/golangci-lint-$(LINT_VERSION).stamp
 # This stamp also makes node_modules a module of its own, which ./... leaves out.
 NODE_STAMP := web/node_modules/go.mod
 
-.PHONY: build web tools tmux chromium postgres lint web-check web-test test full chaos fuzz bench
+.PHONY: build web tools tmux chromium postgres pgbouncer lint web-check web-test test full chaos fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reins ./cmd/reins
@@ -40,7 +40,7 @@ web: $(NODE_STAMP)
 	$(call types,web/src/data/api.gen.ts)
 	cd web && node build.js
 
-tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(LINT_STAMP) $(NODE_STAMP) tmux chromium postgres
+tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(LINT_STAMP) $(NODE_STAMP) tmux chromium postgres pgbouncer
 
 # $(call apt,PACKAGE,WHAT NEEDS IT) installs a Debian package if it can.
 apt = { test "$$(id -u)" = 0 && command -v apt-get >/dev/null && \
@@ -52,6 +52,9 @@ tmux:
 
 postgres:
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || $(call apt,postgresql,tests of replicas)
+
+pgbouncer:
+	@command -v pgbouncer >/dev/null || test -x /usr/sbin/pgbouncer || $(call apt,pgbouncer,tests of connection poolers)
 
 # CHROMIUM names a browser that is not on the PATH.
 chromium:

@@ -9,10 +9,11 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/jsonlimit"
 	"github.com/reins/reins/internal/text"
 )
 
-// Bodies past these sizes leave an event as blobs, so that frames and pages stay small.
+// Bodies past these sizes leave an event as blobs, so that frames and pages stay small. So does an input that nests too deeply.
 const (
 	inlineText  = 64 << 10
 	inlineAsk   = 256 << 10 // a person must see what they approve
@@ -60,7 +61,7 @@ func (o *Output) Event(ev api.Event) {
 }
 
 func (o *Output) fit(tool *api.Tool, limit int) *api.Tool {
-	if tool == nil || len(tool.Input) <= limit {
+	if tool == nil || len(tool.Input) <= limit && jsonlimit.Inline.Check(tool.Input) == nil {
 		return tool
 	}
 	short := *tool
@@ -91,7 +92,7 @@ const keptInput = 64 << 10
 // Kept returns a call that is small enough to store, and is judged the same unless its input had to go.
 func Kept(call gate.Call) *gate.Call {
 	call.Command = text.Head(call.Command, gate.MaxCommandBytes+utf8.UTFMax)
-	if call.Input = bytes.ToValidUTF8(call.Input, []byte("\uFFFD")); len(call.Input) > keptInput {
+	if call.Input = bytes.ToValidUTF8(call.Input, []byte("\uFFFD")); len(call.Input) > keptInput || jsonlimit.Inline.Check(call.Input) != nil {
 		call.Input = nil
 	}
 	return &call

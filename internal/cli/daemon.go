@@ -109,14 +109,18 @@ func (a *app) serve(ctx context.Context, s *serving) error {
 		Log: log,
 		Ready: func(started daemon.Started) {
 			log.Info("started", "version", build.Version(), "hub", s.hub, "host", s.host, "url", started.URL)
+			greeting := s.greet(started, agents)
+			if damage := started.Damage; damage != nil {
+				greeting = []string{"The hub is up at " + started.URL + ", but this machine's host is not.", damage.What() + ".", damage.Mend}
+			}
 			// The parent of a detached hub mints the link: it has the terminal, and no log. A service or a container has only a log.
-			_ = a.welcome(ctx, dir, strings.Join(s.greet(started, agents), "\n"), s.hub && !s.detached && !s.supervised && !forMachines)
+			_ = a.welcome(ctx, dir, strings.Join(greeting, "\n"), s.hub && !s.detached && !s.supervised && !forMachines)
 			if s.detached {
 				_ = os.Stdout.Close() // tells the parent
 			}
 		},
 	})
-	if errors.Is(err, host.ErrRevoked) && s.supervised { // a failure would be started again for ever
+	if (errors.Is(err, host.ErrRevoked) || errors.Is(err, home.ErrGone)) && s.supervised { // a failure would be started again
 		a.notef("reins: %v", err)
 		return nil
 	}

@@ -99,6 +99,9 @@ func (a *app) examine(ctx context.Context, dir home.Dir) []finding {
 		settings = failedWith("settings", err, "Correct that. No hub or host starts until then.")
 	}
 	findings := []finding{settings, checkDisk(dir, minFree), checkHooks(dir)}
+	for _, damage := range host.CheckFiles(dir) {
+		findings = append(findings, failed("host", damage.What(), damage.Mend))
+	}
 
 	c, err := a.client()
 	credential, unpaired := host.LoadCredential(dir)

@@ -47,7 +47,7 @@ func checkDisk(dir home.Dir, want uint64) finding {
 }
 
 func checkHooks(dir home.Dir) finding {
-	if daemon.HostRuns(dir) {
+	if daemon.HostRuns(dir) && len(host.CheckFiles(dir)) == 0 { // else `reins up` holds its place, and it has not started
 		if err := control.Reach(dir); err != nil {
 			return failedWith("hooks", fmt.Errorf("they cannot reach the host: %w", err), "Remove "+dir.Path("hooks")+", and restart the host.")
 		}

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -36,7 +37,8 @@ type Started struct {
 	URL    string
 	Name   string
 	Roots  []string
-	Client *api.Client // the owner's; nil without a hub
+	Client *api.Client  // the owner's; nil without a hub
+	Damage *host.Damage // why the host has not started beside its hub
 }
 
 // Run blocks until ctx ends, and leaves the agents running.
@@ -44,12 +46,14 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err := opts.Home.Ensure(); err != nil {
 		return err
 	}
+	var held locks
+	defer func() { held.release() }()
 	for _, role := range opts.roles() {
-		unlock, err := lock(ctx, opts.Home, role)
+		l, err := lock(ctx, opts.Home, role)
 		if err != nil {
 			return err
 		}
-		defer unlock()
+		held = append(held, l)
 	}
 
 	// The hub outlasts the host, which may have last words for it.
@@ -62,7 +66,11 @@ func Run(ctx context.Context, opts Options) (err error) {
 		if local != nil {
 			err = errors.Join(err, local.hub.Close())
 		}
+		if held.gone() { // whatever else failed, failed for that
+			err = home.ErrGone
+		}
 	}()
+	group.Go(func() error { return held.watch(hubCtx) })
 	group.Go(func() error { boundLog(hubCtx, opts); return nil })
 	if opts.Hub {
 		if local, err = openHub(opts); err != nil {
@@ -76,10 +84,30 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return nil
 	}
 
+	ready := sync.Once{}
+	err = runHost(ctx, opts, local, held, func(s Started) { ready.Do(func() { opts.Ready(s) }) })
+	switch damage, damaged := errors.AsType[*host.Damage](err); {
+	case local == nil:
+		return err
+	case damaged:
+		opts.Log.Error("this machine's host cannot start; the hub goes on", "error", err)
+		ready.Do(func() { opts.Ready(Started{URL: local.url, Client: local.client, Damage: damage}) })
+	case errors.Is(err, host.ErrRevoked):
+		opts.Log.Warn("this machine's host was revoked, and its agents were ended; the hub goes on, and the next `reins up` joins it anew")
+	default:
+		return err
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// runHost calls ready once the host runs and, beside a local hub, is online.
+func runHost(ctx context.Context, opts Options, local *localHub, held locks, ready func(Started)) error {
 	settings, err := hostOptions(ctx, opts, local)
 	if err != nil {
 		return err
 	}
+	settings.HomeGone = held.gone
 	// Before anyone is told that the host runs.
 	if settings.Hooks, err = control.Listen(opts.Home); err != nil {
 		return err
@@ -87,24 +115,20 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer settings.Hooks.Close()
 	started := Started{URL: settings.Credential.Hub, Name: settings.Name, Roots: settings.Roots}
 	if local == nil {
-		opts.Ready(started)
+		settings.Opened = func() { ready(started) }
 		return host.Run(ctx, settings)
 	}
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	group.Go(func() error {
+	waiting.Go(func() {
 		if local.hub.AwaitHost(ctx, settings.Credential.HostID) {
 			started.URL, started.Client = local.url, local.client
-			opts.Ready(started)
+			ready(started)
 		}
-		return nil
 	})
-	if err := host.Run(ctx, settings); !errors.Is(err, host.ErrRevoked) {
-		return err
-	}
-	opts.Log.Warn("this machine's host was revoked, and its agents were ended; the hub goes on, and the next `reins up` joins it anew")
-	<-ctx.Done()
-	return nil
+	return host.Run(ctx, settings)
 }
 
 // Prepare does for a service what could not be asked about later: it pairs a host that
@@ -145,14 +169,15 @@ func machineName() string {
 func hostOptions(ctx context.Context, opts Options, local *localHub) (host.Options, error) {
 	config := opts.Config.Host
 	credential, err := host.LoadCredential(opts.Home)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
+	damage, damaged := errors.AsType[*host.Damage](err)
+	if err != nil && !errors.Is(err, os.ErrNotExist) && (!damaged || local == nil && opts.Code == "") {
 		return host.Options{}, err
 	}
 	name := cmp.Or(config.Name, credential.Name, machineName())
 	if local != nil {
-		credential, err = local.credential(ctx, opts.Home, credential, name)
+		credential, err = local.credential(ctx, opts.Home, credential, name, damage)
 	} else {
-		credential, err = remoteCredential(ctx, opts, credential, name)
+		credential, err = remoteCredential(ctx, opts, credential, name, damaged)
 	}
 	if err != nil {
 		return host.Options{}, err
@@ -188,7 +213,7 @@ func defaultRoots() ([]string, error) {
 	return []string{cwd, userHome}, nil
 }
 
-func remoteCredential(ctx context.Context, opts Options, known host.Credential, name string) (host.Credential, error) {
+func remoteCredential(ctx context.Context, opts Options, known host.Credential, name string, damaged bool) (host.Credential, error) {
 	hub := strings.TrimRight(cmp.Or(opts.Config.Host.Hub, known.Hub), "/")
 	if hub == "" || opts.Code == "" && known.Credential == "" {
 		return known, errors.New("this machine is not paired with a hub: run `reins pair` there, and here the command that it prints")
@@ -201,8 +226,12 @@ func remoteCredential(ctx context.Context, opts Options, known host.Credential, 
 		known.Hub = hub
 		return known, nil
 	}
+	var generation string
+	if damaged { // not if it is missing, as in a copy of a machine that is meant to be another host
+		generation, _ = host.Generation(opts.Home) // without one, it joins as a new host
+	}
 	config := opts.Config.Host
-	return host.Pair(ctx, opts.Home, opts.Code, host.Credential{
+	return host.Pair(ctx, opts.Home, opts.Code, generation, host.Credential{
 		Hub: hub, Name: name, Roots: config.Roots, Labels: config.Labels, MaxSessions: *cmp.Or(config.MaxSessions, new(0)),
 	})
 }

@@ -49,6 +49,9 @@ func openHub(opts Options) (_ *localHub, err error) {
 	if err = cmp.Or(err, backup.RefuseMoved(db)); err != nil {
 		return nil, err
 	}
+	if err := refuseEmptied(opts, db); err != nil {
+		return nil, err
+	}
 	tuneRuntime(opts)
 	l := new(localHub)
 	if l.doors, err = listen(opts); err != nil {
@@ -66,13 +69,33 @@ func openHub(opts Options) (_ *localHub, err error) {
 		DB: db, Spool: string(opts.Home), URL: l.url, Log: opts.Log, Notify: opts.Config.Notify, Certified: l.cert.covers,
 		MeshHops: int(opts.Config.Hub.MeshHops), MeshWakes: int(opts.Config.Hub.MeshWakes), DrainDelay: opts.Config.Hub.DrainDelay.Or(0),
 		Keep: opts.Config.Hub.Keep.Duration,
-	}); err != nil {
+	}); sqldb.Damaged(err) {
+		return nil, fmt.Errorf("the hub's database is damaged (%w). %s", err, mendDatabase)
+	} else if err != nil {
 		return nil, err
 	}
 	if l.client, err = logIn(opts.Home, l.hub, l.own); err != nil {
 		return nil, errors.Join(err, l.hub.Close())
 	}
 	return l, nil
+}
+
+const mendDatabase = "Put a backup in its place with `reins db restore FILE`. To begin a new, empty hub, move it away, with any -wal and -shm files beside it."
+
+// refuseEmptied keeps a hub that has lost all it had from passing for a new one.
+func refuseEmptied(opts Options, db string) error {
+	if sqldb.IsPostgres(db) {
+		return nil
+	}
+	wal, err := os.Stat(db + "-wal")
+	used := opts.Home.OwnLogin().Token != "" || err == nil && wal.Size() > 0
+	if used && sqldb.Emptied(db) {
+		return fmt.Errorf("the hub's database %s is empty, though a hub has run here before. %s", db, mendDatabase)
+	}
+	if _, err := os.Stat(db); used && errors.Is(err, os.ErrNotExist) {
+		opts.Log.Warn("a hub has run here before, but there is no database, so a new and empty hub begins", "database", db)
+	}
+	return nil
 }
 
 // logIn lets this machine's CLI in as the owner.
@@ -117,7 +140,7 @@ func Database(dir home.Dir, setting string) (string, error) {
 }
 
 // credential returns the pairing of this process's host with this hub, making one if need be.
-func (l *localHub) credential(ctx context.Context, dir home.Dir, known host.Credential, name string) (host.Credential, error) {
+func (l *localHub) credential(ctx context.Context, dir home.Dir, known host.Credential, name string, damage *host.Damage) (host.Credential, error) {
 	ours, err := l.hub.KnowsHost(known.Credential)
 	switch {
 	case err != nil:
@@ -128,9 +151,19 @@ func (l *localHub) credential(ctx context.Context, dir home.Dir, known host.Cred
 	case known.Credential != "" && !known.Local:
 		return known, fmt.Errorf("the host of %s belongs to the hub at %s: start it with `reins host`, or set another REINS_HOME for `reins up`", dir, known.Hub)
 	}
+	generation, _ := host.Generation(dir) // a new home has none
+	if damage != nil {
+		if ours, err := l.hub.KnowsGeneration(generation); err != nil {
+			return known, err
+		} else if !ours { // it may be another hub's host
+			damage.Mend = "This hub does not know the host by its host.db. If it belongs to another hub, run `reins pair` there, and here the command " +
+				"that it prints. To make a new host of this hub's, delete host.json and start reins again."
+			return known, damage
+		}
+	}
 	code, err := l.client.CreatePairCode(ctx)
 	if err != nil {
 		return known, err
 	}
-	return host.Pair(ctx, dir, code.Code, host.Credential{Hub: l.client.URL(), Name: name, Local: true})
+	return host.Pair(ctx, dir, code.Code, generation, host.Credential{Hub: l.client.URL(), Name: name, Local: true})
 }

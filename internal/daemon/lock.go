@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -25,25 +26,66 @@ const (
 	lockPoll = 10 * time.Millisecond
 	lockTime = 500 * time.Millisecond // outlasts a probe, and a process that has just been killed
 	exitTime = 30 * time.Second
+
+	watchEvery = 500 * time.Millisecond
 )
 
-func lock(ctx context.Context, dir home.Dir, role string) (unlock func(), err error) {
+// roleLock is a role that this process has on a home.
+type roleLock struct {
+	*flock.Flock
+	file    os.FileInfo
+	pidFile string
+}
+
+func (l roleLock) gone() bool {
+	now, err := os.Stat(l.Path())
+	return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, l.file)
+}
+
+type locks []roleLock
+
+// gone reports whether the home has been deleted or replaced. Nothing could then find this process, or keep a second from starting.
+func (all locks) gone() bool { return slices.ContainsFunc(all, roleLock.gone) }
+
+// watch fails once they are gone.
+func (all locks) watch(ctx context.Context) error {
+	for !all.gone() {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(watchEvery):
+		}
+	}
+	return home.ErrGone
+}
+
+func (all locks) release() {
+	for _, l := range slices.Backward(all) {
+		if !l.gone() { // else the file is another's
+			_ = os.Remove(l.pidFile)
+		}
+		_ = l.Close()
+	}
+}
+
+func lock(ctx context.Context, dir home.Dir, role string) (roleLock, error) {
 	ctx, cancel := context.WithTimeout(ctx, lockTime)
 	defer cancel()
 	l := flock.New(dir.Path(role + ".lock"))
 	if _, err := l.TryLockContext(ctx, lockPoll); errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("a %s is already running on %s (pid %d): use it, or end it with `reins down`", role, dir, pidOf(dir, role))
+		return roleLock{}, fmt.Errorf("a %s is already running on %s (pid %d): use it, or end it with `reins down`", role, dir, pidOf(dir, role))
 	} else if err != nil {
-		return nil, fmt.Errorf("lock %s: %w", l.Path(), err)
+		return roleLock{}, fmt.Errorf("lock %s: %w", l.Path(), err)
 	}
-	// The pid means something only while the lock is held.
-	if err := os.WriteFile(dir.Path(role+".pid"), []byte(strconv.Itoa(os.Getpid())+"\n"), 0o600); err != nil {
-		return nil, errors.Join(err, l.Close())
+	file, err := os.Stat(l.Path())
+	taken := roleLock{l, file, dir.Path(role + ".pid")}
+	if err == nil { // the pid means something only while the lock is held
+		err = os.WriteFile(taken.pidFile, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o600)
 	}
-	return func() {
-		_ = os.Remove(dir.Path(role + ".pid"))
-		_ = l.Close()
-	}, nil
+	if err != nil {
+		return roleLock{}, errors.Join(err, l.Close())
+	}
+	return taken, nil
 }
 
 func pidOf(dir home.Dir, role string) int {

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/jsonlimit"
 )
 
 // maxLineBytes holds all of a prompt's attachments in base64. The ACP SDK's
@@ -73,6 +74,8 @@ func (c *conn) read(in io.Reader, handle func(frame)) error {
 		case over:
 			c.respond(idAtStart(line), nil, refuse(codeBadRequest, "This message is over reins' limit of %d MiB. Attach less.", maxLineBytes>>20))
 		case len(line) == 0:
+		case jsonlimit.Request.Check(line) != nil:
+			c.respond(idAtStart(line), nil, refuse(codeBadRequest, "This message is too intricate: %v.", jsonlimit.Request.Check(line)))
 		case json.Unmarshal(line, &f) != nil:
 			c.respond(idAtStart(line), nil, refuse(codeParse, "reins acp reads JSON-RPC, one object a line, and this line is not that."))
 		case f.Method != "":

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/reins/reins/internal/tomlcheck"
 )
 
 const configVersion = 1
@@ -132,7 +134,19 @@ func (d Dir) LoadConfig() (Config, error) {
 	return cfg, nil
 }
 
+const maxConfigBytes = 256 << 10
+
 func parseConfig(data []byte) (Config, error) {
+	type document struct {
+		Version int `toml:"version"`
+		Config
+	}
+	if len(data) > maxConfigBytes {
+		return Config{}, fmt.Errorf("the settings may have %d KiB at most", maxConfigBytes>>10)
+	}
+	if err := tomlcheck.UnknownKeys[document](data); err != nil {
+		return Config{}, err
+	}
 	// The version is read first: a newer file's keys are not typos.
 	var head struct {
 		Version int `toml:"version"`
@@ -143,10 +157,7 @@ func parseConfig(data []byte) (Config, error) {
 	if head.Version > configVersion {
 		return Config{}, fmt.Errorf("version %d is from a newer reins; this one reads version %d", head.Version, configVersion)
 	}
-	var file struct {
-		Version int `toml:"version"`
-		Config
-	}
+	var file document
 	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&file); err != nil {
 		return Config{}, explain(err)
 	}

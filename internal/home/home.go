@@ -16,6 +16,9 @@ import (
 // Dir is the absolute path of a reins home.
 type Dir string
 
+// ErrGone says that a home was deleted while reins ran on it.
+var ErrGone = errors.New("the reins home was deleted or moved while reins ran, so reins has stopped, and its agents too")
+
 // Find returns $REINS_HOME, by default ~/.reins. It creates nothing.
 func Find() (Dir, error) {
 	path := os.Getenv("REINS_HOME")

@@ -93,7 +93,7 @@ func (r *run) attend(ctx context.Context) (err error) {
 		case <-ctx.Done():
 			return ctx.Err()
 		case c := <-r.commands:
-			cmd = &c
+			cmd, r.inHand = &c, &c
 		case <-timer.C:
 		}
 	}

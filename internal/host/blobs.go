@@ -75,24 +75,6 @@ func (r *run) filePath(a api.Attachment) string {
 	return filepath.Join(r.dir, "files", digest([]byte(a.Blob)))
 }
 
-// download fetches a prompt's attachments before the prompt is acknowledged.
-// One that the hub refuses is left out, and the prompt then fails by name.
-func (r *run) download(ctx context.Context, attachments []api.Attachment) error {
-	for _, a := range attachments {
-		if _, err := r.loadFiles([]api.Attachment{a}); err == nil {
-			continue // an earlier prompt may be reading it
-		}
-		data, err := r.transfer(ctx, http.MethodGet, a.Blob, nil)
-		if err == nil {
-			err = writeFile(r.filePath(a), data)
-		}
-		if err != nil && !errors.Is(err, errRefused) {
-			return err
-		}
-	}
-	return nil
-}
-
 func (r *run) loadFiles(attachments []api.Attachment) ([]agent.File, error) {
 	var files []agent.File
 	for _, a := range attachments {

@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -12,10 +14,61 @@ import (
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/panics"
 	"github.com/reins/reins/internal/text"
 )
 
 const modelsTime = 30 * time.Second
+
+// takeCall answers a call apart, so that a slow one holds up nothing else. No call can cost the link.
+func (c *connection) takeCall(ctx context.Context, call *link.Call) error {
+	h := c.host
+	refusal := func(code, why string) *link.Reply {
+		return &link.Reply{ID: call.ID, Failure: &api.Failure{Code: code, Message: "The host " + h.Name + " " + why}}
+	}
+	if !c.inHand.tryTake() {
+		return c.conn.Send(ctx, refusal(api.CodeRateLimited, "has too many requests in hand. Try again in a moment."))
+	}
+	c.group.Go(func() error {
+		defer c.inHand.free()
+		var (
+			reply *link.Reply
+			err   error
+		)
+		answer := func() { reply = h.answerCall(ctx, call) }
+		if call.Method == link.MethodKeys || call.Method == link.MethodModels { // one must not wait, and the other has its own bound
+			err = h.catch(answer)
+		} else {
+			err = h.inTurn(ctx, answer)
+		}
+		if err != nil {
+			reply = refusal(api.CodeInternal, "failed on that request ("+err.Error()+").")
+		}
+		frame, err := link.Encode("", 0, reply)
+		if err != nil {
+			return c.conn.Send(ctx, refusal(api.CodeTooLarge, "cannot send its answer ("+err.Error()+")."))
+		}
+		return c.conn.Write(ctx, frame)
+	})
+	return nil
+}
+
+// inTurn serves a request of the hub's, once it is that one's turn.
+func (h *Host) inTurn(ctx context.Context, serve func()) error {
+	if err := h.working.take(ctx); err != nil {
+		return err
+	}
+	defer h.working.free()
+	return h.catch(serve)
+}
+
+func (h *Host) catch(serve func()) error {
+	err := panics.Catch(func() error { serve(); return nil })
+	if p, ok := errors.AsType[*panics.Error](err); ok {
+		h.Log.Error("a request has panicked", "error", err, "stack", p.Stack)
+	}
+	return err
+}
 
 func (h *Host) answerCall(ctx context.Context, call *link.Call) *link.Reply {
 	reply := &link.Reply{ID: call.ID}
@@ -43,7 +96,6 @@ func (h *Host) answerCall(ctx context.Context, call *link.Call) *link.Reply {
 	return reply
 }
 
-// models starts the agent for its handshake alone. A keeper holds it, so that it is cleaned up like any run.
 func (h *Host) models(ctx context.Context, name string) ([]api.Model, *api.Failure) {
 	p, failure := h.program(name)
 	if failure != nil {
@@ -53,6 +105,15 @@ func (h *Host) models(ctx context.Context, name string) ([]api.Model, *api.Failu
 	if failure != nil {
 		return nil, failure
 	}
+	build := path
+	if info, err := os.Stat(path); err == nil {
+		build = fmt.Sprint(path, info.Size(), info.ModTime())
+	}
+	return h.catalogues.get(p.Name, build, func() ([]api.Model, *api.Failure) { return h.listModels(ctx, p, path) })
+}
+
+// listModels starts the agent for its handshake alone. A keeper holds it, so that it is cleaned up like any run.
+func (h *Host) listModels(ctx context.Context, p agent.Program, path string) ([]api.Model, *api.Failure) {
 	id := ids.New()
 	defer h.removeFolder(context.WithoutCancel(ctx), id)
 	ctx, cancel := context.WithTimeout(ctx, modelsTime)
@@ -99,13 +160,14 @@ func (h *Host) handshake(ctx context.Context, dir, path string, p agent.Program)
 			return nil, err
 		case out.Abort != nil:
 			return nil, errors.New(out.Abort.Message)
+		case ctx.Err() != nil:
+			return nil, errors.New("it did not answer in time")
 		case ok && item.Kind == keeper.Line:
-			driver.Line(item.Data, item.Cut, &out)
+			driver.Line(item.Data, tooLarge(item), &out)
+			out.Reports, out.Deltas, out.Blobs = nil, nil, nil // nobody reads them
 		case ok && item.Kind == keeper.Stderr:
 			stderr = text.Tail(stderr+string(item.Data), stderrBytes)
 		case ok:
-		case ctx.Err() != nil:
-			return nil, errors.New("it did not answer in time")
 		case lost != nil:
 			return nil, errors.New("it exited. " + strings.TrimSpace(stderr))
 		case written < uint64(len(out.Writes)):

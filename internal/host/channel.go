@@ -10,10 +10,7 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
-const (
-	maxServing  = 64      // requests at a time
-	maxChannels = 100_000 // keys on one connection
-)
+const maxChannels = 100_000 // keys on one connection
 
 // channel is a session key on one connection, whether or not a run has it. A
 // key without a run is not stored: whoever asks on it asks again after a cut.
@@ -66,14 +63,15 @@ func (c *connection) say(ctx context.Context, ch *channel, payload wire.Payload)
 
 // answer serves a request apart, so that a slow one holds up nothing else.
 func (c *connection) answer(ctx context.Context, ch *channel, request wire.Payload) error {
-	select {
-	case c.serving <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := c.inHand.take(ctx); err != nil {
+		return err
 	}
 	c.group.Go(func() error {
-		defer func() { <-c.serving }()
-		result := c.host.serve(ctx, request)
+		defer c.inHand.free()
+		var result wire.Payload
+		if err := c.host.inTurn(ctx, func() { result = c.host.serve(ctx, request) }); err != nil {
+			return ctx.Err() // after a panic, whoever asked runs out of patience
+		}
 		*link.RequestID(result) = *link.RequestID(request)
 		if err := c.say(ctx, ch, result); err != nil {
 			return fmt.Errorf("answer %s: %w", request.Kind(), err)

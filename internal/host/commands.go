@@ -30,7 +30,10 @@ type command struct {
 // reply passes err to whoever waits for the command, if there is one, and returns it.
 func (c *command) reply(err error) error {
 	if c != nil {
-		c.done <- err
+		select {
+		case c.done <- err:
+		default: // it has had one
+		}
 	}
 	return err
 }
@@ -82,6 +85,8 @@ func (r *run) take(cmd *command) error {
 		if r.cp.Stopping = r.driver.Copying(); !r.cp.Stopping {
 			r.end(nil)
 		}
+	case *link.Unreadable:
+		out.End(agent.CodeFrameRefused, "The host could not read a command from the hub ("+p.Reason+"). Send a prompt to resume.")
 	default:
 		out.Notice(api.LevelWarning, "command_unknown", "This host's reins does not know the command "+p.Kind()+". Upgrade it.")
 	}
@@ -103,6 +108,7 @@ func (r *run) enqueue(seq int64, p *link.Prompt) error {
 	}
 	r.step.hold = map[int64][]byte{seq: payload}
 	entry := queued{Seq: seq, ID: p.ID, Steer: p.Delivery == api.DeliverySteer, Jumps: p.Delivery == api.DeliveryInterrupt}
+	entry.Fetching = len(p.Attachments) > 0
 	at := len(r.cp.Queue)
 	if entry.Jumps {
 		r.cancel()
@@ -114,9 +120,10 @@ func (r *run) enqueue(seq int64, p *link.Prompt) error {
 	return nil
 }
 
-// cancel interrupts the turn. While the agent starts, or a prompt waits on a budget, that is the first in the queue.
+// cancel interrupts the turn. While the agent starts, or a prompt waits on a budget or its attachments, that is the first in the queue.
 func (r *run) cancel() {
-	held := r.cp.BudgetAsk != nil && !r.driver.Busy() && !r.driver.Deferred()
+	fetching := len(r.cp.Queue) > 0 && r.cp.Queue[0].Fetching
+	held := (r.cp.BudgetAsk != nil || fetching) && !r.driver.Busy() && !r.driver.Deferred()
 	if r.step.wasReady && !held {
 		r.driver.Cancel(&r.step.Output)
 	} else if len(r.cp.Queue) > 0 {
@@ -144,9 +151,16 @@ func (r *run) release() error {
 		r.driver.Configure(r.cp.Settings, &r.step.Output)
 		r.cp.Settings = api.Settings{}
 	}
-	var waiting []queued
+	var (
+		waiting  []queued
+		fetching bool // no prompt overtakes one that waits only for its attachments
+	)
 	for _, q := range r.cp.Queue {
 		if r.driver.Busy() && !q.Steer || r.paused() {
+			waiting = append(waiting, q)
+			continue
+		}
+		if fetching = fetching || q.Fetching; fetching {
 			waiting = append(waiting, q)
 			continue
 		}
@@ -166,17 +180,6 @@ func (r *run) release() error {
 	r.cp.Queue = waiting
 	r.wake()
 	return nil
-}
-
-// submit returns once the run has stored the command, or is past taking any.
-func (r *run) submit(ctx context.Context, frame wire.Frame) error {
-	if p, ok := frame.Payload.(*link.Prompt); ok {
-		if err := r.download(ctx, p.Attachments); err != nil {
-			return err
-		}
-	}
-	_, err := r.hand(ctx, command{frame: frame})
-	return err
 }
 
 // hand returns once the run has stored what follows from cmd, and reports false if the run is gone.

@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -21,7 +20,7 @@ type connection struct {
 	deltas  chan *link.Deltas
 	changed chan struct{} // the host may have a new description
 	found   chan struct{} // or a run of its own making
-	serving chan struct{} // a slot for each request in hand
+	inHand  slots         // of the hub's requests
 	mirrors *mirrors
 	group   *errgroup.Group
 	useful  bool        // the hub has acknowledged something; the reader's, until it ends
@@ -87,7 +86,17 @@ func (c *connection) open(ctx context.Context, r *run, cursor int64) *lane {
 	c.mu.Unlock()
 	l.acknowledge(cursor)
 	c.group.Go(func() error {
-		return l.Run(ctx, c.conn, func(after int64) ([]link.Stored, bool, error) { return r.outbox(ctx, after) })
+		err := l.Run(ctx, c.conn, func(after int64) (frames []link.Stored, more bool, err error) {
+			err = r.persist(ctx, "send its output", func() (err error) {
+				frames, more, err = r.outbox(ctx, after)
+				return err
+			})
+			return frames, more, err
+		})
+		if errors.Is(err, errForgotten) {
+			return nil
+		}
+		return err
 	})
 	c.group.Go(func() error { return c.deliver(ctx, l) })
 	return l
@@ -106,6 +115,10 @@ func (c *connection) read(ctx, runCtx context.Context) error {
 		frame, err := read()
 		if bad, ok := errors.AsType[*link.Violation](err); ok && c.conn.Plain {
 			err = c.unreadable(ctx, bad)
+		} else if ok {
+			if standIn, named := bad.StandIn(); named {
+				frame, err = standIn, nil
+			}
 		}
 		if err != nil {
 			return err
@@ -133,7 +146,13 @@ func (c *connection) read(ctx, runCtx context.Context) error {
 		case *link.Credit:
 			c.mirrors.grant(p.Credit)
 		case *link.Call:
-			c.group.Go(func() error { return c.conn.Send(ctx, c.host.answerCall(ctx, p)) })
+			if err := c.takeCall(ctx, p); err != nil {
+				return err
+			}
+		case *link.Disown:
+			if r := c.host.run(p.Run); r != nil {
+				r.disown()
+			}
 		default:
 			if frame.SessionID != "" {
 				if err := c.receive(ctx, runCtx, frame); err != nil {
@@ -156,6 +175,9 @@ func (c *connection) receive(ctx, runCtx context.Context, frame wire.Frame) erro
 	l := c.lane(frame.SessionID)
 	if l == nil {
 		start, ok := frame.Payload.(*link.Start)
+		if _, unreadable := frame.Payload.(*link.Unreadable); unreadable {
+			start, ok = new(link.Start), true // its run fails by name, for want of an agent
+		}
 		if !ok || frame.Seq != startSeq || c.host.run(frame.SessionID) != nil {
 			return nil // for a run that has just ended, as the hub knows by now
 		}
@@ -212,8 +234,12 @@ func (c *connection) deliver(ctx context.Context, l *lane) error {
 		l.inbox = nil
 		c.mu.Unlock()
 		for _, frame := range frames {
-			if err := c.host.withRoom(ctx, func() error { return r.submit(ctx, frame) }); err != nil {
-				return fmt.Errorf("run %s: %w", r.id, err)
+			err := r.persist(ctx, "take a command", func() error {
+				_, err := r.hand(ctx, command{frame: frame})
+				return err
+			})
+			if err != nil && !errors.Is(err, errForgotten) {
+				return err
 			}
 			if err := c.ack(ctx, r); err != nil {
 				return err

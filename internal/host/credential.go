@@ -53,19 +53,23 @@ func LoadCredential(dir home.Dir) (Credential, error) {
 		return c, err
 	}
 	if err := json.Unmarshal(data, &c); err != nil {
-		return c, fmt.Errorf("read %s: %w", dir.Path(credentialFile), err)
+		return Credential{}, damagedCredential(dir, err)
 	}
 	if c.Version > credentialVersion {
 		return c, fmt.Errorf("read %s: it is from a newer reins", dir.Path(credentialFile))
+	}
+	if c.Credential == "" || c.HostID == "" {
+		return Credential{}, damagedCredential(dir, errors.New("it has no credential"))
 	}
 	return c, nil
 }
 
 // Pair trades a one-time code for a credential, and keeps that with the other members of c.
-func Pair(ctx context.Context, dir home.Dir, code string, c Credential) (Credential, error) {
+// With the [Generation] of a host that has lost its credential, the hub gives that host the new one.
+func Pair(ctx context.Context, dir home.Dir, code, generation string, c Credential) (Credential, error) {
 	ctx, cancel := context.WithTimeout(ctx, link.HandshakeTimeout)
 	defer cancel()
-	body, err := json.Marshal(link.PairRequest{Code: code, Name: c.Name, Capabilities: []string{link.Capability}})
+	body, err := json.Marshal(link.PairRequest{Code: code, Name: c.Name, Capabilities: []string{link.Capability}, Generation: generation})
 	if err != nil {
 		return Credential{}, err
 	}

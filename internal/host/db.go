@@ -1,6 +1,8 @@
 package host
 
 import (
+	"context"
+	"database/sql"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -70,6 +72,8 @@ type queued struct {
 	ID    string `json:"id"`
 	Steer bool   `json:"steer,omitempty"`
 	Jumps bool   `json:"jumps,omitempty"` // it interrupted a turn, and goes before those that did not
+
+	Fetching bool `json:"fetching,omitempty"` // its attachments may not be here yet
 }
 
 func openDB(dir home.Dir) (*sqldb.DB, string, error) {
@@ -77,9 +81,12 @@ func openDB(dir home.Dir) (*sqldb.DB, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	db, err := sqldb.Open(dir.Path("host.db"), files)
+	db, err := sqldb.Open(dir.Path(dbFile), files)
 	if err != nil {
-		return nil, "", err
+		return nil, "", explainDB(dir, err)
+	}
+	if err := db.CheckPages(); err != nil {
+		return nil, "", errors.Join(explainDB(dir, err), db.Close())
 	}
 	var generation string
 	err = db.Write(true, func(tx *sqldb.Tx) error {
@@ -87,26 +94,46 @@ func openDB(dir home.Dir) (*sqldb.DB, string, error) {
 		return tx.Get([]any{&generation}, `SELECT value FROM meta WHERE name = 'generation'`)
 	})
 	if err != nil {
-		return nil, "", errors.Join(err, db.Close())
+		return nil, "", errors.Join(explainDB(dir, err), db.Close())
 	}
 	return db, generation, nil
 }
 
-func (h *Host) loadRuns() ([]*run, error) {
-	return sqldb.All(h.db.Reader, func(row sqldb.Row) (*run, error) {
+// unreadableRun takes the place of a checkpoint that cannot be read. Its cursor is past any
+// command, so the hub ends the run by name, and never takes it for one that has yet to start.
+var unreadableRun = checkpoint{Session: "unknown", Received: 1 << 52, Sent: 1, Ended: true}
+
+func (h *Host) loadRuns(ctx context.Context) (runs []*run, err error) {
+	var unreadable []string
+	err = h.db.Each(func(row sqldb.Row) error {
 		var (
 			id   string
 			data []byte
 			cp   checkpoint
 		)
 		if err := row.Scan(&id, &data); err != nil {
-			return nil, err
+			return err
 		}
-		if err := json.Unmarshal(data, &cp); err != nil {
-			return nil, fmt.Errorf("run %s: %w", id, err)
+		if err := json.Unmarshal(data, &cp); err != nil || cp.Session == "" {
+			h.Log.Error("a run's checkpoint cannot be read, so the run is ended", "run", id, "error", err)
+			cp, unreadable = unreadableRun, append(unreadable, id)
 		}
-		return h.newRun(id, cp), nil
+		if ids.Valid(id) { // it names a folder
+			runs = append(runs, h.newRun(id, cp))
+		}
+		return nil
 	}, `SELECT id, checkpoint FROM runs`)
+	for _, id := range unreadable {
+		if ids.Valid(id) {
+			h.removeFolder(ctx, id) // now, as the hub may be away
+		}
+		err = errors.Join(err, h.db.Write(false, func(tx *sqldb.Tx) error {
+			state, err := json.Marshal(unreadableRun)
+			tx.Exec(`UPDATE runs SET checkpoint = $2 WHERE id = $1`, id, state)
+			return err
+		}))
+	}
+	return runs, err
 }
 
 // loadJSON reads the one column of one row into v.
@@ -115,7 +142,10 @@ func (h *Host) loadJSON(v any, query string, args ...any) error {
 	if err := h.db.Get([]any{&data}, query, args...); err != nil {
 		return err
 	}
-	return json.Unmarshal(data, v)
+	if err := json.Unmarshal(data, v); err != nil {
+		return damaged("it is not the JSON that was stored", err)
+	}
+	return nil
 }
 
 func (r *run) loadHeld(seq int64, payload any) error {
@@ -123,7 +153,9 @@ func (r *run) loadHeld(seq int64, payload any) error {
 	if fresh {
 		return json.Unmarshal(data, payload)
 	}
-	if err := r.host.loadJSON(payload, `SELECT payload FROM held WHERE run = $1 AND seq = $2`, r.id, seq); err != nil {
+	if err := r.host.loadJSON(payload, `SELECT payload FROM held WHERE run = $1 AND seq = $2`, r.id, seq); errors.Is(err, sql.ErrNoRows) {
+		return damaged("a command is missing", err)
+	} else if err != nil {
 		return fmt.Errorf("load command %d: %w", seq, err)
 	}
 	return nil

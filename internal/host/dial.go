@@ -72,7 +72,7 @@ func (h *Host) dial(ctx context.Context) (*connection, error) {
 	}
 	c := &connection{
 		host: h, conn: link.NewConn(ws), cursors: map[*run]int64{}, lanes: map[string]*lane{}, channels: map[string]*channel{},
-		deltas: make(chan *link.Deltas, 256), changed: make(chan struct{}, 1), found: make(chan struct{}, 1), serving: make(chan struct{}, maxServing),
+		deltas: make(chan *link.Deltas, 256), changed: make(chan struct{}, 1), found: make(chan struct{}, 1), inHand: make(slots, maxInHand),
 	}
 	if err := c.greet(ctx); err != nil {
 		defer c.conn.Close()
@@ -107,6 +107,7 @@ func (c *connection) greet(ctx context.Context) error {
 		ProtocolVersion: wire.Version, ProtocolRange: wire.Range{Min: wire.Version, Max: wire.Version},
 		HostID: h.Credential.HostID, Capabilities: append(link.Capabilities(h.generation), workspaceCapabilities(h.settings())...),
 	}
+	hello.Capabilities = append(hello.Capabilities, link.CapabilityDisown)
 	hello.Configuration, hello.PendingRestart = h.wireConfig()
 	runs := map[string]*run{}
 	for _, r := range h.allRuns() {
@@ -132,8 +133,7 @@ func (c *connection) greet(ctx context.Context) error {
 	}
 	outOfStep := greet(runs, welcome)
 	for _, r := range runs {
-		r.disowned.Store(true)
-		link.Signal(r.poke)
+		r.disown()
 	}
 	if outOfStep {
 		return errors.New("a run is out of step with the hub, which ends it on finding it missing from the next hello")

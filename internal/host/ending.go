@@ -29,6 +29,8 @@ func (r *run) afterKeeper(ctx context.Context) error {
 			return r.unreadable(ctx, err)
 		case r.step.exit != nil:
 			return r.exited(ctx)
+		case !more && keeper.Finished(r.dir):
+			return r.unreadable(ctx, fmt.Errorf("%w: it lacks its end", keeper.ErrCorrupt))
 		case !more:
 			return r.finish(ctx, &api.Failure{
 				Code:    agent.CodeKeeperLost,
@@ -46,7 +48,11 @@ func (r *run) unreadable(ctx context.Context, err error) error {
 	if !errors.Is(err, keeper.ErrCorrupt) && !errors.Is(err, keeper.ErrJournalVersion) && !errors.Is(err, keeper.ErrProtocolVersion) {
 		return err
 	}
-	return r.finish(ctx, &api.Failure{Code: agent.CodeKeeperLost, Message: "The agent's output cannot be read (" + err.Error() + "). Send a prompt to resume."})
+	failure := &api.Failure{Code: agent.CodeKeeperLost, Message: "The agent's output cannot be read (" + err.Error() + "). " + holeAdvice}
+	if r.cp.Ending || r.step.Abort != nil { // it ends with the earlier cause
+		r.step.Notice(api.LevelWarning, failure.Code, failure.Message)
+	}
+	return r.finish(ctx, failure)
 }
 
 func (r *run) exited(ctx context.Context) error {

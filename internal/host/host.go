@@ -42,6 +42,8 @@ type Options struct {
 	Credential Credential
 	Hooks      *control.Server
 	Log        *slog.Logger
+	HomeGone   func() bool // reports whether Home has been deleted
+	Opened     func()      // if set, is called once the host's files have proved sound
 
 	Labels      []string
 	MaxSessions int // 0: any number
@@ -60,6 +62,10 @@ type Host struct {
 
 	configuration configuration
 	room          room
+	crashes       *crashLog
+	catalogues    catalogues
+	working       slots    // of the hub's requests
+	abandoned     sync.Map // the processes in terminals whose runs were, as a new run would get the same input
 
 	opening sync.Mutex     // so that one process in a terminal gets one run
 	workers sync.WaitGroup // the runs' goroutines
@@ -81,6 +87,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		machine:  machine,
 		programs: configured(opts.Config.Agents),
 		process:  ids.New(),
+		working:  make(slots, maxWorking),
 		runs:     map[string]*run{},
 	}
 	if h.db, h.generation, err = openDB(opts.Home); err != nil {
@@ -94,7 +101,12 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err := h.loadConfiguration(); err != nil {
 		return err
 	}
+	if opts.Opened != nil {
+		opts.Opened()
+	}
 	h.exe = pinOnce(opts.Home)
+	h.crashes = openCrashLog(opts.Home)
+	defer h.crashes.close()
 
 	// The link and the runs outlast ctx by the drain.
 	inner, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -112,7 +124,11 @@ func Run(ctx context.Context, opts Options) (err error) {
 	group.Go(func() error { return h.stayConnected(linkCtx, inner) })
 	select {
 	case <-ctx.Done():
-		h.drain()
+		if h.HomeGone() {
+			defer h.endHomeless(context.WithoutCancel(ctx), h.allRuns())
+		} else {
+			h.drain()
+		}
 		if c := h.connection(); c != nil {
 			c.conn.Leave("the host is shutting down")
 		}
@@ -131,7 +147,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 // adopt takes up the runs of the host before.
 func (h *Host) adopt(ctx context.Context) error {
-	runs, err := h.loadRuns()
+	runs, err := h.loadRuns(ctx)
 	if err != nil {
 		return fmt.Errorf("load runs: %w", err)
 	}
@@ -150,6 +166,17 @@ func (h *Host) adopt(ctx context.Context) error {
 		h.workers.Go(func() { r.work(ctx) })
 	}
 	return nil
+}
+
+// endHomeless ends the agents whose folders have gone, as nothing could find them again. Older keepers do not notice that.
+func (h *Host) endHomeless(ctx context.Context, runs []*run) {
+	var ending sync.WaitGroup
+	for _, r := range runs {
+		if !r.keeperAlive() {
+			ending.Go(func() { h.removeFolder(ctx, r.id) })
+		}
+	}
+	ending.Wait()
 }
 
 // drain lets the hub hear of runs that have just ended, as after `reins down`.
@@ -198,6 +225,11 @@ func (h *Host) create(ctx context.Context, id string, start *link.Start) (*run, 
 
 // add stores a run with the command that starts it, if one does, and sets it to work.
 func (h *Host) add(ctx context.Context, id string, start wire.Payload, cp checkpoint) (*run, error) {
+	if t := cp.Terminal; t != nil {
+		if _, abandoned := h.abandoned.Load(t.Process); abandoned {
+			return nil, errors.New("reins has failed on this terminal, and follows it no more; start the agent again")
+		}
+	}
 	cp.StartedAt = time.Now()
 	err := h.db.Write(true, func(tx *sqldb.Tx) error {
 		state, err := json.Marshal(cp)

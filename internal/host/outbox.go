@@ -41,7 +41,7 @@ func (r *run) outbox(ctx context.Context, after int64) (frames []link.Stored, mo
 		return nil, false, fmt.Errorf("read outbox: %w", err)
 	}
 	for id := range strings.FieldsSeq(blobs) {
-		if err := r.host.withRoom(ctx, func() error { return r.upload(ctx, frames[len(frames)-1].Seq, id) }); err != nil {
+		if err := r.upload(ctx, frames[len(frames)-1].Seq, id); err != nil {
 			return nil, false, err
 		}
 	}
@@ -73,7 +73,7 @@ func (r *run) frames() ([]link.Stored, error) {
 		frame, err = link.Encode(r.id, r.cp.Sent, &link.Output{Reports: s.Reports})
 	}
 	if err != nil {
-		return nil, err
+		return nil, damaged("its last frame", err)
 	}
 	return []link.Stored{{Seq: r.cp.Sent, Frame: frame}}, r.saveBlobs(r.cp.Sent, s.Blobs)
 }

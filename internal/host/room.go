@@ -1,7 +1,6 @@
 package host
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -58,22 +57,6 @@ func (h *Host) trouble() *api.Failure {
 	return &api.Failure{Code: api.CodeDiskFull, Message: fmt.Sprintf(
 		"The disk that holds %s on the host %s is full. No agent starts there, and those that run wait whenever they cannot be recorded. Free %d MiB or more, and it carries on by itself.",
 		h.Home, h.Name, 2*leastRoom>>20)}
-}
-
-// withRoom repeats a step for as long as this disk is full, or the hub's. Hanging up would only bring the same step again.
-func (h *Host) withRoom(ctx context.Context, step func() error) error {
-	for {
-		err := step()
-		refusal, ok := errors.AsType[*api.Problem](err)
-		if !h.foundFull(err) && (!ok || refusal.Code != api.CodeDiskFull) {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(retryTime):
-		}
-	}
 }
 
 // catchUp makes good, once there is room, what the link's reader could not wait to store.

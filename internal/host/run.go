@@ -10,8 +10,10 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/panics"
 	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/terminal/hooked"
 	wire "github.com/reins/reins/wire/link"
@@ -56,6 +58,9 @@ type run struct {
 	restarted bool      // and no step has been taken since
 	markEnded func()
 	posts     sync.WaitGroup // of decisions
+	download  *download      // nil unless a prompt waits for its attachments
+	lines     lineWatch
+	inHand    *command // the last one received, which a panic may have left without its reply
 }
 
 func (h *Host) newRun(id string, cp checkpoint) *run {
@@ -70,6 +75,7 @@ func (h *Host) newRun(id string, cp checkpoint) *run {
 		r.process = t.Process
 		r.terminal.Store(new(t.Terminal))
 	}
+	r.lines.dir = r.dir
 	r.markEnded = sync.OnceFunc(func() { close(r.ended) })
 	r.folder.Store(&cp.Cwd)
 	r.publish()
@@ -94,17 +100,42 @@ func (r *run) hasEnded() bool {
 	}
 }
 
+// disown is safe for any goroutine.
+func (r *run) disown() {
+	r.disowned.Store(true)
+	link.Signal(r.poke)
+}
+
 func (r *run) keeperAlive() bool { return keeper.Alive(r.dir) }
 
 // work sees the run to its end. It treats a failure as a restart would: it
-// drops what is not committed and carries on from the checkpoint.
+// drops what is not committed and carries on from the checkpoint. One that would only come again ends the run.
 func (r *run) work(ctx context.Context) {
+	defer r.host.crashes.enter(r.id)()
+	var failure *api.Failure
+	if crashedHost(r.dir) {
+		r.host.Log.Error("a run has crashed the host, and is ended", "run", r.id)
+		failure = &failureCrashed
+	}
 	for {
-		err := r.attempt(ctx)
+		err := panics.Catch(func() error {
+			if failure != nil {
+				return r.abandon(ctx, failure)
+			}
+			return r.attempt(ctx)
+		})
+		if p, ok := errors.AsType[*panics.Error](err); ok {
+			_ = r.inHand.reply(p)
+		}
 		if err == nil || ctx.Err() != nil {
 			return
 		}
-		if !r.host.foundFull(err) {
+		if failure == nil {
+			if failure = r.hopeless(err); failure != nil {
+				continue
+			}
+		}
+		if !r.host.foundFull(err) && !errors.Is(err, home.ErrGone) {
 			r.host.Log.Error("a run is held up, and will be tried again", "run", r.id, "error", err)
 		}
 		select {
@@ -115,13 +146,22 @@ func (r *run) work(ctx context.Context) {
 	}
 }
 
-func (r *run) attempt(ctx context.Context) error {
+// reload drops all that is not committed.
+func (r *run) reload() error {
 	r.cp, r.driver = checkpoint{}, nil
+	r.begin()
 	if err := r.host.loadJSON(&r.cp, `SELECT checkpoint FROM runs WHERE id = $1`, r.id); err != nil {
 		return fmt.Errorf("load checkpoint: %w", err)
 	}
+	return nil
+}
+
+func (r *run) attempt(ctx context.Context) error {
+	if err := r.reload(); err != nil {
+		return err
+	}
 	r.restarted = true
-	if r.begin(); r.cp.Protocol == hooked.Protocol && !r.cp.Ended {
+	if r.cp.Protocol == hooked.Protocol && !r.cp.Ended {
 		if err := r.attend(ctx); err != nil {
 			return err
 		}
@@ -201,6 +241,10 @@ func (r *run) relay(ctx context.Context, grew chan struct{}, lost <-chan struct{
 	defer abort()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	defer func() {
+		r.download.stop()
+		r.download = nil
+	}()
 	var cmd *command
 	for {
 		// The journal comes first, so that a command meets the agent as it is now.
@@ -220,6 +264,9 @@ func (r *run) relay(ctx context.Context, grew chan struct{}, lost <-chan struct{
 			r.tick()
 		}
 		if err := r.take(cmd); err != nil {
+			return cmd.reply(err)
+		}
+		if err := r.fetchAttachments(ctx); err != nil {
 			return cmd.reply(err)
 		}
 		if err := r.release(); err != nil {
@@ -252,7 +299,7 @@ func (r *run) relay(ctx context.Context, grew chan struct{}, lost <-chan struct{
 			}
 			return r.afterKeeper(ctx)
 		case c := <-r.commands:
-			cmd = &c
+			cmd, r.inHand = &c, &c
 		case <-grew:
 		case <-timer.C:
 		case <-r.poke:
@@ -283,6 +330,7 @@ func (r *run) waitWhile(ctx context.Context, holds func() bool) error {
 			return ctx.Err()
 		case <-r.poke:
 		case cmd := <-r.commands:
+			r.inHand = &cmd
 			if err := r.late(&cmd, nil); err != nil {
 				return err
 			}

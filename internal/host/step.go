@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/home"
+	"github.com/reins/reins/internal/jsonlimit"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/sqldb"
@@ -20,6 +22,8 @@ const (
 	stderrBytes = 4 << 10
 	maxJunk     = 100
 	latestBytes = 16 << 10
+
+	maxCheckpointBytes = 2 * keeper.MaxLine // a call that waits is in it, whole
 )
 
 // step is what has happened since the last commit.
@@ -49,7 +53,7 @@ func (r *run) read() (bool, error) {
 		size += len(item.Data) + 256 // an empty line can make an event too
 		switch item.Kind {
 		case keeper.Line:
-			r.line(item)
+			r.lines.handle(r.journal.Cursor(), func() { r.line(item) })
 		case keeper.Stderr:
 			r.cp.Stderr = text.Tail(r.cp.Stderr+string(item.Data), stderrBytes)
 		case keeper.Stdin:
@@ -64,6 +68,7 @@ func (r *run) read() (bool, error) {
 
 // line passes over a stray line that is no message, but not a stream of them.
 func (r *run) line(item keeper.Item) {
+	item.Cut = tooLarge(item)
 	switch {
 	case r.cp.Junk >= maxJunk: // the run is ending, and the log has enough of it
 	case r.plain && r.plainLine(item.Data, item.Cut), !r.plain && r.driver.Line(item.Data, item.Cut, &r.step.Output):
@@ -81,6 +86,9 @@ func (r *run) line(item keeper.Item) {
 	}
 }
 
+// tooLarge reports whether a line is not to be parsed. A driver logs such a line as it is, and refuses it if it is a request.
+func tooLarge(line keeper.Item) bool { return line.Cut || jsonlimit.Line.Check(line.Data) != nil }
+
 func (r *run) junkAdvice() string {
 	return fmt.Sprintf("The agent prints text that is not its protocol, as the log's raw events show. Check how the host starts `%s`.", r.cp.Agent)
 }
@@ -88,6 +96,10 @@ func (r *run) junkAdvice() string {
 // commit stores the step, and only then acts on it.
 func (r *run) commit() error {
 	s := &r.step
+	if slices.ContainsFunc(s.Writes, func(data []byte) bool { return len(data) > keeper.MaxWrite }) { // it would be tried for ever
+		s.Writes = nil
+		s.End(agent.CodeAgentProtocol, "A reply to the agent would have "+keeper.ErrTooLarge.Error()+". Send a prompt to resume.")
+	}
 	if s.Abort != nil {
 		r.end(s.Abort)
 	}
@@ -138,12 +150,19 @@ func (r *run) store(frames []link.Stored, firstWrite uint64, prune bool) (err er
 	s := &r.step
 	if r.driver != nil {
 		if r.cp.Driver, err = r.driver.Checkpoint(); err != nil {
-			return err
+			return damaged("the driver's checkpoint", err)
 		}
 	}
 	cp, err := json.Marshal(r.cp)
 	if err != nil {
-		return err
+		return damaged("its checkpoint", err)
+	}
+	if len(cp) > maxCheckpointBytes {
+		return damaged("its checkpoint", fmt.Errorf("the agent has more than %d MiB of calls and requests open", maxCheckpointBytes>>20))
+	}
+	// The host's rules have gone with its home, so no verdict may take effect.
+	if len(s.Reports) > 0 && r.host.HomeGone() {
+		return home.ErrGone
 	}
 	var day string
 	if s.today != (amount{}) {

@@ -150,7 +150,7 @@ func (g *guardedMux) Handle(pattern string, handler http.Handler) {
 	case Hosts:
 		handler = g.hub.needHost(handler)
 	case Viewer, Operator, Admin:
-		handler = g.hub.needRole(api.Role(access), handler)
+		handler = g.hub.needRole(api.Role(access), g.hub.withinQuota(pattern, handler))
 	default:
 		panic(fmt.Sprintf("add %q to hub.Routes, under whoever may call it", pattern))
 	}

@@ -37,17 +37,39 @@ func (l *hostLink) call(ctx context.Context, call *link.Call, patience time.Dura
 	call.ID = ids.New()
 	replied, forget := l.calls.expect(call.ID)
 	defer forget()
-	// Apart, and without ctx: a stalled link must not hold up the request, nor a request that ends close the link.
-	l.hub.handlers.Go(func() {
+	done, err := l.sendApart(func() {
 		if ctx := context.WithoutCancel(ctx); l.sendPolicy(ctx) == nil {
 			_ = l.conn.Send(ctx, call)
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	reply, err := awaitReply(ctx, l, replied, patience)
 	if err == nil && reply.Failure != nil {
 		return nil, problem.Of(reply.Failure)
 	}
 	return reply, err
+}
+
+// maxAsking is how many calls and requests may wait for one host.
+const maxAsking = 256
+
+// sendApart runs send in a goroutine: a stalled link must not hold up a request, nor a request that
+// ends close the link. The request counts toward [maxAsking] until it is sent and done is called.
+func (l *hostLink) sendApart(send func()) (done func(), err error) {
+	if l.asking.Add(1) > maxAsking {
+		l.asking.Add(-1)
+		return nil, problem.New(api.CodeRateLimited, "%d requests wait for that host already, which is the limit. Try again in a moment.", maxAsking)
+	}
+	over := make(chan struct{})
+	l.hub.handlers.Go(func() {
+		defer l.asking.Add(-1)
+		send()
+		<-over
+	})
+	return func() { close(over) }, nil
 }
 
 // orOffline names a host's silence, and leaves any other error as it is.

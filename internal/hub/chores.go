@@ -2,10 +2,12 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/panics"
 )
 
 const (
@@ -32,13 +34,30 @@ func (h *Hub) lead(ctx context.Context) {
 func (h *Hub) doChores(ctx context.Context) {
 	var chores sync.WaitGroup
 	defer chores.Wait()
-	chores.Go(func() { h.notifier.Run(ctx) })
-	chores.Go(func() { h.index.Run(ctx, h.Log) })
-	chores.Go(func() { h.scrub(ctx) })
-	chores.Go(func() { h.sweep(ctx) })
+	chores.Go(func() { h.keepDoing(ctx, "notify", h.notifier.Run) })
+	chores.Go(func() { h.keepDoing(ctx, "index", func(ctx context.Context) { h.index.Run(ctx, h.Log) }) })
+	chores.Go(func() { h.keepDoing(ctx, "scrub", h.scrub) })
+	chores.Go(func() { h.keepDoing(ctx, "sweep", h.sweep) })
 	if h.store.Shared() {
 		h.Log.Info("this replica leads", "replica", h.store.Replica)
 		chores.Go(func() { h.callRoll(ctx) })
+	}
+}
+
+// keepDoing runs a chore until ctx ends. A chore reads what is stored, so a row that made it panic would end the hub at every start.
+func (h *Hub) keepDoing(ctx context.Context, name string, chore func(context.Context)) {
+	for {
+		err := panics.Catch(func() error { chore(ctx); return nil })
+		p, panicked := errors.AsType[*panics.Error](err)
+		if !panicked {
+			return
+		}
+		h.Log.Error("a chore has panicked, and will be started again", "chore", name, "error", err, "stack", p.Stack)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Minute):
+		}
 	}
 }
 

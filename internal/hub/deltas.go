@@ -6,31 +6,66 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/link"
 )
 
 const (
-	shareEvery    = 100 * time.Millisecond
-	maxShareBytes = 1 << 20 // in that time; more is dropped
+	shareEvery      = 100 * time.Millisecond
+	maxShareBytes   = 1 << 20   // in that time; more is dropped
+	maxWaitingBytes = 128 << 10 // for one follower; the same
 )
 
 // deltas passes text as it is written to those who follow a session, and drops it for any who lag.
 type deltas struct {
 	mu        sync.Mutex
-	followers map[string]map[chan []api.Delta]bool
+	followers map[string]map[*subscription]bool
 
 	unshared map[string][]api.Delta // with the other replicas
 	bytes    int
 }
 
-func (d *deltas) subscribe(session string) (<-chan []api.Delta, func()) {
-	c := make(chan []api.Delta, 64)
+// subscription holds the deltas that one follower has yet to send.
+type subscription struct {
+	arrived chan struct{}
+
+	mu      sync.Mutex
+	waiting []api.Delta
+	bytes   int
+}
+
+func sizeOf(delta api.Delta) int {
+	const fixed = 80 // of the struct
+	return fixed + len(delta.Kind) + len(delta.Block) + len(delta.Text) + len(delta.Parent)
+}
+
+func (s *subscription) add(batch []api.Delta) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, delta := range batch {
+		if s.bytes+sizeOf(delta) <= maxWaitingBytes {
+			s.waiting, s.bytes = append(s.waiting, delta), s.bytes+sizeOf(delta)
+		}
+	}
+	link.Signal(s.arrived)
+}
+
+func (s *subscription) take() []api.Delta {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	batch := s.waiting
+	s.waiting, s.bytes = nil, 0
+	return batch
+}
+
+func (d *deltas) subscribe(session string) (*subscription, func()) {
+	c := &subscription{arrived: make(chan struct{}, 1)}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.followers == nil {
-		d.followers = map[string]map[chan []api.Delta]bool{}
+		d.followers = map[string]map[*subscription]bool{}
 	}
 	if d.followers[session] == nil {
-		d.followers[session] = map[chan []api.Delta]bool{}
+		d.followers[session] = map[*subscription]bool{}
 	}
 	d.followers[session][c] = true
 	return c, func() {
@@ -46,10 +81,7 @@ func (d *deltas) publish(session string, batch []api.Delta) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for c := range d.followers[session] {
-		select {
-		case c <- batch:
-		default:
-		}
+		c.add(batch)
 	}
 }
 
@@ -65,7 +97,7 @@ func (h *Hub) publish(session string, batch []api.Delta) {
 		d.unshared = map[string][]api.Delta{}
 	}
 	for _, delta := range batch {
-		if d.bytes += len(delta.Text) + len(delta.Block); d.bytes <= maxShareBytes {
+		if d.bytes += sizeOf(delta); d.bytes <= maxShareBytes {
 			d.unshared[session] = append(d.unshared[session], delta)
 		}
 	}

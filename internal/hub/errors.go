@@ -12,6 +12,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/jsonlimit"
 	"github.com/reins/reins/internal/store"
 	"github.com/reins/reins/internal/text"
 )
@@ -54,6 +55,9 @@ func requestProblem(status int, message string, errs ...error) huma.StatusError 
 			_, _ = fmt.Sscan(rest, &limit)
 		}
 		return (*Problem)(tooLarge("This request", limit))
+	}
+	if err := errors.Join(errs...); errors.Is(err, jsonlimit.ErrExceeded) {
+		return (*Problem)(problem.New(api.CodeTooLarge, "This request is refused, as %v.", err))
 	}
 	var parts []string
 	for _, err := range errs[:min(len(errs), 5)] {

@@ -172,7 +172,7 @@ func (f *follower) catchUp() error {
 
 func (f *follower) sendEvents() error {
 	for {
-		events, more, err := f.hub.store.Events(f.id, f.after, streamBatch, f.native)
+		events, more, err := f.hub.store.EventStarts(f.id, f.after, streamBatch, streamPageBytes, f.native)
 		if err != nil {
 			return err
 		}
@@ -184,17 +184,35 @@ func (f *follower) sendEvents() error {
 
 func (f *follower) sendPage(events []store.Event) error {
 	for _, stored := range events {
-		if stored.Native != nil {
-			ev, err := stored.Decode()
-			if err != nil {
-				return err
-			}
-			if stored.Doc, err = json.Marshal(ev); err != nil {
-				return err
-			}
+		if err := f.sendEvent(stored); err != nil {
+			return err
 		}
 		f.after, f.news = stored.Seq, true
-		f.send("", f.id+"/"+strconv.FormatInt(stored.Seq, 10), stored.Doc)
 	}
 	return f.flush()
+}
+
+// sendEvent reads a long event a part at a time, as the client takes it.
+func (f *follower) sendEvent(stored store.Event) (err error) {
+	f.begin("", f.id+"/"+strconv.FormatInt(stored.Seq, 10))
+	part := stored.Doc
+	for read := len(part); read < stored.Size; read += len(part) {
+		if f.write(part); f.err != nil {
+			return f.err
+		}
+		if part, err = f.hub.store.EventPart(f.id, stored.Seq, read, streamPageBytes); err != nil || len(part) == 0 {
+			return cmp.Or(err, store.ErrNotFound)
+		}
+	}
+	if len(stored.Native) == 0 {
+		f.write(part)
+	} else {
+		native, _ := json.Marshal(string(stored.Native)) // a string always can be
+		f.write(bytes.TrimSuffix(part, []byte("}")))
+		f.pending.WriteString(`,"native":`)
+		f.write(native)
+		f.pending.WriteString("}")
+	}
+	f.end()
+	return f.err
 }

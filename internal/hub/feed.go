@@ -53,16 +53,16 @@ func (h *Hub) encodeChange(c api.Change, rev int64) encoded {
 	return encoded{rev, c.Cursor, data}
 }
 
-func (h *Hub) readChanges(after int64, limit int) ([]encoded, error) {
-	changes, err := h.store.Changes(after, limit)
+func (h *Hub) readChanges(after int64, limit int) (all []encoded, more bool, err error) {
+	changes, more, err := h.store.Changes(after, limit, streamPageBytes)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	all := make([]encoded, len(changes))
+	all = make([]encoded, len(changes))
 	for i, c := range changes {
 		all[i] = h.encodeChange(c.Change, c.Rev)
 	}
-	return all, nil
+	return all, more, nil
 }
 
 // joinFeed keeps the tail growing, from end if nobody else does, until the result is called.
@@ -90,7 +90,7 @@ func (h *Hub) growTail(ctx context.Context, t *tail, after int64) {
 	changed, stop := h.store.Watch(store.TopicFeed)
 	defer stop()
 	for {
-		changes, err := h.readChanges(after, feedPage)
+		changes, more, err := h.readChanges(after, feedPage)
 		var rest time.Duration
 		if err != nil {
 			rest = feedRetry
@@ -104,7 +104,7 @@ func (h *Hub) growTail(ctx context.Context, t *tail, after int64) {
 			return
 		case <-time.After(rest):
 		}
-		if err == nil && len(changes) < feedPage {
+		if err == nil && !more {
 			select {
 			case <-ctx.Done():
 				return
@@ -126,12 +126,15 @@ func (f *feed) add(t *tail, changes []encoded) (watchers int) {
 	return f.watchers
 }
 
-// since returns the tail after a rev, and where the tail begins.
-func (f *feed) since(after int64) (changes []encoded, from int64) {
+// since returns a page of the tail after a rev, and where the tail begins. It is a copy, so that a slow watcher keeps no more alive.
+func (f *feed) since(after int64) (changes []encoded, more bool, from int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	i, _ := slices.BinarySearchFunc(f.tail.changes, after+1, func(c encoded, rev int64) int { return cmp.Compare(c.rev, rev) })
-	return f.tail.changes[i:], f.tail.from
+	for size := 0; i < len(f.tail.changes) && size < streamPageBytes; i++ {
+		changes, size = append(changes, f.tail.changes[i]), size+len(f.tail.changes[i].data)
+	}
+	return changes, i < len(f.tail.changes), f.tail.from
 }
 
 // feedReader is one watcher.
@@ -187,10 +190,12 @@ func (f *feedReader) pass(changes ...encoded) {
 
 func (f *feedReader) catchUp() error {
 	for {
-		changes, from := f.hub.feed.since(f.after)
+		changes, more, from := f.hub.feed.since(f.after)
 		if f.after >= from {
-			f.pass(changes...)
-			return nil
+			if f.pass(changes...); f.err != nil || !more {
+				return f.err
+			}
+			continue
 		}
 		if err := f.readTo(from); err != nil {
 			return err
@@ -201,11 +206,11 @@ func (f *feedReader) catchUp() error {
 // readTo reads the store as far as a rev, so it ends however fast more arrives.
 func (f *feedReader) readTo(end int64) error {
 	for f.after < end {
-		changes, err := f.hub.readChanges(f.after, streamBatch)
+		changes, more, err := f.hub.readChanges(f.after, streamBatch)
 		if err != nil {
 			return err
 		}
-		if f.pass(changes...); len(changes) < streamBatch {
+		if f.pass(changes...); !more {
 			f.after = max(f.after, end)
 		} else if err := f.flush(); err != nil {
 			return err

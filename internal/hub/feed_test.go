@@ -39,7 +39,7 @@ func TestFeed_NoWatcherMissesAChange(t *testing.T) {
 		testkit.Same(t, "the next session", read().Session.ID, id)
 	}
 
-	if _, from := s.feed.since(before); from <= before {
+	if _, _, from := s.feed.since(before); from <= before {
 		t.Fatal("the tail was not trimmed")
 	}
 	w := httptest.NewRecorder()

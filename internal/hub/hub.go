@@ -55,6 +55,7 @@ type Hub struct {
 	feed     feed
 	relays   relays
 	guesses  guesses
+	quotas   quotas
 	room     room
 	started  time.Time
 
@@ -131,6 +132,12 @@ func (h *Hub) KnowsHost(credential string) (bool, error) {
 		return false, nil
 	}
 	return err == nil && joined(host), err
+}
+
+// KnowsGeneration reports whether a host that has lost its credential is known here by its database.
+func (h *Hub) KnowsGeneration(generation string) (bool, error) {
+	host, err := ledger.HostOfGeneration(h.store.Reader, generation)
+	return host != nil, err
 }
 
 // AwaitHost reports whether the host came online before ctx ended.

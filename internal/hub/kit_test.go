@@ -70,17 +70,17 @@ func (s *stage) socket(path, secret string) *websocket.Conn {
 	return ws
 }
 
-func (s *stage) dial() {
+func (s *stage) dial(capabilities ...string) *wire.Welcome {
 	hello := &wire.Hello{
 		ProtocolVersion: wire.Version, ProtocolRange: wire.Range{Min: wire.Version, Max: wire.Version},
-		HostID: s.pairing.HostID, Capabilities: link.Capabilities("000000000000"),
+		HostID: s.pairing.HostID, Capabilities: append(link.Capabilities("000000000000"), capabilities...),
 	}
 	if s.run != "" {
 		hello.Cursors = []wire.Cursor{{SessionID: s.run, Seq: 1}}
 	}
 	s.host = link.NewConn(s.socket(link.PathSocket, s.pairing.Credential))
 	testkit.Must(0, s.host.Send(s.ctx, hello))
-	await[*wire.Welcome](s)
+	return await[*wire.Welcome](s)
 }
 
 // await returns the next frame of a kind that the host is sent.

@@ -2,17 +2,22 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/coder/websocket"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/panics"
 	"github.com/reins/reins/internal/store"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -31,6 +36,11 @@ type hostLink struct {
 	services services
 
 	terminals *linkRelay
+
+	obeysDisown bool
+	refused     map[string]bool     // runs that were ended for a frame; the intake's alone
+	asking      atomic.Int64        // calls and requests that are not over
+	backlog     *semaphore.Weighted // bytes of frames that are read and not stored
 
 	missing []string      // the runs that a plain host's hello left out
 	gapped  chan struct{} // dropped has grown
@@ -53,6 +63,7 @@ func (h *Hub) serveLink(w http.ResponseWriter, r *http.Request, host *store.Host
 		hub: h, conn: link.NewConn(ws), process: process,
 		sessions: map[string]string{}, lanes: map[string]*link.Lane{},
 		gapped: make(chan struct{}, 1), dropped: map[string]int64{}, terminals: newLinkRelay(),
+		refused: map[string]bool{}, backlog: semaphore.NewWeighted(link.MaxFrameBytes),
 	}
 	defer l.conn.Close()
 	if err = l.conn.Refuse(l.greet(r.Context(), host)); err == nil {
@@ -89,6 +100,7 @@ func (l *hostLink) greet(ctx context.Context, host *store.Host) error {
 	if !ours {
 		return l.greetPlain(ctx, host.ID, hello)
 	}
+	l.obeysDisown = slices.Contains(hello.Capabilities, link.CapabilityDisown)
 	welcome := &wire.Welcome{ProtocolVersion: wire.Version, Capabilities: link.Capabilities(l.hub.store.Generation)}
 	if l.peer, welcome.Cursors, err = l.hub.ledger.Connect(host.ID, generation, hello.Cursors); err != nil {
 		return err
@@ -112,8 +124,8 @@ func (l *hostLink) serve(serving context.Context) error {
 	arrivals := make(chan arrival, maxArrivals)
 	group.Go(func() error { return l.conn.Heartbeat(ctx) })
 	group.Go(func() error { return l.stayCurrent(ctx) })
-	group.Go(func() error { return l.conn.Refuse(l.read(ctx, arrivals)) })
-	group.Go(func() error { return l.conn.Refuse(l.intake(ctx, arrivals)) })
+	group.Go(func() error { return l.conn.Refuse(panics.Catch(func() error { return l.read(ctx, arrivals) })) })
+	group.Go(func() error { return l.conn.Refuse(panics.Catch(func() error { return l.intake(ctx, arrivals) })) })
 	group.Go(func() error { return l.sendCommands(ctx, group) })
 	if l.conn.Plain {
 		group.Go(func() error { return l.endMissing(ctx) })
@@ -128,6 +140,11 @@ func (l *hostLink) serve(serving context.Context) error {
 func (l *hostLink) read(ctx context.Context, arrivals chan<- arrival) error {
 	for read := l.conn.Reader(ctx); ; {
 		frame, err := read()
+		if bad, ok := errors.AsType[*link.Violation](err); ok {
+			if standIn, named := bad.StandIn(); named {
+				frame, err = standIn, nil
+			}
+		}
 		if err != nil {
 			return err
 		}
@@ -146,6 +163,9 @@ func (l *hostLink) read(ctx context.Context, arrivals chan<- arrival) error {
 				}
 			}
 			l.mu.Unlock()
+		}
+		if err := l.backlog.Acquire(ctx, int64(l.conn.Size())); err != nil {
+			return err
 		}
 		select {
 		case arrivals <- arrival{frame, l.conn.Size()}:

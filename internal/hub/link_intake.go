@@ -21,7 +21,7 @@ func (l *hostLink) intake(ctx context.Context, arrivals <-chan arrival) error {
 		var (
 			frames, answers []wire.Frame
 			deltas          []*link.Deltas
-			size            int
+			size, all       int
 		)
 		for n := 0; n == 0 || n < maxArrivals && len(arrivals) > 0; n++ {
 			select {
@@ -32,6 +32,7 @@ func (l *hostLink) intake(ctx context.Context, arrivals <-chan arrival) error {
 					return err
 				}
 			case frame := <-arrivals:
+				all += frame.size
 				if d, ok := frame.Payload.(*link.Deltas); ok {
 					deltas = append(deltas, d)
 				} else if frame.SessionID == l.serviceKey() {
@@ -43,8 +44,9 @@ func (l *hostLink) intake(ctx context.Context, arrivals <-chan arrival) error {
 		}
 		err := l.hub.withRoom(ctx, func() error {
 			l.conn.Excuse() // while this waits, the reader soon does too
-			return l.commit(ctx, frames, size)
+			return l.commitOrRefuse(ctx, frames, size)
 		})
+		l.backlog.Release(int64(all))
 		if err != nil {
 			return err
 		}
@@ -69,7 +71,7 @@ func (l *hostLink) commit(ctx context.Context, frames []wire.Frame, size int) er
 	}
 	acks, ended, err := l.hub.ledger.Receive(l.peer, frames)
 	if err != nil {
-		return err
+		return storeError{err}
 	}
 	l.closeLanes(ended)
 	return l.owe(ctx, acks, len(frames), size)

@@ -44,7 +44,7 @@ func (l *hostLink) endMissing(ctx context.Context) error {
 func (l *hostLink) commitPlain(ctx context.Context, frames []wire.Frame) error {
 	got, err := l.hub.ledger.ReceivePlain(l.peer, frames)
 	if err != nil {
-		return err
+		return storeError{err}
 	}
 	l.closeLanes(slices.Concat(got.Ended, got.Resend))
 	if len(got.Resend) > 0 {

@@ -57,8 +57,7 @@ func (l *hostLink) request(ctx context.Context, request wire.Payload, patience t
 	}
 	answer, forget := s.answers.expect(*id)
 	defer forget()
-	// Apart, and without ctx, as in [hostLink.call].
-	l.hub.handlers.Go(func() {
+	done, err := l.sendApart(func() {
 		s.sending.Lock()
 		defer s.sending.Unlock()
 		if frame, err := link.Encode(l.serviceKey(), s.sent+1, request); err == nil {
@@ -66,6 +65,10 @@ func (l *hostLink) request(ctx context.Context, request wire.Payload, patience t
 			_ = l.conn.Write(context.WithoutCancel(ctx), frame) // a broken link fails the reader too
 		}
 	})
+	if err != nil {
+		return nil, err
+	}
+	defer done()
 	return awaitReply(ctx, l, answer, patience)
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -19,8 +20,11 @@ const (
 
 	maxWaitSeconds = 25 // of a poll, which is under the time that proxies allow a response
 
-	streamPing      = 15 * time.Second
-	streamWriteTime = 2 * time.Minute // a reader that takes nothing for this long can reconnect
+	streamPing = 15 * time.Second
+
+	// A stream whose client has stalled holds what it has read and what it is writing, so both are small.
+	streamPageBytes   = 128 << 10
+	streamBufferBytes = 32 << 10
 )
 
 // stream is one response of server-sent events. It is woken and then reads the
@@ -31,6 +35,7 @@ type stream struct {
 	w       http.ResponseWriter
 	control *http.ResponseController
 	pending bytes.Buffer
+	err     error // of the first write that failed; nothing is written after it
 	changed <-chan struct{}
 	revoked <-chan struct{}
 	close   func()
@@ -60,6 +65,12 @@ func (h *Hub) openStream(w http.ResponseWriter, r *http.Request, topics ...store
 
 // send buffers a message. data is compact JSON, so it has no line break.
 func (s *stream) send(name, id string, data []byte) {
+	s.begin(name, id)
+	s.write(data)
+	s.end()
+}
+
+func (s *stream) begin(name, id string) {
 	if name != "" {
 		s.pending.WriteString("event: " + name + "\n")
 	}
@@ -67,9 +78,18 @@ func (s *stream) send(name, id string, data []byte) {
 		s.pending.WriteString("id: " + id + "\n")
 	}
 	s.pending.WriteString("data: ")
-	s.pending.Write(data)
-	s.pending.WriteString("\n\n")
 }
+
+// write adds to a message, and waits for the client whenever the buffer is full.
+func (s *stream) write(data []byte) {
+	for piece := range slices.Chunk(data, streamBufferBytes) {
+		if s.pending.Write(piece); s.pending.Len() >= streamBufferBytes && s.flush() != nil {
+			return
+		}
+	}
+}
+
+func (s *stream) end() { s.pending.WriteString("\n\n") }
 
 func (s *stream) sendJSON(name, id string, v any) {
 	if data, err := json.Marshal(v); err == nil { // all that we send was read from JSON
@@ -78,9 +98,14 @@ func (s *stream) sendJSON(name, id string, v any) {
 }
 
 func (s *stream) flush() error {
-	if s.pending.Len() == 0 {
-		return nil
+	if s.err == nil && s.pending.Len() > 0 {
+		s.err = s.writePending()
 	}
+	s.pending.Reset()
+	return s.err
+}
+
+func (s *stream) writePending() error {
 	select { // also in the middle of a long catch-up
 	case <-s.revoked:
 		if !s.entitled() {
@@ -91,12 +116,8 @@ func (s *stream) flush() error {
 	if tokenOf(s.ctx).Expired(time.Now()) {
 		return context.Canceled
 	}
-	_ = s.control.SetWriteDeadline(time.Now().Add(streamWriteTime))
-	_, err := s.pending.WriteTo(s.w)
-	if s.pending.Cap() > 256<<10 {
-		s.pending = bytes.Buffer{}
-	}
-	if err != nil {
+	_ = s.control.SetWriteDeadline(time.Now().Add(stallTime))
+	if _, err := s.pending.WriteTo(s.w); err != nil {
 		return err
 	}
 	return s.control.Flush()
@@ -106,7 +127,7 @@ func (s *stream) entitled() bool { return s.hub.recheck(tokenOf(s.ctx)) == nil }
 
 // run calls catchUp now and after every change, until that fails, the client
 // leaves, its token ends or changes its role, or a poll is over. A client that is cut off resumes from its cursor.
-func (s *stream) run(catchUp func() error, deltas <-chan []api.Delta) {
+func (s *stream) run(catchUp func() error, deltas *subscription) {
 	// The token may have been revoked between its check and the watch.
 	if !s.entitled() {
 		return
@@ -121,6 +142,10 @@ func (s *stream) run(catchUp func() error, deltas <-chan []api.Delta) {
 	var over <-chan time.Time
 	if s.poll {
 		over = time.After(s.wait)
+	}
+	var arrived <-chan struct{}
+	if deltas != nil {
+		arrived = deltas.arrived
 	}
 	for err := catchUp(); err == nil; {
 		if s.sendTrouble(); s.flush() != nil || s.poll && s.news {
@@ -141,7 +166,8 @@ func (s *stream) run(catchUp func() error, deltas <-chan []api.Delta) {
 			err = catchUp()
 		case <-ping.C:
 			s.send("ping", "", []byte("{}"))
-		case batch := <-deltas:
+		case <-arrived:
+			batch := deltas.take()
 			// What was stored before these pieces goes first.
 			select {
 			case <-s.changed:

@@ -32,10 +32,16 @@ func End(ctx context.Context, dir string) (err error) {
 			return err
 		}
 	}
-	if _, err := os.Stat(filepath.Join(abs, doneFile)); err == nil {
+	if Finished(abs) {
 		return nil
 	}
 	return endOrphans(ctx, abs)
+}
+
+// Finished reports whether the keeper of dir has seen its run to the end. It journals the exit just after that.
+func Finished(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, doneFile))
+	return err == nil
 }
 
 // Reset is [End], and then removes the record of that agent, so that [Start]

@@ -114,6 +114,7 @@ func keep(dir string) error {
 	defer removeSpools()
 	go in.run()
 	go srv.serve(j, in)
+	go watchFolder(dir, j, stop)
 	_ = syscall.Close(readyFD)
 
 	status, err := a.supervise(j, stop)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/reins/reins/internal/jsonlimit"
 	"github.com/reins/reins/internal/text"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -54,11 +55,30 @@ func NewConn(ws *websocket.Conn) *Conn {
 
 // Encode returns the bytes of a lane's frame, or of a control frame if run is empty.
 func Encode(run string, seq int64, payload wire.Payload) ([]byte, error) {
-	return dialect.Encode(wire.Frame{SessionID: run, Seq: seq, At: wire.Timestamp(time.Now()), Payload: payload})
+	data, err := dialect.Encode(wire.Frame{SessionID: run, Seq: seq, At: wire.Timestamp(time.Now()), Payload: payload})
+	if err == nil {
+		err = checkShape(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+func checkShape(frame []byte) error {
+	if err := jsonlimit.Frame.Check(frame); err != nil {
+		return &wire.Error{Reason: wire.FrameTooLarge, Detail: err.Error()}
+	}
+	return nil
 }
 
 // Decode reads what [Encode] wrote.
-func Decode(data []byte) (wire.Frame, error) { return dialect.Decode(data) }
+func Decode(data []byte) (wire.Frame, error) {
+	if err := checkShape(data); err != nil {
+		return wire.Frame{}, err
+	}
+	return dialect.Decode(data)
+}
 
 // Read returns the next frame that is not about the connection itself.
 func (c *Conn) Read(ctx context.Context) (wire.Frame, error) {
@@ -68,7 +88,7 @@ func (c *Conn) Read(ctx context.Context) (wire.Frame, error) {
 			return wire.Frame{}, fmt.Errorf("read link: %w", err)
 		}
 		c.heard.Store(time.Now().UnixNano())
-		decode := dialect.Decode
+		decode := Decode
 		if c.Plain {
 			decode = wire.Decode
 		}

@@ -12,6 +12,9 @@ import (
 // and kinds freely, as both ends pass over what they do not know; change none.
 const Capability = "reins:1"
 
+// CapabilityDisown is listed by a host that obeys [Disown].
+const CapabilityDisown = "reins:disown"
+
 // MaxFrameBytes holds the longest prompt even if every byte of it is escaped.
 const MaxFrameBytes = 16 << 20
 
@@ -32,7 +35,7 @@ const HeaderProcess = "Reins-Process"
 var dialect = wire.Dialect{
 	MaxFrameBytes: MaxFrameBytes,
 	Session:       kinds(maker[Start], maker[Prompt], maker[Answer], maker[Configure], maker[Stop], maker[Mail], maker[Output]),
-	Control:       kinds(maker[Describe], maker[Deltas], maker[Call], maker[Reply], maker[Policy], maker[Spent], maker[Watch], maker[Produce], maker[Credit]),
+	Control:       kinds(maker[Describe], maker[Deltas], maker[Call], maker[Reply], maker[Policy], maker[Spent], maker[Watch], maker[Produce], maker[Credit], maker[Disown]),
 }
 
 func maker[T any, P interface {
@@ -128,6 +131,11 @@ type Spent struct {
 	Elsewhere api.Usage `json:"elsewhere"`
 }
 
+// Disown tells a host that the hub has ended a run, and takes no more of it. The host ends the agent.
+type Disown struct {
+	Run string `json:"run"`
+}
+
 // Deltas is text as it is written. It takes no seq and may be dropped.
 type Deltas struct {
 	Run    string      `json:"run"`
@@ -186,6 +194,7 @@ func (*Deltas) Kind() string    { return "reins_deltas" }
 func (*Call) Kind() string      { return "reins_call" }
 func (*Policy) Kind() string    { return "reins_policy" }
 func (*Spent) Kind() string     { return "reins_spent" }
+func (*Disown) Kind() string    { return "reins_disown" }
 func (*Reply) Kind() string     { return "reins_reply" }
 
 // Self is how a hub sees the host that asks.
@@ -201,6 +210,7 @@ type PairRequest struct {
 	Name string `json:"machineLabel" maxLength:"200"`
 
 	Capabilities []string `json:"capabilities,omitempty"`
+	Generation   string   `json:"generation,omitempty"` // of the database of a host that has lost its credential
 }
 
 // Pairing is what a host keeps from it.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reins/reins/internal/jsonlimit"
 	"github.com/reins/reins/internal/text"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -17,13 +18,14 @@ const MaxKeyBytes = 1000
 // cutMark is the member of a message that says how many bytes it had.
 const cutMark = "reins_cut"
 
-// Encode returns a frame within protocol 9's size. Of a payload that is too
-// large it keeps a part, and marks that in the payload's own way. It may change the payload.
+// Encode returns a frame within protocol 9's size. Of a payload that is too large
+// or too deep it keeps a part, and marks that in the payload's own way. It may change the payload.
 func Encode(key string, seq int64, payload wire.Payload) ([]byte, error) {
 	at := wire.Timestamp(time.Now())
 	for smaller := shrinker(payload); ; {
 		data, err := wire.Encode(wire.Frame{SessionID: key, Seq: seq, At: at, Payload: payload})
-		if refused, ok := errors.AsType[*wire.Error](err); !ok || refused.Reason != wire.FrameTooLarge || !smaller() {
+		refused, ok := errors.AsType[*wire.Error](err)
+		if tooLarge := ok && refused.Reason == wire.FrameTooLarge || jsonlimit.Frame.Check(data) != nil; !tooLarge || !smaller() {
 			return data, err
 		}
 	}
@@ -107,7 +109,7 @@ func cutter(raw *json.RawMessage) func() bool {
 		if limit = limit * 3 / 4; limit < 16 {
 			return false
 		}
-		short, _ := cut(body, limit).(map[string]any)
+		short, _ := cut(body, limit, jsonlimit.Inline.Depth).(map[string]any)
 		if m, ok := short["message"].(map[string]any); ok {
 			if limit < 32 {
 				m = map[string]any{"type": m["type"], "subtype": m["subtype"], "session_id": m["session_id"], "is_error": m["is_error"]}
@@ -120,20 +122,23 @@ func cutter(raw *json.RawMessage) func() bool {
 	}
 }
 
-func cut(value any, limit int) any {
+func cut(value any, limit, depth int) any {
+	if depth == 0 {
+		return "[cut by reins, as it nests too deeply]"
+	}
 	switch v := value.(type) {
 	case string:
 		return shorten(v, max(limit, 64)) // ids stay whole
 	case []any:
 		items := make([]any, min(len(v), limit/16))
 		for i := range items {
-			items[i] = cut(v[i], limit)
+			items[i] = cut(v[i], limit, depth-1)
 		}
 		return items
 	case map[string]any:
 		members := make(map[string]any, len(v))
 		for name, member := range v {
-			members[name] = cut(member, limit)
+			members[name] = cut(member, limit, depth-1)
 		}
 		return members
 	}

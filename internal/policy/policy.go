@@ -20,6 +20,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/tomlcheck"
 )
 
 // HostFile is the name of a host's own policy, in its home.
@@ -76,6 +77,9 @@ func Parse(source string, owner Owner) (File, error) {
 		return File{}, fmt.Errorf("a policy may have %d MiB at most", api.MaxPolicyBytes>>20)
 	}
 	data := []byte(Text([]byte(source)))
+	if err := tomlcheck.UnknownKeys[document](data); err != nil {
+		return File{}, err
+	}
 	var doc document
 	// The version is read first: a newer file's keys are not typos.
 	var head struct {

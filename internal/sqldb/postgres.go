@@ -85,6 +85,9 @@ func prepareWriter(ctx context.Context, conn *pgx.Conn) error {
 
 // prepare checks the server, and takes the lock under which a schema is made or changed.
 func (p *Postgres) prepare(ctx context.Context, pool *sql.DB) (held context.Context, unlock func(), err error) {
+	if err := p.refusePooler(ctx); err != nil {
+		return nil, nil, err
+	}
 	var (
 		version  int
 		encoding string

@@ -15,6 +15,7 @@ type Event struct {
 	Seq    int64
 	Doc    []byte
 	Native []byte
+	Size   int // of the whole Doc, where [Reader.EventStarts] has read only its start
 }
 
 // Decode returns the event, with its native line if that was read.
@@ -39,7 +40,10 @@ func (tx *Tx) AddEvent(ev api.Event) {
 	}
 }
 
-const maxLatest = 8
+const (
+	maxLatest      = 8
+	maxLatestBytes = 16 << 10 // of each, as a slow reader keeps them alive
+)
 
 type added struct {
 	session string
@@ -50,7 +54,7 @@ type added struct {
 func (s *Store) Latest(session string, after int64) (events []Event) {
 	if latest := s.latest.Load(); latest != nil {
 		for _, e := range *latest {
-			if e.session == session && e.Seq == after+1 {
+			if e.session == session && e.Seq == after+1 && len(e.Doc) <= maxLatestBytes {
 				events, after = append(events, e.Event), e.Seq
 			}
 		}
@@ -63,6 +67,35 @@ func (r Reader) Events(session string, after int64, limit int, native bool) ([]E
 	return r.events(`seq > $2 ORDER BY seq`, session, after, limit, native)
 }
 
+// EventStarts is [Reader.Events] for a reader that may be slow. It stops once it has so many bytes, and reads no more than that of any Doc.
+func (r Reader) EventStarts(session string, after int64, limit, bytes int, native bool) (events []Event, more bool, err error) {
+	size := 0
+	err = r.sql.Each(func(row sqldb.Row) error {
+		var e Event
+		err := row.Scan(&e.Seq, &e.Doc, &e.Size, &e.Native)
+		events, size = append(events, e), size+len(e.Doc)+len(e.Native)
+		if more = len(events) == limit || size >= bytes; more && err == nil {
+			return sqldb.ErrEnough
+		}
+		return err
+	}, `SELECT seq, substr(doc, 1, $4), length(doc), `+nativeColumn(native)+` FROM events WHERE session = $1 AND seq > $2 ORDER BY seq LIMIT $3`,
+		session, after, limit, bytes)
+	return events, more, err
+}
+
+// EventPart returns at most so many bytes of an event's Doc, from an offset.
+func (r Reader) EventPart(session string, seq int64, offset, bytes int) (part []byte, err error) {
+	err = r.sql.Get([]any{&part}, `SELECT substr(doc, $3, $4) FROM events WHERE session = $1 AND seq = $2`, session, seq, offset+1, bytes)
+	return part, err
+}
+
+func nativeColumn(native bool) string {
+	if native {
+		return "native"
+	}
+	return "NULL"
+}
+
 // EventsBefore returns at most limit of those that precede a seq, newest first.
 func (r Reader) EventsBefore(session string, before int64, limit int, native bool) ([]Event, error) {
 	events, _, err := r.events(`seq < $2 ORDER BY seq DESC`, session, before, limit, native)
@@ -70,10 +103,6 @@ func (r Reader) EventsBefore(session string, before int64, limit int, native boo
 }
 
 func (r Reader) events(where, session string, seq int64, limit int, native bool) (events []Event, more bool, err error) {
-	column := "NULL"
-	if native {
-		column = "native"
-	}
 	size := 0
 	err = r.sql.Each(func(row sqldb.Row) error {
 		if more = len(events) == limit || size >= pageBytes; more {
@@ -83,6 +112,6 @@ func (r Reader) events(where, session string, seq int64, limit int, native bool)
 		err := row.Scan(&e.Seq, &e.Doc, &e.Native)
 		events, size = append(events, e), size+len(e.Doc)+len(e.Native)
 		return err
-	}, `SELECT seq, doc, `+column+` FROM events WHERE session = $1 AND `+where+` LIMIT $3`, session, seq, limit+1)
+	}, `SELECT seq, doc, `+nativeColumn(native)+` FROM events WHERE session = $1 AND `+where+` LIMIT $3`, session, seq, limit+1)
 	return events, more, err
 }

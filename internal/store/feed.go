@@ -11,7 +11,8 @@ import (
 // Change is the latest value of something that changed at Rev.
 type Change struct {
 	api.Change
-	Rev int64
+	Rev  int64
+	size int // as stored
 }
 
 // Rev returns the end of the feed.
@@ -23,11 +24,21 @@ func (r Reader) Rev() (rev int64, err error) {
 
 // Changes returns what has changed after a rev, in order. The feed is the rows
 // themselves, so it never grows with history and any cursor stays good.
-func (r Reader) Changes(after int64, limit int) ([]Change, error) {
+// It stops once it has so many bytes, and reports whether more may follow.
+func (r Reader) Changes(after int64, limit, bytes int) (changes []Change, more bool, err error) {
+	query := changesOnSQLite
 	if r.sql.OnPostgres() {
-		return sqldb.All(r.sql, scanChange, changesOnPostgres, after, limit)
+		query = changesOnPostgres
 	}
-	return sqldb.All(r.sql, scanChange, changesOnSQLite, after, limit)
+	err = r.sql.Each(func(row sqldb.Row) error {
+		c, err := scanChange(row)
+		changes, bytes = append(changes, c), bytes-c.size
+		if more = len(changes) == limit || bytes <= 0; more && err == nil {
+			return sqldb.ErrEnough
+		}
+		return err
+	}, query, after, limit)
+	return changes, more, err
 }
 
 const changesPage = ` ORDER BY rev LIMIT $2`
@@ -53,6 +64,7 @@ func scanChange(row sqldb.Row) (c Change, err error) {
 	if err := row.Scan(&c.Rev, &c.Kind, &doc, &end, &name, &online); err != nil {
 		return c, err
 	}
+	c.size = len(doc) + len(end)
 	switch c.Kind {
 	case api.ChangeSession:
 		s, err := decodeSession(doc, end, name, online)

@@ -67,6 +67,11 @@ func (tx *Tx) AddHost(h *Host, credential string) {
 	tx.ring(TopicHosts, TopicFeed)
 }
 
+// ReplaceCredential gives a host another. The one before opens nothing any more.
+func (tx *Tx) ReplaceCredential(host, credential string) {
+	tx.tx.Exec(`UPDATE hosts SET hash = $2 WHERE id = $1`, host, Hash(credential))
+}
+
 // recount tells those who watch a host that its load has changed.
 func (tx *Tx) recount(id string) {
 	h, err := tx.Host(id)

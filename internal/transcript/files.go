@@ -29,7 +29,7 @@ const (
 
 	pageEntries = 100
 	pageBytes   = 56 << 10 // so that a page of long paths still fits a frame of protocol 9
-	cwdBytes    = 4 << 20 // Claude may note the first reply's calls, whole, ahead of the first prompt
+	cwdBytes    = 4 << 20  // Claude may note the first reply's calls, whole, ahead of the first prompt
 	maxCwd      = 4096
 )
 

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"io"
 	"iter"
+
+	"github.com/reins/reins/internal/jsonlimit"
 )
 
 // MaxLineBytes is the longest entry that is read.
 const MaxLineBytes = 32 << 20
 
-// ErrLongLine stands for a line past [MaxLineBytes]. Those after it are still read.
+// ErrLongLine stands for a line past [MaxLineBytes] or [jsonlimit.Line]. Those after it are still read.
 var ErrLongLine = errors.New("a line is too long")
 
 // Lines yields each line with its newline, which only the last may lack. A line is valid until the next.
@@ -25,6 +27,9 @@ func Lines(r io.Reader) iter.Seq2[[]byte, error] {
 			part, err := in.ReadSlice('\n')
 			if long = long || len(line)+len(part) > MaxLineBytes; !long {
 				line = append(line, part...)
+			}
+			if !errors.Is(err, bufio.ErrBufferFull) {
+				long = long || jsonlimit.Line.Check(line) != nil
 			}
 			switch {
 			case errors.Is(err, bufio.ErrBufferFull):

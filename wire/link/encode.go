@@ -57,8 +57,15 @@ func (d Dialect) Encode(f Frame) ([]byte, error) {
 	if err := d.checkSize(data); err != nil {
 		return nil, err
 	}
+	// A raw value that can be read alone may be too deep with the frame around it.
+	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxDepth && !json.Valid(data) {
+		return nil, refuse(FrameTooLarge, "nested more than %d deep", maxDepth)
+	}
 	return data, nil
 }
+
+// maxDepth is the most that encoding/json reads.
+const maxDepth = 10_000
 
 // checkWireRefusal holds the one refusal that sits inside an open body to the
 // closed list of reasons.

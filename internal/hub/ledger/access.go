@@ -82,20 +82,29 @@ func (l Ledger) CreatePairCode(c Caller) (api.PairCode, error) {
 	})
 }
 
-// Pair spends a code on a new host.
+// Pair spends a code on a new host, or on a new credential for one that shows who it is.
 func (l Ledger) Pair(req link.PairRequest) (link.Pairing, error) {
 	id := ids.New()
 	pairing := link.Pairing{HostID: id, Credential: "p1." + id + "." + ids.Secret()}
-	return pairing, l.Store.Write(func(tx *store.Tx) error {
+	err := l.Store.Write(func(tx *store.Tx) error {
 		code, minter, err := spend(tx, req.Code, purposePair)
 		if errors.Is(err, store.ErrNotFound) || err == nil && !minter.Role.Can(api.RoleAdmin) {
 			return problem.New(api.CodeUnauthorized, "The pairing code is wrong, used or expired. Mint another with `reins pair`.")
 		} else if err != nil {
 			return err
 		}
+		if known, err := HostOfGeneration(tx.Reader, req.Generation); err != nil {
+			return err
+		} else if known != nil {
+			pairing = link.Pairing{HostID: known.ID, Credential: "p1." + known.ID + "." + ids.Secret()}
+			tx.ReplaceCredential(known.ID, pairing.Credential)
+			record(tx, code.By, api.AuditRow{Kind: api.AuditPairing, Action: "pair", Host: known.ID, Subject: known.ID}, accessInput{Name: known.Name})
+			return nil
+		}
 		host := api.Host{ID: id, Name: cmp.Or(Name(req.Name), id), Agents: []string{}, Roots: []string{}, Plain: !slices.Contains(req.Capabilities, link.Capability)}
 		tx.AddHost(&store.Host{Host: host}, pairing.Credential)
 		record(tx, code.By, api.AuditRow{Kind: api.AuditPairing, Action: "pair", Host: id, Subject: id}, accessInput{Name: host.Name})
 		return nil
 	})
+	return pairing, err
 }

@@ -70,7 +70,7 @@ func lost(run *store.Run) agent.Report {
 		Cause: api.Cause{Kind: "process", Event: "process_failed", Detail: agent.CodeHostLostRun},
 		Failure: &api.Failure{
 			Code: agent.CodeHostLostRun,
-			Message: "The hub and the host no longer agree about this run: a database was replaced, or lost its last writes. " +
+			Message: "The hub and the host no longer agree about this run: a database was replaced or damaged, or lost its last writes. " +
 				"The log may have a hole here. Send a prompt to resume.",
 		},
 	}}

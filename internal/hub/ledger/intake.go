@@ -54,6 +54,33 @@ func (l Ledger) receive(peer Peer, frames []wire.Frame, recall bool) (acks []wir
 	return acks, ended, err
 }
 
+// Refuse ends a run for a frame that cannot be read or stored. One that has ended, or never began, is left.
+func (l Ledger) Refuse(peer Peer, id string, seq int64, why string) error {
+	return l.Store.Write(func(tx *store.Tx) error {
+		if err := current(tx, peer); err != nil {
+			return err
+		}
+		run, err := tx.Run(id)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return nil
+		case err != nil:
+			return err
+		case run.Host != peer.Host:
+			return notItsRun(id)
+		case seq > run.Received+1 && !run.Ended: // what comes before it is not lost yet
+			return &link.Violation{Reason: why}
+		}
+		report := lost(run)
+		report.End.Cause.Detail = agent.CodeFrameRefused
+		report.End.Failure = &api.Failure{
+			Code:    agent.CodeFrameRefused,
+			Message: "The hub could not take some of this run's output (" + printable(why, 300) + "). The log has a hole here. Send a prompt to resume.",
+		}
+		return applyAll(tx, run, []agent.Report{report})
+	})
+}
+
 // current refuses a connection that is no longer its host's newest.
 func current(tx *store.Tx, peer Peer) error {
 	newest, err := tx.Newest(peer.Host, peer.Epoch)
@@ -201,7 +228,11 @@ func (a *arrivals) apply(tx *store.Tx) (err error) {
 	tailOnly := a.session != nil && !a.acked && !slices.ContainsFunc(a.reports, e.changesMoreThanTail)
 	for _, report := range a.reports {
 		if !run.Ended {
+			shorten(report)
 			e.apply(report)
+		}
+		if s.OpenAsks > maxOpenAsks && report.Event != nil && report.Event.Ask != nil {
+			return errTooManyAsks
 		}
 	}
 	if a.saved = s; tailOnly {

@@ -109,11 +109,13 @@ func TestRemove_FollowsATailInTheFeed(t *testing.T) {
 	w.report(say("one").Reports...)
 	seen := testkit.Must(w.Store.Rev())
 	w.report(say("two").Reports...)
-	changes := testkit.Must(w.Store.Changes(seen, 10))
+	changes, _, err := w.Store.Changes(seen, 10, 1<<20)
+	testkit.Check(t, err)
 	testkit.Same(t, "the change", []any{len(changes), changes[0].Session.LastMessage}, []any{1, "two"})
 
 	testkit.Check(t, w.Store.Write(func(tx *store.Tx) error { tx.RemoveSession(w.session); return nil }))
-	changes = testkit.Must(w.Store.Changes(changes[0].Rev, 10))
+	changes, _, err = w.Store.Changes(changes[0].Rev, 10, 1<<20)
+	testkit.Check(t, err)
 	testkit.Same(t, "the changes after it", len(changes), 1)
 	testkit.Same(t, "the end of the feed", testkit.Must(w.Store.Rev()), changes[0].Rev)
 }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -72,7 +73,11 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// Installed hooks also fire in agents that reins runs itself, and in those that have no terminal.
 	case *started == 0 && (os.Getenv(keeper.EnvRun) != "" || strings.HasPrefix(os.Getenv("CLAUDE_CODE_ENTRYPOINT"), "sdk")):
 	default:
-		event, _ := io.ReadAll(stdin) // half an event is none
+		event, _ := io.ReadAll(stdin)                                                             // half an event is none
+		if !json.Valid(event) && *started != 0 && bytes.Contains(event, []byte(`"PreToolUse"`)) { // as when it nests too deeply
+			_, _ = io.WriteString(stdout, askAtDesk)
+			break
+		}
 		r.pass(hook.Object(event), stdout)
 	}
 	return 0

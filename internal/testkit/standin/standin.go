@@ -9,8 +9,9 @@
 //	lines SIZE...     for each size, a message whose text is that many x
 //	junk              [NotJSON], [NotText], a message that reads as [JunkText], a frame and a
 //	                  control request of type [Unknown], then [ReplyPrefix] and the reply's JSON
-//	work TAG STEP...  for say, a message TAG.<index>; for any other step, a Bash call of
-//	                  note STEP TAG.<index>, which waits for its verdict. See [RecordFile]
+//	work TAG STEP...  for say, a message TAG.<index>; for junk, a line of poison; for any other step, a
+//	                  Bash call of note STEP TAG.<index>, which waits for its verdict. The input of
+//	                  deep nests 9,995 arrays. See [RecordFile]
 //	anything else     ok
 package standin
 

@@ -19,6 +19,16 @@ const RecordFile = "record.jsonl"
 
 const workPrefix = "work "
 
+// poison makes lines that are no message, and that a careless reader would pay dearly for.
+var poison = []func() string{
+	func() string { return NotText },
+	func() string { return strings.Repeat("[", 250_000) },
+	func() string { return strings.Repeat(`{"a":`, 9999) + "0" + strings.Repeat("}", 9999) },
+	func() string {
+		return `{"type":"assistant","message":{"content":[` + strings.Repeat("{},", 500_000) + `{}]}}`
+	},
+}
+
 type verdict struct {
 	RequestID string `json:"request_id"`
 	Response  struct {
@@ -61,8 +71,12 @@ func (a *agent) work(tag string, steps []string) error {
 	for i, step := range steps {
 		time.Sleep(rand.N(20 * time.Millisecond))
 		name := fmt.Sprintf("%s.%d", tag, i)
+		if step == "junk" {
+			a.put(poison[rand.N(len(poison))]() + "\n")
+			continue
+		}
 		if step != "say" {
-			if err := a.call("note " + step + " " + name); err != nil {
+			if err := a.call(step, name); err != nil {
 				return err
 			}
 			continue
@@ -76,8 +90,12 @@ func (a *agent) work(tag string, steps []string) error {
 }
 
 // call asks leave for a command as Claude does: of the hook, and then of a person. To run it is to record it.
-func (a *agent) call(command string) error {
+func (a *agent) call(step, name string) error {
+	command := "note " + step + " " + name
 	id, input := "toolu_"+uuid.NewString(), object{"command": command}
+	if step == "deep" { // as deep as a line can be and still be read
+		input["extra"] = json.RawMessage(strings.Repeat("[", 9995) + strings.Repeat("]", 9995))
+	}
 	if err := a.block("assistant", command, object{"type": "tool_use", "id": id, "name": "Bash", "input": input}); err != nil {
 		return err
 	}

@@ -1,0 +1,182 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/testkit"
+	wire "github.com/reins/reins/wire/link"
+)
+
+func said(text string) agent.Report {
+	return agent.Report{Event: &api.Event{Kind: api.EventMessage, Text: text}}
+}
+
+func (s *stage) write(run string, seq int, report string) {
+	frame := fmt.Sprintf(`{"frame":"session","sessionId":%q,"seq":%d,"at":"x","payload":{"kind":"reins_output","reports":[%s]}}`, run, seq, report)
+	testkit.Must(0, s.host.Write(s.ctx, []byte(frame)))
+}
+
+var badReports = map[string]string{
+	"too deep to read": `{"event":{"kind":"tool_call","tool":{"input":` + strings.Repeat("[", 9996) + strings.Repeat("]", 9996) + `}}}`,
+	"too many values":  `{"event":{"images":[` + strings.Repeat("{},", 500_000) + `{}]}}`,
+	"of another type":  `{"event":{"kind":7}}`,
+	"not to be stored": `{"event":{"kind":"message","at":"9999-12-31T23:59:59-23:00"}}`,
+}
+
+func TestLink_ARefusedFrameFailsItsRunAndKeepsTheLink(t *testing.T) {
+	for name, report := range badReports {
+		t.Run(name, func(t *testing.T) {
+			s := newStage(t, api.Terminal{})
+			s.dial(link.CapabilityDisown)
+			other := testkit.Must(s.ledger.Create(ledger.Caller{}, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: s.pairing.HostID}, nil }))
+			otherRun := testkit.Must(s.store.Session(other)).Run
+
+			s.write(s.run, 1, `{"event":{"kind":"message","text":"before"}}`)
+			s.write(s.run, 2, report)
+			s.write(s.run, 3, `{"event":{"kind":"message","text":"after"}}`)
+			testkit.Same(t, "the run to end", await[*link.Disown](s).Run, s.run)
+			s.write(otherRun, 1, `{"event":{"kind":"message","text":"unharmed"}}`)
+			testkit.Eventually(t, "the other run's frame", func() bool { return testkit.Must(s.store.Session(other)).LastMessage == "unharmed" })
+
+			failed := testkit.Must(s.store.Session(s.session))
+			testkit.Same(t, "the session", []any{failed.Status, failed.Failure.Code, failed.LastMessage}, []any{api.StatusFailed, "frame_refused", "before"})
+		})
+	}
+}
+
+func TestLink_AnOlderHostLearnsOfARefusedFrameFromTheWelcome(t *testing.T) {
+	s := newStage(t, api.Terminal{})
+	s.write(s.run, 1, badReports["too deep to read"])
+	for err := error(nil); err == nil; {
+		_, err = s.host.Read(s.ctx)
+	}
+	testkit.Same(t, "the runs that carry on", len(s.dial().Cursors), 0)
+	testkit.Same(t, "the failure", testkit.Must(s.store.Session(s.session)).Failure.Code, "frame_refused")
+}
+
+// stalledClient takes nothing until it leaves.
+type stalledClient struct {
+	httptest.ResponseRecorder
+	ctx     context.Context
+	stalled func()
+}
+
+func (c *stalledClient) Write([]byte) (int, error) {
+	c.stalled()
+	<-c.ctx.Done()
+	return 0, c.ctx.Err()
+}
+
+// stall returns once n requests wait for their clients. They end with the test.
+func (s *stage) stall(routes http.Handler, n int, path string) {
+	var stalled, served sync.WaitGroup
+	ctx, cancel := context.WithCancel(s.ctx)
+	s.t.Cleanup(func() { cancel(); served.Wait() })
+	for range n {
+		stalled.Add(1)
+		served.Go(func() {
+			r := httptest.NewRequestWithContext(ctx, http.MethodGet, s.URL+prefix+path, nil)
+			r.Header = http.Header{"Authorization": {"Bearer " + s.token}, "Accept": {eventStream}}
+			routes.ServeHTTP(&stalledClient{ctx: ctx, stalled: sync.OnceFunc(stalled.Done)}, r)
+		})
+	}
+	stalled.Wait()
+}
+
+func liveBytes() int64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.GC() // empties the pools
+	runtime.ReadMemStats(&m)
+	return int64(m.HeapAlloc)
+}
+
+func TestStream_AStalledOneHoldsUnderAMebibyte(t *testing.T) {
+	const streams = 10
+	s := newStage(t, api.Terminal{})
+	longest := said(strings.Repeat("\x01", api.MaxPromptBytes/2))
+	longest.Event.Native = `{"a":"<"}`
+	s.report(longest)
+	for i := range 40 {
+		tool := &api.Tool{Command: strings.Repeat("x", 60<<10)}
+		s.report(agent.Report{Event: &api.Event{Kind: api.EventAsk, Native: tool.Command, Ask: &api.Ask{ID: fmt.Sprint(i), Kind: api.AskPermission, Tool: tool}}})
+	}
+	routes, log := s.routes(), "/sessions/"+s.session+"/events"
+	for _, path := range []string{log, log + "?after=1&native=true", "/events?after=0"} {
+		before := liveBytes()
+		s.stall(routes, streams, path)
+		for range 100 {
+			s.publish(s.session, []api.Delta{{Text: strings.Repeat("x", 120<<10)}})
+		}
+		if each := (liveBytes() - before) / streams; each >= 1<<20 {
+			t.Errorf("a stalled stream of %s holds %d KiB", path, each>>10)
+		}
+	}
+
+	// What is read in parts arrives whole.
+	for update, err := range s.client.Follow(s.ctx, s.session, api.FollowOptions{Native: true}) {
+		if testkit.Check(t, err); update.Event != nil && update.Event.Kind == api.EventMessage {
+			testkit.Same(t, "the long event", update.Event.Text == longest.Event.Text && update.Event.Native == longest.Event.Native, true)
+			break
+		}
+	}
+}
+
+func TestQuota_LimitsTheStreamsOfOneToken(t *testing.T) {
+	s := newStage(t, api.Terminal{})
+	s.stall(s.routes(), maxStreams, "/events")
+	first := func(c *api.Client) error {
+		for _, err := range c.Watch(s.ctx, api.WatchOptions{}) {
+			return err
+		}
+		return nil
+	}
+	if p, ok := errors.AsType[*api.Problem](first(s.client)); !ok || p.Code != api.CodeRateLimited {
+		t.Errorf("one more stream got %v", p)
+	}
+	other := testkit.Must(s.client.CreateToken(s.ctx, api.NewToken{Name: "other"}))
+	testkit.Check(t, first(testkit.Must(api.NewClient(s.URL, other.Secret))))
+}
+
+func TestQuota_StalledPagesHoldUpNoWrite(t *testing.T) {
+	s := newStage(t, api.Terminal{})
+	s.stall(s.routes(), maxHeavy, "/sessions")
+	brief, cancel := context.WithTimeout(s.ctx, 100*time.Millisecond)
+	defer cancel()
+	if _, err := s.client.Sessions(brief, api.SessionQuery{}); err == nil {
+		t.Error("one more page did not wait")
+	}
+	testkit.Must(s.client.Stop(s.ctx, s.session))
+}
+
+func TestCall_LimitsWhatWaitsForOneHost(t *testing.T) {
+	s := newStage(t, api.Terminal{})
+	testkit.Eventually(t, "the link", func() bool { return s.linkOf(s.pairing.HostID) != nil })
+	l := s.linkOf(s.pairing.HostID)
+	ctx, cancel := context.WithCancel(s.ctx)
+	var calls sync.WaitGroup
+	for range maxAsking {
+		calls.Go(func() { _, _ = l.call(ctx, &link.Call{}, time.Hour) })
+		await[*link.Call](s)
+	}
+	_, err := l.request(ctx, new(wire.SessionList), time.Hour)
+	if p, ok := errors.AsType[*api.Problem](err); !ok || p.Code != api.CodeRateLimited {
+		t.Errorf("one more got %v", err)
+	}
+	cancel()
+	calls.Wait()
+	testkit.Eventually(t, "room", func() bool { return l.asking.Load() == 0 })
+}

@@ -1,0 +1,76 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/reins/reins/internal/disk"
+	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/text"
+	wire "github.com/reins/reins/wire/link"
+)
+
+// A host sends a frame until it is acknowledged. So one that cannot be read or stored fails its run, and never the link.
+
+// commitOrRefuse stores frames together, or else one by one to find the one at fault.
+func (l *hostLink) commitOrRefuse(ctx context.Context, frames []wire.Frame, size int) error {
+	passOver := func(f wire.Frame) bool { return l.refused[f.SessionID] }
+	unreadable := func(f wire.Frame) bool { return f.Payload.Kind() == new(link.Unreadable).Kind() }
+	if !slices.ContainsFunc(frames, passOver) && !slices.ContainsFunc(frames, unreadable) {
+		if err := l.commit(ctx, frames, size); !framesFault(err) {
+			return err
+		}
+	}
+	for _, frame := range frames {
+		var err error
+		if bad, ok := frame.Payload.(*link.Unreadable); ok && !passOver(frame) {
+			err = l.refuse(ctx, frame, bad.Reason)
+		} else if !passOver(frame) {
+			err = l.commit(ctx, []wire.Frame{frame}, size/len(frames))
+			if framesFault(err) && frame.SessionID != "" {
+				err = l.refuse(ctx, frame, err.Error())
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// framesFault reports whether a commit failed for what its frames hold.
+func framesFault(err error) bool {
+	_, unstored := errors.AsType[storeError](err)
+	_, violation := errors.AsType[*link.Violation](err)
+	return unstored && !violation && !errors.Is(err, store.ErrUnavailable) && !disk.Full(err)
+}
+
+// storeError tells a failure to store frames from one to acknowledge them.
+type storeError struct{ error }
+
+func (e storeError) Unwrap() error { return e.error }
+
+func (l *hostLink) refuse(ctx context.Context, frame wire.Frame, why string) error {
+	run := frame.SessionID
+	if err := l.hub.ledger.Refuse(l.peer, run, frame.Seq, why); err != nil {
+		return err
+	}
+	l.hub.Log.Error("a frame is refused, and its run is ended", "host", l.peer.Host, "run", text.Line(run, 40), "error", why)
+	l.closeLanes([]string{run})
+	switch {
+	case l.conn.Plain: // it cannot be told, so all that follows is acknowledged too
+		return l.acknowledge(ctx, []wire.Cursor{{SessionID: run, Seq: frame.Seq}})
+	case !l.obeysDisown:
+		return errors.New("a run was ended, which this host learns only from the next welcome")
+	case !ids.Valid(run) || len(l.refused) >= maxRefused:
+		return &link.Violation{Reason: "frame-malformed: " + why}
+	}
+	l.refused[run] = true
+	return l.conn.Send(ctx, &link.Disown{Run: run})
+}
+
+// maxRefused bounds what a connection remembers. The next one starts with none.
+const maxRefused = 10_000

@@ -1,0 +1,51 @@
+//go:build linux || darwin
+
+package keeper
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+const watchEvery = 2 * time.Second
+
+// watchFolder looks for what others have done to the run's folder. Once that is
+// gone no host can find the agent, judge its calls or stop it, so it is stopped.
+func watchFolder(dir string, j *journal, stop chan<- os.Signal) {
+	for range time.Tick(watchEvery) {
+		var held, named syscall.Stat_t
+		err := syscall.Stat(filepath.Join(dir, lockFile), &named)
+		replaced := err == nil && syscall.Fstat(lockFD, &held) == nil && (held.Dev != named.Dev || held.Ino != named.Ino)
+		if replaced || errors.Is(err, fs.ErrNotExist) {
+			stop <- syscall.SIGTERM
+			return
+		}
+		j.exposeCuts()
+	}
+}
+
+// exposeCuts gives a segment that was cut short its length back, with a last byte that is not zero.
+// A reader would wait for the missing part for ever; now it finds it corrupt. One that has read it is not affected.
+func (j *journal) exposeCuts() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for i, start := range j.segments {
+		end := j.end
+		if i+1 < len(j.segments) {
+			end = j.segments[i+1]
+		}
+		path := filepath.Join(j.dir, segmentName(start))
+		if info, err := os.Stat(path); err != nil || info.Size() >= end-start {
+			continue
+		}
+		if f, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+			_, _ = f.WriteAt([]byte{0xff}, end-start-1) // it is tried again
+			closeAll(f)
+			j.grew()
+		}
+	}
+}
