@@ -33,6 +33,8 @@ type fleet struct {
 	door  *rig.Proxy // the clients'
 	hosts []*host
 	parts []*part
+
+	victim func(*host) (run string) // whose files may be damaged
 }
 
 type host struct {
@@ -81,7 +83,10 @@ func startFleet(t *testing.T, engine, binary string) *fleet {
 		code, err := f.owner.CreatePairCode(t.Context())
 		testkit.Check(t, err)
 		link, _ := f.addPath("link", addrs...)
-		f.addDaemon("host", m.Serve("host", "--hub", "http://"+link.Addr, "--code", code.Code, "--name", h.name), func() *rig.Daemon { return m.Serve("host") })
+		first := m.Serve("host", "--hub", "http://"+link.Addr, "--code", code.Code, "--name", h.name)
+		if p := f.addDaemon("host", first, func() *rig.Daemon { return m.Serve("host") }); !h.real {
+			f.addDamage(h, p)
+		}
 		f.hosts = append(f.hosts, h)
 	}
 	testkit.Eventually(t, "the hosts to come", func() bool {

@@ -33,6 +33,9 @@ const policy = `rule = [
 
 var steps = []string{"say", "say", "say", "say", "free", "banned", "held", "own"}
 
+// poison is for the stand-in alone: a line that is no message, and a call whose input nests as deeply as can be read.
+var poison = []string{"junk", "deep"}
+
 // work is the people of a run. They know the hub only through the balancer, and write down what it tells them.
 type work struct {
 	*fleet
@@ -71,6 +74,7 @@ func startWork(f *fleet) *work {
 	_, err := f.owner.SetPolicy(w.ctx, api.NewPolicy{Text: policy})
 	testkit.Check(f.t, err)
 
+	f.victim = w.victim
 	watching := make(chan struct{})
 	w.others.Go(func() { w.watch(sync.OnceFunc(func() { close(watching) })) })
 	<-watching
@@ -173,6 +177,9 @@ func script(h *host, tag string, random *mathrand.Rand) string {
 	words, replies := []string{"work", tag}, []model.Step{nil}
 	for i := range 2 + random.IntN(10) {
 		step, name, reply := steps[random.IntN(len(steps))], fmt.Sprintf("%s.%d", tag, i), &replies[len(replies)-1]
+		if !h.real && random.IntN(20) == 0 {
+			step = poison[random.IntN(len(poison))]
+		}
 		if words = append(words, step); step == "say" {
 			*reply = append(*reply, model.Text(name))
 		} else {
@@ -203,6 +210,19 @@ func (w *work) create(h *host, name string, rough bool) *session {
 	w.locked(func() { w.sessions = append(w.sessions, s) })
 	w.others.Go(func() { w.follow(s) })
 	return s
+}
+
+// victim returns the run of a host's newest rough session, which may then lose output; or "".
+func (w *work) victim(h *host) (run string) {
+	w.locked(func() {
+		for _, s := range slices.Backward(w.sessions) {
+			if s.host == h && s.Disturbed {
+				s.Damaged, run = true, s.now.Run
+				return
+			}
+		}
+	})
+	return run
 }
 
 func (w *work) stop(s *session) api.Session {

@@ -52,7 +52,7 @@ func (j *judge) audited(rows []AuditRow) {
 		}
 	}
 	for _, n := range j.Notes {
-		if n.What == "answer" && verdicts[n.Text] != 1 {
+		if n.What == "answer" && verdicts[n.Text] != 1 && (verdicts[n.Text] > 1 || !j.Damaged) {
 			j.breach(Audit, "%q has %d verdicts", n.Text, verdicts[n.Text])
 		}
 	}

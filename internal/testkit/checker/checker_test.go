@@ -69,6 +69,7 @@ func TestCheck(t *testing.T) {
 		r *Record
 		s *Session
 	)
+	hole := Event{Kind: "notice", Text: "The log may have a hole here."}
 	failSecond := func() { s.Prompts[1].State, s.Events[8].Prompt.State = "failed", "failed"; seal(r) }
 	endAsk := func(state string) { s.Asks[0].State, s.Events[6].Ask.State = state, state; seal(r) }
 	for name, c := range map[string]struct {
@@ -84,6 +85,9 @@ func TestCheck(t *testing.T) {
 		"a streamed event is gone":   {"log: after 2 alike", func() { s.Streamed[2].Text = "other" }},
 		"the last output is lost":    {"output: the agent has [b.1]", func() { s.Events = s.Events[:9]; seal(r) }},
 		"lost, though not the last":  {"output: after 0 alike", func() { s.Disturbed, s.Events = true, slices.Delete(s.Events, 2, 3); seal(r) }},
+		"lost to damage, and shown":  {"", func() { s.Damaged, s.Events[2] = true, hole; seal(r) }},
+		"lost to damage, in silence": {"output: after 0 alike", func() { s.Damaged, s.Events = true, slices.Delete(s.Events, 2, 3); seal(r) }},
+		"doubled beside a hole":      {"output: the log has [b.1]", func() { s.Damaged, s.Events = true, append(s.Events, hole, s.Events[9]); seal(r) }},
 		"doubled output":             {"output: the log has [b.1]", func() { s.Events = append(s.Events, s.Events[9]); seal(r) }},
 		"reordered output":           {"output: after 0 alike", func() { s.Events[2], s.Events[3] = s.Events[3], s.Events[2]; seal(r) }},
 		"a prompt is logged twice":   {"prompts: after 2 alike", func() { s.Events = append(s.Events, s.Events[0]); seal(r) }},

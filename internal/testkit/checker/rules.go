@@ -104,6 +104,9 @@ func (j *judge) output() {
 			printed = append(printed, n.Text)
 		}
 	}
+	if j.Damaged && slices.ContainsFunc(j.Events, func(ev Event) bool { return ev.Kind == "notice" && strings.Contains(ev.Text, "hole") }) {
+		printed = slices.DeleteFunc(printed, func(text string) bool { return !slices.Contains(logged, text) })
+	}
 	same(j, Output, "the agent", printed, "the log", logged)
 }
 
@@ -138,7 +141,7 @@ func (j *judge) prompts() {
 			j.breach(Prompts, "%q is %s, and the log settles it as %q", p.Text, state, settled[p.ID])
 		case state != "delivered" && (state != "failed" || !j.Disturbed):
 			j.breach(Prompts, "%q is %s for no reason", p.Text, state)
-		case state == "failed" && acted[p.Text]:
+		case state == "failed" && acted[p.Text] && !j.Damaged:
 			j.breach(Prompts, "%q is shown as failed, and the agent acted on it", p.Text)
 		}
 		// An agent may be killed between reading a prompt and saying so.
