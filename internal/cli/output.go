@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/jsonlimit"
 	"github.com/reins/reins/internal/term"
 )
 
@@ -100,9 +101,14 @@ func (a *app) encodeJSON(v any, indent string) error {
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)
-	enc.SetIndent("", indent)
 	if err := enc.Encode(v); err != nil {
 		return fmt.Errorf("encode JSON: %w", err)
+	}
+	// Indentation grows with the square of the depth.
+	if indent != "" && (jsonlimit.Limit{Depth: 2 * jsonlimit.Inline.Depth, Values: buf.Len()}).Check(buf.Bytes()) == nil {
+		compact := buf.Bytes()
+		buf = bytes.Buffer{}
+		_ = json.Indent(&buf, compact, "", indent) // it was just encoded
 	}
 	_, err := a.stdout.Write(term.CleanJSON(buf.Bytes()))
 	return err

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -179,4 +180,32 @@ func TestCall_LimitsWhatWaitsForOneHost(t *testing.T) {
 	cancel()
 	calls.Wait()
 	testkit.Eventually(t, "room", func() bool { return l.asking.Load() == 0 })
+}
+
+func TestRequest_OfTooManyValuesIsRefusedUnparsed(t *testing.T) {
+	s := newStage(t, api.Terminal{})
+	_, err := s.client.Send(s.ctx, s.session, api.NewPrompt{Attachments: make([]api.Attachment, 50_000)})
+	if p, ok := errors.AsType[*api.Problem](err); !ok || p.Code != api.CodeTooLarge || !strings.Contains(p.Detail, "values") {
+		t.Errorf("got %.300v", err)
+	}
+	testkit.Must(s.client.Upload(s.ctx, []byte(testkit.Arrays(200_000))))
+}
+
+func TestReports_CannotSwellASession(t *testing.T) {
+	s := newStage(t, api.Terminal{})
+	long := strings.Repeat("x", 1<<20)
+	s.report(agent.Report{Facts: &agent.Facts{Model: long, Conversation: long}})
+	s.report(agent.Report{Event: &api.Event{Kind: api.EventState, Transition: &api.Transition{To: api.StateWorking, Activity: &api.Activity{Name: long}}}})
+	s.report(agent.Report{Failure: &api.Failure{Message: long}})
+	if size := len(testkit.Must(json.Marshal(testkit.Must(s.store.Session(s.session))))); size > 64<<10 {
+		t.Errorf("the session has %d KiB", size>>10)
+	}
+
+	var asks []string
+	for i := range 1001 {
+		asks = append(asks, fmt.Sprintf(`{"event":{"kind":"ask","ask":{"id":"%d"}}}`, i))
+	}
+	s.write(s.run, int(s.seq+1), strings.Join(asks, ","))
+	testkit.Eventually(t, "the run to end", func() bool { return testkit.Must(s.store.Run(s.run)).Ended })
+	testkit.Same(t, "the cause is named", strings.Contains(testkit.Must(s.store.Session(s.session)).Failure.Message, "1000 asks"), true)
 }

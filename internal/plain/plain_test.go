@@ -10,6 +10,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/testkit"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -103,6 +104,16 @@ func TestFollower_EndsEachTurnOnce(t *testing.T) {
 		}
 		if diff := cmp.Diff(strings.Fields(c.want), got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestEncode_CutsAMessageThatNestsTooDeeply(t *testing.T) {
+	for _, depth := range []int{2000, 9997} {
+		body := `{"update":"agent_message","message":{"type":"assistant","a":` + testkit.Arrays(depth) + `}}`
+		got := string(roundTrip(t, &wire.SessionUpdate{Body: []byte(body)}).(*wire.SessionUpdate).Body)
+		if strings.Count(got, "[") > 100 || !strings.Contains(got, "reins_cut") || !strings.Contains(got, `"assistant"`) {
+			t.Errorf("at %d: got %.300s", depth, got)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/hook"
 )
 
@@ -51,6 +52,9 @@ func TestTheLimit(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
+	for _, nested := range testkit.Nested() {
+		f.Add(`{"token":"T","event":{"a":` + nested + `}}`)
+	}
 	for line := range lines {
 		f.Add(line)
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/reins/reins/internal/testkit"
 )
 
 const vectorFile = "../../../shared/vectors/interaction.json"
@@ -207,6 +209,10 @@ func TestFit(t *testing.T) {
 
 // FuzzParse checks that whatever is accepted survives every conversion, and that every refusal has a code and a path.
 func FuzzParse(f *testing.F) {
+	for _, nested := range testkit.Nested() {
+		f.Add([]byte(`{"steps":`+nested+`}`), []byte(`{}`))
+		f.Add(encode(sample()), []byte(`{"answers":`+nested+`}`))
+	}
 	f.Add(encode(sample()), encode(sample().Response(Answer{Text: "Ada"})))
 	for _, c := range readVectors(f).Cases {
 		if c.Stored == nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/link"
 )
 
@@ -237,6 +238,10 @@ func TestTimestamp(t *testing.T) {
 
 // Whatever decodes can be written, and then survives a round trip unchanged.
 func FuzzDecode(f *testing.F) {
+	for _, nested := range testkit.Nested() {
+		f.Add([]byte(session(`{"kind":"session_update","body":{"a":` + nested + `}}`)))
+		f.Add([]byte(session(`{"kind":"batch","events":[{"a":` + nested + `}]}`)))
+	}
 	for _, tc := range roundTrips {
 		f.Add([]byte(tc[0]))
 	}
@@ -273,4 +278,14 @@ func FuzzDecode(f *testing.F) {
 			t.Fatal(diff)
 		}
 	})
+}
+
+func TestEncode_RefusesWhatIsTooDeepForDecode(t *testing.T) {
+	for depth := 9995; depth < 10_000; depth++ {
+		body := json.RawMessage(`{"a":` + testkit.Arrays(depth) + `}`)
+		if data, err := link.Encode(link.Frame{SessionID: "s", Seq: 1, At: "x", Payload: &link.SessionUpdate{Body: body}}); err == nil {
+			_, err = link.Decode(data)
+			testkit.Check(t, err)
+		}
+	}
 }

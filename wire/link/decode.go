@@ -72,7 +72,7 @@ func (d Dialect) decodeAdded(data []byte) (Frame, bool) {
 		return Frame{}, false
 	}
 	dec.frame.Payload = k.empty()
-	return dec.frame, json.Unmarshal(raw, dec.frame.Payload) == nil
+	return dec.frame, json.Unmarshal(raw, dec.frame.Payload) == nil && !tooDeep(data)
 }
 
 // decoder fills one frame.

@@ -58,7 +58,7 @@ func (d Dialect) Encode(f Frame) ([]byte, error) {
 		return nil, err
 	}
 	// A raw value that can be read alone may be too deep with the frame around it.
-	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxDepth && !json.Valid(data) {
+	if tooDeep(data) {
 		return nil, refuse(FrameTooLarge, "nested more than %d deep", maxDepth)
 	}
 	return data, nil
@@ -66,6 +66,11 @@ func (d Dialect) Encode(f Frame) ([]byte, error) {
 
 // maxDepth is the most that encoding/json reads.
 const maxDepth = 10_000
+
+// tooDeep reports whether a frame whose parts are valid is past that. Few have brackets enough to need a look.
+func tooDeep(frame []byte) bool {
+	return bytes.Count(frame, []byte("["))+bytes.Count(frame, []byte("{")) > maxDepth && !json.Valid(frame)
+}
 
 // checkWireRefusal holds the one refusal that sits inside an open body to the
 // closed list of reasons.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/steer"
 )
 
@@ -63,6 +64,9 @@ func TestDecodeMessage(t *testing.T) {
 }
 
 func FuzzDecodeMessage(f *testing.F) {
+	for _, nested := range testkit.Nested() {
+		f.Add([]byte(`{"op":"credit","a":` + nested + `}`))
+	}
 	for payload := range messages {
 		f.Add([]byte(payload))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/steer"
 )
 
@@ -115,6 +116,9 @@ func TestEncodeRefuses(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
+	for _, nested := range testkit.Nested() {
+		f.Add([]byte(`{"nanoControlFrame":1,"kind":"prompt","text":"x","a":` + nested + `}`))
+	}
 	f.Add([]byte(`{"nanoControlFrame":1,"kind":"prompt","text":"\ud800"}`))
 	for _, v := range readVectors(f) {
 		f.Add([]byte(v.Chunk))

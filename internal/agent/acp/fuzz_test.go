@@ -1,0 +1,20 @@
+package acp
+
+import (
+	"testing"
+
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/testkit/linktest"
+)
+
+func FuzzLine(f *testing.F) {
+	linktest.Seed(f,
+		news("tool_call", `"toolCallId":"c","kind":"other","status":"in_progress","rawInput":{"a":NESTED}`),
+		news("tool_call", `"toolCallId":"c","status":"completed","rawOutput":NESTED`),
+		asks("c", `"kind":"execute","rawInput":{"command":"make","a":NESTED}`),
+	)
+	f.Fuzz(func(t *testing.T, line string) {
+		story := append(opening[:len(opening):len(opening)], " "+line, result(3, endTurn))
+		linktest.Carries(t, run(t, generic, agent.Launch{}, true, story).Reports)
+	})
+}

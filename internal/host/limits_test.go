@@ -1,0 +1,40 @@
+package host
+
+import (
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/keeper"
+	"github.com/reins/reins/internal/testkit"
+)
+
+func TestLine_OfTooManyValuesIsLoggedUnparsed(t *testing.T) {
+	r := new(run)
+	r.driver = claude.Start(agent.Place{Cwd: "/work"}, agent.Launch{}, agent.Hooks{}, new(agent.Output))
+	r.begin()
+	line := []byte(`{"type":"assistant","message":{"content":[` + strings.Repeat("{},", 600_000) + `{}]}}`)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	r.line(keeper.Item{Kind: keeper.Line, Data: line})
+	runtime.ReadMemStats(&after)
+	if times := int(after.TotalAlloc-before.TotalAlloc) / len(line); times > 8 {
+		t.Errorf("the line cost %d times its size", times)
+	}
+	testkit.Same(t, "the event is marked", r.step.Reports[0].Event.Cut, true)
+}
+
+func TestCulprit_IsTheRunOfTheGoroutineThatFailed(t *testing.T) {
+	const workers = "worker 7 aaa\nworker 71 bbb\n"
+	for trace, want := range map[string]string{
+		"\nruntime stack:\nruntime.throw()\n\ngoroutine 71 gp=0x1 m=0 [running]:\nf()\n\ngoroutine 7 [select]:\n": "bbb",
+		"panic: x\n\ngoroutine 90 [running]:\nf()\ncreated by host.f in goroutine 7\n\tfile.go:1\n":               "aaa",
+		"panic: x\n\ngoroutine 90 [running]:\nf()\n\ngoroutine 91 [select]:\ncreated by f in goroutine 7\n":       "",
+		"SIGQUIT: quit\nPC=0x1\n\ngoroutine 7 [running]:\n":                                                       "",
+		"": "",
+	} {
+		testkit.Same(t, trace, culprit(workers+trace), want)
+	}
+}
