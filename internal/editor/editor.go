@@ -29,6 +29,7 @@ const (
 	patience  = time.Minute // for a hub that has gone away, before a request fails
 	retryTime = 250 * time.Millisecond
 	tidyTime  = 3 * time.Second
+	maxInHand = 256
 )
 
 // Options say what a new thread in the editor is.
@@ -52,9 +53,10 @@ type params struct {
 type server struct {
 	Options
 	conn
-	hub   *api.Client
-	ctx   context.Context
-	tasks sync.WaitGroup
+	hub    *api.Client
+	ctx    context.Context
+	tasks  sync.WaitGroup
+	inHand atomic.Int64 // requests that have not taken effect
 
 	forms atomic.Bool // the editor can show them
 	met   atomic.Bool // the hub has answered before
@@ -104,10 +106,16 @@ func (s *server) dispatch(f frame) {
 	if s.closed {
 		return
 	}
+	if s.inHand.Load() >= maxInHand {
+		reply(nil, refuse(codeBadRequest, "%d requests are in hand already, which is reins' limit.", maxInHand))
+		return
+	}
+	s.inHand.Add(1)
 	before, done := s.last[p.SessionID], make(chan struct{})
 	s.last[p.SessionID] = done
 	s.tasks.Go(func() {
 		defer close(done)
+		defer s.inHand.Add(-1)
 		if before != nil {
 			<-before
 		}

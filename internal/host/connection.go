@@ -199,11 +199,13 @@ func (c *connection) receive(ctx, runCtx context.Context, frame wire.Frame) erro
 	return nil
 }
 
-func (c *connection) push(l *lane, frame wire.Frame) {
+// push returns how many frames wait.
+func (c *connection) push(l *lane, frame wire.Frame) int {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	l.inbox = append(l.inbox, frame)
-	c.mu.Unlock()
 	link.Signal(l.arrived)
+	return len(l.inbox)
 }
 
 // deliver hands a run its commands one by one, and closes the lane once the run is forgotten.

@@ -15,6 +15,9 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
+// maxPlainInbox stands in for the window that a plain controller does not keep.
+const maxPlainInbox = 2048
+
 // greetPlain takes a plain controller's welcome. A key that it leaves out is one that it has had no frame of.
 func (c *connection) greetPlain(runs map[string]*run, welcome *wire.Welcome) (outOfStep bool) {
 	stored := map[string]int64{}
@@ -72,7 +75,9 @@ func (c *connection) receivePlain(ctx, runCtx context.Context, frame wire.Frame)
 	}
 	ch.last, ch.stalled = frame.Seq, ""
 	if l := c.lane(ch.key); l != nil {
-		c.push(l, frame) // whatever it is, so that the run counts it
+		if c.push(l, frame) > maxPlainInbox { // whatever it is, so that the run counts it
+			return fmt.Errorf("more than %d commands wait for one run", maxPlainInbox)
+		}
 	} else if p, ok := frame.Payload.(*wire.SessionNew); ok && !ch.spent {
 		return c.createPlain(ctx, runCtx, ch, p)
 	}

@@ -231,6 +231,13 @@ func (r *run) resend() error {
 }
 
 func (r *run) sendDeltas() {
+	size := 0
+	for _, delta := range r.step.Deltas {
+		size += len(delta.Text) + len(delta.Block) + len(delta.Parent)
+	}
+	if size > 2*stepBytes { // hundreds of batches may wait for the link
+		return
+	}
 	if c := r.host.connection(); c != nil && len(r.step.Deltas) > 0 && !r.plain {
 		select {
 		case c.deltas <- &link.Deltas{Run: r.id, Deltas: r.step.Deltas}:

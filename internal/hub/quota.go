@@ -69,6 +69,7 @@ func (h *Hub) withinQuota(pattern string, next http.Handler) http.Handler {
 			case slots <- struct{}{}:
 				defer func() { <-slots }()
 			default:
+				w.Header().Set("Retry-After", "1")
 				return problem.New(api.CodeRateLimited, "This token has %d such streams open, which is the limit. Close some.", cap(slots))
 			}
 			next.ServeHTTP(w, r)
@@ -103,6 +104,14 @@ type timedReply struct {
 }
 
 func (r *timedReply) extend() { _ = r.control.SetWriteDeadline(time.Now().Add(stallTime)) }
+
+// WriteHeader gives a time to the refusals of a host that is busy, which know of no header.
+func (r *timedReply) WriteHeader(status int) {
+	if status == http.StatusTooManyRequests && r.Header().Get("Retry-After") == "" {
+		r.Header().Set("Retry-After", "1")
+	}
+	r.ResponseWriter.WriteHeader(status)
+}
 
 func (r *timedReply) Write(data []byte) (written int, err error) {
 	for piece := range slices.Chunk(data, 64<<10) {

@@ -167,6 +167,16 @@ test("a huge input cannot be allowed unseen", async ({ page, m }) => {
   await expect.poll(() => m.read("work/huge")?.length).toBe(content.length);
 });
 
+test("an input that nests deeply is shown whole, and flat", async ({ page, m }) => {
+  await m.run("Deep", [[{ tool: "Write", input: { file_path: `${m.work}/deep`, content: "x".repeat(300_000) } }]]);
+  const deep = `${"[".repeat(9995)}1,{"a":"b","c":null}${"]".repeat(9995)}`;
+  // Claude Code passes on no input as deep as other agents may.
+  await page.context().route("**/blobs/*", (route) => route.fulfill({ body: `{"extra":${deep}}` }));
+  await m.open(page);
+  await page.getByRole("button", { name: "Show all" }).click();
+  expect(await page.getByLabel("The whole input").textContent()).toBe(`extra: ${deep}`);
+});
+
 test("a card hides no character and no argument", async ({ page, m }) => {
   const command = "touch a\u202Egpj.sh b\u200Bc\u00A0d\u{E0041}";
   await m.run("Hidden", [[{ tool: "Bash", input: { command, run_in_background: false } }]]);

@@ -91,7 +91,13 @@ func Serve(ctx context.Context, o Options) error {
 		stop()
 	}()
 	read := make(chan struct{})
-	go func() { defer close(read); r.read(fromServer, r.fromServer) }()
+	go func() {
+		defer close(read)
+		if r.read(fromServer, r.fromServer) {
+			fmt.Fprintf(o.Stderr, "reins: the app-server of Codex printed a line of over %d MiB, and is ended\n", maxLineBytes>>20)
+			_ = server.Process.Kill() // it may have gone by itself
+		}
+	}()
 	select {
 	case <-read:
 	case <-ctx.Done():
@@ -128,11 +134,17 @@ func drain(ctx context.Context, lines <-chan []byte, write func([]byte)) {
 	}
 }
 
-func (r *router) read(from io.Reader, take func([]byte)) {
-	for in := bufio.NewReader(from); ; {
+// maxLineBytes holds a long conversation, which the server sends in one line on a resume.
+const maxLineBytes = 256 << 20
+
+// read returns at the end of from, and reports whether that came early, for a line that is too long.
+func (r *router) read(from io.Reader, take func([]byte)) (tooLong bool) {
+	limited := &io.LimitedReader{R: from}
+	for in := bufio.NewReader(limited); ; {
+		limited.N = maxLineBytes
 		line, err := in.ReadBytes('\n')
 		if err != nil {
-			return
+			return limited.N == 0
 		}
 		r.locked(func() { take(line[:len(line)-1]) })
 	}
@@ -145,7 +157,7 @@ func (r *router) seat(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	defer conn.CloseNow()
-	conn.SetReadLimit(-1) // the server has limits of its own
+	conn.SetReadLimit(maxLineBytes)
 	ctx, left := context.WithCancel(request.Context())
 	desk := make(chan []byte, backlog)
 	var writer sync.WaitGroup

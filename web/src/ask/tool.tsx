@@ -7,8 +7,9 @@ import { Action } from "../ui/bits";
 import { Revealed, Scroller } from "../ui/code";
 import { Changes } from "../ui/diff";
 import { size } from "../ui/format";
+import { showJSON } from "../ui/json";
 
-const stringify = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
+const stringify = (value: unknown): string => (typeof value === "string" ? value : showJSON(value));
 
 /** Where Claude Code, Codex and OpenCode put what a diff is made from. */
 const inDiff = "old_string new_string content new_source changes oldString newString diff patchText files".split(" ");

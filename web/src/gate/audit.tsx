@@ -10,6 +10,7 @@ import { Action, Ago, Choice, CopyButton, Empty, say } from "../ui/bits";
 import { saveAs } from "../ui/blob";
 import { Output, Revealed } from "../ui/code";
 import { dots, titleOf } from "../ui/format";
+import { showJSON } from "../ui/json";
 import { VerdictTag } from "./bits";
 
 const filters: Record<string, Query> = {
@@ -127,7 +128,7 @@ function Entry({ row }: { row: AuditRow }): JSX.Element {
             {row.input === undefined ? (
               <p class="note">Its input was erased with its session.</p>
             ) : (
-              <Output text={JSON.stringify(row.input, null, 2)} />
+              <Output text={showJSON(row.input)} />
             )}
           </div>
         )}
