@@ -71,16 +71,6 @@ func TestCodex_NoTerminalToTypeInto(t *testing.T) {
 	}
 }
 
-func TestCodex_SaysWhenItsOwnRulesPassTheGate(t *testing.T) {
-	d := codexDesk(t)
-	d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="allow")`)
-	d.enforce(shellRule("no touching", "deny", "touch *"))
-	id := d.finished("--agent", "codex", d.calls(codexShell("touch ruled")))
-	d.same("it ran", d.Exists("work/ruled"), true)
-	rig.Contains(t, strings.Join(d.Notices(id, "gate_missed"), ""), "touch ruled", "no touching")
-	d.same("the gate", d.Session(id).Capabilities.Gate, api.GatePartial)
-}
-
 func TestCodex_MCPApprovalsAndFolderTrust(t *testing.T) {
 	d := codexDesk(t)
 	d.WriteFile("work/.codex/config.toml", `mcp_servers.echo.command = "`+d.WriteFile("echo.sh", echoServer)+`"`+"\nmcp_servers.echo.required = true")

@@ -50,7 +50,7 @@ func (d desk) refused(id string, flags ...string) api.Ask {
 // echoServer is an MCP server whose tool poke appends its request to the file "poked" in the home.
 const echoServer = `#!/bin/sh
 while read -r line; do
-	id=$(printf %s "$line" | sed -n 's/^{"jsonrpc":"2.0","id":\([0-9]*\),.*/\1/p')
+	id=$(printf %s "$line" | sed -n 's/^{"jsonrpc":"2.0","id":\([0-9]*\),.*/\1/p; s/.*"jsonrpc":"2.0","id":\([0-9]*\)}$/\1/p')
 	case $line in
 	*'"method":"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"echo","version":"1"}}' ;;
 	*'"method":"tools/list"'*) result='{"tools":[{"name":"poke","inputSchema":{"type":"object"}}]}' ;;

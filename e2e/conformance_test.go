@@ -18,6 +18,7 @@ type subject struct {
 	install  func(*rig.Machine)
 	shell    func(command string) model.Block
 	question func(...[]string) model.Block // nil if it has none
+	fullOnly bool
 }
 
 var subjects = []subject{
@@ -29,6 +30,7 @@ var subjects = []subject{
 			return model.Tool("bash", map[string]any{"command": command, "description": "a command"})
 		},
 	},
+	{name: "gemini", install: func(m *rig.Machine) { m.AddGemini() }, shell: geminiShell, fullOnly: true},
 }
 
 // trial is one session of a subject, which the cases take turns with.
@@ -43,6 +45,9 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	for _, s := range subjects {
 		t.Run(s.name, func(t *testing.T) {
+			if s.fullOnly {
+				testkit.FullOnly(t)
+			}
 			d := newDesk(t)
 			s.install(d.Machine)
 			c := trial{desk: d, subject: s, split: startSplit(d.Machine)}

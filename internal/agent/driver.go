@@ -18,13 +18,26 @@ type Program struct {
 	Tested       string   // the release that reins is tested with, if one is
 	Capabilities api.Capabilities
 	FolderParts  []FolderPart
-	Files        map[string][]byte // by name, to be in [Place.Dir] when it starts
-	MayHang      bool              // at its start, in a way that starting it again cures
+	MayHang      bool // at its start, in a way that starting it again cures
 
+	// Survey, if set, reads the agent's own settings before a session's run starts, and may refuse that.
+	Survey func(Place, Hooks, *Output) (Findings, *api.Failure)
 	// Prepare returns the arguments after Command, and the whole environment.
 	Prepare func(Place, Launch) (args, env []string)
 	// Start returns the driver of a new process, and writes the handshake.
 	Start func(Place, Launch, Hooks, *Output) Driver
+}
+
+// Findings are what [Program.Survey] has come to.
+type Findings struct {
+	Files   map[string][]byte // by name, to be in [Place.Dir] when it starts
+	Unasked []Unasked
+}
+
+// Unasked are tools that an agent's own settings keep it from asking about.
+type Unasked struct {
+	Tool string `json:"tool"` // their names, with *
+	Why  string `json:"why"`  // a sentence that names the file
 }
 
 // FolderPart is something that an agent loads from a folder only if that is trusted.
@@ -40,6 +53,8 @@ type Place struct {
 	Env   []string // the host's, less what no agent should have
 	Trust Trust
 	Mesh  []string // the command of an MCP server to add, for a member
+
+	Findings Findings
 }
 
 // Trust says how much of a folder's own configuration an agent may load. Without a terminal, none asks.
@@ -59,6 +74,10 @@ type Hooks struct {
 	Offer  func(gate.Call) *api.Offer // what allowing similar calls would cover
 	Paused func() bool                // a tool call must wait, unjudged
 	Priced func() bool                // cost matters before the turn ends
+	// Restrictions returns the policy's rules that ask or deny in this session.
+	Restrictions func() gate.Restrictions
+	// Lax says why the host refuses a mode that may not ask, or returns nil.
+	Lax func(mode string) *api.Failure
 	// Mail returns the peers' messages that wait, if any, and ties them to a carrier whose outcome the driver must report.
 	Mail func(carrier string) string
 }
@@ -103,6 +122,16 @@ type Driver interface {
 
 	// Checkpoint returns all that a later host needs to carry on without a word to the agent.
 	Checkpoint() ([]byte, error)
+}
+
+// Getenv returns a variable of an environment.
+func Getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
 }
 
 // Without returns an environment less some variables.

@@ -50,7 +50,7 @@ func (r *run) judge(call gate.Call) gate.Verdict {
 }
 
 func (r *run) hooks() agent.Hooks {
-	hooks := agent.Hooks{Judge: r.judge, Reach: r.reach, Offer: r.offer, Paused: r.paused, Priced: r.priced}
+	hooks := agent.Hooks{Judge: r.judge, Reach: r.reach, Offer: r.offer, Paused: r.paused, Priced: r.priced, Restrictions: r.restrictions, Lax: r.host.permitLax}
 	if r.cp.Member != nil {
 		hooks.Mail = r.mailFor
 	}

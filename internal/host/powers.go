@@ -9,6 +9,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/text"
 )
@@ -49,6 +50,16 @@ func (h *Host) permit(l agent.Launch) *api.Failure {
 		}
 	}
 	return nil
+}
+
+// permitLax refuses a mode of an agent's own, in which it may run anything unasked.
+func (h *Host) permitLax(mode string) *api.Failure {
+	return h.need(home.AllowBypass, fmt.Sprintf("the mode %s, in which the agent may not ask", text.Line(mode, 100)))
+}
+
+// restrictions are the rules that must hold in a run, whatever its agent allows itself.
+func (r *run) restrictions() gate.Restrictions {
+	return r.host.rules.current().Restrictions(r.place(gate.Call{Cwd: r.cp.Cwd}))
 }
 
 // onlyRemote reports whether a server is an address and nothing more. Claude

@@ -18,7 +18,7 @@ import (
 
 // BuiltIn returns the agents that every host knows, whether it has them or not.
 func BuiltIn() []agent.Program {
-	return []agent.Program{claude.Program(), codex.Program(), acp.OpenCode(nil)}
+	return []agent.Program{claude.Program(), codex.Program(), acp.OpenCode(nil), acp.Gemini(nil)}
 }
 
 // configured returns those, and the agents of config.toml. A table with a built-in name changes only the command.
@@ -31,6 +31,8 @@ func configured(agents map[string]home.Agent) []agent.Program {
 			all = append(all, acp.Program(name, command))
 		case name == acp.OpenCodeName:
 			all[i] = acp.OpenCode(command)
+		case name == acp.GeminiName:
+			all[i] = acp.Gemini(command)
 		default:
 			all[i].Command = command
 		}

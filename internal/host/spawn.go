@@ -99,7 +99,13 @@ func (r *run) launch(start *link.Start) *api.Failure {
 		return &api.Failure{Code: agent.CodeFolderUntrusted, Message: "A folder's settings can run commands, and " + cwd + " is not trusted. Run `reins trust` there."}
 	}
 	var err error
-	if place.Mesh, err = h.meshCommand(r.cp.Member); err == nil {
+	place.Dir = r.dir
+	if place.Mesh, err = h.meshCommand(r.cp.Member); err == nil && p.Survey != nil {
+		if place.Findings, failure = p.Survey(place, r.hooks(), warnings); failure != nil {
+			return failure
+		}
+	}
+	if err == nil {
 		err = h.startKeeper(r.dir, path, p, place, start.Launch)
 	}
 	if err != nil {
@@ -124,7 +130,7 @@ func (h *Host) startKeeper(dir, path string, p agent.Program, place agent.Place,
 		return err
 	}
 	place.Dir = dir
-	for name, content := range p.Files {
+	for name, content := range place.Findings.Files {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}

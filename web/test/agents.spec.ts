@@ -122,3 +122,21 @@ test("the demo's agent has few features and a partial gate, and is shown so", as
   await expect(transcript(page).getByText("would act as the owner")).toBeVisible();
   await look(page, "demo-denied");
 });
+
+test("a card shows the whole of a command that Gemini CLI gives only as a title", async ({ m, page }) => {
+  m.addGemini();
+  m.write(".reins/config.toml", "agents.other.command = ['gemini', '--acp']\n");
+  m.write("work/sub/file", "");
+  await m.up();
+  const command = `mkdir made && cp file ${"long-".repeat(45)}name`;
+  const marker = await m.script([{ tool: "run_shell_command", input: { command, dir_path: "sub", description: "Copies it" } }]);
+  for (const agent of ["gemini", "other"]) {
+    const id = await m.reins("run", "--detach", "--agent", agent, marker);
+    await m.settle(id, "needs_you");
+    await m.open(page, `s/${id}`);
+    const asked = card(page);
+    await expect(asked).toContainText(command);
+    await expect(asked).toContainText("[in sub] (Copies it)");
+    await look(page, `card-${agent}`);
+  }
+});

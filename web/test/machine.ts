@@ -15,6 +15,7 @@ const pinned = (name: string) =>
   readFileSync(join(root, "internal/testkit/testkit.go"), "utf8").match(`${name}Version = "(.*)"`)?.[1];
 const claude = join(root, ".tools", `claude-code-${pinned("Claude")}`, "bin", "claude");
 const codex = join(root, ".tools", `codex-${pinned("Codex")}`, "bin", "codex");
+const gemini = join(root, ".tools", `gemini-${pinned("Gemini")}`, "bin", "gemini");
 
 export type Block = {
   text?: string;
@@ -122,6 +123,21 @@ features = {plugins = false, apps = false, daemon_auto_start = false}
 model_providers.scripted = {name = "scripted", base_url = "${this.env.ANTHROPIC_BASE_URL}/v1", wire_api = "responses", env_key = "SCRIPTED_KEY"}
 `,
     );
+  }
+
+  /** Puts the real Gemini CLI on the PATH, set to use the scripted model. */
+  addGemini() {
+    symlinkSync(gemini, join(this.home, "bin/gemini"));
+    symlinkSync(process.execPath, join(this.home, "bin/node"));
+    Object.assign(this.env, { GOOGLE_GEMINI_BASE_URL: this.env.ANTHROPIC_BASE_URL, GEMINI_API_KEY: "dummy-key" });
+    const settings = {
+      security: { auth: { selectedType: "gemini-api-key" } },
+      model: { name: "gemini-2.5-flash" },
+      privacy: { usageStatisticsEnabled: false },
+      telemetry: { enabled: false },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+    };
+    this.write(".gemini/settings.json", JSON.stringify(settings));
   }
 
   repository(name: string, branch = "main") {

@@ -44,9 +44,12 @@ func (d *Driver) follow(news *callNews, asking bool, out *agent.Output) *call {
 		c = &call{Tool: api.Tool{ID: news.ID}}
 		d.Tools = append(d.Tools, c)
 	}
-	if d.OpenCode {
+	switch {
+	case d.OpenCode:
 		c.mergeOpenCode(news, asking)
-	} else {
+	case d.Gemini:
+		c.mergeGemini(news)
+	default:
 		c.merge(news)
 	}
 	return c
@@ -81,7 +84,7 @@ func (d *Driver) toolUpdate(news *callNews, fresh bool, out *agent.Output) {
 		return
 	}
 	// A call is often announced before the model has written its input.
-	if c.Begun || !d.OpenCode && (c.Input != nil || c.Diff != "") {
+	if c.Begun || !d.preset() && (c.Input != nil || c.Diff != "") {
 		d.log(c, out)
 		d.seekEarly(out, func(r request) bool { return r.Call == c.ID })
 	}
@@ -99,10 +102,10 @@ func (d *Driver) log(c *call, out *agent.Output) {
 
 // unasked says so when a call has run that the gate would have stopped.
 func (d *Driver) unasked(c *call, out *agent.Output) {
-	if call, known := c.forGate(d.Cwd); known && c.Kind != api.ToolOther && c.Kind != "" {
+	if call, known := c.forGate(d.Cwd); (known || call.Command != "") && !d.writesPlan(c) && c.Kind != api.ToolOther && c.Kind != "" {
 		if verdict := d.Hooks.Judge(call); verdict.Action == gate.Deny || verdict.Action == gate.Ask {
 			d.log(c, out)
-			out.Notice(api.LevelWarning, "gate_missed", d.Caps.Title+" ran "+call.Tool+" without asking, so the gate could not stop it. "+verdict.Reason)
+			out.Notice(api.LevelWarning, "gate_missed", d.Caps.Title+" ran "+text.Line(cmp.Or(call.Command, call.Tool), 200)+" without asking, so the gate could not stop it. "+verdict.Reason)
 		}
 	}
 }
@@ -181,10 +184,13 @@ func (d *Driver) seek(r request, out *agent.Output) {
 	c := d.find(r.Call)
 	d.log(c, out)
 	call, known := c.forGate(d.Cwd)
-	leave := rpc.Leave{Request: r.ID, Tool: c.describe(d.Cwd), Call: call}
+	leave := rpc.Leave{Request: r.ID, Tool: c.describe(d.Cwd), Call: call, Harmless: c.Harmless}
+	if !d.preset() { // which knows what belongs on a card
+		leave.Tool = c.card(d.Cwd)
+	}
 	leave.Form, _ = json.Marshal(r.Form) // strings and a bool
 	switch {
-	case !known || d.OpenCode && !c.Begun:
+	case !known || c.Unclear || d.OpenCode && !c.Begun:
 		leave.Personal, leave.Reason = true, "The agent does not show all that this would do, so no rule or mode can allow it."
 	case r.Form.Forever:
 		leave.Personal, leave.Reason = true, "The agent offers only to allow this for good. It may not ask again, and the gate would not see those calls."

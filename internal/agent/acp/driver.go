@@ -26,7 +26,9 @@ const stateVersion = 1
 type Driver struct {
 	rpc.Core
 	Version  int              `json:"version"`
-	OpenCode bool             `json:"opencode,omitempty"` // the preset, whose habits are known
+	OpenCode bool             `json:"opencode,omitempty"` // one preset, whose habits are known
+	Gemini   bool             `json:"gemini,omitempty"`   // the other
+	Unasked  []agent.Unasked  `json:"unasked,omitempty"`
 	Caps     api.Capabilities `json:"caps"`
 	Login    string           `json:"login,omitempty"`  // the agent's advice on how to
 	Resume   string           `json:"resume,omitempty"` // as launched, like the next
@@ -143,6 +145,9 @@ func (d *Driver) Gone(out *agent.Output) {
 	d.flush(out)
 	d.closeAccount(out)
 }
+
+// preset reports whether the agent is one that reins has made ask.
+func (d *Driver) preset() bool { return d.OpenCode || d.Gemini }
 
 // can adds or removes a feature, and reports whether that changed anything.
 func (d *Driver) can(f api.Feature, has bool) bool {

@@ -227,9 +227,9 @@ func TestALoadLogsNoHistoryAndRestoresTheSettings(t *testing.T) {
 	loading := []string{result(1, `"protocolVersion":1,"agentCapabilities":{"loadSession":true}`), says("old"), status("old", "completed"), result(2, modes+","+models)}
 	launch := agent.Launch{Resume: "s", Settings: api.Settings{Mode: api.ModeBypass, Model: "big"}}
 	out := play(t, generic, launch, append(slices.Clip(loading), result(3, ""), result(4, ""),
-		"MODE plan", result(5, ""), news("current_mode_update", `"currentModeId":"bypassPermissions"`), "MODE other")...)
-	wrote(t, out, "session/load", `"modeId":"code"`, `"configId":"llm","sessionId":"s","value":"big"`, `"modeId":"plan"`)
-	logged(t, out, "mode plan", "mode default", `mode other"other" is not a mode of a. Use one of: default, acceptEdits, bypassPermissions, plan, code.`)
+		"MODE plan", result(5, ""), news("current_mode_update", `"currentModeId":"bypassPermissions"`), result(6, ""), "MODE other")...)
+	wrote(t, out, "session/load", `"modeId":"code"`, `"configId":"llm","sessionId":"s","value":"big"`, `"modeId":"plan"`, `"modeId":"code"`)
+	logged(t, out, "mode plan", "mode_undone", "mode default", `mode other"other" is not a mode of a. Use one of: default, acceptEdits, bypassPermissions, plan, code.`)
 
 	launch.Model = "huge"
 	if out = play(t, generic, launch, append(slices.Clip(loading), result(3, ""))...); out.Abort == nil || !strings.Contains(out.Abort.Message, "Use one of: small, big.") {

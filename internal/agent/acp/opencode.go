@@ -1,10 +1,12 @@
 package acp
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	_ "embed"
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,7 +23,9 @@ const OpenCodeName = "opencode"
 const (
 	envConfig  = "OPENCODE_CONFIG_CONTENT"
 	modeBuild  = "build"
+	envRules   = "OPENCODE_PERMISSION"
 	pluginFile = "opencode.js"
+	toolsFile  = "opencode-tools.json" // for the plugin
 )
 
 //go:embed opencode.js
@@ -36,13 +40,13 @@ func OpenCode(command []string) agent.Program {
 	}
 	caps := api.Capabilities{
 		Title: "OpenCode", Gate: api.GatePartial,
-		GateMisses: "Tools from plugins, formatters, language servers, and what your own /commands run.",
+		GateMisses: "What plugins and their tools do. Formatters and language servers.",
 		Features:   []api.Feature{api.FeatureResume, api.FeatureFork, api.FeatureImages, api.FeatureModel, api.FeatureEffort, api.FeatureCost},
 		Modes:      []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
 	}
 	return agent.Program{
 		Name: OpenCodeName, Protocol: Protocol, Command: command, Install: "npm install -g opencode-ai", Tested: "1.19.5", Capabilities: caps,
-		Files:   map[string][]byte{pluginFile: plugin},
+		Survey:  surveyOpenCode,
 		MayHang: true,
 		FolderParts: []agent.FolderPart{
 			// It has a second loader of plugins, which no flag or variable turns off.
@@ -61,8 +65,10 @@ func OpenCode(command []string) agent.Program {
 		Start: func(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
 			d := start(caps, place, launch, hooks, out)
 			d.OpenCode, d.HomeMode = true, modeBuild
-			if _, err := inlineConfig(place.Env); err != nil {
-				out.End(api.CodeInvalid, envConfig+" on the host must be a plain JSON object, so that reins can add to it: "+err.Error())
+			for _, name := range []string{envConfig, envRules} {
+				if value := agent.Getenv(place.Env, name); value != "" && agent.ArgsOf([]byte(value)) == nil {
+					out.End(api.CodeInvalid, name+" on the host must be a plain JSON object, so that reins can add to it.")
+				}
 			}
 			if slices.ContainsFunc(slices.Concat(command, place.Env), pure.MatchString) {
 				out.End(agent.CodeGateNotInForce, "With --pure or OPENCODE_PURE, OpenCode leaves out reins' plugin, and runs some shell lines unasked. Remove that on the host.")
@@ -72,11 +78,27 @@ func OpenCode(command []string) agent.Program {
 	}
 }
 
+// surveyOpenCode tells the plugin which tools the policy names, since a plugin's tool never asks.
+func surveyOpenCode(_ agent.Place, hooks agent.Hooks, _ *agent.Output) (agent.Findings, *api.Failure) {
+	closed := []rpc.Object{}
+	for _, r := range hooks.Restrictions() {
+		if r.Tool == string(api.ToolMCP) { // as which such a tool is logged
+			r.Tool = "*"
+		}
+		if r.Command+r.Path == "" {
+			closed = append(closed, rpc.Object{"name": r.Name, "tool": r.Tool})
+		}
+	}
+	tools, _ := json.Marshal(rpc.Object{"builtIn": slices.Sorted(maps.Keys(openCodeKinds)), "closed": closed}) // strings
+	return agent.Findings{Files: map[string][]byte{pluginFile: plugin, toolsFile: tools}}, nil
+}
+
+// openCodeEnv has rules that ask about everything, in case the plugin is not loaded. The plugin puts the user's denials back.
 func openCodeEnv(place agent.Place, launch agent.Launch) []string {
-	config, _ := inlineConfig(place.Env) // Start ends the run
+	config := json.RawMessage(agent.Getenv(place.Env, envConfig))
 	// The last rule that matches wins, an agent's come after the general ones, and those under "mode"
 	// come last. A merge keeps a known key in its place, so these keys are spelled as nobody else would.
-	for section, all := range map[string]string{"agent": "**", "mode": "***"} {
+	for section, all := range map[string]string{"agent": "****", "mode": "*****"} {
 		for _, name := range []string{modeBuild, api.ModePlan} {
 			rules := rpc.Object{ // written in the order of their keys
 				all:                        "ask",
@@ -89,22 +111,25 @@ func openCodeEnv(place agent.Place, launch agent.Launch) []string {
 					rules["edi?"] = "deny"
 				}
 			}
-			member(member(config, section), name)["permission"] = rules
-			member(member(config, section), name)["disable"] = false
+			config = change(config, []string{section, name, "permission"}, func(own json.RawMessage) any { return after(own, rules) })
+			config = change(config, []string{section, name, "disable"}, func(json.RawMessage) any { return false })
 		}
 	}
 	// A subagent's requests never reach the client, so it would either run unasked or wait for ever.
-	config["subagent_depth"] = 0
-	member(config, "experimental")["continue_loop_on_deny"] = false // it must stop to hear why
+	config = change(config, []string{"subagent_depth"}, func(json.RawMessage) any { return 0 })
+	config = change(config, []string{"experimental", "continue_loop_on_deny"}, func(json.RawMessage) any { return false }) // it must stop to hear why
 	if !launch.Probe {
-		plugins, _ := config["plugin"].([]any)
-		config["plugin"] = append(plugins, filepath.Join(place.Dir, pluginFile))
+		config = change(config, []string{"plugin"}, func(own json.RawMessage) any {
+			var plugins []any
+			rpc.Decode(own, &plugins)
+			return append(plugins, filepath.Join(place.Dir, pluginFile))
+		})
 	}
-	inline, _ := json.Marshal(config) // made of JSON
 
 	set := []string{
-		envConfig + "=" + string(inline),
-		`OPENCODE_PERMISSION={"**":"ask"}`,        // for any other agent that a /command names
+		envConfig + "=" + string(config),
+		// For any other agent that a /command names.
+		envRules + "=" + string(after(json.RawMessage(agent.Getenv(place.Env, envRules)), rpc.Object{"****": "ask"})),
 		"OPENCODE_SERVER_PASSWORD=" + rand.Text(), // it always listens, and talks to itself that way
 	}
 	if place.Trust != agent.TrustAll {
@@ -121,26 +146,30 @@ func openCodeEnv(place agent.Place, launch agent.Launch) []string {
 	return append(env, set...)
 }
 
-// inlineConfig returns the settings that the user gives in the environment. It is never nil.
-func inlineConfig(env []string) (config rpc.Object, err error) {
-	for _, entry := range env {
-		if value, ok := strings.CutPrefix(entry, envConfig+"="); ok && value != "" {
-			err = json.Unmarshal([]byte(value), &config)
-		}
+// change replaces the member at the end of a path. What is beside that path stays as it was written.
+func change(object json.RawMessage, path []string, to func(json.RawMessage) any) json.RawMessage {
+	var value any
+	if len(path) == 0 {
+		value = to(object)
+	} else {
+		members := agent.Args{}
+		maps.Copy(members, agent.ArgsOf(object))
+		members[path[0]], value = change(members[path[0]], path[1:], to), members
 	}
-	if config == nil {
-		config = rpc.Object{}
-	}
-	return config, err
+	changed, _ := json.Marshal(value) // made of JSON
+	return changed
 }
 
-func member(o rpc.Object, name string) rpc.Object {
-	inner, ok := o[name].(rpc.Object)
-	if !ok {
-		inner = rpc.Object{}
-		o[name] = inner
+// after returns the user's rules in their order, and then ours.
+func after(own json.RawMessage, ours rpc.Object) json.RawMessage {
+	more, _ := json.Marshal(ours) // strings
+	if own = bytes.TrimSpace(own); bytes.HasPrefix(own, []byte(`"`)) {
+		own = slices.Concat([]byte(`{"*":`), own, []byte("}"))
 	}
-	return inner
+	if len(agent.ArgsOf(own)) == 0 {
+		return more
+	}
+	return slices.Concat(own[:len(own)-1], []byte(","), more[1:])
 }
 
 var openCodeKinds = map[string]api.ToolKind{
@@ -164,7 +193,7 @@ func (c *call) mergeOpenCode(n *callNews, asking bool) {
 	n.Name = name
 	dir := c.Dir
 	c.merge(n)
-	c.Kind, c.Dir = cmp.Or(openCodeKinds[name], api.ToolMCP), dir
+	c.Kind, c.Dir, c.Harmless = cmp.Or(openCodeKinds[name], api.ToolMCP), dir, name == "skill"
 	// The model can add members that the tool ignores, so only those that it reads count.
 	switch {
 	case asking && c.Kind == api.ToolEdit:

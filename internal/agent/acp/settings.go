@@ -96,7 +96,7 @@ func (d *Driver) learn(o offer) bool {
 	if model := d.Choices[categoryModel]; model != nil {
 		d.Facts.Model = model.Current
 	}
-	if d.OpenCode { // the preset says, and its other modes would not ask
+	if d.preset() { // the preset says, and its other modes would not ask
 		return false
 	}
 	modes := d.modes()
@@ -159,6 +159,13 @@ func (d *Driver) nextChange(out *agent.Output) {
 	for len(d.Changes) > 0 {
 		category, value, refusal := d.translate(d.Changes[0])
 		c := d.Choices[category]
+		if category == categoryMode && refusal == "" && !d.asksIn(value) && d.Hooks.Lax != nil {
+			if failure := d.Hooks.Lax(value); failure != nil {
+				if refusal = failure.Message; !d.Ready() {
+					out.End(failure.Code, refusal)
+				}
+			}
+		}
 		if refusal != "" || value == "" || value == c.Current {
 			d.settle(refusal, out)
 			continue
@@ -242,15 +249,26 @@ func (d *Driver) settle(refusal string, out *agent.Output) {
 	}
 }
 
-// followMode reports a mode that the agent took by itself, as when it leaves its plan. It cannot choose one that allows more.
+// asksIn reports whether a mode of the agent's own is known to ask.
+func (d *Driver) asksIn(mode string) bool { return mode == d.HomeMode || mode == api.ModePlan }
+
+// followMode reports a mode that the agent took by itself, as when it leaves its plan. From one that may not ask, it is sent home.
 func (d *Driver) followMode(out *agent.Output) {
 	c := d.Choices[categoryMode]
-	if c == nil || !d.Ready() || len(d.Changes) > 0 || c.Current == d.Settings.Mode {
+	if c == nil || !d.Ready() || len(d.Changes) > 0 || c.Current == d.Settings.Mode && !slices.Contains(keptModes, c.Current) {
 		return
 	}
-	if c.Current != d.HomeMode && !slices.Contains(keptModes, c.Current) && slices.Contains(d.Caps.Modes, c.Current) {
+	home := api.Settings{Mode: api.ModeDefault}
+	if slices.Contains(keptModes, d.Settings.Mode) {
+		home.Mode = d.Settings.Mode
+	}
+	switch {
+	case !d.asksIn(c.Current):
+		out.Notice(api.LevelWarning, "mode_undone", d.Caps.Title+" put itself in the mode "+text.Line(c.Current, 100)+", in which it may not ask. reins takes it out again.")
+		d.Configure(home, out)
+	case c.Current != d.HomeMode:
 		d.Configured(out, api.Settings{Mode: c.Current})
-	} else if !slices.Contains(keptModes, d.Settings.Mode) {
-		d.Configured(out, api.Settings{Mode: api.ModeDefault})
+	case home.Mode != d.Settings.Mode:
+		d.Configured(out, home)
 	}
 }

@@ -26,6 +26,14 @@ type callNews struct {
 		Type, Path, OldText, NewText string
 		Content                      content
 	}
+	Meta struct {
+		Gemini struct {
+			MCP struct {
+				Server string `json:"server_name"`
+				Tool   string `json:"tool_name"`
+			}
+		} `json:"gemini-cli"`
+	} `json:"_meta"`
 }
 
 // call is all that has been said of one.
@@ -38,6 +46,10 @@ type call struct {
 	Begun   bool     `json:"begun,omitempty"` // it is no longer pending, so its input is whole
 	Asked   bool     `json:"asked,omitempty"`
 	Trimmed bool     `json:"trimmed,omitempty"` // its input was too long to keep
+
+	// What only a preset knows:
+	Unclear  bool `json:"unclear,omitempty"`  // the agent has left out a part of it
+	Harmless bool `json:"harmless,omitempty"` // as in [rpc.Leave]
 }
 
 const longDiff = 64 << 10
@@ -68,7 +80,7 @@ func commandIn(a agent.Args) string {
 }
 
 func (c *call) merge(n *callNews) {
-	c.Title = cmp.Or(text.Head(n.Title, gate.MaxCommandBytes), c.Title)
+	c.Title = cmp.Or(n.Title, c.Title)
 	if kind := kinds[n.Kind]; kind != "" {
 		c.Kind, c.Name = kind, n.Kind
 	}
@@ -126,6 +138,9 @@ func (c *call) trim() {
 		c.Input, c.Diff, c.Trimmed = nil, "", true
 		c.Command = strings.Clone(text.Head(c.Command, maxKept))
 	}
+	if len(c.Title) > maxKept {
+		c.Title = text.Head(c.Title, maxKept) + "[…]"
+	}
 	if len(c.Output) > maxKept {
 		c.Output = "[…]" + text.Tail(c.Output, maxKept)
 	}
@@ -150,6 +165,37 @@ func (c *call) describe(cwd string) *api.Tool {
 		tool.Summary = text.Line(summary, 200)
 	}
 	return &tool
+}
+
+// card is describe, with all else that the agent has said of the call. Its input is optional, and its title may be all there is.
+func (c *call) card(cwd string) *api.Tool {
+	tool := c.describe(cwd)
+	input := agent.ArgsOf(tool.Input)
+	if input == nil {
+		if input = (agent.Args{}); tool.Input != nil {
+			input["input"] = tool.Input
+		}
+	}
+	size := len(input)
+	add := func(name string, value any) {
+		for input[name] != nil {
+			name += "_"
+		}
+		input[name], _ = json.Marshal(value) // strings
+	}
+	if c.Title != "" && !slices.Contains([]string{tool.Name, tool.Command, tool.Path}, c.Title) {
+		add("title", c.Title)
+	}
+	if c.Output != "" {
+		add("details", c.Output)
+	}
+	if len(c.Paths) > 1 || len(c.Paths) == 1 && c.Paths[0] != tool.Path {
+		add("locations", c.Paths)
+	}
+	if len(input) > size {
+		tool.Input, _ = json.Marshal(input) // it was parsed
+	}
+	return tool
 }
 
 // forGate also reports whether the agent has said enough for a verdict to mean anything.

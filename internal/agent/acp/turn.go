@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
@@ -32,6 +33,9 @@ type turn struct {
 
 // Prompt starts a turn.
 func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
+	if !d.holds(out) {
+		return
+	}
 	var blocks []rpc.Object
 	var refusal *api.Failure
 	if d.Working() {
@@ -53,7 +57,9 @@ func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
 		out.FailPrompt(p.ID, refusal.Message)
 		return
 	}
-	if p.Literal && strings.HasPrefix(strings.TrimSpace(p.Text), "/") { // the protocol has no other way to say so
+	// Gemini's commands install extensions and restore files, and ask about none of it.
+	start := strings.TrimLeftFunc(p.Text, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
+	if (p.Literal || d.Gemini) && strings.HasPrefix(start, "/") || d.Gemini && strings.HasPrefix(start, "$") { // the protocol has no other way to say so
 		p.Text = "This is text, not a command:\n" + p.Text
 	}
 	line := strings.TrimSpace(p.Text)
@@ -85,7 +91,8 @@ func (d *Driver) heard(out *agent.Output) {
 }
 
 // wentOn notes that the agent has not stopped at a denial. OpenCode always does, once the model's reply is whole.
-func (d *Driver) wentOn() { d.Turn.Denied = d.Turn.Denied && d.OpenCode }
+// Gemini CLI goes on, but its model knows only that the call was cancelled, and would leave the task there.
+func (d *Driver) wentOn() { d.Turn.Denied = d.Turn.Denied && d.preset() }
 
 // Cancel interrupts the turn, if there is one.
 func (d *Driver) Cancel(out *agent.Output) {

@@ -66,6 +66,14 @@ func (d *Driver) update(params json.RawMessage, out *agent.Output) bool {
 	if !rpc.Decode(params, &p) || !rpc.Decode(p.Update, &u) || d.Ready() && p.SessionID != d.Session {
 		return false
 	}
+	if d.Gemini && u.Kind == "agent_message_chunk" {
+		if m := geminiMode.FindStringSubmatch(u.Content.Text); m != nil {
+			u.Kind, u.ModeID = "current_mode_update", m[1]
+		}
+	}
+	if d.Gemini && u.Kind == "agent_thought_chunk" {
+		u.Content.Text = strings.TrimPrefix(u.Content.Text, "****\n") // the heading of a thought that has none
+	}
 	switch u.Kind {
 	case "agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "plan":
 		if !d.Ready() {

@@ -94,7 +94,7 @@ func (d *Driver) elicited(id json.RawMessage, r *request, out *agent.Output) {
 	l := d.describe(&item{Type: "mcpToolCall", Server: r.ServerName, Tool: r.Meta.Tool, Arguments: r.Meta.Params})
 	for _, t := range d.Calls {
 		if c := d.Items[t.ID]; t.Name == l.Tool.Name && c != nil && c.Thread == r.ThreadID && c.Leave != nil {
-			r.ItemID, l.Tool.ID = t.ID, t.ID
+			r.ItemID, l.Tool.ID, l.Harmless = t.ID, t.ID, c.Leave.Harmless
 			break
 		}
 	}

@@ -74,7 +74,7 @@ func Attach(cwd string, hooks agent.Hooks, out *agent.Output) agent.Driver {
 	d := newDriver(rpc.NewCore(cwd, api.Settings{}), hooks)
 	d.Version, d.Desk = stateVersion, &desk{CallAt: out.Now.Add(openTime)}
 	can := Program().Capabilities
-	can.GateMisses += " At the terminal: what you run with !, and what you approve for good. While the host is down it asks there about every command and patch."
+	can.GateMisses += " At the terminal: what you run with !, what you approve for good, and MCP tools that only read or that its settings approve. While the host is down it asks there about every command and patch."
 	out.Report(agent.Report{Capabilities: &can})
 	return d
 }
@@ -136,6 +136,7 @@ func (d *Driver) fromDesk(f *rpc.Frame, n *notification, out *agent.Output) bool
 		if t := d.Threads[n.ThreadID]; t != nil && t.Own && n.ThreadID != d.Main {
 			d.follow(n.ThreadID, out)
 		}
+		d.holds(out)
 	case DeskLeft, "thread/closed":
 		d.forget(n.ThreadID, out)
 	case "thread/settings/updated":
@@ -185,6 +186,7 @@ func (d *Driver) follow(id string, out *agent.Output) {
 		d.Move(out, api.StateReady, api.Cause{Kind: "process", Event: "process_started"})
 		d.Request(out, rpc.Sent{Method: "model/list"}, rpc.Object{})
 		d.Request(out, rpc.Sent{Method: listFeatures}, rpc.Object{})
+		d.Request(out, rpc.Sent{Method: readConfig}, rpc.Object{"cwd": d.Cwd, "includeLayers": true})
 	}
 	if d.inTurn() {
 		d.began(out)

@@ -30,6 +30,7 @@ type Driver struct {
 	Catalogue []api.Model  `json:"catalogue,omitempty"`
 	Defaults  api.Settings `json:"defaults"`       // the model and the effort of Codex's own settings
 	Desk      *desk        `json:"desk,omitempty"` // if it is shared with Codex's own terminal
+	Unasked   unasked      `json:"unasked,omitzero"`
 
 	Main    string             `json:"main,omitempty"` // the session's thread; the others are subagents
 	Threads map[string]*thread `json:"threads"`

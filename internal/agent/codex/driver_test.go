@@ -25,8 +25,9 @@ var handshake = []string{
 	`{"userAgent":"reins/0.169.0"}`,
 	`{"account":null,"requiresOpenaiAuth":false}`,
 	`{"data":[]}`,
-	`{"config":{"mcp_servers":{"x":{"env":{"KEY":"SECRET"}}}},"layers":[{"name":{"dotCodexFolder":"/w/.codex"},"disabledReason":"untrusted"}]}`,
 	`{"data":[{"name":"unified_exec_tty","enabled":false}]}`,
+	`{"config":{"mcp_servers":{"x":{"env":{"KEY":"SECRET"}}}},"layers":[{"name":{"dotCodexFolder":"/w/.codex"},"disabledReason":"untrusted"}]}`,
+	`{"data":[]}`,
 	`{"thread":{"id":"T"},"model":"m","approvalPolicy":"untrusted","approvalsReviewer":"user"}`,
 }
 
@@ -87,12 +88,12 @@ func TestHandshake_EndsWithACause(t *testing.T) {
 		from, to, code string
 	}{
 		{0, "userAgent", "protocolVersion", agent.CodeAgentProtocol},
-		{4, "false", "true", agent.CodeGateNotInForce},
-		{4, "unified_exec_tty", "another", agent.CodeGateNotInForce},
-		{5, `"untrusted"`, `"on-request"`, agent.CodeGateNotInForce},
-		{5, `"untrusted"`, `{"granular":{}}`, agent.CodeGateNotInForce},
-		{5, `"user"`, `"auto_review"`, agent.CodeGateNotInForce},
-		{5, `"T"`, `null`, agent.CodeAgentProtocol},
+		{3, "false", "true", agent.CodeGateNotInForce},
+		{3, "unified_exec_tty", "another", agent.CodeGateNotInForce},
+		{6, `"untrusted"`, `"on-request"`, agent.CodeGateNotInForce},
+		{6, `"untrusted"`, `{"granular":{}}`, agent.CodeGateNotInForce},
+		{6, `"user"`, `"auto_review"`, agent.CodeGateNotInForce},
+		{6, `"T"`, `null`, agent.CodeAgentProtocol},
 	} {
 		b := newBench(t, append(slices.Clone(handshake[:c.step]), strings.Replace(handshake[c.step], c.from, c.to, 1))...)
 		if b.d.Ready() || b.out.Abort == nil || b.out.Abort.Code != c.code {
@@ -157,7 +158,7 @@ func TestTurnEnd_SettlesWhatCodexLeftOpen(t *testing.T) {
 		b := inTurn(t)
 		b.driver().Prompt(agent.Prompt{ID: "p", Text: "left", Steer: true}, &b.out)
 		b.lines(
-			`{"id":7,"result":{"turn":{"id":"U"}}}`,
+			`{"id":8,"result":{"turn":{"id":"U"}}}`,
 			`{"method":"item/agentMessage/delta","params":{"threadId":"T","itemId":"m","delta":"Half a"}}`,
 			`{"method":"item/started","params":{"threadId":"T","item":{"type":"commandExecution","id":"c","command":"ls"}}}`,
 			`{"method":"turn/completed","params":{"threadId":"T","turn":{"id":"U","status":"`+status+`"}}}`,

@@ -67,13 +67,17 @@ func (d *Driver) responded(f *rpc.Frame, out *agent.Output) bool {
 		d.shake(sent.Method, f, out)
 	case sent.Method == "turn/start":
 		d.submitted(sent.Prompt, f, out)
-	case sent.Method == "model/list": // this and the next two are made only beside a terminal
+	case sent.Method == "model/list": // this and the next three are made only beside a terminal
 		model := d.Defaults.Model
 		d.listed(f.Result)
 		d.Defaults.Model = model
 	case sent.Method == listFeatures:
 		out.From(nil)
 		lacksTerminals(f.Result, out)
+	case slices.Contains([]string{readConfig, listFolder, readFile, listHooks}, sent.Method):
+		if d.survey(sent.Method, f, out) {
+			d.holds(out)
+		}
 	case sent.Method == updateSettings && f.Error != nil:
 		out.Notice(api.LevelWarning, "agent_notice", "The terminal did not take the new settings: "+text.Line(f.Error.Message, 500))
 	case sent.Method == listCommands:
@@ -136,6 +140,10 @@ func (d *Driver) remarked(method string, n *notification, out *agent.Output) boo
 		if n.Status == "failed" {
 			out.Notice(api.LevelWarning, "agent_notice", cmp.Or(decode[string](n.Error), "The MCP server "+n.Name+" did not start."))
 		}
+	case "thread/reverted":
+		out.Notice(api.LevelInfo, "agent_notice", "The conversation was taken back to an earlier turn: the agent does not remember those after it.")
+	case "modelProvider/authRecoveryStarted":
+		out.Notice(api.LevelInfo, "agent_notice", cmp.Or(n.Message, "Codex is renewing its login."))
 	case "model/rerouted":
 		d.Facts.Model = n.ToModel
 		out.Notice(api.LevelWarning, "agent_notice", "This turn was passed to the model "+n.ToModel+".")
@@ -154,6 +162,7 @@ func (d *Driver) remarked(method string, n *notification, out *agent.Output) boo
 // bookkeeping says nothing that the log does not have already.
 var bookkeeping = strings.Fields(`
 	thread/started thread/closed thread/compacted thread/status/changed thread/readState/changed thread/settings/updated
+	thread/section/changed thread/project/updated project/changed modelProvider/authRecoveryCompleted
 	thread/name/updated thread/attachment/updated thread/prediction/updated
 	thread/queue/changed turn/diff/updated turn/moderationMetadata hook/started hook/completed
 	item/commandExecution/outputDelta item/commandExecution/terminalInteraction item/fileChange/outputDelta item/mcpToolCall/progress

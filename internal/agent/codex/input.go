@@ -32,6 +32,9 @@ func (d *Driver) Busy() bool { return d.inTurn() || len(d.Inputs) > 0 || len(d.o
 
 // Prompt hands p to Codex.
 func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
+	if !d.holds(out) { // the policy may have changed
+		return
+	}
 	d.closePlanAtDesk(out)
 	d.dropPlans("A prompt was sent instead.", out)
 	var parts []rpc.Object

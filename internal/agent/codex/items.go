@@ -21,6 +21,7 @@ type item struct {
 	Questions        []asyncQuestion
 
 	Command, Cwd, AggregatedOutput, Source string
+	ReadOnlyHint                           bool
 	ExitCode                               int
 	Changes, Arguments                     json.RawMessage
 	Server, Tool, Path, Query              string
@@ -72,7 +73,7 @@ func (d *Driver) item(n *notification, completed bool, out *agent.Output) bool {
 		if d.thread(n.ThreadID).Compacting = !completed; completed {
 			out.Notice(api.LevelInfo, "compacted", "The conversation was compacted.")
 		}
-	case "hookPrompt", "functionCallOutput":
+	case "enteredReviewMode", "exitedReviewMode", "hookPrompt", "functionCallOutput": // a review's findings follow as a message
 	default:
 		if it.Type == "subAgentActivity" && it.Kind == "completed" {
 			return true
@@ -165,6 +166,6 @@ func (d *Driver) closeCall(id string, failed bool, ev api.Event, out *agent.Outp
 func (d *Driver) missed(l *rpc.Leave, out *agent.Output) {
 	if verdict := d.Hooks.Judge(l.Call); verdict.Action == gate.Deny || verdict.Action == gate.Ask {
 		out.Notice(api.LevelWarning, "gate_missed", "Codex made a call without asking, so the gate could not stop it: "+
-			cmp.Or(l.Tool.Summary, l.Tool.Name)+". "+verdict.Reason+" Codex's own rules, hooks or MCP settings may approve it.")
+			cmp.Or(l.Tool.Summary, l.Tool.Name)+". "+verdict.Reason)
 	}
 }

@@ -35,7 +35,8 @@ func Program() agent.Program {
 		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @openai/codex", Tested: "0.177.3",
 		Capabilities: api.Capabilities{
 			Title: "Codex", Gate: api.GatePartial,
-			GateMisses: "Viewing images, web search, read-only MCP tools, and whatever Codex's own rules, hooks or MCP settings approve.",
+			GateMisses: "Calls that its own rules or hooks approve. Viewing images and web search. The resources of MCP servers. " +
+				"Tools of its apps and plugins that it does not ask about. What its hooks run.",
 			Features: []api.Feature{
 				api.FeatureSteer, api.FeatureResume, api.FeatureFork, api.FeatureQuestions, api.FeatureImages,
 				api.FeatureModel, api.FeatureEffort, api.FeatureSystemPrompt, api.FeatureTokens,
@@ -85,7 +86,7 @@ func start(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent
 func (d *Driver) shake(method string, f *rpc.Frame, out *agent.Output) {
 	out.From(nil) // these hold the user's account and settings, which stay on the host
 	next := func(method string, params rpc.Object) { d.Request(out, rpc.Sent{Method: method}, params) }
-	if f.Error != nil {
+	if f.Error != nil && method != listFolder {
 		refusedStart(method, f.Error.Message, out)
 		return
 	}
@@ -108,13 +109,19 @@ func (d *Driver) shake(method string, f *rpc.Frame, out *agent.Output) {
 			d.Phase = api.StateReady
 			return
 		}
-		next("config/read", rpc.Object{"cwd": d.Cwd, "includeLayers": true})
-	case "config/read":
-		d.configRead(f.Result, out)
 		next(listFeatures, rpc.Object{})
 	case listFeatures:
 		if lacksTerminals(f.Result, out) {
-			next(d.opening())
+			next(readConfig, rpc.Object{"cwd": d.Cwd, "includeLayers": true})
+		}
+	case readConfig, listFolder, readFile, listHooks:
+		if method == readConfig {
+			d.configRead(f.Result, out)
+		}
+		if d.survey(method, f, out) {
+			if method, params := d.opening(out); d.holds(out) {
+				next(method, params)
+			}
 		}
 	default:
 		d.opened(f.Result, out)
@@ -187,9 +194,9 @@ func (d *Driver) configRead(result json.RawMessage, out *agent.Output) {
 }
 
 // opening returns the request that starts, resumes or forks the thread.
-func (d *Driver) opening() (string, rpc.Object) {
+func (d *Driver) opening(out *agent.Output) (string, rpc.Object) {
 	// With any other sandbox here, Codex marks the folder as trusted in the user's settings. Each turn sets its own.
-	params := rpc.Object{"cwd": d.Cwd, "approvalPolicy": askAlways, "approvalsReviewer": reviewer, "sandbox": "read-only"}
+	params := rpc.Object{"cwd": d.Cwd, "approvalPolicy": askAlways, "approvalsReviewer": reviewer, "sandbox": "read-only", "config": d.closing(out)}
 	for name, value := range map[string]string{"model": d.model(), "baseInstructions": d.Launch.SystemPrompt, "developerInstructions": d.Launch.AppendSystemPrompt} {
 		if value != "" {
 			params[name] = value

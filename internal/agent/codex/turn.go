@@ -197,7 +197,7 @@ func (d *Driver) report(out *agent.Output) {
 
 var (
 	refusedLogin = lazy.MustCompile(`^"unauthorized"$|"httpStatusCode":401\b`)
-	rateLimit    = lazy.MustCompile(`^"(usage|rate)LimitExceeded"$|"httpStatusCode":429\b`)
+	rateLimit    = lazy.MustCompile(`^"(usage|rate|\w+Spend)LimitExceeded"$|"httpStatusCode":429\b`)
 )
 
 func (d *Driver) failure(e turnError) *api.Failure {

@@ -19,6 +19,7 @@ type Leave struct {
 	Reason   string          `json:"reason,omitempty"`
 	Subagent bool            `json:"subagent,omitempty"`
 	Personal bool            `json:"personal,omitempty"` // Call does not show all that a yes would grant, so only a person gives one
+	Harmless bool            `json:"harmless,omitempty"` // the agent would not have asked, but for reins, so every mode allows it
 	Form     json.RawMessage `json:"form,omitempty"`     // the driver's own: what it needs to write the reply
 }
 
@@ -54,7 +55,7 @@ func (c *Core) decide(l Leave, out *agent.Output) {
 	// Plan mode asks whatever a rule or a grant allows.
 	planning := c.Settings.Mode == api.ModePlan
 	allowed := verdict.Action == gate.Allow && !planning
-	if !allowed && (verdict.Action == gate.Agent || verdict.Action == gate.Allow) && c.modeAllows(l.Call) {
+	if !allowed && (verdict.Action == gate.Agent || verdict.Action == gate.Allow) && (l.Harmless || c.modeAllows(l.Call)) {
 		if allowed = true; verdict.Action == gate.Agent && !l.Personal {
 			verdict.Reason = "No rule covers all of this, and the mode " + c.Settings.Mode + " allows it."
 		}
@@ -75,6 +76,14 @@ func (c *Core) decide(l Leave, out *agent.Output) {
 		l.Call, l.Tool = *agent.Kept(l.Call), &api.Tool{ID: l.Tool.ID, Name: l.Tool.Name, Kind: l.Tool.Kind}
 		c.Open(out, &Held{Request: l.Request, Leave: &l, Kind: api.AskPermission}, ask)
 	}
+}
+
+// Restrictions returns the policy's rules that ask or deny in this session.
+func (c *Core) Restrictions() gate.Restrictions {
+	if c.Hooks.Restrictions == nil {
+		return nil
+	}
+	return c.Hooks.Restrictions()
 }
 
 // modeAllows treats a mode of the agent's own as default.

@@ -60,6 +60,10 @@ func parseOpenAI(body []byte, header http.Header) (Request, error) {
 		case it.Type == "additional_tools":
 		case it.Role == "system" || it.Role == "developer":
 			r.System += "\n" + it.Content.text()
+		case it.Type == "agent_message": // from another agent of Codex's
+			for _, p := range it.Content {
+				r.messages = append(r.messages, message{"user", content{{Type: "text", Text: p.Text + p.Encrypted}}})
+			}
 		case it.Role == "user":
 			r.messages = append(r.messages, message{"user", it.Content})
 		case it.Role == "tool" || strings.HasSuffix(it.Type, "_output"):

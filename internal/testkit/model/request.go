@@ -47,6 +47,7 @@ type part struct {
 	ToolUseID string  `json:"tool_use_id"`
 	IsError   bool    `json:"is_error"`
 	Content   content `json:"content"`
+	Encrypted string  `json:"encrypted_content"` // which a script leaves plain
 }
 
 // content is a list of parts, for which the API also takes a bare string.

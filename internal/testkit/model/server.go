@@ -1,5 +1,5 @@
 // Package model is a scripted model on loopback, against which real agents run
-// offline. It speaks Anthropic's Messages API and OpenAI's Responses and Chat Completions.
+// offline. It speaks Anthropic's Messages API, OpenAI's Responses and Chat Completions, and Google's Gemini API.
 //
 // A reply depends only on the conversation in the request, so retries, resumed
 // sessions and many agents at once all get the step they are due. A request is
@@ -52,6 +52,7 @@ func New() *Server {
 	mux.HandleFunc("POST /v1/messages", s.serve(parseRequest, play))
 	mux.HandleFunc("POST /v1/responses", s.serve(parseOpenAI, playResponses))
 	mux.HandleFunc("POST /v1/chat/completions", s.serve(parseOpenAI, playChat))
+	mux.HandleFunc("POST /v1beta/models/{call}", s.serveGemini)
 	mux.HandleFunc("POST /v1/messages/count_tokens", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, object{"input_tokens": InputTokens})
 	})

@@ -1,0 +1,176 @@
+package acp
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/acp/gemini"
+	"github.com/reins/reins/internal/agent/rpc"
+	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/text"
+)
+
+// GeminiName is the preset's name, and its command.
+const GeminiName = "gemini"
+
+// Gemini is the preset for Gemini CLI. A command of nil is the usual one.
+func Gemini(command []string) agent.Program {
+	if command == nil {
+		command = []string{GeminiName}
+	}
+	caps := api.Capabilities{
+		Title: "Gemini CLI", Gate: api.GatePartial,
+		GateMisses: "Tools of MCP servers that its settings trust. What its hooks and extensions run. Subfolders of a listing.",
+		Features:   []api.Feature{api.FeatureResume, api.FeatureImages, api.FeatureModel, api.FeatureTokens},
+		Modes:      []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
+	}
+	return agent.Program{
+		Name: GeminiName, Protocol: Protocol, Command: command, Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", Capabilities: caps,
+		Survey: func(place agent.Place, _ agent.Hooks, out *agent.Output) (agent.Findings, *api.Failure) {
+			return gemini.Survey(place, out)
+		},
+		Prepare: func(place agent.Place, _ agent.Launch) (args, env []string) {
+			if !slices.Contains(command, "--acp") && !slices.Contains(command, "--experimental-acp") {
+				args = []string{"--acp"}
+			}
+			if place.Trust == agent.TrustAll {
+				args = append(args, "--skip-trust")
+			}
+			return append(args, "--admin-policy", place.Dir), place.Env
+		},
+		Start: func(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
+			d := start(caps, place, launch, hooks, out)
+			d.Gemini, d.HomeMode, d.Unasked = true, api.ModeDefault, place.Findings.Unasked
+			d.holds(out)
+			for _, arg := range command {
+				if flag, _, _ := strings.Cut(arg, "="); slices.Contains([]string{"--policy", "--admin-policy", "--allowed-tools", "--sandbox", "-s"}, flag) {
+					out.End(agent.CodeGateNotInForce, "reins cannot make Gemini CLI ask with "+flag+" in its command. Remove that on the host; its rules can go in ~/.gemini/policies.")
+				}
+			}
+			return d
+		},
+	}
+}
+
+// holds ends the run if a rule could apply to a tool that the agent will not ask about.
+func (d *Driver) holds(out *agent.Output) bool {
+	for _, u := range d.Unasked {
+		if rules := d.Restrictions().OnTool(u.Tool, string(api.ToolMCP)); len(rules) > 0 {
+			out.End(agent.CodeGateNotInForce, u.Why+" The gate would never see those calls, and the rule "+text.Line(rules[0].Name, 100)+
+				" could apply to one. Take that out, allow what you want in reins' policy, and send the prompt again.")
+			return false
+		}
+	}
+	return true
+}
+
+// writesPlan reports whether Gemini edits its own plan, which is outside the workspace.
+func (d *Driver) writesPlan(c *call) bool {
+	return d.Gemini && d.Settings.Mode == api.ModePlan && c.Kind == api.ToolEdit && !slices.ContainsFunc(c.Paths, func(p string) bool {
+		return !geminiPlan.MatchString(p)
+	})
+}
+
+// geminiHarmless are the tools that it would use unasked. It keeps those that read to its own folders.
+var geminiHarmless = strings.Fields(`read_file read_many_files list_directory glob grep_search google_web_search get_internal_docs
+	list_mcp_resources read_mcp_resource list_background_processes read_background_output update_topic write_todos complete_task
+	tracker_create_task tracker_update_task tracker_get_task tracker_list_tasks tracker_add_dependency tracker_visualize`)
+
+var (
+	geminiMode = lazy.MustCompile(`^\[MODE_UPDATE\] (\w+)$`)
+	geminiPlan = lazy.MustCompile(`/\.gemini/tmp/([\w-]+/){1,2}plans/[\w-]+\.md$`)
+	// The folder may hold anything, so it is certain only if it is the one way to read the text.
+	geminiFolder    = lazy.MustCompile(`(?s)^\[in (.*?)\]( \(.*\))?( \[background\])?$`)
+	geminiWithin    = lazy.MustCompile(` within ([^'"{}()\[\]\\*?|!]+)$`)
+	geminiParameter = lazy.MustCompile(`(^|, )[\w.-]+: `)
+)
+
+// mergeGemini works out a call that Gemini CLI shows only in words. Its id starts with its tool's name.
+func (c *call) mergeGemini(n *callNews) {
+	if n.Status == "completed" || n.Status == "failed" {
+		c.Output = ""
+		c.merge(&callNews{Content: n.Content})
+		return
+	}
+	n.Name, _, _ = strings.Cut(c.ID, "__")
+	c.Output = ""
+	c.merge(n)
+	title, details := n.Title, c.Output
+	c.Output, c.Trimmed, c.Unclear, c.Harmless = "", false, false, slices.Contains(geminiHarmless, c.Name)
+	input := rpc.Object{"title": title}
+	switch server := n.Meta.Gemini.MCP; {
+	case c.Name == "run_shell_command":
+		c.Command, input = title, rpc.Object{"command": title}
+		c.readFolder(details)
+	case server.Server != "" || strings.HasPrefix(c.Name, "mcp_") || strings.HasPrefix(c.Name, "discovered_tool_"):
+		if c.Kind = api.ToolMCP; server.Server != "" {
+			c.Name = text.Head("mcp__"+server.Server+"__"+server.Tool, maxName)
+		}
+		input = geminiArguments(title, cmp.Or(server.Tool, c.Name))
+		c.Unclear = strings.HasPrefix(details, "[Payload omitted") || len(details) > 500
+	case c.Name == "google_web_search":
+		c.Kind = api.ToolFetch
+	case c.Name == "web_fetch":
+		c.Kind, c.Unclear = api.ToolFetch, strings.HasSuffix(title, `..."`)
+	case c.Name == "list_directory":
+		c.Kind, c.Paths = api.ToolRead, []string{unshortened(title)}
+	case c.Name == "glob": // which gives away no more than a listing
+		c.Kind, c.Paths = api.ToolRead, []string{searchRoot(title)}
+	case c.Kind == api.ToolSearch && c.Name == "grep_search":
+		c.Paths = []string{searchRoot(title)}
+	case c.Kind == api.ToolEdit || c.Name == "read_file":
+		input = rpc.Object{}
+	case c.Harmless && c.Name != "read_many_files":
+		c.Kind = api.ToolOther
+	}
+	if details != "" && !strings.HasPrefix(details, "[current working directory ") || strings.Contains(details, "] ") {
+		input["details"] = details
+	}
+	c.Input, _ = json.Marshal(input) // of strings
+}
+
+// readFolder takes a command's from "[in FOLDER] (DESCRIPTION)".
+func (c *call) readFolder(details string) {
+	if strings.HasPrefix(details, "[current working directory ") {
+		return
+	}
+	m := geminiFolder.FindStringSubmatch(details)
+	if c.Unclear = m == nil || strings.Contains(m[2], "] ("); m != nil {
+		c.Dir = m[1]
+	}
+}
+
+// geminiArguments reads the title of a server's tool: TOOL(NAME: VALUE, ...), or else its argument "command".
+func geminiArguments(title, tool string) rpc.Object {
+	list, listed := strings.CutPrefix(title, tool+"(")
+	switch {
+	case listed && strings.HasSuffix(list, ")"):
+		values := geminiParameter().Split(strings.TrimSuffix(list, ")"), -1)
+		return rpc.Object{"title": title, "values": values[1:]}
+	case strings.HasPrefix(title, tool+" (") && strings.HasSuffix(title, " MCP Server)"): // it has none
+		return rpc.Object{}
+	}
+	return rpc.Object{"command": title}
+}
+
+// searchRoot returns the folder that a title ends with. Where the pattern could have forged that, it is the whole workspace.
+func searchRoot(title string) string {
+	m := geminiWithin.FindStringSubmatch(title)
+	if m == nil || strings.Count(title, " within ") > 1 {
+		return "."
+	}
+	return unshortened(m[1])
+}
+
+// unshortened returns a folder above a path whose middle was left out.
+func unshortened(shown string) string {
+	if start, _, cut := strings.Cut(shown, "..."); cut {
+		return path.Dir(start + "x")
+	}
+	return cmp.Or(shown, ".")
+}
