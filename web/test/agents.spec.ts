@@ -133,7 +133,7 @@ test("a card shows the whole of a command that Gemini CLI gives only as a title"
   for (const agent of ["gemini", "other"]) {
     const id = await m.reins("run", "--detach", "--agent", agent, marker);
     await m.settle(id, "needs_you");
-    await m.open(page, `s/${id}`);
+    await m.open(page, "s", id);
     const asked = card(page);
     await expect(asked).toContainText(command);
     await expect(asked).toContainText("[in sub] (Copies it)");
