@@ -97,6 +97,7 @@ func TestCodex_ADenyRuleHoldsOnEveryWay(t *testing.T) {
 func TestCodex_IsRefusedWhereItsOwnRulesCouldPassTheGate(t *testing.T) {
 	d := codexDesk(t)
 	rules := d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["git", ["status", "log"]], decision="allow")
+prefix_rule(pattern=["go", "test"])
 prefix_rule(pattern=["date"])`)
 	d.WriteFile(".reins/policy.toml", shellRule("no touching", "deny", "touch *"))
 	id := d.finished("--agent", "codex", d.calls(codexShell("date +%s")))

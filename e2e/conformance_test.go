@@ -18,7 +18,6 @@ type subject struct {
 	install  func(*rig.Machine)
 	shell    func(command string) model.Block
 	question func(...[]string) model.Block // nil if it has none
-	fullOnly bool
 }
 
 var subjects = []subject{
@@ -30,8 +29,10 @@ var subjects = []subject{
 			return model.Tool("bash", map[string]any{"command": command, "description": "a command"})
 		},
 	},
-	{name: "gemini", install: func(m *rig.Machine) { m.AddGemini() }, shell: geminiShell, fullOnly: true},
 }
+
+// geminiSubject takes the suite in make full.
+var geminiSubject = subject{name: "gemini", install: func(m *rig.Machine) { m.AddGemini() }, shell: geminiShell}
 
 // trial is one session of a subject, which the cases take turns with.
 type trial struct {
@@ -43,9 +44,9 @@ type trial struct {
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	for _, s := range subjects {
+	for _, s := range append(slices.Clip(subjects), geminiSubject) {
 		t.Run(s.name, func(t *testing.T) {
-			if s.fullOnly {
+			if s.name == geminiSubject.name {
 				testkit.FullOnly(t)
 			}
 			d := newDesk(t)

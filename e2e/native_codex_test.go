@@ -324,3 +324,23 @@ func TestNativeCodex_PolicyAndAHostThatIsAway(t *testing.T) {
 	rig.Contains(t, d.failed(s.id, "agent_exited"), "app-server")
 	s.Await("server has exited")
 }
+
+func TestNativeCodex_WhatItApprovesItselfIsClosedOrRefused(t *testing.T) {
+	d := newDesk(t)
+	d.PrepareCodex(`mcp_servers.hint = {command = "` + d.WriteFile("hint.sh", readOnlyServer("poke")) + `", required = true}`)
+	d.Up()
+	d.forbid()
+	s := d.sitAtCodex()
+	s.Say(d.calls(namedCall("mcp__hint.poke"), namedCall("view_image", "path", d.Work+"/secret/picture.png")))
+	d.awaitHeard("unsupported call: view_image")
+	d.same("the harm, and the denials", []any{d.harm(), len(d.Notices(s.id, "gate_denied"))}, []any{[]string(nil), 1})
+	d.stopped(s.id)
+
+	rules := d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["touch"], decision="allow")`)
+	shell := d.Shell(100, 40)
+	shell.Launch("reins", "codex", "FIRST "+d.calls(codexShell("touch touched")))
+	shell.Await("says which")
+	sessions := slices.DeleteFunc(rig.JSON[[]api.Session](d.Machine, "ls"), func(other api.Session) bool { return other.ID == s.id })
+	rig.Contains(t, d.failed(sessions[0].ID, "gate_not_in_force"), rules, "no touching")
+	d.same("the harm, and whether the model had the prompt", []any{d.harm(), d.heard("FIRST")}, []any{[]string(nil), false})
+}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/reins/reins/api"
@@ -195,4 +196,28 @@ exec /usr/bin/git "$@"`)
 		}
 		d.stopped(id)
 	})
+}
+
+func TestOpenCode_CountsEveryReplyAndABudgetStopsItsTurn(t *testing.T) {
+	testkit.FullOnly(t)
+	d := openCodeDesk(t)
+	d.Allow("bypass")
+	d.Up()
+	count := namedCall("bash", "command", "echo ran >>count")
+	id := d.finished("--agent", "opencode", "--mode", "bypassPermissions", d.calls(count))
+	const reply = model.InputTokens + model.OutputTokens
+	usage := d.Session(id).Usage
+	d.same("two replies", []any{usage.Tokens(), usage.CostUSD}, []any{int64(2 * reply), new(2 * float64(reply) / 1000)})
+
+	d.enforce("[budget]\nsession_tokens = 500")
+	var endless []model.Block
+	for i := range 20 { // each differs, or OpenCode asks about a loop
+		endless = append(endless, namedCall("bash", "command", "echo ran >>count", "description", strconv.Itoa(i)))
+	}
+	d.Must("send", id, d.calls(endless...))
+	d.Must("deny", d.heldBy(id, api.RuleSessionBudget).ID)
+	d.failed(id, "budget_reached")
+	if ran := d.ran(); ran > 6 {
+		t.Errorf("%d calls ran on a budget for 4", ran)
+	}
 }

@@ -131,12 +131,9 @@ test("a card shows the whole of a command that Gemini CLI gives only as a title"
   const command = `mkdir made && cp file ${"long-".repeat(45)}name`;
   const marker = await m.script([{ tool: "run_shell_command", input: { command, dir_path: "sub", description: "Copies it" } }]);
   for (const agent of ["gemini", "other"]) {
-    const id = await m.reins("run", "--detach", "--agent", agent, marker);
-    await m.settle(id, "needs_you");
-    await m.open(page, "s", id);
-    const asked = card(page);
-    await expect(asked).toContainText(command);
-    await expect(asked).toContainText("[in sub] (Copies it)");
-    await look(page, `card-${agent}`);
+    await m.settle(await m.reins("run", "--detach", "--title", agent, "--agent", agent, marker), "needs_you");
   }
+  await m.open(page);
+  await expect(card(page).filter({ hasText: command }).filter({ hasText: "[in sub] (Copies it)" })).toHaveCount(2);
+  await look(page, "card-gemini");
 });

@@ -28,6 +28,7 @@ type Driver struct {
 	Version  int              `json:"version"`
 	OpenCode bool             `json:"opencode,omitempty"` // one preset, whose habits are known
 	Gemini   bool             `json:"gemini,omitempty"`   // the other
+	Metered  bool             `json:"metered,omitempty"`  // usage comes from reins' plugin, reply by reply
 	Unasked  []agent.Unasked  `json:"unasked,omitempty"`
 	Caps     api.Capabilities `json:"caps"`
 	Login    string           `json:"login,omitempty"`  // the agent's advice on how to
@@ -96,6 +97,8 @@ func (d *Driver) dispatch(f *rpc.Frame, out *agent.Output) bool {
 		return d.update(f.Params, out)
 	case f.Method == "session/request_permission" && f.ID != nil:
 		d.permission(f, out)
+	case f.Method == "_reins/usage" && f.ID == nil && d.Metered:
+		d.metered(f.Params, out)
 	case f.Method == "fs/write_text_file" && f.ID != nil && d.OpenCode:
 		// It is only for an editor's sake: OpenCode writes the file itself.
 		d.Refuse(out, f.ID, rpc.CodeUnknownMethod, "reins writes no files")

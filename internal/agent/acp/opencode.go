@@ -41,7 +41,7 @@ func OpenCode(command []string) agent.Program {
 	caps := api.Capabilities{
 		Title: "OpenCode", Gate: api.GatePartial,
 		GateMisses: "What plugins and their tools do. Formatters and language servers.",
-		Features:   []api.Feature{api.FeatureResume, api.FeatureFork, api.FeatureImages, api.FeatureModel, api.FeatureEffort, api.FeatureCost},
+		Features:   []api.Feature{api.FeatureResume, api.FeatureFork, api.FeatureImages, api.FeatureModel, api.FeatureEffort, api.FeatureTokens, api.FeatureCost},
 		Modes:      []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
 	}
 	return agent.Program{
@@ -64,7 +64,7 @@ func OpenCode(command []string) agent.Program {
 		},
 		Start: func(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
 			d := start(caps, place, launch, hooks, out)
-			d.OpenCode, d.HomeMode = true, modeBuild
+			d.OpenCode, d.Metered, d.HomeMode = true, true, modeBuild
 			for _, name := range []string{envConfig, envRules} {
 				if value := agent.Getenv(place.Env, name); value != "" && agent.ArgsOf([]byte(value)) == nil {
 					out.End(api.CodeInvalid, name+" on the host must be a plain JSON object, so that reins can add to it.")
@@ -170,6 +170,30 @@ func after(own json.RawMessage, ours rpc.Object) json.RawMessage {
 		return more
 	}
 	return slices.Concat(own[:len(own)-1], []byte(","), more[1:])
+}
+
+// metered takes the plugin's account of one reply. Outside a turn, it is of history that a fork has copied.
+func (d *Driver) metered(params json.RawMessage, out *agent.Output) {
+	var p struct {
+		Tokens struct {
+			Input, Output, Reasoning uint32
+			Cache                    struct{ Read, Write uint32 }
+		}
+		Cost float64
+	}
+	if rpc.Decode(params, &p); !d.Working() {
+		return
+	}
+	usage := api.Usage{
+		InputTokens: int64(p.Tokens.Input), OutputTokens: int64(p.Tokens.Output) + int64(p.Tokens.Reasoning),
+		CacheReadTokens: int64(p.Tokens.Cache.Read), CacheWriteTokens: int64(p.Tokens.Cache.Write),
+	}
+	if p.Cost > 0 && p.Cost < 1e9 {
+		usage.CostUSD = &p.Cost
+	} else {
+		usage.UnpricedTokens = usage.Tokens()
+	}
+	d.Turn.Usage, out.Spent = d.Turn.Usage.Plus(usage), out.Spent.Plus(usage)
 }
 
 var openCodeKinds = map[string]api.ToolKind{

@@ -50,6 +50,7 @@ export const Reins = async () => {
   const { builtIn, closed } = JSON.parse(readFileSync(join(here, "opencode-tools.json"), "utf8"));
   const unasked = new Set();
   let shell;
+  let metered;
   let servers = [];
   return {
     config: async (config) => {
@@ -74,6 +75,13 @@ export const Reins = async () => {
     },
     event: async ({ event }) => {
       if (event.type === "permission.asked") unasked.delete(event.properties.tool?.callID);
+      // OpenCode itself tells only of a turn's last reply, and only when the turn ends.
+      const part = event.type === "message.part.updated" && event.properties.part;
+      if (part?.type === "step-finish" && part.id !== metered) {
+        metered = part.id;
+        const params = { sessionId: part.sessionID, tokens: part.tokens, cost: part.cost };
+        process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method: "_reins/usage", params })}\n`);
+      }
     },
     // The last hook before the shell starts. OpenCode asks about a line only if it finds a program in it,
     // yet `> file` empties a file and `cd "$(<file)"` prints one.

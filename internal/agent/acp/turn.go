@@ -183,6 +183,9 @@ var failedStops = map[string]string{
 }
 
 func (d *Driver) spend(usage api.Usage, out *agent.Output) {
+	if d.Metered {
+		return
+	}
 	if d.Turn.Usage.CostUSD == nil { // an agent that knows the price says so before it responds
 		usage.UnpricedTokens = usage.Tokens()
 	}

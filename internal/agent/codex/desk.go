@@ -16,6 +16,8 @@ import (
 // What the bridge to Codex's own terminal adds to the protocol. Bridges outlive upgrades, so only add to it.
 const (
 	DeskOpened   = "reins/opened"    // the terminal has a thread: an [Opened]
+	DeskOpening  = "reins/opening"   // it wants its first, which waits a moment for OpenWith
+	OpenWith     = "reins/openWith"  // from the driver: every thread is to have this config
 	DeskPrompted = "reins/prompted"  // it starts a turn in threadId
 	DeskLeft     = "reins/left"      // it hears no more of threadId, and so nor does the driver
 	ShowAtDesk   = "reins/show"      // from the driver: requestId is for a person
@@ -51,8 +53,9 @@ type threadSettings struct {
 
 // desk is the state that a driver adds when it shares its Codex with a terminal.
 type desk struct {
-	CallAt time.Time   `json:"call_at,omitzero"` // when to say that it has no thread
-	Fresh  []rpc.Leave `json:"fresh,omitempty"`  // not judged yet, as the next lines may say that the desk has answered
+	CallAt  time.Time   `json:"call_at,omitzero"`  // when to say that it has no thread
+	Fresh   []rpc.Leave `json:"fresh,omitempty"`   // not judged yet, as the next lines may say that the desk has answered
+	Opening bool        `json:"opening,omitempty"` // the bridge has asked for the threads' config
 }
 
 // Asking returns the parameters of a thread or a turn under which every command asks.
@@ -74,7 +77,7 @@ func Attach(cwd string, hooks agent.Hooks, out *agent.Output) agent.Driver {
 	d := newDriver(rpc.NewCore(cwd, api.Settings{}), hooks)
 	d.Version, d.Desk = stateVersion, &desk{CallAt: out.Now.Add(openTime)}
 	can := Program().Capabilities
-	can.GateMisses += " At the terminal: what you run with !, what you approve for good, and MCP tools that only read or that its settings approve. While the host is down it asks there about every command and patch."
+	can.GateMisses += " At the terminal: what you run with !, and what you approve for good. While the host is down it asks there about every command and patch."
 	out.Report(agent.Report{Capabilities: &can})
 	return d
 }
@@ -130,6 +133,11 @@ func (d *Driver) passedOver(n *notification, out *agent.Output) {
 // fromDesk takes the notifications that matter only with a terminal.
 func (d *Driver) fromDesk(f *rpc.Frame, n *notification, out *agent.Output) bool {
 	switch f.Method {
+	case DeskOpening:
+		if !d.Desk.Opening {
+			d.Desk.Opening = true
+			d.Request(out, rpc.Sent{Method: readConfig}, rpc.Object{"cwd": d.Cwd, "includeLayers": true})
+		}
 	case DeskOpened:
 		d.deskOpened(decode[Opened](f.Params), out)
 	case DeskPrompted: // its list of agents moves between threads without a word
@@ -186,7 +194,6 @@ func (d *Driver) follow(id string, out *agent.Output) {
 		d.Move(out, api.StateReady, api.Cause{Kind: "process", Event: "process_started"})
 		d.Request(out, rpc.Sent{Method: "model/list"}, rpc.Object{})
 		d.Request(out, rpc.Sent{Method: listFeatures}, rpc.Object{})
-		d.Request(out, rpc.Sent{Method: readConfig}, rpc.Object{"cwd": d.Cwd, "includeLayers": true})
 	}
 	if d.inTurn() {
 		d.began(out)

@@ -63,21 +63,23 @@ func (d *Driver) responded(f *rpc.Frame, out *agent.Output) bool {
 	switch {
 	case !ours:
 		return false
+	case d.Desk != nil && slices.Contains([]string{readConfig, listFolder, readFile, listHooks}, sent.Method):
+		if d.survey(sent.Method, f, out) {
+			if config := d.closing(out); d.holds(out) {
+				d.Notify(out, OpenWith, rpc.Object{"config": config})
+			}
+		}
 	case !d.Ready():
 		d.shake(sent.Method, f, out)
 	case sent.Method == "turn/start":
 		d.submitted(sent.Prompt, f, out)
-	case sent.Method == "model/list": // this and the next three are made only beside a terminal
+	case sent.Method == "model/list": // this and the next two are made only beside a terminal
 		model := d.Defaults.Model
 		d.listed(f.Result)
 		d.Defaults.Model = model
 	case sent.Method == listFeatures:
 		out.From(nil)
 		lacksTerminals(f.Result, out)
-	case slices.Contains([]string{readConfig, listFolder, readFile, listHooks}, sent.Method):
-		if d.survey(sent.Method, f, out) {
-			d.holds(out)
-		}
 	case sent.Method == updateSettings && f.Error != nil:
 		out.Notice(api.LevelWarning, "agent_notice", "The terminal did not take the new settings: "+text.Line(f.Error.Message, 500))
 	case sent.Method == listCommands:

@@ -56,7 +56,7 @@ func (d *Driver) describe(it *item) *rpc.Leave {
 	if call.Tool, call.Kind, call.Input = tool.Name, string(tool.Kind), tool.Input; tool.Kind == api.ToolAgent {
 		call.Kind, call.Input = string(api.ToolOther), nil // its prompt is prose, and its own calls are judged
 	}
-	return &rpc.Leave{Tool: tool, Call: call, Harmless: tool.Kind == api.ToolMCP && d.Desk == nil && d.Unasked.approves(it)}
+	return &rpc.Leave{Tool: tool, Call: call, Harmless: tool.Kind == api.ToolMCP && d.Unasked.approves(it)}
 }
 
 func mcpName(server, tool string) string { return "mcp__" + server + "__" + tool }

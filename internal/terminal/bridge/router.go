@@ -34,6 +34,7 @@ type router struct {
 	lastCall int
 	calls    map[string]call // the desk's requests, by the ids that the server knows
 	waiting  []*request      // the server's
+	opening  opening
 }
 
 type call struct {
@@ -54,8 +55,8 @@ type request struct {
 type frame struct {
 	rpc.Frame
 	about struct {
-		ThreadID            string
-		RequestID, Explains json.RawMessage
+		ThreadID                    string
+		RequestID, Explains, Config json.RawMessage
 	}
 }
 
@@ -126,6 +127,9 @@ func (r *router) show(q *request) {
 }
 
 func (r *router) showOverdue(now time.Time) {
+	if now.After(r.opening.until) {
+		r.open()
+	}
 	for _, q := range r.waiting {
 		if now.After(q.showAt) {
 			r.show(q)
@@ -191,6 +195,10 @@ func (r *router) fromDriver(line []byte) {
 	switch {
 	case f.Method == codex.ShowAtDesk:
 		r.show(r.find(f.about.RequestID))
+	case f.Method == codex.OpenWith:
+		rpc.Decode(f.about.Config, &r.opening.config)
+		r.opening.known = true
+		r.open()
 	case f.Method == codex.ClosePlan:
 		r.closePlan()
 	case f.Method == "":
@@ -221,6 +229,8 @@ func (r *router) fromDesk(line []byte) {
 		r.server <- with(line, nil)
 	case f.Method == "initialize" && r.hello != nil:
 		r.toDesk(encode(rpc.Object{"id": f.ID, "result": r.hello}))
+	case slices.Contains(opens, f.Method) && !r.opening.known:
+		r.hold(line)
 	default:
 		r.called(f, line)
 	}
@@ -233,7 +243,9 @@ func (r *router) called(f frame, line []byte) {
 	r.calls[strconv.Quote(id)] = call{id: f.ID, method: f.Method, desk: r.desk}
 	changes := rpc.Object{"id": id}
 	switch f.Method {
-	case "thread/start", "thread/resume", "thread/fork", "thread/settings/update", "turn/start":
+	case "thread/start", "thread/resume", "thread/fork":
+		changes["params"] = with(with(f.Params, codex.Asking()), rpc.Object{"config": with(f.about.Config, r.opening.config)})
+	case "thread/settings/update", "turn/start":
 		changes["params"] = with(f.Params, codex.Asking())
 	case "turn/settings/update": // which has no policy
 		changes["params"] = with(f.Params, rpc.Object{"approvalsReviewer": nil})

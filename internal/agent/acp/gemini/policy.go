@@ -56,6 +56,8 @@ func Survey(place agent.Place, out *agent.Output) (agent.Findings, *api.Failure)
 		return refuse("it takes no other administrator's policy beside " + managed[0])
 	case m.contained(s):
 		return refuse("its sandbox is a container, which does not have reins' policy. Set GEMINI_SANDBOX=false on the host")
+	case s.Tools.DisableLLMCorrection != nil && !*s.Tools.DisableLLMCorrection:
+		return refuse("it does not ask about an edit that fails, and its model may then mend and make it. Take tools.disableLLMCorrection out of its settings")
 	case strings.Contains(place.Dir, ","):
 		return refuse("it cannot be given a path with a comma, as reins' home has")
 	}

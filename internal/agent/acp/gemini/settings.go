@@ -22,6 +22,7 @@ import (
 type settings struct {
 	Tools struct {
 		Allowed, Core, Exclude, ConfirmationRequired []string
+		DisableLLMCorrection                         *bool
 		Sandbox                                      any
 	}
 	Security                      struct{ FolderTrust struct{ Enabled *bool } }
