@@ -2,6 +2,8 @@ package e2e_test
 
 import (
 	"database/sql"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/pg"
@@ -182,4 +185,43 @@ func TestDamage_ACutJournalEndsItsRun(t *testing.T) {
 	rig.Contains(t, m.Wait(id, 11).Stderr, "keeper_lost", "hole")
 	m.Must("send", id, "again")
 	m.Wait(id, 0)
+}
+
+// An older release may have left such a frame in either outbox.
+func TestDamage_AFrameThatCannotBeReadEndsOneRun(t *testing.T) {
+	if pg.Chosen() {
+		t.Skip("it edits SQLite's file")
+	}
+	m := startSplit(rig.WithStandIn(t))
+	up, down, sound := m.Run("work a own"), m.Run("work b own"), m.Run("work c own")
+	upAsk, downAsk, soundAsk := m.AwaitAsk(up), m.AwaitAsk(down), m.AwaitAsk(sound)
+	agents := []proc.Process{m.AgentProcess(up), m.AgentProcess(down)}
+	upRun, downRun := m.Session(up).Run, m.Session(down).Run
+	m.host.Kill()
+	m.Must("deny", downAsk.ID)
+	m.hub.Kill()
+
+	const head = `{"frame":"session","sessionId":"%s","seq":%d,"at":"x","payload":{"kind":"%s","a":%s}}`
+	hubDB := testkit.Must(sql.Open("sqlite", filepath.Join(m.Home, ".reins", "hub.db")))
+	hostDB := testkit.Must(sql.Open("sqlite", filepath.Join(m.Home, ".reins", "host.db")))
+	var seq int
+	testkit.Check(t, hubDB.QueryRow(`SELECT max(seq) FROM commands WHERE run = $1`, downRun).Scan(&seq))
+	testkit.Must(hubDB.Exec(`UPDATE commands SET frame = $3 WHERE run = $1 AND seq = $2`,
+		downRun, seq, fmt.Appendf(nil, head, downRun, seq, "reins_answer", testkit.Arrays(9999))))
+	testkit.Check(t, hostDB.QueryRow(`UPDATE runs SET checkpoint = CAST(json_set(CAST(checkpoint AS TEXT), '$.sent', (CAST(checkpoint AS TEXT) ->> 'sent') + 1) AS BLOB)
+		WHERE id = $1 RETURNING CAST(checkpoint AS TEXT) ->> 'sent'`, upRun).Scan(&seq))
+	testkit.Must(hostDB.Exec(`INSERT INTO outbox VALUES ($1, $2, '', $3)`, upRun, seq, fmt.Appendf(nil, head, upRun, seq, "reins_output", testkit.Arrays(9999))))
+	testkit.Check(t, errors.Join(hubDB.Close(), hostDB.Close()))
+
+	m.Hub()
+	proxy := rig.NewProxy(t, m.Addr)
+	m.Serve("host", "--hub", "http://"+proxy.Addr)
+	for i, id := range []string{up, down} {
+		testkit.Same(t, "the failure", m.AwaitStatus(id, api.StatusFailed).Failure.Code, "frame_refused")
+		testkit.Eventually(t, "the agent to end", func() bool { return !agents[i].Running() })
+	}
+	m.AwaitAskState(upAsk.ID, api.AskWithdrawn)
+	m.Must("approve", soundAsk.ID)
+	m.Wait(sound, 0)
+	testkit.Same(t, "links", proxy.Count("link_welcome"), 1)
 }

@@ -1,6 +1,9 @@
 package host
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -36,5 +39,28 @@ func TestCulprit_IsTheRunOfTheGoroutineThatFailed(t *testing.T) {
 		"": "",
 	} {
 		testkit.Same(t, trace, culprit(workers+trace), want)
+	}
+}
+
+func TestLineWatch_BlamesOnlyTwoDeathsOnOneLine(t *testing.T) {
+	dir := t.TempDir()
+	// slow handles a slow line as a new host would, and keeps what that host leaves if it dies on it.
+	slow := func(place int, dies bool) {
+		w, path := &lineWatch{dir: dir}, filepath.Join(dir, slowLineFile)
+		var left []byte
+		w.handle(place, func() {
+			w.note()
+			left = testkit.Must(os.ReadFile(path))
+		})
+		if dies {
+			testkit.Check(t, os.WriteFile(path, left, 0o600))
+		}
+	}
+	for _, step := range []struct {
+		place        int
+		dies, blamed bool
+	}{{1, true, false}, {1, false, false}, {2, true, false}, {1, false, false}, {2, true, true}} {
+		slow(step.place, step.dies)
+		testkit.Same(t, fmt.Sprintf("after %+v", step), crashedHost(dir), step.blamed)
 	}
 }

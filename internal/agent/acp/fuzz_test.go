@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/reins/reins/internal/agent"
@@ -14,7 +15,7 @@ func FuzzLine(f *testing.F) {
 		asks("c", `"kind":"execute","rawInput":{"command":"make","a":NESTED}`),
 	)
 	f.Fuzz(func(t *testing.T, line string) {
-		story := append(opening[:len(opening):len(opening)], " "+line, result(3, endTurn))
+		story := slices.Concat(opening, []string{" " + line, result(3, endTurn)})
 		linktest.Carries(t, run(t, generic, agent.Launch{}, true, story).Reports)
 	})
 }

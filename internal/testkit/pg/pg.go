@@ -120,7 +120,8 @@ func (s *Server) run(program string, args ...string) error {
 func (s *Server) Resume() error {
 	_, port, _ := net.SplitHostPort(s.Addr)
 	return s.run("pg_ctl", "start", "--log", filepath.Join(s.dir, "log"), "--options",
-		"-p "+port+" -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300 -c shared_buffers=64MB -c fsync="+strconv.FormatBool(s.synced))
+		"-p "+port+" -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300 -c shared_buffers=64MB -c fsync="+strconv.FormatBool(s.synced)+
+			" -c authentication_timeout=10s") // a stop waits as long for a client that has stalled before its first word
 }
 
 // Crash ends the server with no checkpoint, so that it has to recover.
