@@ -99,7 +99,7 @@ func (r *relayRig) start(ctx context.Context) (err error) {
 	}
 	socket := filepath.Join(r.home, "tmux")
 	if err := r.spawn("tmux", "-f", "/dev/null", "-S", socket, "new-session", "-d", "-x", "160", "-y", "50",
-		"bash", "-c", `(exec -a claude yes "$0"); :`, strings.Join(lines, "\n")); err != nil {
+		"bash", "-c", `stty -icanon; printf '\033[?1049h'; (exec -a claude yes "$0"); :`, strings.Join(lines, "\n")); err != nil {
 		return err
 	}
 	return until(ctx, 50*time.Millisecond, func() error {

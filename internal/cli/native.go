@@ -52,10 +52,19 @@ func (a *app) nativeCommand(name, title string, start func(context.Context, nati
 			}
 			path, err := exec.LookPath("tmux")
 			if _, inTmux := os.LookupEnv("TMUX"); inTmux || err != nil || !a.style().Terminal() {
+				a.leaveAlternateScreen(cmd.Context(), n.from.Pane)
 				return start(cmd.Context(), n, own)
 			}
 			return inOwnTmux(path, append([]string{name}, args...))
 		},
+	}
+}
+
+// leaveAlternateScreen puts right a pane in which a killed program has left the shell on its own screen.
+// The live terminal would take all of that screen for the agent's.
+func (a *app) leaveAlternateScreen(ctx context.Context, pane tmux.Pane) {
+	if view, err := pane.View(ctx); err == nil && view.Alternate && a.style().Terminal() {
+		fmt.Fprint(a.stdout, "\x1b[?1049l")
 	}
 }
 

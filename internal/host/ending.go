@@ -9,6 +9,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/keeper"
+	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/sqldb"
 )
 
@@ -117,6 +118,7 @@ func (r *run) forget(ctx context.Context) error {
 	h.mu.Lock()
 	delete(h.runs, r.id)
 	h.mu.Unlock()
+	link.Signal(h.scrubDue)
 	h.removeFolder(ctx, r.id)
 	close(r.gone)
 	return nil

@@ -62,6 +62,7 @@ type Host struct {
 
 	configuration configuration
 	room          room
+	scrubDue      chan struct{}
 	crashes       *crashLog
 	catalogues    catalogues
 	working       slots    // of the hub's requests
@@ -87,6 +88,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		machine:  machine,
 		programs: configured(opts.Config.Agents),
 		process:  ids.New(),
+		scrubDue: make(chan struct{}, 1),
 		working:  make(slots, maxWorking),
 		runs:     map[string]*run{},
 	}
@@ -114,6 +116,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer stop()
 	// Now, before an upgrade can replace the file. A failure is reported by the run that needs it.
 	h.workers.Go(func() { _, _ = h.exe() })
+	h.workers.Go(func() { h.scrub(inner) })
 	if err := h.adopt(inner); err != nil {
 		return err
 	}

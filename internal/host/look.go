@@ -48,6 +48,7 @@ func (a *attendant) look(ctx context.Context, cmd *command) (more bool) {
 		reading, err := typist.Look(ctx, a.target())
 		if err == nil {
 			sight = sightOf(reading)
+			a.trimScreen(ctx, sight.Ask)
 		} else if !errors.Is(err, typist.ErrGone) { // what it showed last stands
 			return more
 		}

@@ -64,6 +64,7 @@ func (r *run) frames() ([]link.Stored, error) {
 			report.Judged.Call = r.place(report.Judged.Call)
 		}
 	}
+	maskReports(r.knownSecrets(), &s.Output)
 	r.cp.Sent++
 	frame, err := link.Encode(r.id, r.cp.Sent, &link.Output{Reports: s.Reports})
 	if err != nil {

@@ -136,6 +136,8 @@ func paneFailure(err error) *api.Failure {
 		return nil
 	case errors.Is(err, mirror.ErrAway):
 		return noTerminal("The agent has exited or is suspended, so its pane is neither shown nor typed into.")
+	case errors.Is(err, mirror.ErrHidden):
+		return noTerminal("The pane may show a shell's text just now, so it is hidden until the agent draws its own.")
 	case errors.Is(err, tmux.ErrNoPane):
 		return noTerminal("The agent's pane has been closed.")
 	}
@@ -160,7 +162,21 @@ func (h *Host) view(ctx context.Context, run string) (tmux.View, *api.Failure) {
 		return tmux.View{}, failure
 	}
 	view, err := agent.View(ctx)
-	return view, paneFailure(err)
+	if r := h.run(run); r != nil {
+		for y, row := range view.Rows {
+			view.Rows[y] = r.secrets.set.Load().Cover(row)
+		}
+		return view, paneFailure(err)
+	}
+	return tmux.View{}, paneFailure(mirror.ErrAway)
+}
+
+// trimScreen leaves on a card only what the live terminal would show, as the rest may be a shell's.
+func (r *run) trimScreen(ctx context.Context, ask *api.Ask) {
+	if ask != nil && ask.Dialog != nil && ask.Dialog.Screen != "" {
+		view, _ := r.host.view(ctx, r.id) // which is empty if nothing may be shown
+		ask.Dialog.Screen = mirror.Text(view)
+	}
 }
 
 // typeKeys checks the host's own setting, whatever the hub believes of it.

@@ -48,6 +48,8 @@ type run struct {
 	entry    atomic.Pointer[wire.SessionEntry]
 	folder   atomic.Pointer[string] // where it works; never nil
 
+	secrets   runSecrets
+	deltas    deltaMasker
 	cp        checkpoint
 	driver    agent.Driver
 	journal   *keeper.Reader
@@ -65,7 +67,7 @@ type run struct {
 
 func (h *Host) newRun(id string, cp checkpoint) *run {
 	r := &run{
-		host: h, id: id, key: id, plain: cp.Plain != nil, dir: RunDir(h.Home, id), session: cp.Session, cp: cp,
+		host: h, id: id, key: id, plain: cp.Plain != nil, dir: RunDir(h.Home, id), session: cp.Session, cp: cp, deltas: deltaMasker{},
 		commands: make(chan command), poke: make(chan struct{}, 1), ended: make(chan struct{}), gone: make(chan struct{}),
 	}
 	if r.seated = cp.Driver != nil && cp.Terminal == nil; r.plain {

@@ -231,16 +231,19 @@ func (r *run) resend() error {
 }
 
 func (r *run) sendDeltas() {
-	size := 0
-	for _, delta := range r.step.Deltas {
+	if r.plain {
+		return
+	}
+	deltas, size := r.deltas.mask(r.knownSecrets(), &r.step.Output), 0
+	for _, delta := range deltas {
 		size += len(delta.Text) + len(delta.Block) + len(delta.Parent)
 	}
 	if size > 2*stepBytes { // hundreds of batches may wait for the link
 		return
 	}
-	if c := r.host.connection(); c != nil && len(r.step.Deltas) > 0 && !r.plain {
+	if c := r.host.connection(); c != nil && len(deltas) > 0 {
 		select {
-		case c.deltas <- &link.Deltas{Run: r.id, Deltas: r.step.Deltas}:
+		case c.deltas <- &link.Deltas{Run: r.id, Deltas: deltas}:
 		default: // the link is behind, and the events will have it all
 		}
 	}

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/plain"
+	"github.com/reins/reins/internal/secret"
 	"github.com/reins/reins/internal/text"
 	"github.com/reins/reins/internal/transcript"
 	wire "github.com/reins/reins/wire/link"
@@ -37,14 +39,14 @@ func (h *Host) tailTranscript(ctx context.Context, request *wire.TranscriptTail)
 
 // titles says what transcripts are about, but for those outside the roots: they are none of the hub's business.
 func (h *Host) titles(ctx context.Context, entries []wire.TranscriptEntry) map[string]string {
-	titles := map[string]string{}
+	titles, secrets := map[string]string{}, secret.FromEnv(h.variables())
 	for _, entry := range entries {
 		if ctx.Err() != nil {
 			break
 		}
 		if title, cwd := h.titleOf(entry); title != "" {
 			if _, outside := h.checkFolder(cwd); outside == nil {
-				titles[entry.SessionID] = text.Line(title, 200)
+				titles[entry.SessionID] = text.Line(secrets.Mask(title), 200)
 			}
 		}
 	}
@@ -105,7 +107,11 @@ func (h *Host) deliverBulk(ctx context.Context, request *wire.BulkRequest) wire.
 	}
 	from := min(request.FromOffset, info.Size())
 	if req.ContentLength = info.Size() - from; req.ContentLength > 0 {
-		req.Body = io.NopCloser(io.NewSectionReader(f, from, req.ContentLength))
+		var body io.Reader = io.NewSectionReader(f, from, req.ContentLength)
+		if c := h.connection(); c == nil || !c.conn.Plain { // a plain controller gets the file as it is
+			body = &maskedTranscript{secrets: secret.FromEnv(h.variables()), from: bufio.NewReader(body)}
+		}
+		req.Body = io.NopCloser(body)
 	}
 	req.Header.Set("Content-Type", "application/octet-stream")
 	req.Header.Set("X-Delivery-Id", request.DeliveryID)

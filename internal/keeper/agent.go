@@ -135,6 +135,11 @@ func (a *agent) supervise(j *journal, stop <-chan os.Signal) (Status, error) {
 	stopped := false
 	select {
 	case <-a.exited:
+		j.outwaitDisk()
+		go func() { // it ends with the process
+			<-stop
+			j.stopping()
+		}()
 	case <-stop:
 		j.stopping()
 		// Without a subreaper, children are known only by their parent.

@@ -17,7 +17,7 @@ const (
 	stopRoom = 1 << 20
 
 	diskRetry = 100 * time.Millisecond
-	// lastRetries bounds how long a failing disk holds up a finished keeper.
+	// lastRetries bounds how long a failing disk holds up a keeper that has been told to stop.
 	lastRetries = 50
 )
 
@@ -37,7 +37,8 @@ type journal struct {
 	end      int64
 	extra    int64 // room granted past the cap
 	draining bool  // the agent is gone, so nothing waits for room
-	retries  int   // spent since draining began
+	patient  bool  // the last output waits for the disk for as long as it takes
+	retries  int   // spent since draining began, and patience ended
 	buf      []byte
 }
 
@@ -84,7 +85,7 @@ func (j *journal) append(kind byte, data []byte) error {
 		if !failed {
 			log.Printf("write journal: %v", err)
 		}
-		if j.draining {
+		if j.draining && !j.patient {
 			if j.retries++; j.retries > lastRetries {
 				return err
 			}
@@ -147,11 +148,18 @@ func (j *journal) trim(pos int64) {
 	j.room.Broadcast()
 }
 
+// outwaitDisk keeps the last words of an agent that has exited by itself, however long the disk is full, until a stop.
+func (j *journal) outwaitDisk() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.patient = true
+}
+
 // stopping grants stopRoom.
 func (j *journal) stopping() {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.extra = stopRoom
+	j.extra, j.patient = stopRoom, false
 	j.room.Broadcast()
 }
 

@@ -40,6 +40,9 @@ type Process struct {
 // Args returns the arguments that a process was started with, or none if we may not inspect it.
 func Args(pid int) []string { return args(pid) }
 
+// Environ returns the variables that a process was started with, or none if we may not inspect it.
+func Environ(pid int) []string { return environ(pid) }
+
 // Getenv returns a variable that a process was started with.
 func Getenv(pid int, name string) string {
 	for _, entry := range environ(pid) {

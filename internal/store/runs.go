@@ -91,13 +91,30 @@ func (tx *Tx) Command(run *Run, payload wire.Payload) int64 {
 	return run.Commands
 }
 
-// ReplaceCommands puts payload in the place of each frame that waits for a run, but for its start.
-func (tx *Tx) ReplaceCommands(run *Run, payload wire.Payload) {
-	for seq := max(run.Acked, 1) + 1; seq <= run.Commands && !run.Ended; seq++ {
+// ReplaceCommands puts other frames in the place of those that wait for a run: start for its start, and rest for each
+// of the others. A plain host keeps its start, as it has none that would do nothing.
+func (tx *Tx) ReplaceCommands(run *Run, start, rest wire.Payload) {
+	for seq := run.Acked + 1; seq <= run.Commands && !run.Ended; seq++ {
+		payload := rest
+		if seq == 1 && run.Plain != nil {
+			continue
+		} else if seq == 1 && tx.waitsToStart(run) {
+			payload = start
+		}
 		frame, err := link.Encode(run.ID, seq, payload)
 		tx.Fail(err)
 		tx.tx.Exec(`UPDATE commands SET frame = $3 WHERE run = $1 AND seq = $2`, run.ID, seq, frame)
 	}
+}
+
+// waitsToStart is false for a run that its host has made for a terminal, whose first frame is like any other.
+func (tx *Tx) waitsToStart(run *Run) bool {
+	var data []byte
+	tx.Fail(tx.sql.Get([]any{&data}, `SELECT frame FROM commands WHERE run = $1 AND seq = 1`, run.ID))
+	frame, err := link.Decode(data)
+	tx.Fail(err)
+	_, starts := frame.Payload.(*link.Start)
+	return starts
 }
 
 // AckCommands drops what the host has stored. The caller saves the run.

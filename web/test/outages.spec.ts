@@ -130,7 +130,7 @@ test("what is unsent or half written outlives a reload without the hub", async (
 
   await page.getByLabel("Attach files").setInputFiles(m.write("notes.txt", "ATTACHED-WORDS"));
   await composer(page).fill("DRAFT-WORDS");
-  await expect(page.getByRole("link", { name: "notes.txt" })).toBeVisible();
+  await expect(button(page, "notes.txt")).toBeVisible();
   await m.kill();
   await page.reload();
   await expect(page.getByText("Waiting for the hub")).toBeVisible();

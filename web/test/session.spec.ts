@@ -48,7 +48,7 @@ test("a message that is refused can be edited", async ({ page, m }) => {
   await page
     .getByLabel("Attach files")
     .setInputFiles({ name: "big.txt", mimeType: "text/plain", buffer: Buffer.alloc(5 << 20, "a") });
-  await expect(page.getByRole("link", { name: "big.txt" })).toBeVisible();
+  await expect(button(page, "big.txt")).toBeVisible();
   await send(page, "read this");
   await expect(bubble(page, "read this")).toContainText(/failed · .*4 MiB text/);
   await button(page, "Edit").click();

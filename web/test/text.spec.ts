@@ -1,6 +1,6 @@
 // Text from agents and people stays text, and no amount of it stops the page.
 import { lex } from "../src/ui/lex";
-import { bubble, card, expect, says, send, transcript } from "./machine";
+import { bubble, button, card, expect, says, send, transcript } from "./machine";
 import { test } from "./servers";
 
 test("markup, script links and remote images stay inert", async ({ page, m, serve }) => {
@@ -28,7 +28,7 @@ test("markup, script links and remote images stay inert", async ({ page, m, serv
   await expect(card(page).locator(".path")).toHaveText(name);
   await expect(page.locator(".hljs-name").first()).toBeAttached();
   await page.getByLabel("Attach files").setInputFiles({ name, mimeType: "text/html", buffer: Buffer.from(html) });
-  await expect(page.getByRole("link", { name })).toBeVisible();
+  await expect(button(page, name)).toBeVisible();
   await send(page, `mine ${html}`);
   await expect(bubble(page, `mine ${html}`)).toContainText("queued");
   await inert("[image: a picture]");

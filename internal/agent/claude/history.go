@@ -165,6 +165,10 @@ func (h *History) Tell(e *Entry, line []byte, out *agent.Output) {
 			delete(h.calls, c.ToolUseID)
 			ev := api.Event{Kind: api.EventToolResult, Tool: &api.Tool{ID: c.ToolUseID, Name: name, Kind: KindOf(name), Failed: c.IsError}}
 			ev.Text, ev.Images = flatten(c.Content, out)
+			if hasTypedSecret(line) {
+				ev.Text = withheld
+				out.From(nil)
+			}
 			out.Event(ev)
 		}
 	}

@@ -7,15 +7,19 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/secret"
+	"github.com/reins/reins/internal/text"
 )
 
 // alertLength keeps an alert within the 4 KB of a push message, even if every character needs an escape.
 const alertLength = 300
 
-// tell stores an occasion to tell people of.
+// tell stores an occasion to tell people of. It goes to other parties and to lock screens, so it holds no secret.
 func (e *edit) tell(kind api.AlertKind, body, ask string) {
+	// Before it is cut to length, which could take away what marks a secret as one.
+	body = secret.Redact(text.Head(body, 8<<10))
 	alert := api.Alert{
-		ID: ids.New(), Kind: kind, Title: cmp.Or(Name(e.s.Title), "Session "+e.s.ID), Body: printable(body, alertLength),
+		ID: ids.New(), Kind: kind, Title: cmp.Or(Name(secret.Redact(e.s.Title)), "Session "+e.s.ID), Body: printable(body, alertLength),
 		Session: e.s.ID, Ask: ask, Route: "#/s/" + e.s.ID, At: e.now,
 	}
 	if ask != "" {

@@ -115,7 +115,8 @@ func (e *edit) giveUp(c Caller, action, why string) {
 	if e.run.Plain != nil {
 		blank = &wire.SessionCancel{}
 	}
-	e.tx.ReplaceCommands(e.run, blank) // prompts and answers that wait for an offline host
+	// What waits for an offline host goes now. A start without a folder starts nothing.
+	e.tx.ReplaceCommands(e.run, &link.Start{Session: e.s.ID, Agent: e.s.Agent}, blank)
 	grants, err := e.tx.GrantsOf(e.s.ID)
 	e.tx.Fail(err)
 	for _, g := range grants {

@@ -38,7 +38,7 @@ func TestAgent_OnlyWhileItIsInFront(t *testing.T) {
 	m, ctx := rig.Bare(t), t.Context()
 	desk, got := m.Shell(60, 10), filepath.Join(t.TempDir(), "got")
 	const keys = "a;#{pane_id}\r\n\x00\x03\x1b[A語"
-	program := desk.Launch("sh", "-c", "stty raw -echo; echo ready; head -c 22 >"+got+"; stty sane; echo read; exec cat")
+	program := desk.Launch("sh", "-c", `stty raw -echo; printf '\033[?1049hready\r\n'; head -c 22 >`+got+"; stty sane -icanon; echo read; exec cat")
 	agent := mirror.Agent{Pane: desk.Pane(), Process: program.Process}
 	desk.Await("ready")
 

@@ -2,7 +2,8 @@
 //
 // The picture is drawn from tmux's own copy of the screen, so it costs the same
 // however much the agent prints, and of the agent's escapes only colours are in
-// it. Nothing is shown or typed unless the agent is the program in front.
+// it. Nothing is shown or typed unless the agent is the program in front, and
+// nothing is shown that a shell may have written.
 package mirror
 
 import (

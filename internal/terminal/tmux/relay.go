@@ -16,19 +16,21 @@ type View struct {
 	CursorX, CursorY int
 	Cursor           bool // it is shown
 	CursorKeys       bool // arrows are sent in their application form
+	Alternate        bool // the program has a screen of its own, in front of the shell's
 	PID              int  // of the program that tmux started in it
+	TTY              string
 }
 
 // View attaches no client, so it changes nothing for those who are attached.
 func (p Pane) View(ctx context.Context) (v View, err error) {
 	out, err := p.run(ctx, "",
-		[]string{"display-message", "-p", "#{pane_width} #{cursor_x} #{cursor_y} #{?cursor_flag,1,0} #{?keypad_cursor_flag,1,0} #{pane_pid}"},
+		[]string{"display-message", "-p", "#{pane_width} #{cursor_x} #{cursor_y} #{?cursor_flag,1,0} #{?keypad_cursor_flag,1,0} #{?alternate_on,1,0} #{pane_pid} #{pane_tty}"},
 		[]string{"capture-pane", "-p", "-e", "-N"})
 	if err != nil {
 		return v, err
 	}
 	lines := strings.Split(strings.TrimSuffix(out, "\n"), "\n")
-	if _, err := fmt.Sscan(lines[0], &v.Width, &v.CursorX, &v.CursorY, &v.Cursor, &v.CursorKeys, &v.PID); err != nil {
+	if _, err := fmt.Sscan(lines[0], &v.Width, &v.CursorX, &v.CursorY, &v.Cursor, &v.CursorKeys, &v.Alternate, &v.PID, &v.TTY); err != nil {
 		return v, fmt.Errorf("view pane %s: tmux answered %q", p.ID, lines[0])
 	}
 	v.Rows = lines[1:]

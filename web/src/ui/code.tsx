@@ -14,8 +14,24 @@ const hidden = /((?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800])/
 /** An element for each of very many would freeze the page. */
 const mostMarks = 500;
 
-/** Text in which every character can be seen. */
+/** What a host puts in the place of a secret. */
+const masked = /(‹masked(?: \w+)?›)/;
+
+/** Text in which every character can be seen, and so can each place where a secret was taken out. */
 export function Revealed({ text }: { text: string }): JSX.Element {
+  const parts = text.split(masked);
+  if (parts.length === 1 || parts.length > 2 * mostMarks || text.split(hidden, 2 * mostMarks + 1).length > 2 * mostMarks) {
+    return <Characters text={text} />;
+  }
+  const secret = (mark: string): JSX.Element => (
+    <mark class="masked" title="A secret of the agent's. The call has its real value here.">
+      {mark}
+    </mark>
+  );
+  return <>{parts.map((part, i) => (i % 2 ? secret(part) : <Characters text={part} />))}</>;
+}
+
+function Characters({ text }: { text: string }): JSX.Element {
   const name = (char: string): string => `U+${char.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
   const parts = text.split(hidden);
   if (parts.length > 2 * mostMarks) return <>{parts.map((part, i) => (i % 2 ? `‹${name(part)}›` : part)).join("")}</>;

@@ -1,0 +1,228 @@
+package host
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"reflect"
+	"strings"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/secret"
+	"github.com/reins/reins/internal/transcript"
+)
+
+// maskReports takes secrets out of all that a step tells the hub. What it writes to the agent stays as it is.
+func maskReports(secrets *secret.Set, out *agent.Output) {
+	if secrets == nil {
+		return
+	}
+	m := masker{secrets, out, map[string]*api.Blob{}}
+	for i, report := range out.Reports {
+		if report.Found != nil || report.Facts != nil { // the hub sends their folder and ids back
+			continue
+		}
+		masked, changed := m.mask(reflect.ValueOf(report))
+		if !changed {
+			continue
+		}
+		out.Reports[i] = masked.Interface().(agent.Report)
+		// A grant with a mark in it would cover nothing.
+		if ev := out.Reports[i].Event; ev != nil && ev.Ask != nil && ev.Ask.Similar != report.Event.Ask.Similar {
+			ev.Ask.Similar = nil
+		}
+	}
+	for id := range m.replaced {
+		delete(out.Blobs, id)
+	}
+}
+
+// masker goes through every member of a report, so that none that is added later can be forgotten.
+type masker struct {
+	secrets  *secret.Set
+	out      *agent.Output
+	replaced map[string]*api.Blob // by the id that each had
+}
+
+// mask returns a masked copy of v, or else v. It never writes to v, parts of which the driver still holds.
+func (m masker) mask(v reflect.Value) (_ reflect.Value, changed bool) {
+	switch {
+	case v.IsZero():
+	case v.Type() == reflect.TypeFor[api.Blob]():
+		if blob := m.maskBlob(v.Interface().(api.Blob)); blob != nil {
+			return reflect.ValueOf(*blob), true
+		}
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		doc := string(v.Bytes())
+		if masked := m.secrets.MaskJSON(doc); masked != doc {
+			return reflect.ValueOf(json.RawMessage(masked)), true
+		}
+	case v.Kind() == reflect.String:
+		if masked := m.maskText(v.String()); masked != v.String() {
+			return reflect.ValueOf(masked).Convert(v.Type()), true
+		}
+	case v.Kind() == reflect.Pointer:
+		if masked, changed := m.mask(v.Elem()); changed {
+			pointer := reflect.New(masked.Type())
+			pointer.Elem().Set(masked)
+			return pointer, true
+		}
+	case v.Kind() == reflect.Struct:
+		return m.maskStruct(v)
+	case v.Kind() == reflect.Slice:
+		return m.maskSlice(v)
+	case v.Kind() == reflect.Map:
+		return m.maskMap(v)
+	}
+	return v, false
+}
+
+func (m masker) maskStruct(v reflect.Value) (_ reflect.Value, changed bool) {
+	for i := range v.NumField() {
+		if !v.Field(i).CanInterface() {
+			continue
+		}
+		if masked, ok := m.mask(v.Field(i)); ok {
+			if !changed {
+				clone := reflect.New(v.Type()).Elem()
+				clone.Set(v)
+				v, changed = clone, true
+			}
+			v.Field(i).Set(masked)
+		}
+	}
+	return v, changed
+}
+
+func (m masker) maskSlice(v reflect.Value) (_ reflect.Value, changed bool) {
+	for i := range v.Len() {
+		if masked, ok := m.mask(v.Index(i)); ok {
+			if !changed {
+				v, changed = reflect.AppendSlice(reflect.Zero(v.Type()), v), true
+			}
+			v.Index(i).Set(masked)
+		}
+	}
+	return v, changed
+}
+
+func (m masker) maskMap(v reflect.Value) (_ reflect.Value, changed bool) {
+	clone := reflect.MakeMap(v.Type())
+	for key, value := range v.Seq2() {
+		masked, ok := m.mask(value)
+		clone.SetMapIndex(key, masked)
+		changed = changed || ok
+	}
+	return clone, changed
+}
+
+// maskText looks into the strings of JSON first, such as an agent's own line, where a secret may be escaped.
+func (m masker) maskText(s string) string {
+	if strings.HasPrefix(s, "{") {
+		s = m.secrets.MaskJSON(s)
+	}
+	return m.secrets.Mask(s)
+}
+
+// maskBlob returns the blob that takes the place of one that holds a secret, and else nil.
+func (m masker) maskBlob(blob api.Blob) *api.Blob {
+	if done := m.replaced[blob.ID]; done != nil || strings.HasPrefix(blob.MediaType, "image/") {
+		return done
+	}
+	body, mask := string(m.out.Blobs[blob.ID]), m.maskText
+	if blob.MediaType == "application/json" {
+		mask = m.secrets.MaskJSON
+	}
+	masked := mask(body)
+	if masked == body {
+		return nil
+	}
+	m.replaced[blob.ID] = m.out.Blob([]byte(masked), blob.MediaType)
+	return m.replaced[blob.ID]
+}
+
+// maxStreams bounds the blocks that are followed at once, as one that is cut short has no last event.
+const maxStreams = 256
+
+// deltaMasker masks text as it is written, where a secret comes in many pieces.
+type deltaMasker map[string]*maskedStream // by block
+
+type maskedStream struct {
+	taken, given int    // bytes
+	held         string // which may be the start of a secret
+}
+
+// mask returns the deltas that can be shown. Those of a block whose start it has not seen are dropped, as any delta may be.
+func (d deltaMasker) mask(secrets *secret.Set, out *agent.Output) (shown []api.Delta) {
+	if secrets == nil {
+		return out.Deltas
+	}
+	for _, delta := range out.Deltas {
+		if delta.Offset == 0 {
+			if len(d) >= maxStreams {
+				clear(d)
+			}
+			d[delta.Block] = new(maskedStream)
+		}
+		s := d[delta.Block]
+		if s == nil || s.taken != delta.Offset {
+			continue
+		}
+		s.taken, s.held = s.taken+len(delta.Text), s.held+delta.Text
+		settled := secrets.Settled(s.held)
+		delta.Offset, delta.Text, s.held = s.given, secrets.Mask(s.held[:settled]), s.held[settled:]
+		if s.given += len(delta.Text); delta.Text != "" {
+			shown = append(shown, delta)
+		}
+	}
+	for _, report := range out.Reports {
+		if report.Event != nil {
+			delete(d, report.Event.Block)
+		}
+	}
+	return shown
+}
+
+// unmaskChoices gives the agent back its own options, where a person has chosen one that was shown masked.
+func unmaskChoices(secrets *secret.Set, answer api.Answer) api.Answer {
+	for _, values := range answer.Answers {
+		for i, value := range values {
+			values[i] = secrets.Unmask(value)
+		}
+	}
+	return answer
+}
+
+// maskedTranscript reads a transcript with its secrets masked, at the same length.
+type maskedTranscript struct {
+	secrets *secret.Set
+	from    *bufio.Reader
+	line    bytes.Reader
+	long    bool // the line is too long for a hub to import, so only its length is passed on
+}
+
+func (t *maskedTranscript) Read(p []byte) (int, error) {
+	if t.line.Len() > 0 {
+		return t.line.Read(p)
+	}
+	var line []byte
+	err := bufio.ErrBufferFull
+	for errors.Is(err, bufio.ErrBufferFull) && len(line) <= transcript.MaxLineBytes {
+		var part []byte
+		part, err = t.from.ReadSlice('\n')
+		line = append(line, part...)
+	}
+	unfinished := errors.Is(err, bufio.ErrBufferFull)
+	if err != nil && !unfinished && (len(line) == 0 || !errors.Is(err, io.EOF)) {
+		return 0, err
+	}
+	if t.long || unfinished {
+		copy(line, bytes.Repeat([]byte("*"), len(bytes.TrimSuffix(line, []byte("\n")))))
+	}
+	t.long = unfinished
+	t.line.Reset(t.secrets.MaskLine(line))
+	return t.line.Read(p)
+}

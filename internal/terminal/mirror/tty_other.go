@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package mirror
+
+func takesKeys(string) bool { return false }
