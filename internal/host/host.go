@@ -116,10 +116,10 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer stop()
 	// Now, before an upgrade can replace the file. A failure is reported by the run that needs it.
 	h.workers.Go(func() { _, _ = h.exe() })
-	h.workers.Go(func() { h.scrub(inner) })
 	if err := h.adopt(inner); err != nil {
 		return err
 	}
+	h.workers.Go(func() { h.scrub(inner) })
 	h.workers.Go(func() {
 		opts.Hooks.Serve(inner, func(ctx context.Context, call control.Call) (any, func(bool)) { return h.answerHook(ctx, inner, call) })
 	})

@@ -17,7 +17,7 @@ const alertLength = 300
 // tell stores an occasion to tell people of. It goes to other parties and to lock screens, so it holds no secret.
 func (e *edit) tell(kind api.AlertKind, body, ask string) {
 	// Before it is cut to length, which could take away what marks a secret as one.
-	body = secret.Redact(text.Head(body, 8<<10))
+	body = secret.Redact(text.Head(body, 2<<10))
 	alert := api.Alert{
 		ID: ids.New(), Kind: kind, Title: cmp.Or(Name(secret.Redact(e.s.Title)), "Session "+e.s.ID), Body: printable(body, alertLength),
 		Session: e.s.ID, Ask: ask, Route: "#/s/" + e.s.ID, At: e.now,
