@@ -137,6 +137,7 @@ func (c *connection) read(ctx, runCtx context.Context) error {
 				return err
 			}
 			link.Signal(c.changed)
+			link.Signal(c.host.scrubDue) // the grants of a removed session have just gone
 		case *link.Spent:
 			if err := c.host.rules.setCalendar(*p); err != nil && !c.host.foundFull(err) {
 				return err

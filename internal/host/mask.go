@@ -81,7 +81,7 @@ func (m masker) mask(v reflect.Value) (_ reflect.Value, changed bool) {
 }
 
 func (m masker) maskStruct(v reflect.Value) (_ reflect.Value, changed bool) {
-	for i := range v.NumField() {
+	for i := range v.NumField() { //nolint:modernize // Fields allocates for each, and this runs on every event
 		if !v.Field(i).CanInterface() {
 			continue
 		}
