@@ -61,6 +61,28 @@ func (all Restrictions) OnImages() Restrictions {
 	})
 }
 
+// OnArguments returns those that any command could meet, by naming a file.
+func (all Restrictions) OnArguments() Restrictions {
+	return all.where(func(r api.Rule) bool {
+		return r.Path != "" && (r.Tool == "read" || len(Restrictions{r}.OnTool("Bash", "shell")) > 0)
+	})
+}
+
+// OpensFiles reports whether a command that starts with these words is known to show, copy or change a file that follows them.
+func OpensFiles(start []string) bool {
+	name, last := word{text: start[0]}.name(), start[len(start)-1]
+	_, known := usages[name]
+	switch {
+	case interpreter.MatchString(name): // unless it has its script
+		return len(start) == 1 || strings.HasPrefix(last, "-")
+	case name == "git":
+		return len(start) == 1 || listed("diff grep", start[1])
+	case listed("gh glab hg jj make go ls du tree", name):
+		return false
+	}
+	return known || listed(readers, name) || listed(writers, name)
+}
+
 func (all Restrictions) where(fits func(api.Rule) bool) Restrictions {
 	return slices.DeleteFunc(slices.Clone(all), func(r api.Rule) bool { return !fits(r) })
 }

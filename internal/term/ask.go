@@ -141,7 +141,7 @@ func (s Style) toolInFull(gutter string, tool api.Tool) []string {
 			if text = compact.String(); tool.Diff != "" && (text == "false" || name == "changes" || name == "files") { // the diff is made from those two
 				continue
 			}
-		} else if tool.Diff != "" || text != "" && (text == tool.Command || text == tool.Path) {
+		} else if remark := name == "title" || name == "details"; tool.Diff != "" && !remark || text != "" && (text == tool.Command || text == tool.Path) {
 			continue
 		}
 		add(ink, name+": "+text)

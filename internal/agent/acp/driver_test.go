@@ -194,6 +194,14 @@ func TestOnlyAPersonAllowsWhatIsNotShown(t *testing.T) {
 	}
 }
 
+func TestACardHasAllThatIsKnown(t *testing.T) {
+	tool := firstAsk(play(t, generic, agent.Launch{}, append(opening, asks("c", `"kind":"execute","title":"make all","rawInput":{"title":"its own"},`+
+		`"locations":[{"path":"/w/Makefile"}],"content":[{"type":"content","content":{"type":"text","text":"in sub"}}]`))...)).Tool
+	if want := `{"details":"in sub","locations":["/w/Makefile"],"title":"its own","title_":"make all"}`; string(tool.Input) != want {
+		t.Errorf("its input is %s", tool.Input)
+	}
+}
+
 func TestTheReasonForADenialReachesTheAgent(t *testing.T) {
 	denied := slices.Concat(opening, []string{asks("c", `"title":"t"`), "deny ask-1", status("c", "failed")})
 	out := play(t, generic, agent.Launch{}, append(slices.Clip(denied), result(3, endTurn), says("ok"), result(4, endTurn))...)

@@ -2,8 +2,14 @@ package codex
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/rpc"
+	"github.com/reins/reins/internal/gate"
 )
 
 func TestAllowedPrefixes(t *testing.T) {
@@ -32,6 +38,29 @@ prefix_rule(pattern=["bash", "-lc", "echo \"a\"\n"], not_match=[])`: "[[bash -lc
 		prefixes, ok := allowedPrefixes(source)
 		if got := map[bool]string{true: fmt.Sprint(prefixes), false: "unknown"}[ok]; got != want {
 			t.Errorf("%s\ngives %s, want %s", source, got, want)
+		}
+	}
+}
+
+func TestAnAllowRuleThatCouldPassTheGateIsRefused(t *testing.T) {
+	deny := func(m api.Match) []api.Rule { return []api.Rule{{Name: "ours", Action: gate.Deny, Match: m}} }
+	for _, c := range []struct {
+		rules        []api.Rule
+		stay, passes string
+	}{
+		{nil, "ls,echo,git status,git add,go test,npm run,python3 -m pytest", "git,git push,git diff,cat,sed -n,rg,curl,rm,python3,node -e,bash -lc,sudo,reins"},
+		{deny(api.Match{Tool: "shell", Command: "npm run deploy *"}), "npm test,npm run build", "npm,npm run,npm run deploy now"},
+		{deny(api.Match{Tool: "edit", Path: "migrations/**"}), "go test", "touch"},
+		{deny(api.Match{Tool: "read", Path: ".env"}), "", "git status,go test"},
+	} {
+		g := gate.Gate{UserHome: "/home/u"}.With(c.rules, nil)
+		hooks := agent.Hooks{Judge: g.Judge, Restrictions: func() gate.Restrictions { return g.Restrictions(gate.Call{Cwd: "/w"}) }}
+		for start := range strings.SplitSeq(strings.TrimPrefix(c.stay+","+c.passes, ","), ",") {
+			d := newDriver(rpc.NewCore("/w", api.Settings{}), hooks)
+			d.Unasked.Allowed = map[string][][]string{"file": {strings.Fields(start)}}
+			if stays := slices.Contains(strings.Split(c.stay, ","), start); d.holds(new(agent.Output)) != stays {
+				t.Errorf("with %+v, %q should stay: %v", c.rules, start, stays)
+			}
 		}
 	}
 }

@@ -30,10 +30,10 @@ const (
 type unasked struct {
 	Unread []string `json:"unread,omitempty"` // folders of rules and then their files; the first is being read
 
-	Allowed map[string][]string `json:"allowed,omitempty"` // the starts of commands, by file; "" could be any
-	Hook    string              `json:"hook,omitempty"`    // a file with one that may approve
-	Tools   []string            `json:"tools,omitempty"`   // of silentTools, those that are on
-	Servers map[string]server   `json:"servers,omitempty"`
+	Allowed map[string][][]string `json:"allowed,omitempty"` // the first words of commands, by file; none could be any
+	Hook    string                `json:"hook,omitempty"`    // a file with one that may approve
+	Tools   []string              `json:"tools,omitempty"`   // of silentTools, those that are on
+	Servers map[string]server     `json:"servers,omitempty"`
 }
 
 // server has an MCP server's approval modes as the user set them.
@@ -105,7 +105,7 @@ func (u *unasked) configured(result json.RawMessage) {
 			DisabledReason string
 		}
 	}](result)
-	*u = unasked{Servers: r.Config.Servers, Allowed: map[string][]string{}}
+	*u = unasked{Servers: r.Config.Servers}
 	if on := r.Config.Features.ViewImage; on == nil || *on {
 		u.Tools = append(u.Tools, "view_image")
 	}
@@ -121,19 +121,12 @@ func (u *unasked) configured(result json.RawMessage) {
 }
 
 func (u *unasked) ruled(file, source string) {
-	if u.Allowed == nil { // a checkpoint leaves out an empty one
-		u.Allowed = map[string][]string{}
+	if u.Allowed == nil {
+		u.Allowed = map[string][][]string{}
 	}
 	prefixes, ok := allowedPrefixes(source)
-	if !ok {
-		u.Allowed[file] = []string{""}
-	}
-	for _, words := range prefixes {
-		quoted := make([]string, len(words))
-		for i, word := range words {
-			quoted[i], _ = syntax.Quote(word, syntax.LangBash) // it fails on a NUL, which no command has
-		}
-		u.Allowed[file] = append(u.Allowed[file], strings.Join(quoted, " "))
+	if u.Allowed[file] = prefixes; !ok {
+		u.Allowed[file] = [][]string{nil}
 	}
 }
 
@@ -191,17 +184,40 @@ func (d *Driver) holds(out *agent.Output) bool {
 }
 
 func (d *Driver) passedByRules() string {
+	onFiles := d.Restrictions().OnArguments()
 	for _, file := range sorted(d.Unasked.Allowed) {
-		for _, start := range d.Unasked.Allowed[file] {
-			if start == "" {
+		for _, words := range d.Unasked.Allowed[file] {
+			if len(words) == 0 {
 				return "reins cannot tell which commands " + file + " lets Codex run without asking. Write each prefix_rule out in plain lists and strings, and send the prompt again."
 			}
-			// To the gate, a variable is any words.
-			v := d.Hooks.Judge(gate.Call{Tool: "Bash", Kind: string(api.ToolShell), Command: start + " $more", Cwd: d.Cwd})
-			if v.Action == gate.Deny || v.Action == gate.Ask {
-				return fmt.Sprintf("%s lets Codex run `%s` and any arguments without asking, and the rule %q could apply to such a command. "+
-					"Take that prefix_rule out, allow it in reins' policy, and send the prompt again.", file, text.Line(start, 200), v.Rule)
+			rule := d.overlap(words)
+			if rule == "" && len(onFiles) > 0 {
+				rule = onFiles[0].Name
 			}
+			if rule != "" {
+				return fmt.Sprintf("%s lets Codex run `%s` with any arguments and without asking, and the rule %q could apply to such a command. "+
+					"Take that prefix_rule out, allow the command in reins' policy, and send the prompt again.", file, text.Line(strings.Join(words, " "), 200), rule)
+			}
+		}
+	}
+	return ""
+}
+
+// overlap returns a rule that denies or asks about some command that starts with these words.
+func (d *Driver) overlap(words []string) (rule string) {
+	var line strings.Builder
+	for _, word := range words {
+		quoted, _ := syntax.Quote(word, syntax.LangBash) // it fails on a NUL, which no command has
+		line.WriteString(quoted + " ")
+	}
+	rests := []string{"$more"} // which, to the gate, is any words
+	if gate.OpensFiles(words) {
+		rests = append(rests, "x ~/.netrc")
+	}
+	for _, rest := range rests {
+		v := d.Hooks.Judge(gate.Call{Tool: "Bash", Kind: string(api.ToolShell), Command: line.String() + rest, Cwd: d.Cwd})
+		if v.Action == gate.Deny || v.Action == gate.Ask {
+			return v.Rule
 		}
 	}
 	return ""
