@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// The pinned releases of the agents. The Makefile and the app's tests read them here.
+// ClaudeVersion and the next three are the pinned releases of the agents. The Makefile and the app's tests read them here.
 const ClaudeVersion = "2.1.358"
 
 const CodexVersion = "0.177.3"
@@ -22,7 +22,7 @@ const OpenCodeVersion = "1.19.5"
 
 const GeminiVersion = "0.72.0"
 
-// The oldest releases that must keep working. make full runs the agents' tests with these too.
+// OldestClaudeVersion and the next are the oldest releases that must keep working. make full runs the agents' tests with these too.
 const OldestClaudeVersion = "2.1.328"
 
 const OldestCodexVersion = "0.169.0"
