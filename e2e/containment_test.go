@@ -105,8 +105,11 @@ func TestContain_ALineThatCrashesTheHostEndsItsOwnRun(t *testing.T) {
 		deaths    int
 	}{{"PANIC", "internal", 0}, {"OVERFLOW", "host_crashed", 1}, {"HOG", "host_crashed", 2}} {
 		id := m.Run("work " + bug.tag + " say")
-		for range bug.deaths {
+		if bug.deaths > 0 {
 			s.host.Exit()
+			for range bug.deaths - 1 {
+				m.Expect(-1, "host")
+			}
 			s.host = m.Serve("host")
 		}
 		rig.Contains(t, m.Wait(id, 11).Stderr, "("+bug.code+")", "hole")
