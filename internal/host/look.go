@@ -127,7 +127,7 @@ func (a *attendant) readTranscript() (more bool) {
 		if err != nil || !bytes.HasSuffix(line, []byte("\n")) {
 			return false
 		}
-		a.driver.Written(t.Conversation, bytes.TrimSpace(line), &a.run.step.Output)
+		a.lines.handle(t.Offset, func() { a.driver.Written(t.Conversation, bytes.TrimSpace(line), &a.run.step.Output) })
 		if t.Offset += int64(len(line)); t.Offset-start > stepBytes {
 			return true
 		}
