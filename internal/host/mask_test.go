@@ -18,7 +18,7 @@ const testKey = `k3jx9qzl"m2vb8rt&5yw1hn7`
 func TestMaskReports_LeavesTheDriversOwnAlone(t *testing.T) {
 	secrets := secret.FromEnv([]string{"KEY=" + testKey})
 	tool := &api.Tool{Command: "use " + testKey, Input: testkit.Must(json.Marshal([]string{testKey}))}
-	ask := &api.Ask{Tool: tool, Similar: &api.Offer{Covers: []api.Rule{{Command: tool.Command}}}}
+	ask := &api.Ask{Tool: tool, Similar: &api.Offer{Covers: []api.Match{{Command: tool.Command}}}}
 	var out agent.Output
 	out.From(testkit.Must(json.Marshal(map[string]string{"line": testKey})))
 	out.Event(api.Event{Ask: ask, Images: []api.Blob{*out.Blob([]byte(testKey), "image/png")}})

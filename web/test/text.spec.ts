@@ -1,4 +1,5 @@
 // Text from agents and people stays text, and no amount of it stops the page.
+import { readFileSync } from "node:fs";
 import { lex } from "../src/ui/lex";
 import { bubble, button, card, expect, says, send, transcript } from "./machine";
 import { test } from "./servers";
@@ -35,9 +36,11 @@ test("markup, script links and remote images stay inert", async ({ page, m, serv
   const links = await page.locator(".prose a").evaluateAll((all) => all.map((a) => a.getAttribute("href")));
   expect(links).toEqual([`${away}p`, `${away}w`]);
 
-  const attachment = await page.context().newPage();
-  await attachment.goto(`${m.url}${await page.getByRole("link", { name }).getAttribute("href")}`);
-  await expect(attachment.locator("body")).toHaveText(html);
+  // What the page saves has the page's origin, so it must not be HTML to a browser that opens it instead.
+  const [download, reply] = [page.waitForEvent("download"), page.waitForResponse(/blobs\//)];
+  await button(page, name).click();
+  expect((await reply).headers()["content-type"]).toBe("text/plain; charset=utf-8");
+  expect(readFileSync(await (await download).path(), "utf8")).toBe(html);
   for (const route of ["", "sessions", "search/onerror"]) {
     await page.goto(`${m.url}#/${route}`);
     await inert(html);
