@@ -51,6 +51,8 @@ type Rule struct {
 	Until *time.Time `json:"until,omitempty"`
 	Lift  string     `json:"lift,omitempty" doc:"The built-in rule that it sets aside. Only a host's own file may have this."`
 	Line  int        `json:"line"`
+
+	Warning string `json:"warning,omitempty" doc:"Why it may never act."`
 }
 
 // Budget is how much agents may spend before a person is asked. Zero is no limit.

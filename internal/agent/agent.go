@@ -81,6 +81,14 @@ type Report struct {
 	Capabilities *api.Capabilities `json:"capabilities,omitempty"`
 	Found        *Found            `json:"found,omitempty"`
 	Mailed       *Mailed           `json:"mailed,omitempty"`
+	Moved        *Moved            `json:"moved,omitempty"`
+}
+
+// Moved says that the session's folder or its branch has changed.
+type Moved struct {
+	Where api.Where `json:"where"`
+	Key   string    `json:"key,omitempty"` // of the worktree of reins' that the folder is in, if any
+	Of    string    `json:"of,omitempty"`  // the folder of the repository that it then stands for
 }
 
 // Mailed is the verdict on some peers' messages: the agent has them, unless there is a failure.

@@ -78,6 +78,10 @@ type Hooks struct {
 	Restrictions func() gate.Restrictions
 	// Lax says why the host refuses a mode that may not ask, or returns nil.
 	Lax func(mode string) *api.Failure
+	// Inline returns what the agent would go on to do by itself, if a call were let through.
+	Inline func(gate.Call) Inline
+	// Moved takes a folder where the agent has settled, and returns the session's folder from now on.
+	Moved func(here string) string
 	// Mail returns the peers' messages that wait, if any, and ties them to a carrier whose outcome the driver must report.
 	Mail func(carrier string) string
 }

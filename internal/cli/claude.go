@@ -81,8 +81,17 @@ func withHookSettings(args []string, command string) (settings []byte, rest []st
 	if err == nil {
 		settings, err = control.WithHooks(settings, command, true)
 	}
+	if err == nil && slices.ContainsFunc(rest, bringsSkills) {
+		settings, err = control.WithoutSkillShell(settings)
+	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("--settings: %w", err)
 	}
 	return settings, rest, nil
+}
+
+// bringsSkills knows the flags that give Claude skills from places where the host does not look for them.
+func bringsSkills(arg string) bool {
+	flag, _, _ := strings.Cut(arg, "=")
+	return slices.Contains([]string{"--add-dir", "--plugin-dir", "--plugin-url", "--agents"}, flag)
 }

@@ -158,6 +158,11 @@ func checkHost(ctx context.Context, c *api.Client, h api.Host, mayStart bool) (f
 	if h.Policy.Problem != "" {
 		findings = append(findings, failed("policy on "+h.Name, h.Policy.Problem, "Correct policy.toml there. The last good one stays in force."))
 	}
+	for _, rule := range h.Policy.Rules {
+		if rule.Warning != "" && rule.Action != api.ActionAllow && rule.Until == nil {
+			findings = append(findings, failed("policy on "+h.Name, fmt.Sprintf("line %d: %s", rule.Line, rule.Warning), "Correct policy.toml there. Its other rules are in force."))
+		}
+	}
 	if h.Held {
 		return append(findings, failed("link of "+h.Name, "held off since a restore", "If it is still yours, run `reins hosts admit "+h.ID+"`."))
 	}

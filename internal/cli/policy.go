@@ -91,6 +91,7 @@ func (a *app) policySetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.noteWarnings("", p.Rules)
 			return a.noteBehind(a.awaitHosts(ctx, c, p.Revision))
 		}),
 	}
@@ -198,6 +199,7 @@ func (a *app) policyShowCommand() *cobra.Command {
 			} else {
 				a.hint(term.Line(fmt.Sprintf("Revision %d. The file was set by %s, %s.", p.Revision, p.SetBy, ago(*p.SetAt))))
 			}
+			a.noteWarnings("", p.Rules)
 			for _, h := range hosts {
 				a.noteHostPolicy(h, p.Revision)
 			}
@@ -208,6 +210,12 @@ func (a *app) policyShowCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) noteWarnings(where string, rules []api.Rule) {
+	for _, warning := range policy.Warnings(rules) {
+		a.notef("Warning: %s%s", where, term.Line(warning))
+	}
+}
+
 func (a *app) noteHostPolicy(h api.Host, revision int64) {
 	name, own := term.Line(h.Name), h.Policy
 	if len(own.Rules) > 0 || own.Budget != (api.Budget{}) {
@@ -216,6 +224,7 @@ func (a *app) noteHostPolicy(h api.Host, revision int64) {
 	for _, rule := range own.Rules {
 		a.notef("  %s", term.Line(fmt.Sprintf("%s %s (%s)", rule.Action, rule.Text(), rule.Name)))
 	}
+	a.noteWarnings("host "+name+", ", own.Rules)
 	if own.Revision != revision {
 		a.notef("Host %s is still at revision %d.", name, own.Revision)
 	}

@@ -5,12 +5,12 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent/claude"
-	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/host"
 	"github.com/reins/reins/internal/policy"
 	"github.com/reins/reins/internal/term"
@@ -122,9 +122,11 @@ func (a *app) checkDraft(ctx context.Context, check api.Check, path string) (api
 	if err != nil {
 		return api.Verdict{}, err
 	}
-	if _, err := policy.Parse(text, policy.OfHub); err != nil {
+	file, err := policy.Parse(text, policy.OfHub)
+	if err = cmp.Or(err, file.Review(time.Now())); err != nil {
 		return api.Verdict{}, inFile(path, err)
 	}
+	a.noteWarnings("", file.Rules)
 	var grants []api.Grant
 	c, err := a.client()
 	if err == nil {
@@ -159,7 +161,6 @@ func (a *app) checkHere(ctx context.Context, check api.Check, text string, grant
 		return api.Verdict{}, err
 	}
 	check.Agent = cmp.Or(check.Agent, claude.Name)
-	call := gate.CallFor(check, claude.KindOf)
-	call.Workspace = host.WorkspaceOf(g, call.Cwd)
-	return api.Verdict(g.Judge(call)), nil
+	calls := policy.CallsFor(check)
+	return policy.Combine(calls, host.Verdicts(g, calls)), nil
 }

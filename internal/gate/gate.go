@@ -54,8 +54,11 @@ type Verdict struct {
 	Reason string // read by the model and by people
 }
 
-// stricter returns the stricter verdict, and v if they are level.
-func (v Verdict) stricter(other Verdict) Verdict {
+// Holds reports whether the call is asked about or denied.
+func (v Verdict) Holds() bool { return v.Action == Ask || v.Action == Deny }
+
+// Stricter returns the stricter verdict, and v if they are level.
+func (v Verdict) Stricter(other Verdict) Verdict {
 	if strictness[other.Action] > strictness[v.Action] {
 		return other
 	}
@@ -71,6 +74,7 @@ type Call struct {
 	Paths   []string        `json:"paths,omitempty"`   // for search: roots, and glob patterns joined to their root
 	Input   json.RawMessage `json:"input,omitempty"`   // its strings are scanned for fetch, mcp and other
 	Cwd     string          `json:"cwd"`               // where relative paths start
+	Via     string          `json:"via,omitempty"`     // the skill or the file that has the agent do this, with no tool call of its own
 
 	Workspace string `json:"workspace,omitempty"` // the session's repository or folder, past symlinks; by default Cwd
 	Repo      string `json:"repo,omitempty"`      // that the workspace is a worktree of, if it is one; by default as the disk has it
@@ -155,19 +159,19 @@ func (j *judgement) restrict() Verdict {
 	for _, cmd := range j.commands {
 		for _, built := range []Verdict{j.judgeOwner(cmd), j.judgeBoundary(cmd)} {
 			if built.Action != Agent && !j.liftedCommand(built.Rule, cmd) {
-				v = v.stricter(built)
+				v = v.Stricter(built)
 			}
 		}
 	}
 	for i := range j.targets {
 		for built := range j.judgePath(&j.targets[i]) {
 			if !j.liftedPath(built.Rule, &j.targets[i]) {
-				v = v.stricter(built)
+				v = v.Stricter(built)
 			}
 		}
 	}
 	// Past a limit, the other reasons to ask are mere symptoms.
-	return unclear(j.doubt).stricter(v).stricter(unclear(j.unknownProgram()))
+	return unclear(j.doubt).Stricter(v).Stricter(unclear(j.unknownProgram()))
 }
 
 func unclear(doubt string) Verdict {

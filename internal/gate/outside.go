@@ -22,7 +22,7 @@ func (j *judgement) judgeOutside(t *target) Verdict {
 
 // scratch reports whether p is temporary, or where an agent keeps its own plans and memory.
 func (j *judgement) scratch(p string) bool {
-	claude := j.resolve(j.claudeHome())
+	claude := j.resolve(j.ClaudeFolder())
 	if project, ok := strings.CutPrefix(p, claude+"/projects/"); ok {
 		_, rest, _ := strings.Cut(project, "/")
 		return under("memory", rest)

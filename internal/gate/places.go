@@ -32,7 +32,8 @@ var describePlace = map[string]string{
 	RuleSettings:    "an agent's own permission settings",
 }
 
-func (g Gate) claudeHome() string { return cmp.Or(g.ClaudeHome, g.UserHome+"/.claude") }
+// ClaudeFolder is where Claude Code keeps the user's settings and conversations.
+func (g Gate) ClaudeFolder() string { return cmp.Or(g.ClaudeHome, g.UserHome+"/.claude") }
 
 func (g Gate) closedPlaces() (places []place) {
 	add := func(rule, folder string, names ...string) {
@@ -52,9 +53,9 @@ func (g Gate) closedPlaces() (places []place) {
 	}
 	codex := cmp.Or(g.CodexHome, g.UserHome+"/.codex")
 	add(RuleCredentials, g.UserHome, credentialFiles...)
-	add(RuleCredentials, g.claudeHome(), ".credentials.json", ".claude.json", "backups")
+	add(RuleCredentials, g.ClaudeFolder(), ".credentials.json", ".claude.json", "backups")
 	add(RuleCredentials, codex, "auth.json")
-	add(RuleSettings, g.claudeHome(), "settings.json", "settings.local.json")
+	add(RuleSettings, g.ClaudeFolder(), "settings.json", "settings.local.json")
 	add(RuleSettings, codex, "config.toml", "hooks.json", "rules")
 	add(RuleSettings, g.UserHome, ".config/opencode/opencode.json", ".config/opencode/opencode.jsonc", ".config/opencode/config.json")
 	add(RuleSettings, g.UserHome, ".gemini/settings.json", ".gemini/policies", ".gemini/trustedFolders.json")
@@ -197,13 +198,13 @@ func judgeByName(t *target) Verdict {
 			if n > 2 && s[n-2] == "**" && s[n-3][0] == '.' { // it may match no folder
 				s, n = append(s[:n-2:n-2], s[n-1]), n-1
 			}
-			v = v.stricter(judgeSettings(t, s, action))
+			v = v.Stricter(judgeSettings(t, s, action))
 			// The host's own environment may hold a token that agents are not given.
 			if n > 2 && s[0] == "proc" && fits(s[n-1], "environ", true) && s[n-1] != "*" {
-				v = v.stricter(Verdict{action, RuleCredentials, shown(t.path) + " is a process's environment, closed to agents."})
+				v = v.Stricter(Verdict{action, RuleCredentials, shown(t.path) + " is a process's environment, closed to agents."})
 			}
 			if n > 1 && s[n-2] == ".git" && s[n-1] == "config" && t.write {
-				v = v.stricter(Verdict{Ask, RuleRemote, "This changes git's configuration, which holds its remotes."})
+				v = v.Stricter(Verdict{Ask, RuleRemote, "This changes git's configuration, which holds its remotes."})
 			}
 		}
 	}

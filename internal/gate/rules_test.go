@@ -38,15 +38,10 @@ func parseRules(tb testing.TB, source string) []api.Rule {
 // callOf reads a shell line, or "Tool: input" for any other tool.
 func callOf(line string) gate.Call {
 	tool, input, other := strings.Cut(line, ": ")
-	kinds := map[string]api.ToolKind{"Bash": "shell", "Read": "read", "Write": "edit", "Grep": "search", "WebFetch": "fetch", "Skill": "other"}
-	if strings.HasPrefix(tool, "mcp__") {
-		kinds[tool] = "mcp"
-	}
-	if !other || kinds[tool] == "" {
+	if !other || !strings.HasPrefix(tool, "mcp__") && !slices.Contains(strings.Fields("Bash Read Write Grep WebFetch Skill"), tool) {
 		tool, input = "Bash", line
 	}
-	check := api.Check{Tool: tool, Input: input, Cwd: "/home/u/repo", Agent: "claude", Session: "s1"}
-	return gate.CallFor(check, func(name string) api.ToolKind { return kinds[name] })
+	return policy.CallsFor(api.Check{Tool: tool, Input: input, Cwd: "/home/u/repo", Agent: "claude", Session: "s1"})[0]
 }
 
 func outcome(v gate.Verdict) string { return strings.TrimSpace(string(v.Action) + " " + v.Rule) }

@@ -35,13 +35,13 @@ func judgeSettings(t *target, s []string, action Action) Verdict {
 		isSettings := isFile || listed(looseSettings, s[n-1])
 		switch {
 		case isSettings && t.write:
-			v = v.stricter(Verdict{action, RuleSettings, shown(t.path) + " holds an agent's own permissions, closed to agents. Ask the user to change it."})
+			v = v.Stricter(Verdict{action, RuleSettings, shown(t.path) + " holds an agent's own permissions, closed to agents. Ask the user to change it."})
 		case isFile && file[1] == personalSettings:
-			v = v.stricter(Verdict{action, RuleSettings, shown(t.path) + " holds a person's own settings, closed to agents. Ask the user for what you need."})
+			v = v.Stricter(Verdict{action, RuleSettings, shown(t.path) + " holds a person's own settings, closed to agents. Ask the user for what you need."})
 		case isSettings && t.opaque:
-			v = v.stricter(Verdict{Ask, RuleSettings, "This may change " + shown(t.path) + ", which holds an agent's own permissions."})
+			v = v.Stricter(Verdict{Ask, RuleSettings, "This may change " + shown(t.path) + ", which holds an agent's own permissions."})
 		case s[n-1] == file[0] && t.write && (t.deep || t.file):
-			v = v.stricter(Verdict{Ask, RuleSettings, "This changes " + shown(t.path) + ", which may hold an agent's own permissions."})
+			v = v.Stricter(Verdict{Ask, RuleSettings, "This changes " + shown(t.path) + ", which may hold an agent's own permissions."})
 		}
 	}
 	return v

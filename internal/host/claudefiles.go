@@ -13,6 +13,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/agent/claude/inline"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/workspace"
@@ -21,8 +23,20 @@ import (
 const maxSettingsBytes = 1 << 20
 
 // claudeFolder is where Claude Code keeps the user's settings and conversations.
-func (h *Host) claudeFolder() string {
-	return cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(h.machine.UserHome, ".claude"))
+func (h *Host) claudeFolder() string { return h.machine.ClaudeFolder() }
+
+// claudePlaces returns where a Claude Code that works in a folder finds its skills and instructions.
+func claudePlaces(g gate.Gate, cwd string, others ...string) inline.Places {
+	return inline.Places{UserHome: g.UserHome, Settings: g.ClaudeFolder(), Project: cwd, Others: others}
+}
+
+// inline returns what Claude Code would do by itself after a call.
+func (r *run) inline(call gate.Call) agent.Inline {
+	places := claudePlaces(r.host.machine, r.cp.Cwd, r.repo(), cmp.Or(r.cp.Where.Origin, r.cp.Cwd))
+	if r.plain {
+		places.Plugins = r.cp.Plain.Plugins
+	}
+	return places.Of(call)
 }
 
 // conversationFree refuses to resume what another process has open: Claude has
@@ -56,9 +70,10 @@ func (h *Host) conversationFree(conversation, advice string) *api.Failure {
 // instructions are what Claude loads from a folder at [agent.TrustInstructions].
 var instructions = []string{"CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules"}
 
-// guarded reports whether the gate would keep a tool from reading path.
-func (h *Host) guarded(path string) bool {
-	return h.rules.current().Judge(gate.Call{Tool: "Read", Kind: string(api.ToolRead), Paths: []string{path}}).Action == gate.Deny
+// guarded reports whether the gate would keep Claude's tools, in cwd, from reading any of the paths.
+func (h *Host) guarded(cwd string, paths ...string) bool {
+	call := gate.Call{Tool: "Read", Kind: string(api.ToolRead), Paths: paths, Cwd: cwd, Workspace: WorkspaceOf(h.machine, cwd), Agent: claude.Name}
+	return len(paths) > 0 && h.rules.current().Judge(call).Action == gate.Deny
 }
 
 // claudeTrust decides how much of an untrusted folder Claude may load.
@@ -70,9 +85,12 @@ func (h *Host) claudeTrust(cwd, top string) agent.Trust {
 	}
 	// Claude follows a link here to any file, with no callback.
 	for _, name := range instructions {
-		if path := filepath.Join(cwd, name); !workspace.Within(top, h.machine.Resolve(path)) || h.guarded(path) {
+		if path := filepath.Join(cwd, name); !workspace.Within(top, h.machine.Resolve(path)) || h.guarded(cwd, path) {
 			level = agent.TrustNothing
 		}
+	}
+	if h.guarded(cwd, inline.Imports(cwd, h.machine.UserHome)...) { // nor is there one for an @file in them
+		level = agent.TrustNothing
 	}
 	return level
 }

@@ -34,6 +34,7 @@ type checkpoint struct {
 	Parked       bool   `json:"parked,omitempty"`       // and has gone
 	Roused       bool   `json:"roused,omitempty"`       // a command that was not taken wants an agent
 
+	Where     whereabouts  `json:"where,omitzero"`
 	StartedAt time.Time    `json:"started_at,omitzero"`
 	Terminal  *terminalRun `json:"terminal,omitempty"` // if it was found in one
 	Plain     *plainRun    `json:"plain,omitempty"`    // if it is for a controller that knows only protocol 9

@@ -1,12 +1,10 @@
 package host
 
 import (
-	"cmp"
-
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/mesh"
 	"github.com/reins/reins/internal/terminal/hooked"
 	"github.com/reins/reins/internal/workspace"
@@ -25,7 +23,11 @@ func WorkspaceOf(g gate.Gate, cwd string) string {
 
 // place adds what only the host knows of a call.
 func (r *run) place(call gate.Call) gate.Call {
-	call.Workspace, call.Agent, call.Session = r.cp.Workspace, r.cp.Agent, r.session
+	call.Workspace, call.Repo, call.Agent, call.Session = r.cp.Workspace, r.repo(), r.cp.Agent, r.session
+	// Claude gives a subagent a worktree of its own.
+	if repo, top, ok := claudeWorktree(call.Cwd); ok && r.cp.Agent == claude.Name && repo == call.Repo && r.host.machine.RepoOf(top) == repo {
+		call.Workspace = top
+	}
 	return call
 }
 
@@ -51,6 +53,7 @@ func (r *run) judge(call gate.Call) gate.Verdict {
 
 func (r *run) hooks() agent.Hooks {
 	hooks := agent.Hooks{Judge: r.judge, Reach: r.reach, Offer: r.offer, Paused: r.paused, Priced: r.priced, Restrictions: r.restrictions, Lax: r.host.permitLax}
+	hooks.Inline, hooks.Moved = r.inline, r.moved
 	if r.cp.Member != nil {
 		hooks.Mail = r.mailFor
 	}
@@ -67,25 +70,4 @@ func (r *run) offer(call gate.Call) *api.Offer {
 		return nil
 	}
 	return r.host.rules.current().Offer(r.place(call))
-}
-
-// judgeAll answers a check or a replay. Nothing runs, and nothing is recorded.
-func (h *Host) judgeAll(request *link.Call) (inForce, drafted []api.Verdict, failure *api.Failure) {
-	all := func(g gate.Gate) (verdicts []api.Verdict) {
-		for _, call := range request.Calls {
-			if call.Cwd = cmp.Or(call.Cwd, h.Roots[0]); call.Workspace == "" {
-				call.Workspace = WorkspaceOf(g, call.Cwd)
-			}
-			verdicts = append(verdicts, api.Verdict(g.Judge(call)))
-		}
-		return verdicts
-	}
-	if request.Draft != nil {
-		g, err := h.rules.drafted(*request.Draft)
-		if err != nil {
-			return nil, nil, &api.Failure{Code: api.CodeInvalidPolicy, Message: "The host " + h.Name + " cannot read it: " + err.Error()}
-		}
-		drafted = all(g)
-	}
-	return all(h.rules.current()), drafted, nil
 }

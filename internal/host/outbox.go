@@ -57,9 +57,11 @@ func (r *run) frames() ([]link.Stored, error) {
 	if len(s.Reports) == 0 {
 		return nil, nil
 	}
+	r.noticeMoves()
 	for _, report := range s.Reports {
 		if ev := report.Event; ev != nil && ev.Transition != nil && ev.Transition.From != ev.Transition.To {
 			ev.Transition.Where = new(workspace.Locate(r.cp.Cwd))
+			r.cp.Where.Branch = ev.Transition.Where.Branch
 		} else if report.Judged != nil {
 			report.Judged.Call = r.place(report.Judged.Call)
 		}

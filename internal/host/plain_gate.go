@@ -48,6 +48,10 @@ func (r *run) judgePlain(call gate.Call) gate.Verdict {
 	}
 	byPath := call.Kind == string(api.ToolRead) || call.Kind == string(api.ToolEdit)
 	switch {
+	case call.Via != "" && v.Holds(): // no call of it comes to the controller, so nobody could be asked
+		return refuse("gate-cannot-grant", v.Reason)
+	case call.Via != "":
+		return v
 	case byPath && len(call.Paths) == 0:
 		return refuse("path-input-missing", "The call names no file.")
 	case call.Tool == "Bash" && call.Command == "":

@@ -24,6 +24,7 @@ type plainRun struct {
 	Story   plain.Story          `json:"story"`
 	Timing  plain.Timing         `json:"timing,omitzero"`
 	Pending map[string]*decision `json:"pending,omitempty"` // by the driver's ref
+	Plugins []string             `json:"plugins,omitempty"` // their folders
 }
 
 func (r *run) story() *plain.Story {
@@ -93,6 +94,9 @@ func (r *run) opening(ctx context.Context, p *wire.SessionNew) (*link.Start, *wi
 	launch.Extras.GateSeconds = int64(r.cp.Plain.Timing.Matcher.Seconds())
 	if slices.ContainsFunc(launch.Extras.Plugins, func(p wire.Plugin) bool { return !filepath.IsAbs(p.Path) }) {
 		return nil, plain.Refusal("path-not-absolute", "a plugin's path must be absolute")
+	}
+	for _, plugin := range launch.Extras.Plugins {
+		r.cp.Plain.Plugins = append(r.cp.Plain.Plugins, plugin.Path)
 	}
 	cwd, refusal := provision()
 	if refusal == nil && !filepath.IsAbs(cwd) {

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"slices"
@@ -29,7 +28,6 @@ const gateLife = 10 * time.Second
 type rules struct {
 	db      *sqldb.DB
 	log     *slog.Logger
-	path    string // of the host's own file
 	machine gate.Gate
 
 	mu                     sync.Mutex
@@ -37,7 +35,7 @@ type rules struct {
 	unsaved                bool // the database is behind that
 	hub, own               policy.File
 	hubProblem, ownProblem string
-	ownSeen                fs.FileInfo // nil while there is no file
+	file                   ownPolicy
 	gate                   gate.Gate
 	builtAt                time.Time
 }
@@ -52,7 +50,7 @@ func machineGate(dir home.Dir, names ...string) (gate.Gate, error) {
 	userHome, err := os.UserHomeDir()
 	return gate.Gate{
 		ReinsHome: string(dir), UserHome: userHome, TempDir: os.TempDir(), Host: names,
-		ClaudeHome: os.Getenv("CLAUDE_CONFIG_DIR"), CodexHome: os.Getenv("CODEX_HOME"), OnDisk: true,
+		ClaudeHome: os.Getenv("CLAUDE_CONFIG_DIR"), CodexHome: os.Getenv("CODEX_HOME"), OnDisk: true, Unignored: workspace.Unignored,
 	}, err
 }
 
@@ -67,7 +65,11 @@ func LocalGate(dir home.Dir, hubText string, grants []api.Grant) (gate.Gate, err
 	if err != nil {
 		return gate.Gate{}, err
 	}
-	_, own, err := readOwnPolicy(dir.Path(policy.HostFile))
+	file := ownPolicy{path: dir.Path(policy.HostFile)}
+	if file.refresh(); file.unread != nil {
+		return gate.Gate{}, file.unread
+	}
+	own, err := file.parse()
 	if err != nil {
 		return gate.Gate{}, err
 	}
@@ -75,21 +77,9 @@ func LocalGate(dir home.Dir, hubText string, grants []api.Grant) (gate.Gate, err
 	return g.With(slices.Concat(own.Rules, hub.Rules), grants), err
 }
 
-func readOwnPolicy(path string) (string, policy.File, error) {
-	data, err := workspace.ReadStart(path, api.MaxPolicyBytes+1)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", policy.File{}, err
-	}
-	file, err := policy.Parse(string(data), policy.OfHost)
-	if err != nil {
-		return "", file, fmt.Errorf("%s: %w", path, err)
-	}
-	return policy.Text(data), file, nil
-}
-
 // loadRules fails if the host's own file is bad and there is no earlier one to keep to.
 func (h *Host) loadRules() (*rules, error) {
-	r := &rules{db: h.db, log: h.Log, path: h.Home.Path(policy.HostFile), machine: h.machine}
+	r := &rules{db: h.db, log: h.Log, file: ownPolicy{path: h.Home.Path(policy.HostFile)}, machine: h.machine}
 	err := h.loadJSON(&r.stored, `SELECT value FROM meta WHERE name = 'rules'`)
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return nil, fmt.Errorf("load the stored policy: %w", err)
@@ -100,11 +90,11 @@ func (h *Host) loadRules() (*rules, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the stored policy: %w", err)
 	}
-	r.ownSeen, _ = os.Stat(r.path)
-	if err := r.readOwn(); err != nil && r.stored.Own == "" {
+	r.file.refresh()
+	if err := cmp.Or(r.file.unread, r.takeOwn()); err != nil && r.stored.Own == "" {
 		return nil, err
 	} else if err != nil {
-		r.log.Error("the host's policy stays as it was", "error", err)
+		r.log.Error("the host's own policy is not taken", "error", err)
 	}
 	return r, nil
 }
@@ -128,14 +118,19 @@ func (r *rules) flush() error {
 	return r.store(r.stored, true)
 }
 
-func (r *rules) readOwn() error {
-	text, file, err := readOwnPolicy(r.path)
+// takeOwn puts the host's own file in force, as it was last read.
+func (r *rules) takeOwn() error {
+	if r.file.unread != nil {
+		return r.file.unread
+	}
+	file, err := r.file.parse()
 	if err != nil {
 		r.ownProblem = err.Error()
 		return err
 	}
+	_ = file.Review(time.Now()) // a typo in one rule is its warning here, and must not hold back the others
 	r.own, r.ownProblem, r.builtAt = file, "", time.Time{}
-	if next := r.stored; next.Own != text {
+	if next, text := r.stored, policy.Text([]byte(r.file.text)); next.Own != text {
 		next.Own = text
 		return r.store(next, true)
 	}
@@ -144,15 +139,11 @@ func (r *rules) readOwn() error {
 
 // refresh notices a change to the host's own file. The caller holds mu.
 func (r *rules) refresh() {
-	now, _ := os.Stat(r.path)
-	before := r.ownSeen
-	if now == nil && before == nil || now != nil && before != nil &&
-		os.SameFile(now, before) && now.ModTime().Equal(before.ModTime()) && now.Size() == before.Size() {
+	if !r.file.refresh() {
 		return
 	}
-	r.ownSeen = now
-	if err := r.readOwn(); err != nil {
-		r.log.Error("the host's policy stays as it was", "error", err)
+	if err := r.takeOwn(); err != nil {
+		r.log.Error("the host's own policy is not taken", "error", err)
 	}
 }
 
@@ -192,7 +183,9 @@ func (r *rules) current() gate.Gate {
 	if r.refresh(); time.Since(r.builtAt) > gateLife {
 		r.gate, r.builtAt = r.with(r.hub), time.Now()
 	}
-	return r.gate
+	g := r.gate
+	g.Unread = r.file.problem()
+	return g
 }
 
 func (r *rules) with(hub policy.File) gate.Gate {
@@ -230,5 +223,5 @@ func (r *rules) describe() api.HostPolicy {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.refresh()
-	return api.HostPolicy{Revision: r.stored.Hub.Revision, Rules: r.own.Rules, Budget: r.own.Budget, Problem: cmp.Or(r.hubProblem, r.ownProblem)}
+	return api.HostPolicy{Revision: r.stored.Hub.Revision, Rules: r.own.Rules, Budget: r.own.Budget, Problem: cmp.Or(r.file.problem(), r.hubProblem, r.ownProblem)}
 }

@@ -27,6 +27,9 @@ func (h *Host) original(dir string) string {
 	if spot, ok := h.worktrees().Find(dir); ok && workspace.Locate(dir).Worktree == spot.Top() {
 		return filepath.Join(spot.Repository, spot.Below)
 	}
+	if repo, top, ok := claudeWorktree(dir); ok && h.machine.RepoOf(top) == repo {
+		return repo + strings.TrimPrefix(dir, top)
+	}
 	return dir
 }
 
@@ -77,6 +80,10 @@ func (h *Host) checkWorktree(ctx context.Context, cwd, key string) (string, *api
 func (r *run) enterWorktree(ctx context.Context, start *link.Start) *api.Failure {
 	h := r.host
 	if start.Worktree == "" {
+		// A conversation outlives the worktree that Claude made for it.
+		if repo, top, ok := claudeWorktree(start.Cwd); ok && start.Launch.Resume != "" && workspace.Locate(top).Worktree != top {
+			start.Cwd = repo
+		}
 		r.folder.Store(new(h.machine.Resolve(start.Cwd)))
 		return nil
 	}

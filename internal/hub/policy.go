@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/policy"
 	"github.com/reins/reins/internal/store"
 )
 
@@ -84,11 +84,12 @@ func (h *Hub) checkCall(ctx context.Context, check api.Check) (api.Verdict, erro
 		return api.Verdict{}, err
 	}
 	check.Agent = cmp.Or(check.Agent, host.DefaultAgent())
-	reply, err := h.judge(ctx, host.ID, []gate.Call{gate.CallFor(check, claude.KindOf)}, nil)
+	calls := policy.CallsFor(check)
+	reply, err := h.judge(ctx, host.ID, calls, nil)
 	if err != nil {
 		return api.Verdict{}, orOffline(err, host)
 	}
-	return reply.Verdicts[0], nil
+	return policy.Combine(calls, reply.Verdicts), nil
 }
 
 // judge returns a host's verdict on each call and, with a draft, another under that.

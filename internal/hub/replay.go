@@ -33,7 +33,7 @@ type replayer struct {
 }
 
 func (h *Hub) replay(ctx context.Context, draft string, since time.Time) (api.Replay, error) {
-	if _, err := ledger.ParsePolicy(draft); err != nil {
+	if _, err := ledger.ParseDraft(draft); err != nil {
 		return api.Replay{}, err
 	}
 	r := replayer{Replay: api.Replay{Changes: []api.ReplayChange{}}, hub: h, draft: draft, away: map[string]bool{}, groups: map[string]int{}}

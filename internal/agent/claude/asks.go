@@ -27,6 +27,8 @@ type held struct {
 	Hook     bool            `json:"hook,omitempty"`  // the gate's callback, not Claude's own question
 	Input    json.RawMessage `json:"input,omitempty"` // of questions, which an answer must repeat
 	Call     *gate.Call      `json:"call,omitempty"`  // of a permission, which a rule may come to deny while it waits
+	Inline   []gate.Call     `json:"inline,omitempty"` // that would follow from it, likewise
+	Command  bool            `json:"command,omitempty"` // it is a person's /command, and not a call
 	Use      string          `json:"use,omitempty"`   // the held call's id, and its input's seal
 	Seal     string          `json:"seal,omitempty"`
 	Answered bool            `json:"answered,omitempty"`
@@ -70,6 +72,10 @@ func (d *Driver) canUseTool(f *frame, out *agent.Output) {
 			return
 		}
 		call.Cwd = cmp.Or(d.s.Here, d.s.Cwd)
+		if r.ToolName == SkillTool && d.hooks.Inline != nil {
+			found := d.hooks.Inline(call)
+			ask.Tool, h.Inline = ShowInline(ask.Tool, found), kept(found.Calls)
+		}
 		// Plan mode asks whatever a grant says.
 		if h.Call = agent.Kept(call); d.hooks.Offer != nil && d.s.Settings.Mode != api.ModePlan {
 			ask.Similar = d.hooks.Offer(call)
@@ -128,9 +134,13 @@ func (d *Driver) Answer(ref string, answer api.Answer, out *agent.Output) bool {
 		return false
 	}
 	// A held call is never judged again into a yes, but a yes does not beat a rule that denies it by now.
-	if answer.Decision == api.Allow && h.Call != nil {
-		if verdict := d.hooks.Judge(*h.Call); verdict.Action == gate.Deny {
-			out.Judged(*h.Call, verdict)
+	calls := h.Inline
+	if h.Call != nil {
+		calls = append([]gate.Call{*h.Call}, calls...)
+	}
+	for i := 0; i < len(calls) && answer.Decision == api.Allow; i++ {
+		if verdict := d.hooks.Judge(calls[i]); verdict.Action == gate.Deny {
+			out.Judged(calls[i], verdict)
 			respond(out, ref, h.reply(api.Answer{Decision: api.Deny, Message: verdict.Reason}))
 			d.closeAsk(out, ref, api.AskWithdrawn, verdict.Reason)
 			return false
@@ -140,7 +150,7 @@ func (d *Driver) Answer(ref string, answer api.Answer, out *agent.Output) bool {
 		d.s.Approved[h.Use] = h.Seal
 	}
 	respond(out, ref, h.reply(answer))
-	h.Answered, h.Input, h.Call = true, nil, nil
+	h.Answered, h.Input, h.Call, h.Inline = true, nil, nil, nil
 	return true
 }
 
@@ -155,6 +165,11 @@ func (d *Driver) Allow(ref string, input json.RawMessage, out *agent.Output) boo
 }
 
 func (h *held) reply(answer api.Answer) object {
+	if h.Command && answer.Decision == api.Allow {
+		return object{}
+	} else if h.Command {
+		return blockPrompt(Denial(h.Kind, answer))
+	}
 	if answer.Decision != api.Allow {
 		why := Denial(h.Kind, answer)
 		if h.Hook {

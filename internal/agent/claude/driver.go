@@ -44,6 +44,8 @@ type state struct {
 	Note     string        `json:"note,omitempty"`    // the uuid of the message that makes it do so
 	Meter    meter         `json:"meter,omitzero"`
 
+	SkillShell skillShell `json:"skill_shell,omitzero"`
+
 	Turn        bool      `json:"turn,omitempty"`
 	Interrupted bool      `json:"interrupted,omitempty"` // we asked to end this turn
 	Running     bool      `json:"running,omitempty"`     // Claude's own word, which outlasts a turn
@@ -82,6 +84,8 @@ type request struct {
 	Subtype  string       `json:"subtype"`
 	Settings api.Settings `json:"settings,omitzero"`
 	Turn     int          `json:"turn,omitempty"` // of a price: how many had been billed, or -1 for the total to start from
+	Switch   bool         `json:"switch,omitempty"` // it moves the [skillShell]
+	Then     *hookReply   `json:"then,omitempty"`   // and this waits for that
 }
 
 // Start returns the driver of a new process, and writes the handshake.

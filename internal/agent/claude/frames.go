@@ -112,6 +112,10 @@ func (d *Driver) responded(r *response, out *agent.Output) {
 		return
 	}
 	delete(d.s.Requests, r.RequestID)
+	if asked.Switch {
+		d.shellSwitched(asked, r, out)
+		return
+	}
 	switch asked.Subtype {
 	case "initialize":
 		d.initialized(r, out)

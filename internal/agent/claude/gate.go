@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
@@ -22,33 +23,63 @@ type toolUse struct {
 	Subagent bool            `json:"subagent,omitempty"`
 }
 
+// callbackInput has the members that we read, of every hook.
+type callbackInput struct {
+	Event       string          `json:"hook_event_name"`
+	Cwd         string          `json:"cwd"`
+	AgentID     string          `json:"agent_id"`
+	AgentType   string          `json:"agent_type"`
+	ToolName    string          `json:"tool_name"`
+	ToolInput   json.RawMessage `json:"tool_input"`
+	CommandName string          `json:"command_name"`
+	CommandArgs string          `json:"command_args"`
+}
+
 func (d *Driver) callback(f *frame, out *agent.Output) {
-	var in struct {
-		Event     string          `json:"hook_event_name"`
-		Cwd       string          `json:"cwd"`
-		AgentID   string          `json:"agent_id"`
-		ToolName  string          `json:"tool_name"`
-		ToolInput json.RawMessage `json:"tool_input"`
-	}
+	var in callbackInput
 	err := json.Unmarshal(f.Request.Input, &in)
-	if d.s.Hooked = true; in.AgentID == "" {
-		d.s.Here = cmp.Or(in.Cwd, d.s.Here)
+	if in.AgentID == "" && in.Cwd != "" {
+		// A resume may go straight back into a worktree.
+		if d.s.Here = in.Cwd; d.hooks.Moved != nil && (!d.s.Hooked || Moves(in.Event, in.ToolName)) {
+			d.s.Cwd = d.hooks.Moved(in.Cwd)
+		}
 	}
-	if err == nil && in.Event == "UserPromptSubmit" {
+	d.s.Hooked = true
+	switch {
+	case err != nil, in.Event == "PreToolUse" && in.ToolName == "":
+		respond(out, f.RequestID, unreadableCall())
+	case in.Event == "PreToolUse":
+		d.loaded(in.AgentID, out)
+		d.toolUse(f, in, out)
+	case in.Event == "UserPromptSubmit":
 		if in.AgentID == "" {
 			d.begin(out, api.Cause{Kind: "hook", Event: in.Event})
 		}
 		respond(out, f.RequestID, object{})
-		return
-	}
-	if err == nil && in.Event == "PostToolBatch" {
+	case in.Event == "UserPromptExpansion":
+		d.command(f.RequestID, in, out)
+	case in.Event == "SubagentStart":
+		d.subagentStarts(f.RequestID, in, out)
+	case in.Event == "PostToolBatch":
 		d.betweenCalls(f.RequestID, in.AgentID != "", out)
-		return
+	case in.Event == "PostToolUse": // it has told where Claude is now
+		respond(out, f.RequestID, object{})
+	default:
+		respond(out, f.RequestID, unreadableCall())
 	}
-	if err != nil || in.Event != "PreToolUse" || in.ToolName == "" {
-		respond(out, f.RequestID, decision(api.Deny, "reins could not read this tool call."))
-		return
-	}
+}
+
+// movingTools change the folder that Claude works in, where a cd only moves its shell.
+const movingTools = "EnterWorktree|ExitWorktree"
+
+// Moves reports whether a hook follows a call of one of those.
+func Moves(event, tool string) bool {
+	return event == "PostToolUse" && slices.Contains(strings.Split(movingTools, "|"), tool)
+}
+
+func unreadableCall() object { return decision(api.Deny, "reins could not read this tool call.") }
+
+func (d *Driver) toolUse(f *frame, in callbackInput, out *agent.Output) {
 	use := toolUse{f.RequestID, f.Request.ToolUseID, in.ToolName, in.ToolInput, cmp.Or(in.Cwd, d.s.Cwd), in.AgentID != ""}
 	// Even a call that would be denied waits, or a turn made of those would never end.
 	if d.hooks.Paused != nil && d.hooks.Paused() {
@@ -59,33 +90,47 @@ func (d *Driver) callback(f *frame, out *agent.Output) {
 }
 
 func (d *Driver) decide(use toolUse, out *agent.Output) {
-	call := gateCall(use.Name, use.Input, use.Cwd)
-	verdict := Judge(d.hooks, call, out)
+	call, hooks := gateCall(use.Name, use.Input, use.Cwd), d.hooks
+	if KindOf(use.Name) == api.ToolAgent {
+		hooks.Inline = nil // its skills are judged when it starts, as are those of a workflow's subagents
+	}
+	verdict, found := Judge(hooks, call, out)
+	reply := &hookReply{use.Request, object{}}
 	switch verdict.Action {
 	case gate.Agent:
-		respond(out, use.Request, object{})
 	case gate.Allow:
-		respond(out, use.Request, decision(api.Allow, verdict.Reason))
+		reply.Response = decision(api.Allow, verdict.Reason)
 	case gate.Ask:
 		// Replying "ask" would hand the call to Claude's own prompt, which a hook in the settings can approve.
-		d.open(out, &held{Kind: api.AskPermission, Hook: true, Call: agent.Kept(call), Use: use.ID, Seal: Seal(use.Input)}, api.Ask{
-			ID: use.Request, Tool: describe(use.ID, use.Name, use.Input, d.s.Cwd),
+		reply = nil
+		d.open(out, &held{Kind: api.AskPermission, Hook: true, Call: agent.Kept(call), Inline: kept(found.Calls), Use: use.ID, Seal: Seal(use.Input)}, api.Ask{
+			ID: use.Request, Tool: ShowInline(describe(use.ID, use.Name, use.Input, d.s.Cwd), found),
 			Reason: verdict.Reason, Rule: verdict.Rule, Subagent: use.Subagent,
 		})
 	default:
 		respond(out, use.Request, decision(api.Deny, verdict.Reason))
 		out.Denied(&api.Tool{ID: use.ID, Name: use.Name, Kind: KindOf(use.Name)}, verdict)
+		return
 	}
+	if use.Name == SkillTool {
+		d.s.SkillShell.load(use.ID, found.Read)
+	}
+	d.switchShell(reply, out)
 }
 
-// Judge returns the gate's verdict on a call that is about to run, and reports it.
-func Judge(hooks agent.Hooks, call gate.Call, out *agent.Output) gate.Verdict {
-	verdict := hooks.Judge(call)
+// Judge returns the gate's verdict on a call that is about to run, with all that Claude would do by itself after it, and reports it.
+func Judge(hooks agent.Hooks, call gate.Call, out *agent.Output) (verdict gate.Verdict, found agent.Inline) {
+	verdict = hooks.Judge(call)
 	if verdict.Action == gate.Allow && AsksPerson(call.Tool) {
 		verdict = gate.Verdict{Action: gate.Agent, Reason: "No rule answers for a person."}
 	}
+	if verdict.Action != gate.Deny {
+		var inline gate.Verdict
+		inline, found = JudgeInline(hooks, call, out)
+		verdict = verdict.Stricter(inline)
+	}
 	out.Judged(call, verdict)
-	return verdict
+	return verdict, found
 }
 
 // AsksPerson reports whether a tool is itself an ask.

@@ -133,6 +133,10 @@ func (d *Driver) handshake(launch agent.Launch, server []string, out *agent.Outp
 	x := cmp.Or(launch.Extras, &agent.Extras{})
 	// System prompts and servers go here and not on the command line, which is limited in size and public.
 	hooks := object{"PreToolUse": callback("gate", x.GateSeconds), "UserPromptSubmit": callback("prompt", 0)}
+	hooks["UserPromptExpansion"], hooks["SubagentStart"] = callback("command", 0), callback("subagent", 0)
+	moved := callback("moved", 0)
+	moved[0]["matcher"] = movingTools
+	hooks["PostToolUse"] = moved
 	members := object{"hooks": hooks}
 	if server != nil {
 		hooks["PostToolBatch"], members["mcpServers"] = callback("mail", 0), MeshServers(server)
@@ -197,6 +201,7 @@ func (d *Driver) initialized(r *response, out *agent.Output) {
 			out.Notice(api.LevelWarning, "mode_unavailable", "Claude Code did not start in the mode "+asked+". Its settings or its model may rule that out.")
 			d.adopt(api.Settings{Mode: reply.Mode}, out)
 		}
+		d.switchShell(nil, out)
 		// Bare mode accepts the callbacks and never calls them. Only this listing admits it.
 		d.request(out, request{Subtype: "get_hooks_listing"}, object{})
 	}

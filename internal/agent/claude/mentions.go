@@ -17,9 +17,9 @@ const maxOverlap = 1 << 20
 
 var notWordAtEnd = lazy.MustCompile(`\b\W+$`)
 
-// mentions returns every path that Claude could take from a prompt, or reports false if they are too many.
+// Mentions returns every path that Claude could take from a prompt, or reports false if they are too many.
 // It tries each @, even one inside another's path, as Claude has several rules for where one starts.
-func mentions(prompt string) (paths []string, all bool) {
+func Mentions(prompt string) (paths []string, all bool) {
 	room := len(prompt) + maxOverlap
 	for rest := prompt; ; {
 		_, after, found := strings.Cut(rest, "@")
@@ -55,7 +55,7 @@ func (d *Driver) mentionsGuarded(prompt string, out *agent.Output) bool {
 		out.Notice(api.LevelWarning, "mention_not_read", "The prompt was sent as plain text, with no @file read in. "+why)
 		return true
 	}
-	paths, all := mentions(prompt)
+	paths, all := Mentions(prompt)
 	if !all {
 		return plain("It has too many to check.")
 	} else if len(paths) == 0 {
@@ -64,7 +64,7 @@ func (d *Driver) mentionsGuarded(prompt string, out *agent.Output) bool {
 	// After a cd, Claude may look in either folder.
 	for _, cwd := range slices.Compact([]string{d.s.Cwd, cmp.Or(d.s.Here, d.s.Cwd)}) {
 		call := gate.Call{Tool: "Read", Kind: string(api.ToolRead), Paths: paths, Cwd: cwd}
-		if verdict := d.hooks.Judge(call); verdict.Action == gate.Ask || verdict.Action == gate.Deny {
+		if verdict := d.hooks.Judge(call); verdict.Holds() {
 			out.Judged(call, verdict)
 			return plain(verdict.Reason)
 		}

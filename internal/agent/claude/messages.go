@@ -129,6 +129,7 @@ func (d *Driver) user(f *frame, out *agent.Output) {
 			continue
 		}
 		delete(d.s.Approved, c.ToolUseID)
+		d.loaded(c.ToolUseID, out)
 		tool := &api.Tool{ID: c.ToolUseID, Failed: c.IsError}
 		if i := slices.IndexFunc(d.s.Calls, func(open call) bool { return open.ID == c.ToolUseID }); i >= 0 {
 			tool.Name, tool.Kind = d.s.Calls[i].Name, KindOf(d.s.Calls[i].Name)

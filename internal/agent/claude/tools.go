@@ -80,7 +80,13 @@ func gateCall(name string, input json.RawMessage, cwd string) gate.Call {
 		}
 	case api.ToolAgent:
 		c.Kind, c.Input = string(api.ToolOther), nil // its prompt is prose, and its own calls are judged
+		if subagent := a.Text("subagent_type"); subagent != "" {
+			c.Input, _ = json.Marshal(object{"subagent_type": subagent}) // a string
+		}
 	default:
+		if name == "EnterWorktree" && pathIn(a) != "" { // that folder becomes the workspace, where edits raise no ask
+			c.Kind, c.Paths = string(api.ToolEdit), []string{pathIn(a)}
+		}
 		if name == "AskUserQuestion" || name == "TodoWrite" {
 			c.Input = nil // words for a person, which may well name a path
 		}

@@ -39,6 +39,7 @@ type system struct {
 	Status         string `json:"status"`
 	PermissionMode string `json:"permissionMode"`
 	Tasks          []task `json:"tasks"`
+	TaskID         string `json:"task_id"`
 	Attempt        int    `json:"attempt"`
 	Text           string `json:"content"`
 	RateLimit      struct {
@@ -108,6 +109,7 @@ func (d *Driver) finish(out *agent.Output, to api.State, cause api.Cause) {
 	d.s.Turn, d.s.Interrupted = false, false
 	// A background subagent's calls outlive the turn.
 	d.s.Calls = slices.DeleteFunc(d.s.Calls, func(c call) bool { return !c.Nested || d.s.Facts.Background == 0 })
+	d.loaded(typedCommand, out)
 	// The facts go first, or the session would look done for a moment.
 	d.reportFacts(out)
 	d.move(out, to, cause)
@@ -141,7 +143,9 @@ func (d *Driver) system(f *frame, out *agent.Output) bool {
 			return false
 		}
 		out.Notice(api.LevelInfo, "agent_notice", f.Text)
-	case "task_started", "task_updated", "task_progress", "task_notification", "thinking_tokens", "ui_invalidate",
+	case "task_notification":
+		d.loaded(f.TaskID, out)
+	case "task_started", "task_updated", "task_progress", "thinking_tokens", "ui_invalidate",
 		"hook_started", "hook_progress", "hook_response", "control_request_progress", "files_persisted",
 		"commands_changed", "permission_denied":
 	default:
@@ -156,6 +160,9 @@ func (d *Driver) status(f *frame, cause api.Cause, out *agent.Output) {
 	}
 	if f.Status == "requesting" && !d.s.Hooked && !d.s.Slashed {
 		d.abort(out, agent.CodeGateNotInForce, bareAdvice)
+	}
+	if f.Status == "requesting" {
+		d.loaded(typedCommand, out)
 	}
 	d.act(out, cause, f.Status)
 }

@@ -19,9 +19,21 @@ func ParsePolicy(text string) (policy.File, error) {
 	return file, nil
 }
 
+// ParseDraft is [ParsePolicy] for a file that a person has just written, which gets its typos refused and its warnings.
+func ParseDraft(text string) (policy.File, error) {
+	file, err := ParsePolicy(text)
+	if err != nil {
+		return file, err
+	}
+	if typo := file.Review(now()); typo != nil {
+		return file, problem.New(api.CodeInvalidPolicy, "%v", typo)
+	}
+	return file, nil
+}
+
 // SetPolicy puts a file in force, unless it has a fault, or would replace one that the caller has not seen.
 func (l Ledger) SetPolicy(c Caller, req api.NewPolicy) error {
-	file, err := ParsePolicy(req.Text)
+	file, err := ParseDraft(req.Text)
 	if err != nil {
 		return err
 	}

@@ -47,6 +47,11 @@ func (e *edit) apply(r agent.Report) {
 		e.s.Capabilities = r.Capabilities
 	case r.Mailed != nil:
 		e.mailed(*r.Mailed)
+	case r.Moved != nil:
+		if s := e.s; s.Cwd != r.Moved.Where.Cwd {
+			s.Cwd, s.Worktree, s.WorktreeOf = r.Moved.Where.Cwd, r.Moved.Key, r.Moved.Of
+		}
+		e.s.Branch = r.Moved.Where.Branch
 	case r.Found != nil:
 		e.s.Terminal = &r.Found.Terminal
 	case r.Failure != nil:

@@ -13,7 +13,7 @@ import (
 )
 
 // events are those of Claude Code's hooks that a host goes by.
-var events = strings.Fields("SessionStart UserPromptSubmit PreToolUse PermissionRequest PostToolUse PostToolUseFailure Stop StopFailure SessionEnd")
+var events = strings.Fields("SessionStart UserPromptSubmit UserPromptExpansion PreToolUse PermissionRequest PostToolUse PostToolUseFailure Stop StopFailure SessionEnd")
 
 // A request for leave waits as long as its dialog does. JavaScript's timers end at 24 days.
 const (
@@ -81,6 +81,16 @@ func WithHooks(settings []byte, command string, strict bool) ([]byte, error) {
 	var out bytes.Buffer
 	err = json.Indent(&out, top.raw(), "", "  ")
 	return append(out.Bytes(), '\n'), err
+}
+
+// WithoutSkillShell returns Claude Code's settings with the shell lines of skills turned off.
+func WithoutSkillShell(settings []byte) ([]byte, error) {
+	top, err := readObject(settings)
+	if err != nil {
+		return nil, err
+	}
+	top.set("disableSkillShellExecution", encode(true))
+	return top.raw(), nil
 }
 
 func entry(event, command string, strict bool) any {

@@ -132,6 +132,9 @@ func (d *Driver) requested(relay string, again bool, e Event, out *agent.Output)
 		return nothing
 	}
 	c.Cwd, h.Use, ask.Subagent = cmp.Or(e.Cwd, c.Cwd), about.Use, h.Subagent
+	if d.hooks.Inline != nil {
+		ask.Tool = claude.ShowInline(ask.Tool, d.hooks.Inline(c))
+	}
 	switch {
 	case ask.Kind != api.AskPermission:
 		h.Input = e.Input

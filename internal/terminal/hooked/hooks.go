@@ -25,6 +25,8 @@ type Event struct {
 	Subagent     string `json:"agent_id"`
 	Source       string `json:"source"`
 
+	Command    string            `json:"command_name"`
+	Args       string            `json:"command_args"`
 	Prompt     string            `json:"prompt"`
 	Tool       string            `json:"tool_name"`
 	Input      json.RawMessage   `json:"tool_input"`
@@ -48,7 +50,10 @@ var nothing = json.RawMessage("{}")
 
 // Hook takes an event from the hook process relay. Each gets one reply, now or when its ask is settled.
 func (d *Driver) Hook(relay string, again bool, e Event, out *agent.Output) {
-	d.s.Hooked = true
+	settled := !d.s.Hooked || e.Name == "SessionStart" && e.Source == "resume" || claude.Moves(e.Name, e.Tool)
+	if d.s.Hooked = true; settled && e.Subagent == "" && d.hooks.Moved != nil {
+		d.s.Cwd = d.hooks.Moved(e.Cwd)
+	}
 	if e.Subagent == "" && e.Mode != "" && e.Mode != d.s.Mode {
 		d.s.Mode = text.Line(e.Mode, 100)
 		out.TakeSettings(api.Settings{Mode: d.s.Mode})
@@ -69,6 +74,8 @@ func (d *Driver) Hook(relay string, again bool, e Event, out *agent.Output) {
 		d.received(e.Prompt, out)
 		d.s.Turn.Prompted = true
 		reply = d.mail(relay, e)
+	case "UserPromptExpansion":
+		reply = d.command(e, out)
 	case "PreToolUse":
 		if e.Subagent == "" {
 			t.Stopped = false // another hook has kept the turn going
@@ -93,12 +100,24 @@ func (d *Driver) Hook(relay string, again bool, e Event, out *agent.Output) {
 func (d *Driver) judge(e Event, out *agent.Output) json.RawMessage {
 	c, ask := claude.AskAbout(e.Use, e.Tool, e.Input, d.s.Cwd)
 	c.Cwd = cmp.Or(e.Cwd, c.Cwd)
-	verdict := claude.Judge(d.hooks, c, out)
+	verdict, _ := claude.Judge(d.hooks, c, out)
 	d.called(call{Use: e.Use, Name: ask.Tool.Name, Seal: claude.Seal(e.Input), Subagent: e.Subagent != "", Verdict: api.Verdict(verdict), Done: verdict.Action == gate.Deny}, out)
 	if verdict.Action == gate.Agent {
 		return nothing
 	}
 	return output("PreToolUse", object{"permissionDecision": verdict.Action, "permissionDecisionReason": verdict.Reason})
+}
+
+// command blocks a /command that would run or read what a rule denies. What a rule only asks about, the person has just asked for.
+func (d *Driver) command(e Event, out *agent.Output) json.RawMessage {
+	c, _ := claude.AskAbout("", claude.SkillTool, claude.CommandInput(e.Command, e.Args), cmp.Or(e.Cwd, d.s.Cwd))
+	verdict, _ := claude.JudgeInline(d.hooks, c, out)
+	if verdict.Action != gate.Deny {
+		return nothing
+	}
+	out.Denied(&api.Tool{Name: "/" + e.Command, Kind: api.ToolOther}, verdict)
+	reply, _ := json.Marshal(object{"decision": "block", "reason": verdict.Reason}) // strings
+	return reply
 }
 
 // called notes a call, of which the transcript and a hook tell in either order. A denial follows its call in the log.

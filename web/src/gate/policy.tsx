@@ -130,6 +130,7 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
             )}
           </small>
         )}
+        <Warnings rules={policy.rules} />
         {replay.value && <Changes replay={replay.value} />}
       </div>
     </Section>
@@ -275,10 +276,25 @@ function Machines({ revision }: { revision: number }): JSX.Element {
               {policy.rules?.map((rule) => (
                 <Covers covers={[rule]} action={rule.action} />
               ))}
+              <Warnings rules={policy.rules ?? []} />
             </div>
           </li>
         ))}
       </ul>
     </Section>
+  );
+}
+
+function Warnings({ rules }: { rules: Policy["rules"] }) {
+  return (
+    <>
+      {rules
+        .filter((rule) => rule.warning)
+        .map((rule) => (
+          <p key={rule.line} class="bad">
+            Line {rule.line}: {rule.warning}
+          </p>
+        ))}
+    </>
   );
 }

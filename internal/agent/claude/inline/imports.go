@@ -1,0 +1,105 @@
+package inline
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/workspace"
+)
+
+// instructionNames are the files that Claude loads from a folder, with those in its .claude/rules.
+var instructionNames = []string{"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md"}
+
+const (
+	importDepth = 5 // Claude's own limit
+	maxImports  = 1000
+)
+
+// imports returns the files that instructions would bring in: those of the
+// folders that a read leads down to, or those that an edit is about to write.
+func (p Places) imports(call gate.Call) []string {
+	found := importer{userHome: p.UserHome}
+	for _, path := range call.Paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(call.Cwd, path)
+		}
+		if call.Kind == string(api.ToolRead) {
+			for dir := range workspace.Upward(filepath.Dir(path), "/") {
+				if dir != p.Project && workspace.Within(p.Project, dir) { // the session's own were loaded at its start
+					found.inFolder(dir)
+				}
+			}
+		} else if slices.Contains(instructionNames, filepath.Base(path)) || strings.Contains(path, "/.claude/rules/") {
+			found.inText(filepath.Dir(path), agent.ArgsOf(call.Input).Text("content", "new_string"), 0)
+		}
+	}
+	return found.paths
+}
+
+// Imports returns the files that the instructions of a folder bring in.
+func Imports(dir, userHome string) []string {
+	found := importer{userHome: userHome}
+	found.inFolder(dir)
+	return found.paths
+}
+
+type importer struct {
+	userHome string
+	paths    []string
+}
+
+func (m *importer) inFolder(dir string) {
+	for _, name := range instructionNames {
+		m.inFile(filepath.Join(dir, name), 0)
+	}
+	// A folder that cannot be read holds no rules for Claude either.
+	_ = filepath.WalkDir(filepath.Join(dir, ".claude", "rules"), func(path string, _ fs.DirEntry, _ error) error {
+		if strings.HasSuffix(path, ".md") {
+			m.inFile(path, 0)
+		}
+		return nil
+	})
+}
+
+func (m *importer) inFile(path string, depth int) {
+	content, _, err := read(path)
+	if err != nil {
+		return
+	}
+	if real := gate.ResolveOnDisk(path); depth == 0 && filepath.Dir(real) != gate.ResolveOnDisk(filepath.Dir(path)) || filepath.Ext(real) != ".md" {
+		m.add(real) // it is a link
+	}
+	m.inText(filepath.Dir(path), content, depth)
+}
+
+var code = lazy.MustCompile("(?s)```.*?```|`[^`\n]+`")
+
+// inText passes over code, where Claude takes an @ for text.
+func (m *importer) inText(dir, content string, depth int) {
+	mentions, _ := claude.Mentions(code.ReplaceAllString(content, " ")) // too many are no file's names
+	for _, path := range mentions {
+		if rest, ok := strings.CutPrefix(path, "~/"); ok {
+			path = filepath.Join(m.userHome, rest)
+		} else if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if _, err := workspace.ReadStart(path, 0); err == nil && m.add(path) && depth < importDepth {
+			m.inFile(path, depth+1)
+		}
+	}
+}
+
+func (m *importer) add(path string) bool {
+	if len(m.paths) == maxImports || slices.Contains(m.paths, path) {
+		return false
+	}
+	m.paths = append(m.paths, path)
+	return true
+}
