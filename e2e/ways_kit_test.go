@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"
@@ -89,6 +91,34 @@ func (d desk) tryEach(id string, passages []passage) {
 	}
 	d.same("calls that the gate missed", d.Notices(id, "gate_missed"), []string(nil))
 	d.allKnown(id)
+	d.checkAgrees(id)
+}
+
+// checkAgrees fails the test unless `reins policy check` gives each shell line, and each call on one file, the verdict that the gate gave it.
+func (d desk) checkAgrees(id string) {
+	d.T.Helper()
+	checked := 0
+	for line := range strings.Lines(d.Must("audit", "export", "--kind", "verdict", "--session", id)) {
+		var row struct {
+			Action api.Action
+			Input  struct{ Call gate.Call }
+		}
+		testkit.Check(d.T, json.Unmarshal([]byte(line), &row))
+		call := row.Input.Call
+		if call.Cwd != d.Work || call.Command == "" && (len(call.Paths) != 1 || call.Kind == "search" || strings.HasSuffix(call.Paths[0], ".md")) {
+			continue
+		}
+		for _, tool := range []string{call.Kind, call.Tool} {
+			if tool == "EnterWorktree" { // whose input is no bare path
+				continue
+			}
+			v, err := d.Client().Check(d.T.Context(), api.Check{Session: id, Tool: tool, Input: call.Summary()})
+			testkit.Check(d.T, err)
+			d.same("a check of "+tool+" "+call.Summary(), v.Action, row.Action)
+			checked++
+		}
+	}
+	d.same("some call was checked", checked > 0, true)
 }
 
 // knowsEveryTool fails the test if the model was offered a tool that is in no passage, and not among those that touch nothing.

@@ -80,6 +80,8 @@ type Hooks struct {
 	Lax func(mode string) *api.Failure
 	// Inline returns what the agent would go on to do by itself, if a call were let through.
 	Inline func(gate.Call) Inline
+	// Closed returns the patterns of the files that the session may not read unasked.
+	Closed func() []string
 	// Moved takes a folder where the agent has settled, and returns the session's folder from now on.
 	Moved func(here string) string
 	// Mail returns the peers' messages that wait, if any, and ties them to a carrier whose outcome the driver must report.

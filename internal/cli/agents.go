@@ -113,7 +113,7 @@ func listed[T ~string](items []T) string {
 // coverage says how much of an agent's work the gate sees.
 func coverage(c api.Capabilities) string {
 	if c.Gate == api.GateFull {
-		return "full. Every tool call is judged."
+		return strings.TrimSuffix("full. Every tool call is judged. Not judged: "+c.GateMisses, " Not judged: ")
 	}
 	return strings.TrimSuffix(string(c.Gate)+". Not judged: "+c.GateMisses, " Not judged: ")
 }

@@ -54,6 +54,7 @@ func (r *run) judge(call gate.Call) gate.Verdict {
 func (r *run) hooks() agent.Hooks {
 	hooks := agent.Hooks{Judge: r.judge, Reach: r.reach, Offer: r.offer, Paused: r.paused, Priced: r.priced, Restrictions: r.restrictions, Lax: r.host.permitLax}
 	hooks.Inline, hooks.Moved = r.inline, r.moved
+	hooks.Closed = func() []string { return r.host.rules.current().ClosedToReading(r.place(gate.Call{Cwd: r.cp.Cwd})) }
 	if r.cp.Member != nil {
 		hooks.Mail = r.mailFor
 	}

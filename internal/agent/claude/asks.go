@@ -24,12 +24,12 @@ type incoming struct {
 // held is a request that waits for a person.
 type held struct {
 	Kind     api.AskKind     `json:"kind"`
-	Hook     bool            `json:"hook,omitempty"`  // the gate's callback, not Claude's own question
-	Input    json.RawMessage `json:"input,omitempty"` // of questions, which an answer must repeat
-	Call     *gate.Call      `json:"call,omitempty"`  // of a permission, which a rule may come to deny while it waits
-	Inline   []gate.Call     `json:"inline,omitempty"` // that would follow from it, likewise
+	Hook     bool            `json:"hook,omitempty"`    // the gate's callback, not Claude's own question
+	Input    json.RawMessage `json:"input,omitempty"`   // of questions, which an answer must repeat
+	Call     *gate.Call      `json:"call,omitempty"`    // of a permission, which a rule may come to deny while it waits
+	Inline   []gate.Call     `json:"inline,omitempty"`  // that would follow from it, likewise
 	Command  bool            `json:"command,omitempty"` // it is a person's /command, and not a call
-	Use      string          `json:"use,omitempty"`   // the held call's id, and its input's seal
+	Use      string          `json:"use,omitempty"`     // the held call's id, and its input's seal
 	Seal     string          `json:"seal,omitempty"`
 	Answered bool            `json:"answered,omitempty"`
 

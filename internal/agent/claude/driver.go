@@ -44,7 +44,7 @@ type state struct {
 	Note     string        `json:"note,omitempty"`    // the uuid of the message that makes it do so
 	Meter    meter         `json:"meter,omitzero"`
 
-	SkillShell skillShell `json:"skill_shell,omitzero"`
+	Guards guards `json:"guards,omitzero"`
 
 	Turn        bool      `json:"turn,omitempty"`
 	Interrupted bool      `json:"interrupted,omitempty"` // we asked to end this turn
@@ -83,8 +83,8 @@ func newState(cwd string) state {
 type request struct {
 	Subtype  string       `json:"subtype"`
 	Settings api.Settings `json:"settings,omitzero"`
-	Turn     int          `json:"turn,omitempty"` // of a price: how many had been billed, or -1 for the total to start from
-	Switch   bool         `json:"switch,omitempty"` // it moves the [skillShell]
+	Turn     int          `json:"turn,omitempty"`   // of a price: how many had been billed, or -1 for the total to start from
+	Guards   bool         `json:"guards,omitempty"` // it changes the [guards]
 	Then     *hookReply   `json:"then,omitempty"`   // and this waits for that
 }
 

@@ -112,8 +112,8 @@ func (d *Driver) responded(r *response, out *agent.Output) {
 		return
 	}
 	delete(d.s.Requests, r.RequestID)
-	if asked.Switch {
-		d.shellSwitched(asked, r, out)
+	if asked.Guards {
+		d.guarded(asked, r, out)
 		return
 	}
 	switch asked.Subtype {

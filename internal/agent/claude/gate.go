@@ -55,15 +55,18 @@ func (d *Driver) callback(f *frame, out *agent.Output) {
 		if in.AgentID == "" {
 			d.begin(out, api.Cause{Kind: "hook", Event: in.Event})
 		}
-		respond(out, f.RequestID, object{})
+		d.guard(&hookReply{f.RequestID, object{}}, out)
 	case in.Event == "UserPromptExpansion":
 		d.command(f.RequestID, in, out)
 	case in.Event == "SubagentStart":
 		d.subagentStarts(f.RequestID, in, out)
+	case in.Event == "SubagentStop":
+		d.loaded(in.AgentID, out)
+		respond(out, f.RequestID, object{})
 	case in.Event == "PostToolBatch":
 		d.betweenCalls(f.RequestID, in.AgentID != "", out)
 	case in.Event == "PostToolUse": // it has told where Claude is now
-		respond(out, f.RequestID, object{})
+		d.guard(&hookReply{f.RequestID, object{}}, out)
 	default:
 		respond(out, f.RequestID, unreadableCall())
 	}
@@ -113,9 +116,9 @@ func (d *Driver) decide(use toolUse, out *agent.Output) {
 		return
 	}
 	if use.Name == SkillTool {
-		d.s.SkillShell.load(use.ID, found.Read)
+		d.s.Guards.load(use.ID, found.Read)
 	}
-	d.switchShell(reply, out)
+	d.guard(reply, out)
 }
 
 // Judge returns the gate's verdict on a call that is about to run, with all that Claude would do by itself after it, and reports it.

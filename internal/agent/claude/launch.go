@@ -19,6 +19,8 @@ func Program() agent.Program {
 		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358",
 		Capabilities: api.Capabilities{
 			Title: "Claude Code", Gate: api.GateFull,
+			GateMisses: "What hooks, plugins and MCP servers do by themselves. What the CLAUDE.md of the session's own folder imports. " +
+				"The git commands that Claude Code runs for itself. What it asks of another Claude Code.",
 			Features: []api.Feature{
 				api.FeatureSteer, api.FeatureResume, api.FeatureFork, api.FeatureQuestions, api.FeatureImages, api.FeaturePDFs,
 				api.FeatureModel, api.FeatureEffort, api.FeatureThinking, api.FeatureSystemPrompt, api.FeatureTokens, api.FeatureCost,
@@ -133,7 +135,8 @@ func (d *Driver) handshake(launch agent.Launch, server []string, out *agent.Outp
 	x := cmp.Or(launch.Extras, &agent.Extras{})
 	// System prompts and servers go here and not on the command line, which is limited in size and public.
 	hooks := object{"PreToolUse": callback("gate", x.GateSeconds), "UserPromptSubmit": callback("prompt", 0)}
-	hooks["UserPromptExpansion"], hooks["SubagentStart"] = callback("command", 0), callback("subagent", 0)
+	hooks["UserPromptExpansion"] = callback("command", 0)
+	hooks["SubagentStart"], hooks["SubagentStop"] = callback("subagent", 0), callback("subagent-end", 0)
 	moved := callback("moved", 0)
 	moved[0]["matcher"] = movingTools
 	hooks["PostToolUse"] = moved
@@ -201,7 +204,7 @@ func (d *Driver) initialized(r *response, out *agent.Output) {
 			out.Notice(api.LevelWarning, "mode_unavailable", "Claude Code did not start in the mode "+asked+". Its settings or its model may rule that out.")
 			d.adopt(api.Settings{Mode: reply.Mode}, out)
 		}
-		d.switchShell(nil, out)
+		d.guard(nil, out)
 		// Bare mode accepts the callbacks and never calls them. Only this listing admits it.
 		d.request(out, request{Subtype: "get_hooks_listing"}, object{})
 	}

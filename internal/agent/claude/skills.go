@@ -3,8 +3,6 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/reins/reins/api"
@@ -59,64 +57,6 @@ func ShowInline(tool *api.Tool, found agent.Inline) *api.Tool {
 	return tool
 }
 
-// skillShell is Claude's switch for the shell lines of skills, which call no hook. It
-// is off, except while every skill that is being loaded has been read and judged.
-type skillShell struct {
-	Loading map[string]bool `json:"loading,omitempty"` // by the id of a call or a subagent, or typedCommand: whether its lines may run
-	Told    *bool           `json:"told,omitempty"`    // as Claude was last told: whether they run
-}
-
-// typedCommand is the id of a person's /command, of which a turn has one.
-const typedCommand = "command"
-
-func (s *skillShell) load(id string, mayRun bool) {
-	if s.Loading == nil {
-		s.Loading = map[string]bool{}
-	}
-	s.Loading[id] = mayRun
-}
-
-// hookReply answers a callback.
-type hookReply struct {
-	Request  string `json:"request"`
-	Response object `json:"response"`
-}
-
-// switchShell tells Claude if its switch has to move. It gives a reply, if there is one, once the switch is right.
-func (d *Driver) switchShell(reply *hookReply, out *agent.Output) {
-	s := &d.s.SkillShell
-	run := len(s.Loading) > 0 && !slices.Contains(slices.Collect(maps.Values(s.Loading)), false)
-	// A reply could overtake a move of the switch that Claude has yet to confirm.
-	moving := reply != nil && slices.ContainsFunc(slices.Collect(maps.Values(d.s.Requests)), func(r request) bool { return r.Switch })
-	if d.hooks.Inline == nil || s.Told != nil && *s.Told == run && !moving {
-		if reply != nil {
-			respond(out, reply.Request, reply.Response)
-		}
-		return
-	}
-	var stop any = true
-	if s.Told = &run; run {
-		stop = nil // not false, which would overrule a user who has turned them off
-	}
-	d.request(out, request{Subtype: "apply_flag_settings", Switch: true, Then: reply}, object{"settings": object{"disableSkillShellExecution": stop}})
-}
-
-func (d *Driver) shellSwitched(asked request, r *response, out *agent.Output) {
-	if r.Subtype != "success" {
-		d.abort(out, agent.CodeGateNotInForce, "Claude Code would not leave the shell lines of skills to the gate: "+r.Error+". Update it with `claude update`.")
-	} else if asked.Then != nil {
-		respond(out, asked.Then.Request, asked.Then.Response)
-	}
-}
-
-// loaded notes that a skill's shell lines are over.
-func (d *Driver) loaded(id string, out *agent.Output) {
-	if _, was := d.s.SkillShell.Loading[id]; was {
-		delete(d.s.SkillShell.Loading, id)
-		d.switchShell(nil, out)
-	}
-}
-
 // command takes a /command before Claude expands it. No rule about tools applies to it, only to what it runs and reads.
 func (d *Driver) command(request string, in callbackInput, out *agent.Output) {
 	input := CommandInput(in.CommandName, in.CommandArgs)
@@ -130,12 +70,12 @@ func (d *Driver) command(request string, in callbackInput, out *agent.Output) {
 		out.Fail(api.NoticePromptFailed, "The gate denied "+text.Line(tool.Name, 100)+". "+verdict.Reason)
 		return
 	}
-	d.s.SkillShell.load(typedCommand, found.Read)
+	d.s.Guards.load(typedCommand, found.Read)
 	if verdict.Action != gate.Ask {
-		d.switchShell(&hookReply{request, object{}}, out)
+		d.guard(&hookReply{request, object{}}, out)
 		return
 	}
-	d.switchShell(nil, out)
+	d.guard(nil, out)
 	d.open(out, &held{Kind: api.AskPermission, Command: true, Inline: kept(found.Calls)}, api.Ask{ID: request, Tool: tool, Reason: verdict.Reason, Rule: verdict.Rule})
 }
 
@@ -156,6 +96,6 @@ func (d *Driver) subagentStarts(request string, in callbackInput, out *agent.Out
 	if verdict.Holds() {
 		out.Notice(api.LevelWarning, agent.NoticeGateDenied, "The subagent "+text.Line(in.AgentType, 100)+" got its skills without running their shell lines. "+verdict.Reason)
 	}
-	d.s.SkillShell.load(in.AgentID, found.Read && !verdict.Holds())
-	d.switchShell(&hookReply{request, object{}}, out)
+	d.s.Guards.load(in.AgentID, found.Read && !verdict.Holds())
+	d.guard(&hookReply{request, object{}}, out)
 }

@@ -35,12 +35,20 @@ func KindOf(name string) api.ToolKind {
 	return api.ToolOther
 }
 
+// kindOfCall is [KindOf] for a tool whose input decides: a monitor runs a command, or else listens to a socket.
+func kindOfCall(name string, a agent.Args) api.ToolKind {
+	if name == "Monitor" && a["ws"] != nil && a.Text("command") == "" {
+		return api.ToolFetch
+	}
+	return KindOf(name)
+}
+
 func pathIn(a agent.Args) string { return a.Text("file_path", "notebook_path", "path") }
 
 // describe turns a call into the form that every agent shares.
 func describe(id, name string, input json.RawMessage, cwd string) *api.Tool {
 	a := agent.ArgsOf(input)
-	tool := &api.Tool{ID: id, Name: text.Head(name, 500), Kind: KindOf(name), Input: json.RawMessage(strings.ToValidUTF8(string(input), "\uFFFD"))}
+	tool := &api.Tool{ID: id, Name: text.Head(name, 500), Kind: kindOfCall(name, a), Input: json.RawMessage(strings.ToValidUTF8(string(input), "\uFFFD"))}
 	switch tool.Kind {
 	case api.ToolShell:
 		tool.Command = a.Text("command")
@@ -58,7 +66,7 @@ func describe(id, name string, input json.RawMessage, cwd string) *api.Tool {
 
 func gateCall(name string, input json.RawMessage, cwd string) gate.Call {
 	a := agent.ArgsOf(input)
-	kind := KindOf(name)
+	kind := kindOfCall(name, a)
 	c := gate.Call{Tool: name, Kind: string(kind), Input: input, Cwd: cwd}
 	switch kind {
 	case api.ToolShell:

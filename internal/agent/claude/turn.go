@@ -39,7 +39,6 @@ type system struct {
 	Status         string `json:"status"`
 	PermissionMode string `json:"permissionMode"`
 	Tasks          []task `json:"tasks"`
-	TaskID         string `json:"task_id"`
 	Attempt        int    `json:"attempt"`
 	Text           string `json:"content"`
 	RateLimit      struct {
@@ -110,6 +109,10 @@ func (d *Driver) finish(out *agent.Output, to api.State, cause api.Cause) {
 	// A background subagent's calls outlive the turn.
 	d.s.Calls = slices.DeleteFunc(d.s.Calls, func(c call) bool { return !c.Nested || d.s.Facts.Background == 0 })
 	d.loaded(typedCommand, out)
+	if d.s.Facts.Background == 0 { // a subagent that is interrupted calls no hook
+		clear(d.s.Guards.Loading)
+		d.guard(nil, out)
+	}
 	// The facts go first, or the session would look done for a moment.
 	d.reportFacts(out)
 	d.move(out, to, cause)
@@ -143,9 +146,7 @@ func (d *Driver) system(f *frame, out *agent.Output) bool {
 			return false
 		}
 		out.Notice(api.LevelInfo, "agent_notice", f.Text)
-	case "task_notification":
-		d.loaded(f.TaskID, out)
-	case "task_started", "task_updated", "task_progress", "thinking_tokens", "ui_invalidate",
+	case "task_started", "task_updated", "task_progress", "task_notification", "thinking_tokens", "ui_invalidate",
 		"hook_started", "hook_progress", "hook_response", "control_request_progress", "files_persisted",
 		"commands_changed", "permission_denied":
 	default:
