@@ -1146,7 +1146,7 @@ export interface components {
             features: string[];
             /** @description full: every tool call is judged. partial: some are not. */
             gate: string;
-            /** @description With a partial gate: what it does not see. */
+            /** @description What the gate does not see. With a full gate, that is no tool call. */
             gate_misses?: string;
             modes: string[];
             /** @description The agent says for itself once it has started. It may have fewer features, and more modes. */
@@ -2137,6 +2137,8 @@ export interface components {
             tool: string;
             /** Format: date-time */
             until?: string;
+            /** @description Why it may never act. */
+            warning?: string;
         } & {
             [key: string]: unknown;
         };
