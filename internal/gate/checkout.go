@@ -59,18 +59,21 @@ func (g Gate) pointer(dir, name, prefix string) string {
 // checkoutOf returns the innermost checkout of the session's repository that holds p, or "".
 // A rule about a file of a repository holds for its copy in each of them.
 func (j *judgement) checkoutOf(p string) (top string) {
+	for _, known := range []string{j.call.Workspace, j.repo} {
+		if under(known, p) && len(known) > len(top) {
+			top = known
+		}
+	}
 	dir := ""
 	for _, step := range steps(p) {
 		dir += "/" + step
-		ours, seen := j.checkouts[dir]
-		if !seen {
-			// A folder that does not exist is no worktree, and an agent can make up any number of them.
-			_, there := j.links[dir]
-			if ours = dir == j.call.Workspace || dir == j.repo || there && j.mainCheckout(dir) == j.repo; there {
-				j.checkouts[dir] = ours
-			}
+		if _, there := j.links[dir]; !there { // resolving the path has noted each folder that exists
+			break
 		}
-		if ours {
+		if _, seen := j.checkouts[dir]; !seen {
+			j.checkouts[dir] = j.mainCheckout(dir) == j.repo
+		}
+		if j.checkouts[dir] && len(dir) > len(top) {
 			top = dir
 		}
 	}
