@@ -64,9 +64,9 @@ func (j *judgement) checkoutOf(p string) (top string) {
 			top = known
 		}
 	}
-	dir := ""
+	dir := "/"
 	for _, step := range steps(p) {
-		dir += "/" + step
+		dir = path.Join(dir, step)
 		if _, there := j.links[dir]; !there { // resolving the path has noted each folder that exists
 			break
 		}

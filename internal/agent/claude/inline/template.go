@@ -34,7 +34,7 @@ func readTemplate(path, plugin string) (template, error) {
 
 // list returns the words of a key in the front matter, however YAML writes them: on the key's line, in brackets, or one to a line.
 func (t template) list(key string) []string {
-	var value string
+	var value strings.Builder
 	inside := false
 	for line := range strings.Lines(t.head) {
 		if rest, ok := strings.CutPrefix(line, key+":"); ok {
@@ -44,10 +44,10 @@ func (t template) list(key string) []string {
 		}
 		if inside {
 			line, _, _ = strings.Cut(" "+line, " #")
-			value += " " + strings.TrimPrefix(strings.TrimSpace(line), "- ")
+			value.WriteString(" " + strings.TrimPrefix(strings.TrimSpace(line), "- "))
 		}
 	}
-	return strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t,[]\"'", r) })
+	return strings.FieldsFunc(value.String(), func(r rune) bool { return strings.ContainsRune(" \t,[]\"'", r) })
 }
 
 // maxPromptBytes bounds what arguments can multiply a template to.
@@ -59,11 +59,11 @@ const unsure = "\uF8F1"
 // render fills in the arguments and Claude's variables. doubt says why its shell lines could be others.
 func (t template) render(args, project string) (prompt, doubt string) {
 	names := t.list("arguments")
-	pattern := `\\?\$(ARGUMENTS\[\d+\]|ARGUMENTS|\d+\b`
+	forms := []string{`ARGUMENTS\[\d+\]`, `ARGUMENTS`, `\d+\b`}
 	for _, name := range names[:min(len(names), 100)] {
-		pattern += "|" + regexp.QuoteMeta(name) + `\b`
+		forms = append(forms, regexp.QuoteMeta(name)+`\b`)
 	}
-	placeholders, err := regexp.Compile(pattern + ")")
+	placeholders, err := regexp.Compile(`\\?\$(` + strings.Join(forms, "|") + ")")
 	if err != nil || t.cut {
 		return "", t.path + " cannot be read whole"
 	}
@@ -139,7 +139,7 @@ var (
 func shellLines(prompt string) (lines []string) {
 	masked := []byte(prompt)
 	for _, at := range codeSpan().FindAllStringIndex(prompt, -1) {
-		if at[0] == 0 || !strings.Contains("!`", prompt[at[0]-1:at[0]]) {
+		if at[0] == 0 || prompt[at[0]-1] != '!' && prompt[at[0]-1] != '`' {
 			copy(masked[at[0]+1:], strings.Repeat(" ", at[1]-at[0]-2))
 		}
 	}
