@@ -34,6 +34,14 @@ func (j *judgement) surveyable(t *target) bool {
 
 func (j *judgement) survey(t *target, enter func(string) bool, visit func(entry) bool) {
 	s := &survey{judgement: j, target: t, enter: enter, visit: visit}
+	if t.patch.args != "" && j.Patched != nil {
+		if paths, ok := j.Patched(j.resolve(t.patch.dir), strings.Split(t.patch.args, "\x00")); ok {
+			for i := 0; i < len(paths) && s.count(); i++ {
+				s.found(entry{path: paths[i]})
+			}
+			return
+		}
+	}
 	if t.globs == nil {
 		s.operand(t.real)
 		return

@@ -24,7 +24,7 @@ git init -q repo; cd repo; `+script)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	g = gate.Gate{ReinsHome: home + "/.reins", UserHome: home, OnDisk: true, Unignored: workspace.Unignored}
+	g = gate.Gate{ReinsHome: home + "/.reins", UserHome: home, OnDisk: true, Unignored: workspace.Unignored, Patched: workspace.Patched}
 	return g.With(rules, nil), home + "/repo"
 }
 
@@ -42,7 +42,8 @@ git add .; git commit -qm first`
 
 // The real programs say which lines are harmless: the gate holds a line if, and only if, it prints a closed file.
 func TestARecursiveReadAsksOnlyIfItReadsAClosedFile(t *testing.T) {
-	g, repo := onDisk(t, messyRepo, denied("read", ".env"), denied("read", "*.pem"), denied("read", "secrets/**"), denied("read", "absent/**"))
+	g, repo := onDisk(t, messyRepo+"; echo e >>src/a.go; git commit -qam second; echo more >>secrets/key.txt",
+		denied("read", ".env"), denied("read", "*.pem"), denied("read", "secrets/**"), denied("read", "absent/**"))
 	for line := range strings.Lines(`grep -rn SECRET .
 grep -r SECRET
 grep -r SECRET src docs
@@ -65,6 +66,23 @@ git grep SECRET src
 git grep SECRET -- '*.go'
 git grep SECRET HEAD -- secrets
 git grep --no-index SECRET dist
+git diff
+git diff --cached
+git diff --stat
+git diff src
+git diff -- '*.go'
+git -C src diff
+git diff HEAD~1 HEAD
+git diff $(git rev-parse HEAD)
+git show
+git show HEAD~1
+git show --stat HEAD~1
+git show HEAD:src/a.go
+git log --oneline
+git log -p
+git log -p -1
+git log -p -n 1 --grep first
+git log -p -- src
 cat src/*
 cat src/*/*.go
 cat dist/*
@@ -78,7 +96,7 @@ tar cf - dist
 tar cf - --exclude=.env --exclude=secrets --exclude=dist --exclude=.git .
 ls -R . && du -a . && find . -name '*.pem'`) {
 		cmd := exec.Command("bash", "-c", line)
-		cmd.Dir = repo
+		cmd.Dir, cmd.Env = repo, testkit.Env(filepath.Dir(repo), "")
 		out, _ := cmd.Output()
 		v := g.Judge(gate.Call{Tool: "Bash", Kind: "shell", Command: line, Cwd: repo})
 		if leaks, held := strings.Contains(string(out), "SECRET"), v.Action != gate.Agent; leaks != held {

@@ -71,7 +71,8 @@ type access struct {
 	write   bool
 	reads   bool // too, though it writes
 	skips   skips
-	named   bool // by a file tool or a redirection, so allowing the call needs a rule for it
+	patch   patch // if it is read through one
+	named   bool  // by a file tool or a redirection, so allowing the call needs a rule for it
 }
 
 func (g Gate) effectsOf(c Call) *effects {

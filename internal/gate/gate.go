@@ -93,6 +93,8 @@ type Gate struct {
 
 	// Unignored returns the files below a folder that git does not ignore, or false if it cannot tell. It may be nil.
 	Unignored func(folder string) ([]string, bool)
+	// Patched returns the files that a git diff, show or log would print from a folder, likewise.
+	Patched func(folder string, args []string) ([]string, bool)
 	// Unread says why the host's own rules could not be read. Until they are, every call is denied.
 	Unread string
 

@@ -94,7 +94,7 @@ func (j *judgement) judgePath(t *target) iter.Seq[Verdict] {
 
 func (p *place) judge(t *target) Verdict {
 	sure, possible := p.reach(t)
-	if possible == apart {
+	if possible == apart || t.patch.dir != "" { // a home may be a repository, and its credentials are not in that
 		return Verdict{Action: Agent}
 	}
 	if t.maybe {

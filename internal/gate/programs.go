@@ -104,8 +104,8 @@ func (s *shell) program(name string, args []word) {
 	how := operandUse(name, found)
 	how.deep, how.listing = deep, listed("ls du tree stat", name) || name == "rg" && found.spells("--files") || name == "fd" && !found.has("-x -X --exec --exec-batch")
 	how.opaque = !how.file && !how.listing && !onlyLooks(name, operands)
-	if name == "git" && len(operands) > 0 && operands[0].text == "grep" && s.OnDisk {
-		s.gitGrep(found, operands[1:])
+	if name == "git" {
+		s.gitReadsFiles(args, found, operands)
 	} else if deep {
 		how.skips = skipsOf(name, found)
 	}
@@ -128,22 +128,6 @@ func (s *shell) program(name string, args []word) {
 		}
 	}
 	s.paths(operands, how)
-}
-
-// gitGrep notes what git grep descends into. Its operands are revisions, folders and patterns for names, in any mix.
-func (s *shell) gitGrep(found flags, operands []word) {
-	how := access{deep: true, file: true, skips: skips{ignored: !found.has("--no-index --no-exclude-standard")}}
-	roots := slices.DeleteFunc(slices.Clone(operands), func(w word) bool { return !exists(s.absolute(s.dir, w.text)) })
-	if len(roots) == len(operands) && len(roots) > 0 {
-		s.paths(roots, how)
-		return
-	}
-	if len(operands) <= maxFilters && !slices.ContainsFunc(operands, func(w word) bool { return !strings.HasPrefix(w.text, "*.") }) {
-		for _, w := range operands {
-			how.skips.only += including(w.text)
-		}
-	}
-	s.paths([]word{{text: "."}}, how)
 }
 
 func (s *shell) flagPaths(found flags, text string) {

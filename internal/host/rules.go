@@ -50,7 +50,8 @@ func machineGate(dir home.Dir, names ...string) (gate.Gate, error) {
 	userHome, err := os.UserHomeDir()
 	return gate.Gate{
 		ReinsHome: string(dir), UserHome: userHome, TempDir: os.TempDir(), Host: names,
-		ClaudeHome: os.Getenv("CLAUDE_CONFIG_DIR"), CodexHome: os.Getenv("CODEX_HOME"), OnDisk: true, Unignored: workspace.Unignored,
+		ClaudeHome: os.Getenv("CLAUDE_CONFIG_DIR"), CodexHome: os.Getenv("CODEX_HOME"),
+		OnDisk: true, Unignored: workspace.Unignored, Patched: workspace.Patched,
 	}, err
 }
 

@@ -9,7 +9,8 @@ import (
 	"time"
 )
 
-const unignoredTime = 10 * time.Second
+// listTime bounds what a verdict waits for git.
+const listTime = 10 * time.Second
 
 // Unignored returns the files below a folder that a search which honours .gitignore comes
 // upon, relative to that folder. It reports false where git cannot speak for such a search.
@@ -18,7 +19,7 @@ func Unignored(folder string) ([]string, bool) {
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() || top == "" {
 		return nil, false
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), unignoredTime)
+	ctx, cancel := context.WithTimeout(context.Background(), listTime)
 	defer cancel()
 	g, err := openGit(ctx, top)
 	if err != nil {
@@ -44,6 +45,34 @@ func Unignored(folder string) ([]string, bool) {
 		}
 	}
 	return names, true
+}
+
+// Patched returns the files whose changes git would print, given the arguments of a diff, a show or a log. It reports false if git cannot tell.
+func Patched(folder string, args []string) ([]string, bool) {
+	top := Locate(folder).Worktree
+	if top == "" {
+		return nil, false
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), listTime)
+	defer cancel()
+	g, err := openGit(ctx, top)
+	if err != nil {
+		return nil, false
+	}
+	// Paths are as the agent would give them: from its folder, and with wildcards.
+	listed, err := g.with("GIT_LITERAL_PATHSPECS=0").run(ctx, slices.Concat(
+		[]string{"--git-dir=" + filepath.Join(top, ".git"), "--work-tree=" + top, "-C", folder, "-c", "log.showSignature=false", "-c", "log.showRoot=true", args[0]},
+		[]string{"--name-only", "-z", "--format=", "--no-renames", "--no-relative", "--no-ext-diff", "--no-textconv", "--ignore-submodules"}, args[1:])...)
+	if err != nil {
+		return nil, false
+	}
+	var paths []string
+	for name := range strings.SplitSeq(listed, "\x00") {
+		if name = strings.TrimLeft(name, "\n"); name != "" {
+			paths = append(paths, filepath.Join(top, name))
+		}
+	}
+	return paths, true
 }
 
 // searchersOwnFiles are read by ripgrep beside .gitignore, and can bring back what that leaves out.
