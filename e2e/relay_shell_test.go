@@ -121,6 +121,7 @@ func TestRelay_NorDoesACardOrAStoppedAgent(t *testing.T) {
 	d := nativeDesk(t)
 	d.Up()
 	s := seat{desk: d, TUI: &rig.TUI{Terminal: d.Shell(100, 50)}}
+	s.Enter(`printf '\033[?1049h'`) // as a program that was killed leaves it
 	s.Enter("export DB=hunter2; mkdir ~/new; cd ~/new")
 	s.Enter("reins claude --permission-mode manual")
 	s.Await("trust")

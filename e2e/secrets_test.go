@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/testkit"
@@ -113,6 +112,15 @@ func TestSecrets_AreMaskedInTheLogAndNeverForTheAgent(t *testing.T) {
 	d.keepsSecret(imported, fromSettings)
 }
 
+func TestSecrets_AreMaskedInTheMesh(t *testing.T) {
+	d := newDesk(t)
+	d.Env = append(d.Env, "DEPLOY_TOKEN="+deployToken)
+	d.Up()
+	id := d.finished("--name", "ann", d.calls(meshCall("send", "to", "#general", "text", "use "+deployToken)))
+	rig.Contains(t, d.Must("messages"), "use "+deployMark)
+	d.keepsSecret(id, deployToken)
+}
+
 func TestSecrets_AreMaskedInAFailure(t *testing.T) {
 	d := desk{rig.Bare(t)}
 	d.Link("claude", d.WriteFile("broken", "#!/bin/sh\necho \"bad: $DEPLOY_TOKEN\"; echo \"refused: $DEPLOY_TOKEN\" >&2; exit 1\n"))
@@ -152,29 +160,16 @@ func TestRemove_ClearsWhatWaitsForAnOfflineHost(t *testing.T) {
 	testkit.Eventually(t, "the removed run to give its place back", func() bool { return rig.JSON[[]api.Host](d.Machine, "hosts")[0].Sessions == 1 })
 }
 
-func TestSecrets_OneTypedAtTheDeskStaysThere(t *testing.T) {
+// The answer comes through the hook, as the dialog drops keys now and then. The transcript has it as it would from the desk.
+func TestSecrets_AnAnswerIsNotTakenFromTheTranscript(t *testing.T) {
 	d := nativeDesk(t)
 	d.Up()
 	s := d.sit()
-	s.dialog(d.calls(questionCall([]string{"Which password?", "Old", "New"})), "Type something")
-	var pressed time.Time
-	testkit.Eventually(t, "the row for text to have the focus", func() bool {
-		focused := strings.Contains(s.Screen(), "❯ 3.")
-		if !focused && time.Since(pressed) > 2*time.Second { // the dialog takes no key in its first moment
-			s.Keys("3")
-			pressed = time.Now()
-		}
-		return focused
-	})
-	for _, key := range "hunter2" { // after a burst of keys, the dialog may never take Enter
-		before := s.Screen()
-		s.Type(string(key))
-		testkit.Eventually(t, "the key to show", func() bool { return s.Screen() != before })
-	}
-	s.Await("hunter2")
-	s.choose("Enter", "to navigate")
+	ask := s.dialog(d.calls(questionCall([]string{"Which password?", "Old", "New"})), "Which password?")
+	d.Must("answer", ask.ID, "q1=hunter2")
 	testkit.Eventually(t, "the result", func() bool { return len(d.Texts(s.id, api.EventToolResult)) == 1 })
 	s.rest()
 	rig.Contains(t, d.result().Text, "hunter2")
-	d.keepsSecret(s.id, "hunter2")
+	rig.Contains(t, d.Texts(s.id, api.EventToolResult)[0], "not in this log")
+	d.same("the agent's own lines have it", strings.Contains(d.Must("logs", "--native", s.id), "hunter2"), false)
 }

@@ -254,6 +254,7 @@ func TestWatch_ClaudesOfferOfAutoMode(t *testing.T) {
 func TestWatch_UnknownScreen(t *testing.T) {
 	c := console{desk: upDesk(t)}
 	c.tui = c.Shell(100, 40).Launch(c.WriteFile("menu", `#!/bin/bash
+printf '\033[?1049h' # a screen of its own, as one that a shell has written on is not shown
 printf '%s\n' '╔══════════════════════╗' '║ Pick a theme         ║' '║ ❯ 1. Dark            ║' '║   2. Light           ║' '╚══════════════════════╝'
 stty -icanon -echo
 exec -a claude cat > typed
