@@ -25,7 +25,7 @@ const (
 // imports returns the files that instructions would bring in: those of the
 // folders that a read leads down to, or those that an edit is about to write.
 func (p Places) imports(call gate.Call) []string {
-	found := importer{userHome: p.UserHome}
+	found := importer{userHome: p.UserHome, project: p.Project}
 	for _, path := range call.Paths {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(call.Cwd, path)
@@ -45,13 +45,14 @@ func (p Places) imports(call gate.Call) []string {
 
 // Imports returns the files that the instructions of a folder bring in.
 func Imports(dir, userHome string) []string {
-	found := importer{userHome: userHome}
+	found := importer{userHome: userHome, project: dir}
 	found.inFolder(dir)
 	return found.paths
 }
 
 type importer struct {
 	userHome string
+	project  string // Claude imports nothing from outside it
 	paths    []string
 }
 
@@ -97,7 +98,7 @@ func (m *importer) inText(dir, content string, depth int) {
 }
 
 func (m *importer) add(path string) bool {
-	if len(m.paths) == maxImports || slices.Contains(m.paths, path) {
+	if !workspace.Within(m.project, gate.ResolveOnDisk(path)) || len(m.paths) == maxImports || slices.Contains(m.paths, path) {
 		return false
 	}
 	m.paths = append(m.paths, path)
