@@ -225,3 +225,21 @@ func TestDamage_AFrameThatCannotBeReadEndsOneRun(t *testing.T) {
 	m.Wait(sound, 0)
 	testkit.Same(t, "links", proxy.Count("link_welcome"), 1)
 }
+
+// A home is away for a moment when its disk is mounted again, or a folder above it is renamed and renamed back.
+func TestDamage_AHomeThatComesBackLosesNothing(t *testing.T) {
+	m := rig.WithStandIn(t)
+	m.Up()
+	id := m.Run("work a own")
+	ask, client := m.AwaitAsk(id), m.Client()
+	agent, keeperLog := m.AgentProcess(id), filepath.Join("away", "runs", m.Session(id).Run, "keeper.log")
+	here, away := filepath.Join(m.Home, ".reins"), filepath.Join(m.Home, "away")
+
+	testkit.Check(t, os.Rename(here, away))
+	testkit.Must(client.Answer(t.Context(), ask.ID, api.Answer{Decision: api.Allow}))
+	testkit.Eventually(t, "the keeper to notice", func() bool { return m.ReadFile(keeperLog) != "" || !agent.Running() })
+	testkit.Check(t, os.Rename(away, here))
+
+	m.Wait(id, 0)
+	testkit.Same(t, "the agent lives", agent.Running(), true)
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/reins/reins/internal/disk"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
 	"github.com/reins/reins/internal/proc"
@@ -32,24 +33,21 @@ const (
 
 // roleLock is a role that this process has on a home.
 type roleLock struct {
-	*flock.Flock
-	file    os.FileInfo
+	lock    *flock.Flock
+	file    disk.Anchor
 	pidFile string
-}
-
-func (l roleLock) gone() bool {
-	now, err := os.Stat(l.Path())
-	return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, l.file)
 }
 
 type locks []roleLock
 
-// gone reports whether the home has been deleted or replaced. Nothing could then find this process, or keep a second from starting.
-func (all locks) gone() bool { return slices.ContainsFunc(all, roleLock.gone) }
+// gone reports whether the home is not in its place just now. Nothing can then find this process, or keep a second from starting.
+func (all locks) gone() bool {
+	return slices.ContainsFunc(all, func(l roleLock) bool { return l.file.Missing() })
+}
 
-// watch fails once they are gone.
+// watch fails once they are gone for good.
 func (all locks) watch(ctx context.Context) error {
-	for !all.gone() {
+	for !slices.ContainsFunc(all, func(l roleLock) bool { return l.file.StaysMissing(ctx) }) {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -61,10 +59,10 @@ func (all locks) watch(ctx context.Context) error {
 
 func (all locks) release() {
 	for _, l := range slices.Backward(all) {
-		if !l.gone() { // else the file is another's
+		if !l.file.Missing() { // else the file is another's
 			_ = os.Remove(l.pidFile)
 		}
-		_ = l.Close()
+		_, _ = l.file.Close(), l.lock.Close()
 	}
 }
 
@@ -77,10 +75,11 @@ func lock(ctx context.Context, dir home.Dir, role string) (roleLock, error) {
 	} else if err != nil {
 		return roleLock{}, fmt.Errorf("lock %s: %w", l.Path(), err)
 	}
-	file, err := os.Stat(l.Path())
-	taken := roleLock{l, file, dir.Path(role + ".pid")}
-	if err == nil { // the pid means something only while the lock is held
-		err = os.WriteFile(taken.pidFile, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o600)
+	// The pid means something only while the lock is held.
+	taken := roleLock{lock: l, pidFile: dir.Path(role + ".pid")}
+	err := os.WriteFile(taken.pidFile, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o600)
+	if err == nil {
+		taken.file, err = disk.OpenAnchor(l.Path())
 	}
 	if err != nil {
 		return roleLock{}, errors.Join(err, l.Close())

@@ -1,4 +1,4 @@
-// Package disk says how much room a file system has, and whether an error is for want of it.
+// Package disk says how much room a file system has, whether an error is for want of it, and whether a folder has gone.
 package disk
 
 import (

@@ -16,8 +16,8 @@ import (
 // Dir is the absolute path of a reins home.
 type Dir string
 
-// ErrGone says that a home was deleted while reins ran on it.
-var ErrGone = errors.New("the reins home was deleted or moved while reins ran, so reins has stopped, and its agents too")
+// ErrGone says that a home, or a lock file in it, has left its place while reins ran on it.
+var ErrGone = errors.New("the reins home was deleted or moved while reins ran, or its lock file was, so reins has stopped. Agents stop with their folders")
 
 // Find returns $REINS_HOME, by default ~/.reins. It creates nothing.
 func Find() (Dir, error) {

@@ -86,6 +86,10 @@ func (l *crashLog) enter(run string) (leave func()) {
 	}
 }
 
+// blameless matches the crashes that strike whichever goroutine happens to run: a signal
+// from outside, a mapped file that the disk has taken away, and a machine that is out of threads.
+const blameless = `(?m)^(SIG[A-Z]+: |\[signal SIGBUS|runtime: failed to create new OS thread)`
+
 // culprit returns the run whose goroutine, or a child of it, Go names first in a crash log.
 func culprit(log string) string {
 	find := func(pattern, in string) string {
@@ -95,7 +99,7 @@ func culprit(log string) string {
 		return ""
 	}
 	before, trace, crashed := strings.Cut(log, "\ngoroutine ")
-	if !crashed || find(`(?m)^(SIGQUIT|SIGABRT)`, before) != "" { // someone asked for that trace
+	if !crashed || find(blameless, before) != "" {
 		return ""
 	}
 	trace, _, _ = strings.Cut(trace, "\n\n")

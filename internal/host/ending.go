@@ -8,6 +8,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/sqldb"
@@ -77,6 +78,9 @@ func (r *run) exited(ctx context.Context) error {
 // finish makes sure that no process of the run is left, and reports its end.
 // A cause that was found earlier stands before this one.
 func (r *run) finish(ctx context.Context, failure *api.Failure) error {
+	if r.host.HomeGone() { // a keeper and its journal then only seem to be lost
+		return home.ErrGone
+	}
 	if r.step.Abort != nil {
 		r.end(r.step.Abort)
 	}

@@ -42,7 +42,7 @@ type Options struct {
 	Credential Credential
 	Hooks      *control.Server
 	Log        *slog.Logger
-	HomeGone   func() bool // reports whether Home has been deleted
+	HomeGone   func() bool // reports whether Home is missing just now
 	Opened     func()      // if set, is called once the host's files have proved sound
 
 	Labels      []string

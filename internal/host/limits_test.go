@@ -32,10 +32,13 @@ func TestLine_OfTooManyValuesIsLoggedUnparsed(t *testing.T) {
 func TestCulprit_IsTheRunOfTheGoroutineThatFailed(t *testing.T) {
 	const workers = "worker 7 aaa\nworker 71 bbb\n"
 	for trace, want := range map[string]string{
-		"\nruntime stack:\nruntime.throw()\n\ngoroutine 71 gp=0x1 m=0 [running]:\nf()\n\ngoroutine 7 [select]:\n": "bbb",
-		"panic: x\n\ngoroutine 90 [running]:\nf()\ncreated by host.f in goroutine 7\n\tfile.go:1\n":               "aaa",
-		"panic: x\n\ngoroutine 90 [running]:\nf()\n\ngoroutine 91 [select]:\ncreated by f in goroutine 7\n":       "",
-		"SIGQUIT: quit\nPC=0x1\n\ngoroutine 7 [running]:\n":                                                       "",
+		"\nruntime stack:\nruntime.throw()\n\ngoroutine 71 gp=0x1 m=0 [running]:\nf()\n\ngoroutine 7 [select]:\n":                "bbb",
+		"panic: x\n\ngoroutine 90 [running]:\nf()\ncreated by host.f in goroutine 7\n\tfile.go:1\n":                              "aaa",
+		"panic: x\n\ngoroutine 90 [running]:\nf()\n\ngoroutine 91 [select]:\ncreated by f in goroutine 7\n":                      "",
+		"SIGQUIT: quit\nPC=0x1\n\ngoroutine 7 [running]:\n":                                                                      "",
+		"SIGSEGV: segmentation violation\nPC=0x1 m=0 sigcode=0\n\ngoroutine 7 [running]:\n":                                      "",
+		"fatal error: fault\n[signal SIGBUS: bus error code=0x2]\n\ngoroutine 7 [running]:\n":                                    "",
+		"runtime: failed to create new OS thread (have 9 already; errno=11)\nfatal error: newosproc\n\ngoroutine 7 [running]:\n": "",
 		"": "",
 	} {
 		testkit.Same(t, trace, culprit(workers+trace), want)

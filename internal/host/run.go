@@ -159,6 +159,9 @@ func (r *run) reload() error {
 }
 
 func (r *run) attempt(ctx context.Context) error {
+	if r.host.HomeGone() {
+		return home.ErrGone
+	}
 	if err := r.reload(); err != nil {
 		return err
 	}

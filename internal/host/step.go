@@ -118,6 +118,10 @@ func (r *run) commit() error {
 		r.cp.Journal = r.journal.Cursor()
 	}
 
+	// The host's rules have gone with its home, so no verdict may take effect.
+	if len(s.Reports) > 0 && r.host.HomeGone() {
+		return home.ErrGone
+	}
 	frames, err := r.frames()
 	if err != nil {
 		return err
@@ -159,10 +163,6 @@ func (r *run) store(frames []link.Stored, firstWrite uint64, prune bool) (err er
 	}
 	if len(cp) > maxCheckpointBytes {
 		return damaged("its checkpoint", fmt.Errorf("the agent has more than %d MiB of calls and requests open", maxCheckpointBytes>>20))
-	}
-	// The host's rules have gone with its home, so no verdict may take effect.
-	if len(s.Reports) > 0 && r.host.HomeGone() {
-		return home.ErrGone
 	}
 	var day string
 	if s.today != (amount{}) {

@@ -2,15 +2,18 @@ package hub
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/reins/reins/api"
@@ -18,6 +21,7 @@ import (
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
+	"github.com/reins/reins/internal/testkit/pg"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -152,7 +156,7 @@ func TestQuota_LimitsTheStreamsOfOneToken(t *testing.T) {
 	testkit.Check(t, first(testkit.Must(api.NewClient(s.URL, other.Secret))))
 }
 
-func TestQuota_StalledPagesHoldUpNoWrite(t *testing.T) {
+func TestQuota_StalledPagesHoldUpOnlyTheirRoute(t *testing.T) {
 	s := newStage(t, api.Terminal{})
 	s.stall(s.routes(), maxHeavy, "/sessions")
 	brief, cancel := context.WithTimeout(s.ctx, 100*time.Millisecond)
@@ -160,6 +164,7 @@ func TestQuota_StalledPagesHoldUpNoWrite(t *testing.T) {
 	if _, err := s.client.Sessions(brief, api.SessionQuery{}); err == nil {
 		t.Error("one more page did not wait")
 	}
+	testkit.Must(s.client.Hosts(s.ctx))
 	testkit.Must(s.client.Stop(s.ctx, s.session))
 }
 
@@ -208,4 +213,41 @@ func TestReports_CannotSwellASession(t *testing.T) {
 	s.write(s.run, int(s.seq+1), strings.Join(asks, ","))
 	testkit.Eventually(t, "the run to end", func() bool { return testkit.Must(s.store.Run(s.run)).Ended })
 	testkit.Same(t, "the cause is named", strings.Contains(testkit.Must(s.store.Session(s.session)).Failure.Message, "1000 asks"), true)
+}
+
+func TestLink_AFailingDatabaseEndsNoRun(t *testing.T) {
+	if pg.Chosen() {
+		t.Skip("its trigger is SQLite's")
+	}
+	s := newStage(t, api.Terminal{})
+	s.dial(link.CapabilityDisown)
+	db := testkit.Must(sql.Open("sqlite", s.DB+"?_pragma=busy_timeout(10000)"))
+	defer db.Close()
+	// As under a quota that is nearly used up: the frame does not fit, but the few words that end a run would.
+	testkit.Must(db.Exec(`CREATE TRIGGER failing BEFORE INSERT ON events WHEN length(NEW.doc) > 10000 BEGIN SELECT json('{'); END`))
+	long := `{"event":{"kind":"message","text":"` + strings.Repeat("x", 20_000) + `"}}`
+	s.write(s.run, 1, long)
+	for frame, err := s.host.Read(s.ctx); err == nil; frame, err = s.host.Read(s.ctx) {
+		if _, ended := frame.Payload.(*link.Disown); ended {
+			t.Fatal("the run was ended")
+		}
+	}
+
+	testkit.Must(db.Exec(`DROP TRIGGER failing`))
+	s.dial(link.CapabilityDisown)
+	s.write(s.run, 1, long)
+	testkit.Eventually(t, "the frame", func() bool { return testkit.Must(s.store.Run(s.run)).Received == 1 })
+	testkit.Same(t, "the run has ended", testkit.Must(s.store.Run(s.run)).Ended, false)
+}
+
+func TestChore_ThatPanicsIsStartedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h, starts := &Hub{Options: Options{Log: slog.New(slog.DiscardHandler)}}, 0
+		h.keepDoing(t.Context(), "test", func(context.Context) {
+			if starts++; starts < 3 {
+				panic("a bad row")
+			}
+		})
+		testkit.Same(t, "starts", starts, 3)
+	})
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/reins/reins/internal/disk"
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/sqldb"
 	"github.com/reins/reins/internal/text"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -45,7 +45,7 @@ func (l *hostLink) commitOrRefuse(ctx context.Context, frames []wire.Frame, size
 func framesFault(err error) bool {
 	_, unstored := errors.AsType[storeError](err)
 	_, violation := errors.AsType[*link.Violation](err)
-	return unstored && !violation && !errors.Is(err, store.ErrUnavailable) && !disk.Full(err)
+	return unstored && !violation && !sqldb.Failing(err) && !disk.Full(err)
 }
 
 // storeError tells a failure to store frames from one to acknowledge them.

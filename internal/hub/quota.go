@@ -18,7 +18,7 @@ import (
 const (
 	maxStreams = 512 // of events; more are refused
 	maxSockets = 32  // of live terminals, each of which may hold a request; the same
-	maxHeavy   = 16  // requests that may hold megabytes; more wait their turn
+	maxHeavy   = 16  // requests to one route that may hold megabytes; more wait their turn
 
 	lightBodyBytes = 128 << 10       // a write of no more never waits, so neither does an answer or a stop
 	stallTime      = 2 * time.Minute // a client that takes or sends nothing for this long is cut off
@@ -31,8 +31,9 @@ type quotas struct {
 }
 
 type quota struct {
-	streams, sockets, heavy chan struct{} // a slot for each
-	requests                int           // under the mu of its quotas
+	streams, sockets chan struct{} // a slot for each
+	heavy            sync.Map      // the same by route, so that slow downloads or a host that hangs hold up nothing else
+	requests         int           // under the mu of its quotas
 }
 
 func (all *quotas) enter(token string) (q *quota, leave func()) {
@@ -42,7 +43,7 @@ func (all *quotas) enter(token string) (q *quota, leave func()) {
 		all.byToken = map[string]*quota{}
 	}
 	if q = all.byToken[token]; q == nil {
-		q = &quota{streams: make(chan struct{}, maxStreams), sockets: make(chan struct{}, maxSockets), heavy: make(chan struct{}, maxHeavy)}
+		q = &quota{streams: make(chan struct{}, maxStreams), sockets: make(chan struct{}, maxSockets)}
 		all.byToken[token] = q
 	}
 	q.requests++
@@ -76,9 +77,11 @@ func (h *Hub) withinQuota(pattern string, next http.Handler) http.Handler {
 			return nil
 		}
 		if r.Method == http.MethodGet || r.ContentLength < 0 || r.ContentLength > lightBodyBytes {
+			ofRoute, _ := q.heavy.LoadOrStore(pattern, make(chan struct{}, maxHeavy))
+			slots := ofRoute.(chan struct{})
 			select {
-			case q.heavy <- struct{}{}:
-				defer func() { <-q.heavy }()
+			case slots <- struct{}{}:
+				defer func() { <-slots }()
 			case <-r.Context().Done():
 				return context.Canceled
 			}

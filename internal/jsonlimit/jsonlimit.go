@@ -5,6 +5,7 @@
 package jsonlimit
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +31,8 @@ var ErrExceeded = errors.New("the JSON is past a limit")
 
 // Check fails if data, which need not be valid, is past the limit.
 func (l Limit) Check(data []byte) error {
-	if len(data) <= min(l.Depth, l.Values) {
+	// Counting is much faster than scanning, and clears nearly every document.
+	if len(data) <= l.Values && (len(data) <= l.Depth || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) <= l.Depth) {
 		return nil
 	}
 	return (&meter{Limit: l}).scan(data)

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+
+	"github.com/reins/reins/internal/disk"
 )
 
 // The descriptors that Start passes.
@@ -100,6 +102,11 @@ func keep(dir string) error {
 	if err != nil {
 		return err
 	}
+	lock, err := disk.OpenAnchor(filepath.Join(dir, lockFile))
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
 	// The point of no return: with this file, no other agent is ever started.
 	claim, err := os.OpenFile(agentFile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -114,7 +121,7 @@ func keep(dir string) error {
 	defer removeSpools()
 	go in.run()
 	go srv.serve(j, in)
-	go watchFolder(dir, j, stop)
+	go watchFolder(lock, j, stop)
 	_ = syscall.Close(readyFD)
 
 	status, err := a.supervise(j, stop)

@@ -3,26 +3,28 @@
 package keeper
 
 import (
-	"errors"
-	"io/fs"
+	"context"
+	"log"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/reins/reins/internal/disk"
 )
 
 const watchEvery = 2 * time.Second
 
 // watchFolder looks for what others have done to the run's folder. Once that is
 // gone no host can find the agent, judge its calls or stop it, so it is stopped.
-func watchFolder(dir string, j *journal, stop chan<- os.Signal) {
+func watchFolder(lock disk.Anchor, j *journal, stop chan<- os.Signal) {
 	for range time.Tick(watchEvery) {
-		var held, named syscall.Stat_t
-		err := syscall.Stat(filepath.Join(dir, lockFile), &named)
-		replaced := err == nil && syscall.Fstat(lockFD, &held) == nil && (held.Dev != named.Dev || held.Ino != named.Ino)
-		if replaced || errors.Is(err, fs.ErrNotExist) {
-			stop <- syscall.SIGTERM
-			return
+		if lock.Missing() {
+			log.Print("the run's folder is not in its place")
+			if lock.StaysMissing(context.Background()) {
+				stop <- syscall.SIGTERM
+				return
+			}
 		}
 		j.exposeCuts()
 	}

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/proc"
@@ -147,4 +148,23 @@ func TestWithHooks(t *testing.T) {
 			t.Errorf("%q gave %v, want %q", bad, err, want)
 		}
 	}
+}
+
+func TestServer_LetsOnlySoManySilentClientsIn(t *testing.T) {
+	dir, _ := serve(t)
+	short, done, _ := sockpath.Short(socketPath(dir))
+	defer done()
+	var conns []net.Conn
+	for range maxUnread + 1 {
+		conns = append(conns, testkit.Must(net.Dial("unix", short)))
+		defer conns[len(conns)-1].Close()
+	}
+	last := conns[maxUnread]
+	testkit.Must(fmt.Fprintf(last, `{"token":%q}`+"\n", testkit.Must(LoadKey(dir)).Token(proc.ID{PID: 7, Start: 1})))
+	testkit.Check(t, last.SetReadDeadline(time.Now().Add(50*time.Millisecond)))
+	if reply, err := io.ReadAll(last); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatalf("one more did not wait: %q, %v", reply, err)
+	}
+	testkit.Check(t, errors.Join(conns[0].Close(), last.SetReadDeadline(time.Time{})))
+	testkit.Same(t, "its reply", string(testkit.Must(io.ReadAll(last))), "7\n")
 }

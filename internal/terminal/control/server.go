@@ -30,6 +30,9 @@ type Call struct {
 // is written, and then after, if set, hears whether the client has passed it on.
 type Handler func(context.Context, Call) (reply any, after func(delivered bool))
 
+// maxUnread is how many connections may be sending their request at a time. More wait to be accepted.
+const maxUnread = 128
+
 // Server is the bound socket.
 type Server struct {
 	key      Key
@@ -69,17 +72,21 @@ func (s *Server) Serve(ctx context.Context, handle Handler) {
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	defer context.AfterFunc(ctx, s.Close)()
+	unread := make(chan struct{}, maxUnread)
 	for ctx.Err() == nil {
+		unread <- struct{}{} // the end of ctx closes every connection, which frees its place
 		conn, err := s.listener.AcceptUnix()
 		if err != nil {
+			<-unread
 			time.Sleep(20 * time.Millisecond) // out of files, for now
 			continue
 		}
-		calls.Go(func() { s.answer(ctx, conn, handle) })
+		calls.Go(func() { s.answer(ctx, conn, func() { <-unread }, handle) })
 	}
 }
 
-func (s *Server) answer(ctx context.Context, conn *net.UnixConn, handle Handler) {
+// answer calls read once it has the request, or has given up on it.
+func (s *Server) answer(ctx context.Context, conn *net.UnixConn, read func(), handle Handler) {
 	var reading sync.WaitGroup
 	defer reading.Wait()
 	defer conn.Close()
@@ -88,7 +95,7 @@ func (s *Server) answer(ctx context.Context, conn *net.UnixConn, handle Handler)
 	const receiptBytes = 4 << 10
 	in := bufio.NewReader(io.LimitReader(conn, hook.MaxRequestBytes+receiptBytes))
 	line, err := in.ReadBytes('\n')
-	if err != nil {
+	if read(); err != nil {
 		return
 	}
 	request, err := hook.Decode(line, func(given string) string { return s.key.Token(named(given)) })
