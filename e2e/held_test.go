@@ -63,3 +63,18 @@ func TestRestore_WithNoDatabaseToReplaceHoldsHostsOff(t *testing.T) {
 	rig.Contains(t, m.Expect(1, "hosts", "admit", "stolen").Stderr, "was revoked")
 	testkit.Same(t, "admissions in the audit", len(rig.JSON[[]api.AuditRow](m, "audit", "--action", "admit")), 2)
 }
+
+func TestRestore_LetsInTheHubsOwnHostWhenItsCredentialIsMended(t *testing.T) {
+	m := rig.Bare(t)
+	m.Env = append(m.Env, "REINS_DB="+filepath.Join(m.Home, "hub.db"))
+	up, hosts := m.Up(), hostIDs(m)
+	m.Must("db", "backup", "saved.db")
+	up.Signal(syscall.SIGTERM)
+	removeAll(t, filepath.Join(m.Home, "hub.db*"))
+	m.WriteFile(".reins/host.json", "")
+	m.Must("db", "restore", "saved.db")
+
+	m.Up()
+	m.AwaitOnline(true)
+	testkit.Same(t, "the hosts", hostIDs(m), hosts)
+}

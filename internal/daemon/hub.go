@@ -165,5 +165,9 @@ func (l *localHub) credential(ctx context.Context, dir home.Dir, known host.Cred
 	if err != nil {
 		return known, err
 	}
-	return host.Pair(ctx, dir, code.Code, generation, host.Credential{Hub: l.client.URL(), Name: name, Local: true})
+	paired, err := host.Pair(ctx, dir, code.Code, generation, host.Credential{Hub: l.client.URL(), Name: name, Local: true})
+	if err != nil {
+		return known, err
+	}
+	return paired, l.hub.AdmitOwnHost(paired.Credential) // it may be one that the hub has known
 }

@@ -72,7 +72,7 @@ func (r *run) take(cmd *command) error {
 		return r.enqueue(cmd.frame.Seq, p)
 	case *link.Answer:
 		// The driver reports a delivery once the agent confirms it, but the budget's ask is our own.
-		if ours := r.cp.BudgetAsk != nil && r.cp.BudgetAsk.Ref == p.Ref; r.answer(p.Ref, unmaskChoices(r.knownSecrets(), p.Answer)) && ours {
+		if ours := r.cp.BudgetAsk != nil && r.cp.BudgetAsk.Ref == p.Ref; r.answer(p.Ref, r.cp.Masked.restore(p.Answer)) && ours {
 			out.CloseAsk(p.Ref, api.AskDelivered, "")
 		}
 	case *link.Mail:

@@ -35,6 +35,7 @@ type checkpoint struct {
 	Roused       bool   `json:"roused,omitempty"`       // a command that was not taken wants an agent
 
 	Where     whereabouts  `json:"where,omitzero"`
+	Masked    maskedLabels `json:"masked,omitempty"`
 	StartedAt time.Time    `json:"started_at,omitzero"`
 	Terminal  *terminalRun `json:"terminal,omitempty"` // if it was found in one
 	Plain     *plainRun    `json:"plain,omitempty"`    // if it is for a controller that knows only protocol 9

@@ -2,14 +2,19 @@ package host
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/home"
+	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/testkit"
 )
@@ -66,4 +71,49 @@ func TestLineWatch_BlamesOnlyTwoDeathsOnOneLine(t *testing.T) {
 		slow(step.place, step.dies)
 		testkit.Same(t, fmt.Sprintf("after %+v", step), crashedHost(dir), step.blamed)
 	}
+}
+
+func TestInTurn_WorksOnOnlySoManyRequestsAndSurvivesTheirPanics(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := &Host{Options: Options{Log: slog.New(slog.DiscardHandler)}, working: make(slots, maxWorking)}
+		var begun, failed atomic.Int64
+		end := make(chan struct{})
+		for range maxWorking + 1 {
+			go func() {
+				if h.inTurn(t.Context(), func() { begun.Add(1); <-end; panic("a bad request") }) != nil {
+					failed.Add(1)
+				}
+			}()
+		}
+		synctest.Wait()
+		testkit.Same(t, "at first", begun.Load(), maxWorking)
+		close(end)
+		synctest.Wait()
+		testkit.Same(t, "in the end", []int64{begun.Load(), failed.Load()}, []int64{maxWorking + 1, maxWorking + 1})
+	})
+}
+
+// storedRun returns a run with a database, and with no agent, hub or worker.
+func storedRun(t *testing.T) *run {
+	h := &Host{Options: Options{Home: home.Dir(t.TempDir()), Log: slog.New(slog.DiscardHandler), HomeGone: func() bool { return false }}}
+	db, _, err := openDB(h.Home)
+	h.db = testkit.Must(db, err)
+	t.Cleanup(func() { _ = db.Close() })
+	r := h.newRun(ids.New(), checkpoint{Session: "s"})
+	r.begin()
+	return r
+}
+
+func TestCommit_AReplyTooLargeForTheAgentEndsTheRun(t *testing.T) {
+	r := storedRun(t)
+	r.step.Writes = [][]byte{make([]byte, keeper.MaxWrite+1)}
+	testkit.Check(t, r.commit())
+	testkit.Same(t, "the cause, and the writes that wait", []any{r.cp.Failure.Code, r.cp.LastWrite}, []any{agent.CodeAgentProtocol, uint64(0)})
+}
+
+func TestCommit_ACheckpointTooLargeEndsTheRun(t *testing.T) {
+	testkit.FullOnly(t)
+	r := storedRun(t)
+	r.cp.Stderr = strings.Repeat("x", maxCheckpointBytes)
+	testkit.Same(t, "the cause", r.hopeless(r.commit()).Code, agent.CodeHostLostRun)
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -16,7 +17,7 @@ import (
 )
 
 // maskReports takes secrets out of all that a step tells the hub. What it writes to the agent stays as it is.
-func maskReports(secrets *secret.Set, out *agent.Output) {
+func maskReports(secrets *secret.Set, out *agent.Output, labels *maskedLabels) {
 	if secrets == nil {
 		return
 	}
@@ -30,9 +31,11 @@ func maskReports(secrets *secret.Set, out *agent.Output) {
 			continue
 		}
 		out.Reports[i] = masked.Interface().(agent.Report)
-		// A grant with a mark in it would cover nothing.
-		if ev := out.Reports[i].Event; ev != nil && ev.Ask != nil && ev.Ask.Similar != report.Event.Ask.Similar {
-			ev.Ask.Similar = nil
+		if ev := out.Reports[i].Event; ev != nil && ev.Ask != nil {
+			labels.add(ev.Ask, report.Event.Ask)
+			if ev.Ask.Similar != report.Event.Ask.Similar { // a grant with a mark in it would cover nothing
+				ev.Ask.Similar = nil
+			}
 		}
 	}
 	for id := range m.replaced {
@@ -186,11 +189,28 @@ func (d deltaMasker) mask(secrets *secret.Set, out *agent.Output) (shown []api.D
 	return shown
 }
 
-// unmaskChoices gives the agent back its own options, where a person has chosen one that was shown masked.
-func unmaskChoices(secrets *secret.Set, answer api.Answer) api.Answer {
+// maskedLabels has the labels of an agent's options that were shown masked, by how they were shown.
+// Only those are given back: an agent that wrote a mark itself must not get the secret of that name.
+type maskedLabels map[string]string
+
+func (l *maskedLabels) add(shown, asked *api.Ask) {
+	for q, question := range asked.Questions {
+		for o, option := range question.Options {
+			if masked := shown.Questions[q].Options[o].Label; masked != option.Label {
+				if *l == nil {
+					*l = maskedLabels{}
+				}
+				(*l)[masked] = option.Label
+			}
+		}
+	}
+}
+
+// restore puts the agent's own labels in the place of the masked ones that a person has chosen.
+func (l maskedLabels) restore(answer api.Answer) api.Answer {
 	for _, values := range answer.Answers {
 		for i, value := range values {
-			values[i] = secrets.Unmask(value)
+			values[i] = cmp.Or(l[value], value)
 		}
 	}
 	return answer

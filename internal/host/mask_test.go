@@ -22,7 +22,7 @@ func TestMaskReports_LeavesTheDriversOwnAlone(t *testing.T) {
 	var out agent.Output
 	out.From(testkit.Must(json.Marshal(map[string]string{"line": testKey})))
 	out.Event(api.Event{Ask: ask, Images: []api.Blob{*out.Blob([]byte(testKey), "image/png")}})
-	maskReports(secrets, &out)
+	maskReports(secrets, &out, new(maskedLabels))
 
 	ev := out.Reports[0].Event
 	testkit.Same(t, "what the hub gets", []string{ev.Ask.Tool.Command, string(ev.Ask.Tool.Input), ev.Native},
@@ -30,6 +30,27 @@ func TestMaskReports_LeavesTheDriversOwnAlone(t *testing.T) {
 	testkit.Same(t, "an offer that would cover nothing", ev.Ask.Similar, nil)
 	testkit.Same(t, "what stays as it was", []string{ask.Tool.Command, ask.Similar.Covers[0].Command, string(out.Blobs[ev.Images[0].ID])},
 		[]string{"use " + testKey, "use " + testKey, testKey})
+}
+
+func TestMaskedLabels_GiveBackOnlyWhatTheAgentOffered(t *testing.T) {
+	secrets := secret.FromEnv([]string{"KEY=" + testKey, "REINS_TOKEN=only-the-host-has-this-one"})
+	offered := []string{"use " + testKey, "a piece, " + testKey[:18], "‹masked REINS_TOKEN›"}
+	question := api.Question{ID: "q1"}
+	for _, label := range offered {
+		question.Options = append(question.Options, api.Option{Label: label})
+	}
+	var (
+		out    agent.Output
+		labels maskedLabels
+		chosen []string
+	)
+	out.Event(api.Event{Ask: &api.Ask{Questions: []api.Question{question}}})
+	maskReports(secrets, &out, &labels)
+	for _, option := range out.Reports[0].Event.Ask.Questions[0].Options {
+		chosen = append(chosen, option.Label)
+	}
+	testkit.Same(t, "what is shown", chosen, []string{"use ‹masked KEY›", "a piece, ‹masked KEY›", "‹masked REINS_TOKEN›"})
+	testkit.Same(t, "what the agent gets", labels.restore(api.Answer{Answers: map[string][]string{"q1": chosen}}).Answers["q1"], offered)
 }
 
 func TestMaskedTranscript_KeepsItsLength(t *testing.T) {

@@ -66,7 +66,7 @@ func (r *run) frames() ([]link.Stored, error) {
 			report.Judged.Call = r.place(report.Judged.Call)
 		}
 	}
-	maskReports(r.knownSecrets(), &s.Output)
+	maskReports(r.knownSecrets(), &s.Output, &r.cp.Masked)
 	r.cp.Sent++
 	frame, err := link.Encode(r.id, r.cp.Sent, &link.Output{Reports: s.Reports})
 	if err != nil {

@@ -6,7 +6,6 @@
 package secret
 
 import (
-	"cmp"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -185,14 +184,6 @@ func named(sp span) string { return sp.mark }
 
 // Mask puts a mark with its variable's name in the place of each secret.
 func (set *Set) Mask(s string) string { return replace(s, set.find(s, MinBytes), named) }
-
-// Unmask puts each secret back in the place of its mark.
-func (set *Set) Unmask(s string) string {
-	for _, v := range cmp.Or(set, new(Set)).values {
-		s = strings.ReplaceAll(s, v.mark, v.text)
-	}
-	return s
-}
 
 // Cover masks a row of a screen, and keeps its width. Shorter pieces count too, as a row may end anywhere in a secret.
 func (set *Set) Cover(row string) string {

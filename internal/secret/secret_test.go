@@ -49,7 +49,6 @@ func TestMask_PiecesOfAKeyButNotOfAnAddress(t *testing.T) {
 		testkit.Same(t, text, set.Mask(text), want)
 	}
 	testkit.Same(t, "a row", set.Cover("> "+key[:9]), "> •••••••••")
-	testkit.Same(t, "an option", set.Unmask(set.Mask("use "+key)), "use "+key)
 }
 
 func TestMask_EveryFormAgrees(t *testing.T) {
