@@ -55,13 +55,13 @@ func (h *Host) titles(ctx context.Context, entries []wire.TranscriptEntry) map[s
 
 // titleOf looks for a name at the file's end, where Claude repeats it, and else for the first prompt.
 func (h *Host) titleOf(entry wire.TranscriptEntry) (title, cwd string) {
-	const headBytes, tailBytes = 512 << 10, 32 << 10
+	const tailBytes = 32 << 10
 	f, info, err := h.transcripts().Open(entry.ProjectSlug, entry.SessionID)
 	if err != nil {
 		return "", ""
 	}
 	defer f.Close()
-	for line, unread := range transcript.Lines(io.LimitReader(f, headBytes)) {
+	for line, unread := range transcript.Lines(io.LimitReader(f, transcript.HeadBytes)) {
 		if e, err := claude.ReadEntry(line); cmp.Or(unread, err) == nil {
 			if title, cwd = e.Topic(), cmp.Or(cwd, e.Cwd); title != "" {
 				break

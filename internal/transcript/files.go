@@ -23,13 +23,15 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
+// HeadBytes is how far into a transcript its first prompt is looked for. Claude may note the first reply's calls, whole, ahead of that.
+const HeadBytes = 4 << 20
+
 const (
 	extension  = ".jsonl"
 	bulkPrefix = "claude-transcript:"
 
 	pageEntries = 100
 	pageBytes   = 56 << 10 // so that a page of long paths still fits a frame of protocol 9
-	cwdBytes    = 4 << 20  // Claude may note the first reply's calls, whole, ahead of the first prompt
 	maxCwd      = 4096
 )
 
@@ -143,7 +145,7 @@ func (h Home) cwd(slug, id string) *string {
 		return nil
 	}
 	defer f.Close()
-	for line, err := range Lines(io.LimitReader(f, cwdBytes)) {
+	for line, err := range Lines(io.LimitReader(f, HeadBytes)) {
 		var entry struct {
 			Cwd string `json:"cwd"`
 		}

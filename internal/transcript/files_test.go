@@ -29,7 +29,7 @@ func TestListing(t *testing.T) {
 		t.Fatalf("a missing folder lists %+v, %v", page, err)
 	}
 	put(t, h, "p/old.jsonl", "not json\n{\"cwd\":\"\",\"in\":{\"cwd\":\"/no\"}}\n{\"cwd\":\"/first\"}\n{\"cwd\":\"/second\"}\n", 1)
-	put(t, h, "q/new.jsonl", `{"content":"`+strings.Repeat("x", cwdBytes)+"\"}\n{\"cwd\":\"/late\"}\n", 2)
+	put(t, h, "q/new.jsonl", `{"content":"`+strings.Repeat("x", HeadBytes)+"\"}\n{\"cwd\":\"/late\"}\n", 2)
 	for _, other := range []string{"p/old/subagents/agent-1.jsonl", "top.jsonl", "p/notes.txt", "p/a b.jsonl", "p/..jsonl"} {
 		put(t, h, other, "{}", 3)
 	}

@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { look } from "./look";
 import { button, card, expect, sh, test } from "./machine";
 
 test.beforeEach(async ({ page, m }) => {
@@ -69,6 +70,23 @@ test("a policy is refused with its line, replayed, saved and enforced", async ({
   await button(card(page, "Spender"), "Allow").click();
   await m.settle(id, "done");
   expect((await m.heard()).ToolResults[0].Text).toContain("no-lists");
+});
+
+test("a rule that can never act is refused or warned of, and a check meets an agent's own name", async ({ page, m }) => {
+  await page.goto(`${m.url}#/gate`);
+  const source = page.getByLabel("The policy, in TOML");
+  const rule = (action: string, tool: string, command: string) =>
+    `[[rule]]\naction = "${action}"\ntool = "${tool}"\ncommand = "${command}"\n`;
+  await source.fill(rule("deny", "shel", "rm *"));
+  await button(page, "Save").click();
+  await expect(page.getByRole("alert")).toContainText('did you mean "shell"?');
+
+  await source.fill(rule("allow", "shell", "git push *") + rule("allow", "Bash", "make *"));
+  await button(page, "Save").click();
+  await expect(page.getByRole("region", { name: "Rules" })).toContainText(/Line 1: .* It needs lift = "git-push"/);
+  await page.getByLabel("A command line").fill("make test");
+  await expect(page.getByRole("region", { name: "Try a call" })).toContainText("Allowed by line 5");
+  await look(page, "policy-warning");
 });
 
 test("an unknown cost is not drawn as none", async ({ page, m }) => {
