@@ -1,7 +1,9 @@
 package e2e_test
 
 import (
+	"fmt"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/reins/reins/api"
@@ -93,4 +95,38 @@ func TestNative_TheSessionFollowsClaudeIntoAWorktree(t *testing.T) {
 
 	s.typed(d.calls(namedCall("ExitWorktree", "action", "keep")))
 	d.same("back in the repository", d.where(s.id), []string{d.Work, "main", ""})
+}
+
+// inAndOut has Claude enter and leave worktrees, each of which moves its transcript, and stay in the last.
+func (d desk) inAndOut() (prompt string, messages []string) {
+	var steps []model.Step
+	for i := range 10 {
+		messages = append(messages, fmt.Sprint("in ", i), fmt.Sprint("out ", i))
+		steps = append(steps, model.Reply(model.Text(messages[2*i]), namedCall("EnterWorktree", "name", fmt.Sprint("w", i))),
+			model.Reply(model.Text(messages[2*i+1]), namedCall("ExitWorktree", "action", "keep")))
+	}
+	return d.Model.Script(append(steps, model.Reply(namedCall("EnterWorktree", "name", "x")))...), append(messages, "ok")
+}
+
+func TestNative_TheLogFollowsATranscriptThatMoves(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"started", "watched"} {
+		t.Run(how, func(t *testing.T) {
+			d := nativeDesk(t)
+			d.script(d.Work, "echo one >a.txt; git add .; git commit -qm first")
+			d.Up()
+			var s seat
+			if how == "started" {
+				s = d.sit()
+			} else {
+				c := console{desk: d, tui: d.ClaudeTUI()}
+				s = seat{d, c.tui, c.watch().id}
+			}
+			prompt, messages := d.inAndOut()
+			s.typed(prompt)
+			testkit.Eventually(t, "the last message", func() bool { return slices.Contains(d.Texts(s.id, api.EventMessage), "ok") })
+			d.same("messages", d.Texts(s.id, api.EventMessage), messages)
+			d.same("where it is", d.where(s.id), []string{d.Home + "/" + claudeTree, "worktree-x", ""})
+		})
+	}
 }

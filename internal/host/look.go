@@ -2,6 +2,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -79,22 +80,34 @@ func (a *attendant) findTranscript(conversation string) {
 	if conversation != t.Conversation {
 		t.Conversation, t.Transcript, t.Offset, a.absent = conversation, "", 0, false
 	}
+	if path := a.transcriptOf(conversation); path != "" {
+		a.followTranscript(conversation, path, a.absent)
+	} else {
+		a.absent = true
+	}
+}
+
+// transcriptOf returns a conversation's file, in whichever project's folder it is now, or "".
+func (a *attendant) transcriptOf(conversation string) string {
 	projects := filepath.Join(a.host.claudeFolder(), "projects")
 	folders, _ := os.ReadDir(projects) // no folder, no transcript
 	for _, folder := range folders {
 		path := filepath.Join(projects, folder.Name(), filepath.Base(conversation)+".jsonl")
 		if _, err := os.Stat(path); err == nil {
-			a.followTranscript(conversation, path, a.absent)
-			return
+			return path
 		}
 	}
-	a.absent = true
+	return ""
 }
 
 // followTranscript moves to another file. What that holds already is not this session's, unless the conversation is new.
 func (a *attendant) followTranscript(conversation, path string, isNew bool) {
 	t := a.cp.Terminal
 	if path == t.Transcript || filepath.Base(path) != conversation+".jsonl" || !filepath.IsAbs(path) {
+		return
+	}
+	if conversation == t.Conversation && t.Transcript != "" { // the same file, moved
+		t.Transcript = path
 		return
 	}
 	t.Conversation, t.Transcript, t.Offset = conversation, path, 0
@@ -107,6 +120,10 @@ func (a *attendant) followTranscript(conversation, path string, isNew bool) {
 func (a *attendant) readTranscript() (more bool) {
 	t := a.cp.Terminal
 	info, err := os.Stat(t.Transcript)
+	if err != nil && t.Offset > 0 { // Claude moves it, whole, when it enters or leaves a worktree
+		t.Transcript = cmp.Or(a.transcriptOf(t.Conversation), t.Transcript)
+		info, err = os.Stat(t.Transcript)
+	}
 	if err != nil || !info.Mode().IsRegular() || info.Size() <= t.Offset {
 		if err == nil { // it has been rewritten, with nothing new
 			t.Offset = min(t.Offset, info.Size())

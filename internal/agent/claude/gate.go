@@ -40,7 +40,7 @@ func (d *Driver) callback(f *frame, out *agent.Output) {
 	err := json.Unmarshal(f.Request.Input, &in)
 	if in.AgentID == "" && in.Cwd != "" {
 		// A resume may go straight back into a worktree.
-		if d.s.Here = in.Cwd; d.hooks.Moved != nil && (!d.s.Hooked || Moves(in.Event, in.ToolName)) {
+		if d.s.Here = in.Cwd; d.hooks.Moved != nil && (!d.s.Hooked || in.Event == "PostToolUse" && Moves(in.ToolName)) {
 			d.s.Cwd = d.hooks.Moved(in.Cwd)
 		}
 	}
@@ -75,10 +75,8 @@ func (d *Driver) callback(f *frame, out *agent.Output) {
 // movingTools change the folder that Claude works in, where a cd only moves its shell.
 const movingTools = "EnterWorktree|ExitWorktree"
 
-// Moves reports whether a hook follows a call of one of those.
-func Moves(event, tool string) bool {
-	return event == "PostToolUse" && slices.Contains(strings.Split(movingTools, "|"), tool)
-}
+// Moves reports whether a tool is one of those.
+func Moves(tool string) bool { return slices.Contains(strings.Split(movingTools, "|"), tool) }
 
 func unreadableCall() object { return decision(api.Deny, "reins could not read this tool call.") }
 

@@ -50,7 +50,7 @@ var nothing = json.RawMessage("{}")
 
 // Hook takes an event from the hook process relay. Each gets one reply, now or when its ask is settled.
 func (d *Driver) Hook(relay string, again bool, e Event, out *agent.Output) {
-	settled := !d.s.Hooked || e.Name == "SessionStart" && e.Source == "resume" || claude.Moves(e.Name, e.Tool)
+	settled := !d.s.Hooked || e.Name == "SessionStart" && e.Source == "resume" || e.Name == "PostToolUse" && claude.Moves(e.Tool)
 	if d.s.Hooked = true; settled && e.Subagent == "" && d.hooks.Moved != nil {
 		d.s.Cwd = d.hooks.Moved(e.Cwd)
 	}

@@ -155,6 +155,9 @@ func (d *Driver) Written(conversation string, line []byte, out *agent.Output) {
 			if c := d.returned(out, ev.Tool.ID, ev.Tool.Failed, ev.Text); c.Name != "" {
 				ev.Tool.Name, ev.Tool.Kind = c.Name, claude.KindOf(c.Name)
 			}
+			if !d.s.Hooked && d.hooks.Moved != nil && claude.Moves(ev.Tool.Name) {
+				d.s.Cwd = d.hooks.Moved(entry.Cwd)
+			}
 			d.s.Calls = slices.DeleteFunc(d.s.Calls, func(c call) bool { return c.Use == ev.Tool.ID })
 		default:
 		}
