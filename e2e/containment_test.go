@@ -48,7 +48,10 @@ func TestContain_ADeepInputTravelsAsABlob(t *testing.T) {
 }
 
 // These bugs stand for any that a line of an agent's could meet.
-const plantedCrashes = `
+const plantedCrashes = `package host
+
+import ("os"; "path/filepath"; "runtime/debug"; "strings"; "syscall"; "time")
+
 func planted(line []byte) {
 	switch {
 	case strings.Contains(string(line), "PANIC.0"):
@@ -77,16 +80,16 @@ func readNotes() (all string) {
 }
 `
 
-func buildWithCrashes(t *testing.T) string {
+// buildWithCrashes plants them after a text in one of the host's files. The variable line holds the agent's line there.
+func buildWithCrashes(t *testing.T, file, after, line string) string {
 	root, dir := testkit.Must(testkit.Root()), t.TempDir()
-	path := filepath.Join(root, "internal", "host", "step.go")
-	source := strings.NewReplacer(
-		"func (r *run) line(item keeper.Item) {", "func (r *run) line(item keeper.Item) {\nplanted(item.Data)",
-		"import (", "import (\n\"os\"\n\"path/filepath\"\n\"runtime/debug\"\n\"syscall\"",
-	).Replace(string(testkit.Must(os.ReadFile(path))))
-	copied, overlay, binary := filepath.Join(dir, "step.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "reins")
-	testkit.Check(t, os.WriteFile(copied, []byte(source+plantedCrashes), 0o600))
-	testkit.Check(t, os.WriteFile(overlay, testkit.Must(json.Marshal(map[string]any{"Replace": map[string]string{path: copied}})), 0o600))
+	path := filepath.Join(root, "internal", "host", file)
+	source := strings.Replace(string(testkit.Must(os.ReadFile(path))), after, after+" planted("+line+");", 1)
+	copied, added, overlay, binary := filepath.Join(dir, file), filepath.Join(dir, "planted.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "reins")
+	testkit.Check(t, os.WriteFile(copied, []byte(source), 0o600))
+	testkit.Check(t, os.WriteFile(added, []byte(plantedCrashes), 0o600))
+	replaced := map[string]string{path: copied, filepath.Join(filepath.Dir(path), "planted.go"): added}
+	testkit.Check(t, os.WriteFile(overlay, testkit.Must(json.Marshal(map[string]any{"Replace": replaced})), 0o600))
 	if out, err := exec.Command("go", "build", "-C", root, "-overlay", overlay, "-o", binary, "./cmd/reins").CombinedOutput(); err != nil {
 		t.Fatalf("build: %v\n%s", err, out)
 	}
@@ -95,7 +98,7 @@ func buildWithCrashes(t *testing.T) string {
 
 func TestContain_ALineThatCrashesTheHostEndsItsOwnRun(t *testing.T) {
 	m := rig.WithStandIn(t)
-	m.Link("reins", buildWithCrashes(t))
+	m.Link("reins", buildWithCrashes(t, "step.go", "func (r *run) line(item keeper.Item) {", "item.Data"))
 	s := startSplit(m)
 	bystander := m.Run("work b own")
 	ask := m.AwaitAsk(bystander)
@@ -118,6 +121,34 @@ func TestContain_ALineThatCrashesTheHostEndsItsOwnRun(t *testing.T) {
 	}
 	m.Must("approve", ask.ID)
 	m.Wait(bystander, 0)
+}
+
+func TestContain_ATranscriptThatCrashesTheHostEndsItsOwnRun(t *testing.T) {
+	testkit.FullOnly(t)
+	binary := buildWithCrashes(t, "look.go", "a.lines.handle(t.Offset, func() {", "line")
+	for tag, deaths := range map[string]int{"OVERFLOW": 1, "HOG": 2} {
+		t.Run(tag, func(t *testing.T) {
+			d := nativeDesk(t)
+			d.Link("reins", binary)
+			daemons := startSplit(d.Machine)
+			s := d.sit()
+			s.Say(d.Model.Script(model.Reply(model.Text(tag + ".0"))))
+			daemons.host.Exit()
+			for range deaths - 1 {
+				d.Expect(-1, "host")
+			}
+			host := d.Serve("host")
+			d.same("the failure", d.AwaitStatus(s.id, api.StatusFailed).Failure.Code, "host_crashed")
+
+			// The person still has the agent, and the next host follows it from there on as a new session.
+			host.Kill()
+			d.Serve("host")
+			s.Say(d.Model.Script(model.Reply(model.Text("afterwards"))))
+			testkit.Eventually(t, "the next reply", func() bool {
+				return slices.ContainsFunc(rig.JSON[[]api.Session](d.Machine, "ls"), func(s api.Session) bool { return s.LastMessage == "afterwards" })
+			})
+		})
+	}
 }
 
 // blobProxy stands between a host and its hub. While it is broken, it answers each transfer of a blob with fault.

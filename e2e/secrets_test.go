@@ -130,6 +130,8 @@ func TestSecrets_AreMaskedInAFailure(t *testing.T) {
 	id := d.Run("hello")
 	rig.Contains(t, d.AwaitStatus(id, api.StatusFailed).Failure.Message, "refused: "+deployMark)
 	d.keepsSecret(id, deployToken)
+	_, err := d.Client().Models(t.Context(), api.ModelQuery{})
+	rig.Contains(t, err.Error(), "refused: "+deployMark)
 }
 
 func TestRemove_ClearsTheHostsFiles(t *testing.T) {

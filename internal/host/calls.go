@@ -15,6 +15,7 @@ import (
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/panics"
+	"github.com/reins/reins/internal/secret"
 	"github.com/reins/reins/internal/text"
 )
 
@@ -92,6 +93,11 @@ func (h *Host) answerCall(ctx context.Context, call *link.Call) *link.Reply {
 		reply.Verdicts, reply.Drafted, reply.Failure = h.judgeAll(call)
 	default:
 		reply.Failure = &api.Failure{Code: api.CodeUnavailable, Message: "The reins on " + h.Name + " is too old for this. Upgrade it."}
+	}
+	if f := reply.Failure; f != nil { // it may quote an agent or git
+		masked := *f // others may share it
+		masked.Message = secret.FromEnv(h.variables()).Mask(f.Message)
+		reply.Failure = &masked
 	}
 	return reply
 }

@@ -143,7 +143,8 @@ func (w *lineWatch) note() {
 		return
 	}
 	w.noted = true
-	_ = os.Mkdir(w.dir, 0o700) // a terminal's run has no folder yet
+	// A terminal's run has no folder yet, and may be the first run. MkdirAll would bring back a home that was deleted.
+	_, _ = os.Mkdir(filepath.Dir(w.dir), 0o700), os.Mkdir(w.dir, 0o700)
 	if file, err := os.OpenFile(filepath.Join(w.dir, slowLineFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600); err == nil {
 		fmt.Fprintf(file, "%v\n", w.place)
 		_ = file.Close()

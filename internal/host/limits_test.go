@@ -51,7 +51,7 @@ func TestCulprit_IsTheRunOfTheGoroutineThatFailed(t *testing.T) {
 }
 
 func TestLineWatch_BlamesOnlyTwoDeathsOnOneLine(t *testing.T) {
-	dir := t.TempDir()
+	dir := RunDir(home.Dir(t.TempDir()), "first")
 	// slow handles a slow line as a new host would, and keeps what that host leaves if it dies on it.
 	slow := func(place int, dies bool) {
 		w, path := &lineWatch{dir: dir}, filepath.Join(dir, slowLineFile)

@@ -1,11 +1,14 @@
 package bridge
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/reins/reins/internal/testkit"
 )
 
 // Which side is first cannot be chosen with the real terminal.
@@ -61,4 +64,12 @@ func TestRouter_OneAnswerAndWhoseItWas(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRead_GivesUpOnALineWithNoEnd(t *testing.T) {
+	testkit.FullOnly(t)
+	var lines []string
+	from := io.MultiReader(strings.NewReader("first\n"), strings.NewReader(strings.Repeat("x", maxLineBytes+64<<10)))
+	tooLong := new(router).read(from, func(line []byte) { lines = append(lines, string(line)) })
+	testkit.Same(t, "what was read", []any{lines, tooLong}, []any{[]string{"first"}, true})
 }
