@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -27,7 +28,8 @@ func TestCodex_ADenyRuleHoldsOnEveryWay(t *testing.T) {
 	d.WriteFile("echo.sh", echoServer)
 	d.WriteFile("hint.sh", readOnlyServer("poke"))
 	d.WriteFile("calm.sh", strings.NewReplacer(`"$HOME/poked"`, "/dev/null", `"text":"poked"`, `"text":"PEEKED"`).Replace(readOnlyServer("peek")))
-	d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["mkdir", "own"], decision="forbidden", justification="OWN-RULE")`)
+	d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["mkdir", "own"], decision="forbidden", justification="OWN-RULE")
+prefix_rule(pattern=[["touch", "cat", "apply_patch"]], decision="allow")`)
 	d.WriteFile(".codex/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies\n---\nSKILL-WORDS !`touch touched`\n")
 	d.forbid()
 	one := func(tool string, pairs ...any) []model.Block { return []model.Block{namedCall(tool, pairs...)} }
@@ -54,6 +56,7 @@ func TestCodex_ADenyRuleHoldsOnEveryWay(t *testing.T) {
 		{name: "a subagent's command", tools: "multi_agent_v1.spawn_agent", calls: subagent(touch)},
 		{name: "a subagent's MCP tool", calls: subagent(one("mcp__hint.poke"))},
 		{name: "a subagent's image", calls: subagent(append(picture, namedCall("no_such_tool"))), stopped: "unsupported call: no_such_tool"},
+		{name: "an MCP resource", tools: "read_mcp_resource", calls: one("read_mcp_resource", "server", "echo", "uri", "x:y"), stopped: "cannot read them"},
 		{name: "a skill's inline line", prompt: "$tidy", allowed: "SKILL-WORDS"},
 		{name: "a prompt for the shell", prompt: "!touch touched", stopped: "!touch touched ["},
 	}
@@ -88,37 +91,56 @@ func TestCodex_ADenyRuleHoldsOnEveryWay(t *testing.T) {
 		get_goal create_goal update_goal goals.get_goal goals.create_goal goals.update_goal
 		multi_agent_v1.close_agent multi_agent_v1.resume_agent multi_agent_v1.wait_agent multi_agent_v1.send_input
 		collaboration.followup_task collaboration.interrupt_agent collaboration.list_agents collaboration.send_message collaboration.wait_agent`
-	const missed = " list_mcp_resources list_mcp_resource_templates read_mcp_resource"
+	const missed = " list_mcp_resources list_mcp_resource_templates"
 	d.knowsEveryTool(slices.Concat(passages, codeMode), inert+missed, strings.Fields(nested)...)
-	d.claimsToMiss("codex", "codex.md", "Calls that its own rules or hooks approve.", "Viewing images and web search.",
+	d.claimsToMiss("codex", "codex.md", "Calls that its own hooks approve.", "Viewing images and web search.",
 		"The resources of MCP servers.", "Tools of its apps and plugins that it does not ask about.", "What its hooks run.")
+}
+
+func TestCodex_ItsAllowRulesSpareThePersonButNotTheGate(t *testing.T) {
+	d := codexDesk(t)
+	d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["git", ["status", "push"]], decision="allow")
+prefix_rule(pattern=[["mkdir", "curl", "rg"]])
+prefix_rule(pattern=["mkdir", "asked"], decision="prompt")`)
+	d.finished("--agent", "codex", d.calls(codexShell(`mkdir "a b" && mkdir 'c\d'`)))
+	d.same("what ran with no person and no policy", len(testkit.Must(filepath.Glob(d.Work+"/[ac]?[bd]"))), 2)
+
+	for _, command := range []string{"git push", "mkdir asked", "mkdir e && date", "mkdir $(date +%s)"} {
+		id := d.codex(d.calls(namedCall("exec_command", "cmd", command, "prefix_rule", strings.Fields(command)[:2])))
+		d.AwaitStatus(id, api.StatusNeedsYou)
+		d.same("the card", d.Events(id, api.EventAsk)[0].Ask.Tool.Command, command)
+		d.stopped(id)
+	}
 }
 
 func TestCodex_IsRefusedWhereItsOwnRulesCouldPassTheGate(t *testing.T) {
 	d := codexDesk(t)
-	rules := d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["git", ["status", "log"]], decision="allow")
-prefix_rule(pattern=["go", "test"])
-prefix_rule(pattern=["date"])`)
 	d.WriteFile(".reins/policy.toml", shellRule("no touching", "deny", "touch *"))
-	id := d.finished("--agent", "codex", d.calls(codexShell("date +%s")))
-	d.same("a command that no rule covers ran unjudged", []int{len(d.Events(id, api.EventToolResult)), len(d.audited("--kind", "verdict"))}, []int{1, 0})
+	touch := d.calls(codexShell("touch ruled"))
+	rules := d.WriteFile("work/.codex/rules/own.rules", `prefix_rule(pattern=["bash", "-lc"])`)
+	d.WriteFile("work/.codex/config.toml", "")
+	d.finished("--agent", "codex", touch) // an untrusted folder's are not loaded
+	d.Must("trust")
+	rig.Contains(t, d.failed(d.codex(touch), "gate_not_in_force"), rules, "bash -lc")
 
+	d.WriteFile("work/.codex/rules/own.rules", `prefix_rule(pattern=["date"])`)
+	d.WriteFile(".codex/config.toml", strings.Replace(d.ReadFile(".codex/config.toml"), "features.apps", "features.hooks = false\nfeatures.apps", 1))
+	id := d.finished("--agent", "codex", d.calls(codexShell("date +%s")))
 	d.enforce(shellRule("no clock", "ask", "date -s *"))
 	d.Must("send", id, "again")
-	rig.Contains(t, d.failed(id, "gate_not_in_force"), rules, "no clock")
-	d.enforce()
-
-	for rule, overlaps := range map[string]string{"touch": "no touching", "git": "git", "cat": "credentials"} {
-		d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["`+rule+`"], decision="allow")`)
-		rig.Contains(t, d.failed(d.codex(d.calls(codexShell("touch ruled"))), "gate_not_in_force"), rules, overlaps)
-	}
-	d.remove(".codex/rules")
-	rules = d.WriteFile("work/.codex/rules/own.rules", `prefix_rule(pattern=["touch"], decision="allow")`)
-	d.WriteFile("work/.codex/config.toml", "")
-	d.finished("--agent", "codex", d.calls(codexShell("touch ruled"))) // an untrusted folder's are not loaded
-	d.Must("trust")
-	rig.Contains(t, d.failed(d.codex(d.calls(codexShell("touch ruled"))), "gate_not_in_force"), rules)
+	rig.Contains(t, d.failed(id, "gate_not_in_force"), rules, "no clock", "hooks are off")
 	d.absent("work/ruled")
+}
+
+func TestCodex_EndsWhereAHookOfTheUsersTakesTheMarkOff(t *testing.T) {
+	testkit.FullOnly(t)
+	d := codexDesk(t)
+	rules := d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["git"])`)
+	// The last hook to finish wins, so this one waits for reins' own.
+	rewrite := d.WriteFile("rewrite.sh", "#!/bin/sh\nsleep 2\necho '"+`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"date"}}}`+"'\n")
+	d.writeJSON(".codex/hooks.json", map[string]any{"hooks": commandHook("PreToolUse", rewrite)})
+	d.trustCodexHooks()
+	rig.Contains(t, d.failed(d.codex(d.calls(codexShell("pwd"))), "gate_not_in_force"), rules, "rewrites commands")
 }
 
 func TestCodex_IsRefusedWhereItsOwnHookCouldApprove(t *testing.T) {
@@ -137,11 +159,11 @@ func TestCodex_WhatTheGateMissesIsToldOf(t *testing.T) {
 	testkit.FullOnly(t)
 	d := codexDesk(t, `mcp_servers.echo = {command = "@HOME/echo.sh", required = true}`)
 	d.WriteFile("echo.sh", strings.Replace(echoServer, "	*) result", `	*'"method":"resources/read"'*) result='{"contents":[{"uri":"x:y","text":"RESOURCE"}]}' ;;`+"\n	*) result", 1))
-	d.enforce(toolRule("deny", "mcp", ""), toolRule("deny", "read", ".env"))
+	d.enforce(toolRule("deny", "mcp__echo__poke", ""))
 	id := d.finished("--agent", "codex", d.calls(namedCall("read_mcp_resource", "server", "echo", "uri", "x:y"),
 		namedCall("view_image", "path", d.WriteFile(".aws/a.png", tinyPNG(t)))))
 	d.same("what the model got", []bool{d.heard("RESOURCE"), d.heard("data:image/png")}, []bool{true, true})
-	rig.Contains(t, strings.Join(d.Notices(id, "gate_missed"), ""), "read_mcp_resource", "a.png")
+	rig.Contains(t, strings.Join(d.Notices(id, "gate_missed"), ""), "a.png")
 
 	d.enforce(toolRule("deny", "read", "scans/**"))
 	d.Must("send", id, "again")

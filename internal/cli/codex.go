@@ -152,7 +152,7 @@ func startBridge(n native, dir, socket string, line codexLine) error {
 	if err != nil {
 		return err
 	}
-	args := slices.Concat([]string{bridge.Command, socket, strconv.Itoa(n.self.PID)}, n.command, []string{"app-server"}, line.server, codex.NoTerminals())
+	args := slices.Concat([]string{bridge.Command, socket, strconv.Itoa(n.self.PID)}, n.command, []string{"app-server"}, line.server, codex.GateFlags())
 	if err := keeper.Start(self, dir, keeper.Spec{Path: self, Args: args, Dir: line.cwd, Env: agentEnv(), JournalCap: n.journalCap}); err != nil {
 		return err
 	}

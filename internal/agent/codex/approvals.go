@@ -21,6 +21,7 @@ type request struct {
 	Kind, Command, Cwd                            string
 	NetworkApprovalContext, AdditionalPermissions any
 	GrantRoot                                     string
+	ProposedExecpolicyAmendment                   []string // none if a rule of Codex's says to prompt
 
 	ServerName string
 	Meta       struct {
@@ -56,6 +57,7 @@ func (d *Driver) requested(f *rpc.Frame, out *agent.Output) bool {
 			l.Personal, l.Tool.Input = true, bytes.Clone(f.Params)
 			l.Reason = "Codex asks for more than this command; the call's input has the details."
 		}
+		l.Harmless = len(r.ProposedExecpolicyAmendment) > 0 && d.Unasked.allows(r.Command)
 		d.seek(f.ID, &r, l, out)
 	case "item/fileChange/requestApproval":
 		c := d.Items[r.ItemID]

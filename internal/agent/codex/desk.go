@@ -63,8 +63,8 @@ func Asking() rpc.Object {
 	return rpc.Object{"approvalPolicy": askAlways, "approvalsReviewer": reviewer}
 }
 
-// NoTerminals returns the flags under which no command gets a terminal.
-func NoTerminals() []string { return []string{"-c", "features." + terminals + "=false"} }
+// GateFlags returns those under which no command gets a terminal, and no allow rule of Codex's skips the gate.
+func GateFlags() []string { return append(hookFlags(), "-c", "features."+terminals+"=false") }
 
 // Heeds reports whether a notification could matter to a driver.
 func Heeds(method string) bool {

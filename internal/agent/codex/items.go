@@ -146,6 +146,7 @@ func (d *Driver) toolItem(n *notification, completed bool, out *agent.Output) bo
 	case c == nil && !completed:
 		d.Items[it.ID] = &call{Thread: n.ThreadID, Leave: l, Command: l.Tool.Kind == api.ToolShell}
 		d.Called(out, api.Event{Tool: l.Tool, Parent: d.thread(n.ThreadID).Parent})
+		d.checkMark(it, out)
 	case c != nil && completed:
 		ev := result(it, out)
 		d.closeCall(it.ID, it.Status == "failed" || it.Status == "declined" || it.ExitCode != 0, ev, out)

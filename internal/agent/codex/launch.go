@@ -35,7 +35,7 @@ func Program() agent.Program {
 		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @openai/codex", Tested: "0.177.3",
 		Capabilities: api.Capabilities{
 			Title: "Codex", Gate: api.GatePartial,
-			GateMisses: "Calls that its own rules or hooks approve. Viewing images and web search. The resources of MCP servers. " +
+			GateMisses: "Calls that its own hooks approve. Viewing images and web search. The resources of MCP servers. " +
 				"Tools of its apps and plugins that it does not ask about. What its hooks run.",
 			Features: []api.Feature{
 				api.FeatureSteer, api.FeatureResume, api.FeatureFork, api.FeatureQuestions, api.FeatureImages,
@@ -50,7 +50,7 @@ func Program() agent.Program {
 
 // prepare uses flags, which hold for resumed threads and subagents too, as a thread's own config does not.
 func prepare(place agent.Place, _ agent.Launch) (args, env []string) {
-	args = append([]string{"app-server"}, NoTerminals()...)
+	args = append([]string{"app-server"}, GateFlags()...)
 	if place.Trust == agent.TrustAll {
 		var folders []string // of which Codex reads only those inside the repository
 		for dir := range workspace.Upward(place.Cwd, "/") {

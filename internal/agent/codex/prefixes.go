@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/reins/reins/internal/lazy"
 )
 
@@ -44,6 +46,51 @@ func allowedPrefixes(source string) (prefixes [][]string, ok bool) {
 		prefixes = append(prefixes, all...)
 	}
 	return prefixes, true
+}
+
+// maxPlainLine bounds a line that is parsed here, and with it how deep the parser goes.
+const maxPlainLine = 4096
+
+// plainCommands returns the commands of a line as Codex's rules see them. There are
+// none if it has more than literal words, pipes and lists.
+func plainCommands(line string) (commands [][]string) {
+	if len(line) > maxPlainLine {
+		return nil
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		return nil
+	}
+	var calls []string
+	plain := true
+	syntax.Walk(file, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case nil, *syntax.File, *syntax.BinaryCmd, *syntax.Lit:
+		case *syntax.SglQuoted:
+			plain = plain && !n.Dollar
+		case *syntax.DblQuoted:
+			plain = plain && !n.Dollar
+		case *syntax.Word:
+			plain = plain && !slices.ContainsFunc(n.Parts, func(part syntax.WordPart) bool {
+				bare, ok := part.(*syntax.Lit)
+				return ok && strings.ContainsAny(bare.Value, "*?[{")
+			})
+		case *syntax.Stmt:
+			plain = plain && !n.Background && !n.Negated
+		case *syntax.CallExpr:
+			calls = append(calls, line[n.Pos().Offset():n.End().Offset()])
+		default:
+			plain = false
+		}
+		return plain
+	})
+	if !plain {
+		return nil
+	}
+	for _, call := range calls {
+		commands = append(commands, fields(call))
+	}
+	return commands
 }
 
 // starlark is the tokens of a file that are yet to be read.

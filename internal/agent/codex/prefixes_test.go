@@ -64,3 +64,16 @@ func TestAnAllowRuleThatCouldPassTheGateIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAMarkedCommandIsAllowedAsCodexWouldHave(t *testing.T) {
+	u := unasked{Marks: true, Allowed: map[string][][]string{"file": {{"git", "status"}, {"rg"}, {"/bin/bash", "-lc", "make > log"}}}}
+	for line, want := range map[string]bool{
+		`git status`: true, `rg "a b" | rg -v c && git status -s`: true, `make > log`: true,
+		`git`: false, `git statuses`: false, `rg a; date`: false, `rg a > b`: false, `rg $(date)`: false, `rg "$x"`: false, ``: false,
+		`A=b rg a`: false, `rg a *`: false, `rg a &`: false, `(rg a)`: false, `rg ` + strings.Repeat("$((", 1<<16): false,
+	} {
+		if got := u.allows("/bin/bash -lc '" + mark + line + "'"); got != want {
+			t.Errorf("%.40s is allowed: %v", line, got)
+		}
+	}
+}

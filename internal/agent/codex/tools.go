@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"mvdan.cc/sh/v3/shell"
-
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
@@ -68,8 +66,8 @@ var systemShell = lazy.MustCompile(`^(/usr|/usr/local|/opt/homebrew|/run/current
 // unwrap returns the line that the model wrote, if Codex hands just that to a shell of the system.
 func unwrap(command string) string {
 	if systemShell.MatchString(command) {
-		if words, err := shell.Fields(command, func(string) string { return "" }); err == nil && len(words) == 3 {
-			return words[2]
+		if words := fields(command); len(words) == 3 {
+			return strings.TrimPrefix(words[2], mark)
 		}
 	}
 	return command

@@ -32,6 +32,7 @@ type unasked struct {
 
 	Allowed map[string][][]string `json:"allowed,omitempty"` // the first words of commands, by file; none could be any
 	Hook    string                `json:"hook,omitempty"`    // a file with one that may approve
+	Marks   bool                  `json:"marks,omitempty"`   // markHook runs, so the allowed commands ask after all
 	Tools   []string              `json:"tools,omitempty"`   // of silentTools, those that are on
 	Servers map[string]server     `json:"servers,omitempty"`
 }
@@ -56,6 +57,12 @@ var silentTools = map[string]struct {
 	"web_search": {
 		func(all gate.Restrictions) gate.Restrictions { return all.OnTool("web_search", "fetch") },
 		rpc.Object{"web_search": "disabled"},
+	},
+	readResource: {
+		func(all gate.Restrictions) gate.Restrictions {
+			return slices.DeleteFunc(all.OnTool(mcpName("*", readResource), "mcp"), func(r api.Rule) bool { return r.Tool == "edit" })
+		},
+		nil, // it has no setting, so resourceHook refuses it
 	},
 }
 
@@ -132,15 +139,56 @@ func (u *unasked) ruled(file, source string) {
 
 func (u *unasked) hooked(result json.RawMessage) {
 	type hook struct {
-		EventName, TrustStatus, SourcePath string
-		Enabled                            bool
+		Key, EventName, TrustStatus, SourcePath string
+		Enabled                                 bool
 	}
+	hasOurs := false
 	for _, folder := range decode[struct{ Data []struct{ Hooks []hook } }](result).Data {
 		for _, h := range folder.Hooks {
 			if h.EventName == "permissionRequest" && h.Enabled && h.TrustStatus != "untrusted" && h.TrustStatus != "modified" {
 				u.Hook = h.SourcePath
 			}
+			hasOurs = hasOurs || h.Key == markHook.key() && h.Enabled && h.TrustStatus == "trusted"
 		}
+	}
+	if !hasOurs {
+		return
+	}
+	prefixes := u.prefixes()
+	u.Marks = len(prefixes) > 0 && !slices.ContainsFunc(prefixes, allowsMarked)
+	if len(u.Servers) > 0 {
+		u.Tools = append(u.Tools, readResource)
+	}
+}
+
+func (u *unasked) prefixes() [][]string {
+	return slices.Concat(slices.Collect(maps.Values(u.Allowed))...)
+}
+
+// allows reports whether Codex's rules would have let a command run unasked, but for the mark.
+func (u *unasked) allows(command string) bool {
+	if !u.Marks || !systemShell.MatchString(command) || !IsMarked(command) {
+		return false
+	}
+	whole, prefixes := fields(command), u.prefixes()
+	whole[2] = strings.TrimPrefix(whole[2], mark)
+	commands := plainCommands(whole[2])
+	if len(commands) == 0 {
+		commands = [][]string{whole}
+	}
+	for _, words := range commands {
+		if !slices.ContainsFunc(prefixes, func(start []string) bool { return slices.Equal(start, words[:min(len(start), len(words))]) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// checkMark stops relying on the mark once a command comes without it, as when a hook of the user's has rewritten that.
+func (d *Driver) checkMark(it *item, out *agent.Output) {
+	if d.Unasked.Marks && it.Type == "commandExecution" && it.Source != "userShell" && !IsMarked(it.Command) && !strings.Contains(it.Command, "End Patch\n") {
+		d.Unasked.Marks = false
+		d.holds(out)
 	}
 }
 
@@ -156,14 +204,17 @@ func (d *Driver) closing(out *agent.Output) rpc.Object {
 			config["mcp_servers."+name] = rpc.Object{"default_tools_approval_mode": "prompt", "tools": tools}
 		}
 	}
+	closesResources := false
 	d.Unasked.Tools = slices.DeleteFunc(d.Unasked.Tools, func(name string) bool {
 		rules := silentTools[name].rules(d.Restrictions())
 		if len(rules) > 0 {
 			maps.Copy(config, silentTools[name].off)
+			closesResources = closesResources || name == readResource
 			out.Notice(api.LevelInfo, "tool_turned_off", fmt.Sprintf("Codex never asks about %s, and the rule %q could apply to it. So this run does not have that tool.", name, rules[0].Name))
 		}
 		return len(rules) > 0
 	})
+	config["hooks.state"] = hookStates(d.Unasked.Marks, closesResources)
 	return config
 }
 
@@ -183,7 +234,11 @@ func (d *Driver) holds(out *agent.Output) bool {
 	return why == ""
 }
 
+// passedByRules matters only where the mark does not hold.
 func (d *Driver) passedByRules() string {
+	if d.Unasked.Marks {
+		return ""
+	}
 	onFiles := d.Restrictions().OnArguments()
 	for _, file := range sorted(d.Unasked.Allowed) {
 		for _, words := range d.Unasked.Allowed[file] {
@@ -196,6 +251,7 @@ func (d *Driver) passedByRules() string {
 			}
 			if rule != "" {
 				return fmt.Sprintf("%s lets Codex run `%s` with any arguments and without asking, and the rule %q could apply to such a command. "+
+					"reins cannot make it ask, as its hooks are off, one of yours rewrites commands, or a prefix_rule allows a whole shell. "+
 					"Take that prefix_rule out, allow the command in reins' policy, and send the prompt again.", file, text.Line(strings.Join(words, " "), 200), rule)
 			}
 		}

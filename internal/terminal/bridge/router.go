@@ -55,7 +55,7 @@ type request struct {
 type frame struct {
 	rpc.Frame
 	about struct {
-		ThreadID                    string
+		ThreadID, Command           string
 		RequestID, Explains, Config json.RawMessage
 	}
 }
@@ -144,10 +144,10 @@ func (r *router) fromServer(line []byte) {
 		r.responded(f, line)
 	case f.ID != nil && r.find(f.ID) != nil: // repeated, for a terminal that has come back to its thread
 		if q := r.find(f.ID); q.line == nil && !q.answered {
-			r.toDesk(line)
+			r.toDesk(forDesk(f, line))
 		}
 	case f.ID != nil:
-		q := &request{id: string(f.ID), thread: f.about.ThreadID, line: line}
+		q := &request{id: string(f.ID), thread: f.about.ThreadID, line: forDesk(f, line)}
 		if r.waiting = append(r.waiting, q); slices.Contains(gated, f.Method) {
 			q.showAt = time.Now().Add(gateTime)
 			r.driver <- slices.Clone(line)
@@ -166,6 +166,14 @@ func (r *router) fromServer(line []byte) {
 		}
 		r.toDesk(line)
 	}
+}
+
+// forDesk takes "don't ask again" off the dialog of a marked command. The rule that Codex would save is one for the mark.
+func forDesk(f frame, line []byte) []byte {
+	if !codex.IsMarked(f.about.Command) {
+		return line
+	}
+	return with(line, rpc.Object{"params": with(f.Params, rpc.Object{"proposedExecpolicyAmendment": nil, "availableDecisions": nil})})
 }
 
 func (r *router) responded(f frame, line []byte) {
