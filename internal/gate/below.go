@@ -124,7 +124,7 @@ func (s *survey) inspect(dir string, e fs.DirEntry) {
 	case link && !skips.follows && !s.target.write:
 	case link:
 		s.found(entry{p, true})
-	case skips.skip(e.Name(), e.IsDir()):
+	case skips.skip(e.Name(), e.IsDir()), !e.IsDir() && s.target.globs == nil && skips.outside(s.target.path+"/"+p): // as given, or past its links
 	case e.IsDir():
 		s.descend(p)
 	default:

@@ -105,6 +105,22 @@ ls -R . && du -a . && find . -name '*.pem'`) {
 	}
 }
 
+func TestGitsOwnVerbsForFilesAreEdits(t *testing.T) {
+	g, repo := onDisk(t, messyRepo, denied("edit", "docs/**"), denied("read", ".env"))
+	for line, want := range map[string]gate.Action{
+		"git rm docs/c.md": gate.Deny, "git rm -rf docs": gate.Deny, "git -C docs rm c.md": gate.Deny, "git mv docs/c.md x": gate.Deny,
+		"git mv src/a.go docs/": gate.Deny, "git restore -s HEAD~ docs/c.md": gate.Deny, "git restore -SW docs/c.md": gate.Deny,
+		"git checkout HEAD~ -- docs/gone.md": gate.Deny, "git checkout docs/c.md": gate.Deny,
+		"git rm src/a.go": gate.Agent, "git rm --cached docs/c.md": gate.Agent, "git restore --staged docs/c.md": gate.Agent, "git restore .": gate.Agent,
+		"git checkout docs/branch": gate.Agent, "git checkout -b docs": gate.Agent, "git add docs/c.md": gate.Agent, "git mv src/a.go .": gate.Agent,
+		"git checkout $branch": gate.Agent, "git restore --source docs/branch src/a.go": gate.Agent,
+	} {
+		if v := g.Judge(gate.Call{Tool: "Bash", Kind: "shell", Command: line, Cwd: repo}); v.Action != want {
+			t.Errorf("%q: got %+v, want %s", line, v, want)
+		}
+	}
+}
+
 func TestASearchSkipsWhatRipgrepSkips(t *testing.T) {
 	g, repo := onDisk(t, messyRepo+"; mkdir -p own/out; echo '!out' >own/.ignore; echo out >own/.gitignore; echo SECRET >own/out/a.key",
 		denied("read", ".env"), denied("read", "*.pem"), denied("read", "*.key"), denied("edit", "*.lock"))
@@ -113,10 +129,17 @@ func TestASearchSkipsWhatRipgrepSkips(t *testing.T) {
 		"rg --files -uu": gate.Agent, "rg -uu -g '!.env' -g '!dist' -g '!own' x": gate.Agent, "fd pem": gate.Agent,
 		"rg -uu x": gate.Ask, "rg --no-ignore x": gate.Ask, "rg x dist": gate.Ask, "rg -g '.e*' x": gate.Ask, "rg -L x docs": gate.Ask, "rg x own": gate.Ask,
 		"cp -r . /tmp/copy": gate.Ask, "mv dist out": gate.Agent, "rm -rf dist": gate.Agent,
+		"rg -t md x": gate.Agent, "rg -g 'src/**' -g 'docs/*' x": gate.Agent,
+		"rg -g 'dist/**' x": gate.Ask, "rg -g 'src/**' -g '.e*' x": gate.Ask, "rg -g '*/**' x": gate.Ask, "rg -g 'src/**' -t sh x": gate.Ask,
 	} {
 		if v := g.Judge(gate.Call{Tool: "Bash", Kind: "shell", Command: line, Cwd: repo}); v.Action != want {
 			t.Errorf("%q: got %+v, want %s", line, v, want)
 		}
+	}
+
+	g, repo = onDisk(t, messyRepo, denied("read", ".env"))
+	if v := g.Judge(gate.Call{Tool: "Bash", Kind: "shell", Command: "rg -t elixir x", Cwd: repo}); v.Action != gate.Agent {
+		t.Errorf("a type brought back what git ignores: %+v", v)
 	}
 
 	g, repo = onDisk(t, messyRepo, denied("read", ".env"), denied("read", "secrets/**"))

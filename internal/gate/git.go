@@ -22,6 +22,36 @@ func (s *shell) gitReadsFiles(args []word, found flags, operands []word) {
 	}
 }
 
+// gitEditsFiles notes the files that git is told by name to remove, move or put back.
+func (s *shell) gitEditsFiles(args []word) {
+	_, rest := gitFlags.leading(args)
+	if len(rest) == 0 {
+		return
+	}
+	found, files := flagSyntax{"sbB", "--source --orphan"}.split(rest[1:])
+	switch rest[0].text {
+	case "rm":
+		if found.has("--cached -n --dry-run") {
+			return
+		}
+	case "restore":
+		if found.has("-S --staged") && !found.has("-W --worktree") {
+			return
+		}
+	case "checkout": // before a --, a word that names no file is a branch
+		if at := slices.IndexFunc(rest, func(w word) bool { return w.text == "--" }); at >= 0 {
+			files = rest[at+1:]
+		} else {
+			files = slices.DeleteFunc(files, func(w word) bool { return !s.OnDisk || !exists(s.absolute(s.dir, w.text)) })
+		}
+	case "mv":
+	default:
+		return
+	}
+	// Opaque, so that a person can still let git put back a project's settings.
+	s.paths(files, access{write: true, opaque: true, deep: found.has("-r")})
+}
+
 // patch is a command of git's that prints changes.
 type patch struct {
 	dir  string

@@ -106,6 +106,7 @@ func (s *shell) program(name string, args []word) {
 	how.opaque = !how.file && !how.listing && !onlyLooks(name, operands)
 	if name == "git" {
 		s.gitReadsFiles(args, found, operands)
+		s.gitEditsFiles(args)
 	} else if deep {
 		how.skips = skipsOf(name, found)
 	}

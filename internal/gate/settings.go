@@ -34,7 +34,7 @@ func judgeSettings(t *target, s []string, action Action) Verdict {
 			n > 1 && s[n-1] == file[1] && fits(s[n-2], file[0], t.hidden)
 		isSettings := isFile || listed(looseSettings, s[n-1])
 		switch {
-		case isSettings && t.write:
+		case isSettings && t.write && !t.opaque:
 			v = v.Stricter(Verdict{action, RuleSettings, shown(t.path) + " holds an agent's own permissions, closed to agents. Ask the user to change it."})
 		case isFile && file[1] == personalSettings:
 			v = v.Stricter(Verdict{action, RuleSettings, shown(t.path) + " holds a person's own settings, closed to agents. Ask the user for what you need."})

@@ -19,6 +19,7 @@ type skips struct {
 	files   string
 	folders string
 	unless  string // these files are read, though they match files
+	within  string // if there are any, all files that are below no such folder
 }
 
 func matchesAny(patterns, name string) bool {
@@ -109,6 +110,7 @@ func grepSkips(found flags) (s skips) {
 // fileTypes are the commonest of ripgrep's. Any other may be any file.
 var fileTypes = map[string]string{
 	"go": "*.go", "py": "*.{py,pyi}", "python": "*.{py,pyi}", "rust": "*.rs",
+	"md": "*.{markdown,md,mdown,mdwn,mdx,mkd,mkdn}", "markdown": "*.{markdown,md,mdown,mdwn,mdx,mkd,mkdn}",
 	"js": "*.{js,jsx,cjs,mjs,vue}", "ts": "*.{ts,tsx,cts,mts}", "typescript": "*.{ts,tsx,cts,mts}",
 }
 
@@ -125,7 +127,9 @@ func ripgrepSkips(found flags) skips {
 			s.choose(pattern)
 		case listed("-t --type", f.name) && fileTypes[pattern] != "" && !found.spells("--type-add"):
 			s.only, s.hidden = s.only+including(fileTypes[pattern]), false
-		case listed("-g --glob --iglob -t --type", f.name):
+		case listed("-t --type", f.name): // which beats what is hidden, but not what is ignored
+			s.only, s.hidden = s.only+"*\n", false
+		case listed("-g --glob --iglob", f.name):
 			s.choose("*")
 		case listed("-u --unrestricted --ignore-file", f.name), strings.HasPrefix(f.name, "--no-ignore"), strings.Contains(f.name, unknown):
 			s.hidden, s.ignored = false, false
@@ -136,7 +140,30 @@ func ripgrepSkips(found flags) skips {
 	if s.unless != "" { // the last pattern that matches wins
 		s.folders = ""
 	}
+	if !s.follows { // a link gives a file another folder
+		s.within = chosenFolders(found)
+	}
 	return s
+}
+
+// chosenFolders returns the folders that ripgrep's globs start with, as in src/**, if each of them starts with one.
+func chosenFolders(found flags) (lines string) {
+	for _, f := range found {
+		folder, _, nested := strings.Cut(f.value.text, "/")
+		switch {
+		case !listed("-g --glob --iglob -t --type", f.name), strings.HasPrefix(folder, "!"):
+		case !nested || !simple(folder) || isWild(folder) || folder[0] == '.' || f.name == "--iglob" || found.spells("--glob-case-insensitive"):
+			return ""
+		default:
+			lines += folder + "\n"
+		}
+	}
+	return lines
+}
+
+// outside reports whether a file is below none of the folders that the program keeps to.
+func (s *skips) outside(file string) bool {
+	return s.within != "" && !slices.ContainsFunc(steps(file), func(folder string) bool { return matchesAny(s.within, folder) })
 }
 
 // choose takes a glob of ripgrep's, which beats what is hidden and ignored.
