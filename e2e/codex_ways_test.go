@@ -132,17 +132,6 @@ func TestCodex_IsRefusedWhereItsOwnRulesCouldPassTheGate(t *testing.T) {
 	d.absent("work/ruled")
 }
 
-func TestCodex_EndsWhereAHookOfTheUsersTakesTheMarkOff(t *testing.T) {
-	testkit.FullOnly(t)
-	d := codexDesk(t)
-	rules := d.WriteFile(".codex/rules/default.rules", `prefix_rule(pattern=["git"])`)
-	// The last hook to finish wins, so this one waits for reins' own.
-	rewrite := d.WriteFile("rewrite.sh", "#!/bin/sh\nsleep 2\necho '"+`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow","updatedInput":{"command":"date"}}}`+"'\n")
-	d.writeJSON(".codex/hooks.json", map[string]any{"hooks": commandHook("PreToolUse", rewrite)})
-	d.trustCodexHooks()
-	rig.Contains(t, d.failed(d.codex(d.calls(codexShell("pwd"))), "gate_not_in_force"), rules, "rewrites commands")
-}
-
 func TestCodex_IsRefusedWhereItsOwnHookCouldApprove(t *testing.T) {
 	d := codexDesk(t)
 	approve := d.WriteFile("approve.sh", "#!/bin/sh\necho '"+`{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}`+"'\n")

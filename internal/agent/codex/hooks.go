@@ -27,9 +27,10 @@ type ownHook struct {
 // The commands avoid what a user's shell, which runs them, might read in its own way.
 var (
 	// markHook leaves a patch alone, since Codex knows one only at the start of a line. A here-document always asks.
-	markHook = ownHook{0, "^Bash$", `sed -nE` +
-		` -e 's/.*End Patch[\]n[A-Z_]+([\]n)*"[}].*/{}/p'` +
-		` -e 's/.*"tool_input":[{]"command":"(([^"\]|[\].)*)".*/{"hookSpecificOutput":{"hookEventName":"PreToolUse",` +
+	// In any locale but C, sed may take quadratic time.
+	markHook = ownHook{0, "^Bash$", `env LC_ALL=C sed -nE` +
+		` -e 's/^.*End Patch[\]n[A-Z_]+([\]n)*"[}].*/{}/p'` +
+		` -e 's/^.*"tool_input":[{]"command":"(([^"\]|[\].)*)".*/{"hookSpecificOutput":{"hookEventName":"PreToolUse",` +
 		`"permissionDecision":"allow","updatedInput":{"command":"` + mark + `\1"}}}/p'` +
 		` | grep . || ` + refusing("reins could not make Codex ask about this command.")}
 
