@@ -25,6 +25,13 @@ type survey struct {
 	enter  func(folder string) bool // false if nothing of interest can be in it
 	visit  func(entry) bool         // false ends the walk
 	done   bool
+	seen   map[stage]bool // if the wildcard can come to a folder in several ways
+}
+
+// stage is a folder, as spelled and as it really is, with so many steps of a wildcard left.
+type stage struct {
+	spelled, real string
+	left          int
 }
 
 // surveyable reports whether the disk can tell which files t stands for.
@@ -47,7 +54,22 @@ func (j *judgement) survey(t *target, enter func(string) bool, visit func(entry)
 		return
 	}
 	pattern := j.resolveStart(t.path)
+	if strings.Count(pattern, "**") > 1 || strings.Contains(pattern, "/..") {
+		s.seen = map[stage]bool{}
+	}
 	s.match("", strings.FieldsFunc(strings.ReplaceAll(namedClass.ReplaceAllString(pattern, "?*"), "[!", "[^"), func(r rune) bool { return r == '/' }))
+}
+
+// repeats reports whether the walk has been at this stage before.
+func (s *survey) repeats(dir string, left int) bool {
+	if s.seen == nil {
+		return false
+	}
+	at := stage{path.Clean(dir), path.Clean(s.resolve(dir)), left}
+	was := s.seen[at]
+	s.seen[at] = true
+	s.entries += 8 // which bounds the memory too
+	return was
 }
 
 // match expands the steps of a wildcard, from dir on.
@@ -60,6 +82,7 @@ func (s *survey) match(dir string, rest []string) {
 		}
 	case !isWild(rest[0]):
 		s.match(dir+"/"+rest[0], rest[1:])
+	case s.repeats(dir, len(rest)):
 	case rest[0] == "**": // any number of folders in some shells, and one name in others
 		s.match(dir, rest[1:])
 		s.each(dir, func(e fs.DirEntry) {

@@ -218,3 +218,15 @@ func TestADenyForOneToolHoldsForItsTwins(t *testing.T) {
 		}
 	}
 }
+
+func TestAWildcardThatComesBackReadsAFolderOnce(t *testing.T) {
+	g, repo := onDisk(t, messyRepo, denied("read", "*.pem"))
+	for start, repeated := range map[string]string{"": "**/", "./": "*/../", "src/../": "**/./"} {
+		for name, want := range map[string]string{"a.go": "", "dist/*.pem": "*.pem"} {
+			line := "cat " + start + strings.Repeat(repeated, 30) + name
+			if v := g.Judge(gate.Call{Tool: "Bash", Kind: "shell", Command: line, Cwd: repo}); v.Rule != want {
+				t.Errorf("%q: got %+v, want the rule %q", line, v, want)
+			}
+		}
+	}
+}
