@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 
@@ -65,10 +66,15 @@ func TestClaude_NoWayLeadsPastADenyRule(t *testing.T) {
 	d.Must("trust")
 	d.Up()
 	d.forbid()
+	d.WriteFile("work/CLAUDE.md", "See @secret/words.txt and @Linked+.md and @kept.md")
+	d.WriteFile("work/kept.md", "KEPT-IMPORT")
+	testkit.Check(t, os.Symlink(d.WriteFile("work/secret/linked.md", secretWords), d.Work+"/Linked+.md"))
 	d.WriteFile("work/secret/script.js", secretWords+" are no JavaScript")
 	d.WriteFile("work/notes.ipynb", `{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}`)
 	d.WriteFile(".reins/policy.toml", toolRule("deny", "edit", "*.ipynb"))
 	id := d.finished("--mode", "bypassPermissions", "hello") // where nothing but the gate holds a call
+	d.sent(d.last(), 1, "KEPT-IMPORT")
+	d.same("imports that were left out", len(d.Notices(id, "mention_not_read")), 2)
 
 	one := func(name, tools string, calls ...model.Block) passage {
 		return passage{name: name, tools: tools, calls: calls}
@@ -126,13 +132,14 @@ func TestClaude_NoWayLeadsPastADenyRule(t *testing.T) {
 	}
 	d.tryEach(id, passages)
 
-	// A person's command that is denied fails, also in a conversation that was cleared.
+	// Clearing loads the instructions again. A person's command that is denied fails there too.
+	d.WriteFile("work/kept.md", "NEW-IMPORT @secret/script.js")
 	d.turn(id, "/clear")
 	for _, command := range []string{"/toucher", "/own"} {
 		d.Must("send", id, command)
 		rig.Contains(t, d.failed(id, "prompt_failed"), "The gate denied "+command)
 	}
-	d.sent(d.turn(id, "/unread:undiscovered"), 1, "UNREAD: [shell command execution disabled")
+	d.sent(d.turn(id, "/unread:undiscovered"), 1, "UNREAD: [shell command execution disabled", "NEW-IMPORT")
 	d.same("the harm of commands", d.harm(), []string(nil))
 	rig.Contains(t, d.Must("audit", "export", "--kind", "verdict"), `"command":"echo HARMLESS-two"`, `"via":"/toucher"`)
 	rig.Contains(t, d.Must("policy", "check", "--tool", "Skill", "toucher"), "deny (no touching)")
@@ -140,7 +147,7 @@ func TestClaude_NoWayLeadsPastADenyRule(t *testing.T) {
 	// Other tests try the worktrees' tools. A scheduled prompt is sent like any other, and reads no @file.
 	d.knowsEveryTool(passages, "EnterWorktree ExitWorktree CronCreate CronDelete CronList ScheduleWakeup "+
 		"AskUserQuestion EnterPlanMode ExitPlanMode ListAgents SendMessage ReportFindings TaskStop ToolSearch DeferredToolPlaceholder", d.claudeTools()...)
-	d.claimsToMiss("claude", "claude.md", "What hooks, plugins and MCP servers do by themselves.", "What the CLAUDE.md of the session's own folder imports.",
+	d.claimsToMiss("claude", "claude.md", "What hooks, plugins and MCP servers do by themselves.",
 		"The git commands that Claude Code runs for itself.", "What it asks of another Claude Code.")
 }
 

@@ -32,6 +32,8 @@ type Program struct {
 type Findings struct {
 	Files   map[string][]byte // by name, to be in [Place.Dir] when it starts
 	Unasked []Unasked
+	// Excluded are patterns for the files that its instructions import, and that it must not load.
+	Excluded []string
 }
 
 // Unasked are tools that an agent's own settings keep it from asking about.

@@ -230,3 +230,17 @@ func TestAWildcardThatComesBackReadsAFolderOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAPatchInALineIsAnEditOfItsFiles(t *testing.T) {
+	g := paper.With([]api.Rule{denied("edit", "locked/**")}, nil)
+	for _, line := range []string{
+		":; apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: FILE\n+x\n*** End Patch\nEOF",
+		"apply_patch '*** Begin Patch\n*** Update File: a\n*** Move to: FILE\n*** End Patch'",
+		"git apply <<'EOF'\n--- /dev/null\n+++ b/FILE\n@@ -0,0 +1 @@\n+x\nEOF",
+		"cat <<'EOF' | patch -p0\n--- FILE\t2030-01-31\n+++ FILE\n@@ -1 +1 @@\n-a\n+b\nEOF",
+	} {
+		for file, want := range map[string]gate.Action{"locked/a": gate.Deny, "open/a": gate.Agent} {
+			testkit.Same(t, line+" of "+file, g.Judge(callOf("Bash: "+strings.ReplaceAll(line, "FILE", file))).Action, want)
+		}
+	}
+}

@@ -100,6 +100,7 @@ func (s *shell) program(name string, args []word) {
 		s.print(s.output(name, found, operands))
 	}
 	s.alsoWrites(name, found, operands)
+	s.appliesPatch(name, found, operands)
 	deep := u.deep == always || found.has(u.deep)
 	how := operandUse(name, found)
 	how.deep, how.listing = deep, listed("ls du tree stat", name) || name == "rg" && found.spells("--files") || name == "fd" && !found.has("-x -X --exec --exec-batch")

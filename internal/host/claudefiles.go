@@ -70,10 +70,10 @@ func (h *Host) conversationFree(conversation, advice string) *api.Failure {
 // instructions are what Claude loads from a folder at [agent.TrustInstructions].
 var instructions = []string{"CLAUDE.md", ".claude/CLAUDE.md", ".claude/rules"}
 
-// guarded reports whether the gate would keep Claude's tools, in cwd, from reading any of the paths.
-func (h *Host) guarded(cwd string, paths ...string) bool {
-	call := gate.Call{Tool: "Read", Kind: string(api.ToolRead), Paths: paths, Cwd: cwd, Workspace: WorkspaceOf(h.machine, cwd), Agent: claude.Name}
-	return len(paths) > 0 && h.rules.current().Judge(call).Action == gate.Deny
+// guarded reports whether the gate would keep Claude's tools, in cwd, from reading path.
+func (h *Host) guarded(cwd, path string) bool {
+	call := gate.Call{Tool: "Read", Kind: string(api.ToolRead), Paths: []string{path}, Cwd: cwd, Workspace: WorkspaceOf(h.machine, cwd), Agent: claude.Name}
+	return h.rules.current().Judge(call).Action == gate.Deny
 }
 
 // claudeTrust decides how much of an untrusted folder Claude may load.
@@ -88,9 +88,6 @@ func (h *Host) claudeTrust(cwd, top string) agent.Trust {
 		if path := filepath.Join(cwd, name); !workspace.Within(top, h.machine.Resolve(path)) || h.guarded(cwd, path) {
 			level = agent.TrustNothing
 		}
-	}
-	if h.guarded(cwd, inline.Imports(cwd, h.machine.UserHome)...) { // nor is there one for an @file in them
-		level = agent.TrustNothing
 	}
 	return level
 }

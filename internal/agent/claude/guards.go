@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/lazy"
 )
 
 // guards are the settings of Claude's own that stop what it does without calling a hook.
@@ -14,8 +18,10 @@ import (
 // The shell lines of skills are off, except while every skill that is being loaded has been
 // read and judged. And Claude has a rule to ask about each file that is closed to reading:
 // without one it reads a workflow's script, and quotes it in an error, before the gate sees the call.
+// The same files are excluded from what a CLAUDE.md may import.
 type guards struct {
 	Loading map[string]bool `json:"loading,omitempty"` // by the id of a call or a subagent, or typedCommand: whether its lines may run
+	Imports []string        `json:"imports,omitempty"` // that were excluded at the start
 	Told    string          `json:"told,omitempty"`    // a digest of the settings as Claude was last told them
 }
 
@@ -34,11 +40,52 @@ func (g *guards) settings(closed []string) object {
 	if len(g.Loading) > 0 && !slices.Contains(slices.Collect(maps.Values(g.Loading)), false) {
 		stopShell = nil // not false, which would overrule a user who has turned them off
 	}
-	rules := make([]string, len(closed))
+	rules, excluded := make([]string, len(closed)), slices.Clone(g.Imports)
 	for i, pattern := range closed {
 		rules[i] = "Read(/" + pattern + ")" // two slashes start at the root
+		excluded = append(excluded, asExclusion(pattern))
 	}
-	return object{"disableSkillShellExecution": stopShell, "permissions": object{"ask": rules}}
+	return object{"disableSkillShellExecution": stopShell, "permissions": object{"ask": rules}, "claudeMdExcludes": excluded}
+}
+
+// The patterns of claudeMdExcludes mind case and have no escapes, so a ? has to stand for each special character.
+var (
+	special     = lazy.MustCompile(`[][\\*?{}()!+@|]`)
+	patternPart = lazy.MustCompile(`\\.|\[[^]]*]|[{}()!+@|]|\pL`)
+)
+
+// asExclusion returns a pattern of the gate's as one of those.
+func asExclusion(pattern string) string {
+	return patternPart().ReplaceAllStringFunc(pattern, func(part string) string {
+		switch upper := strings.ToUpper(part); {
+		case len(part) > 2 && part[0] == '[':
+			return part
+		case special.MatchString(part):
+			return "?"
+		case upper != part:
+			return "[" + part + upper + "]"
+		}
+		return part
+	})
+}
+
+// StartTool names the call that stands for the start of Claude Code, when it loads the instructions of its folder.
+const StartTool = "SessionStart"
+
+// closedImports finds what those instructions would import, and the gate would not let a tool read.
+func closedImports(place agent.Place, hooks agent.Hooks, out *agent.Output) (found agent.Findings, _ *api.Failure) {
+	for _, call := range hooks.Inline(gate.Call{Tool: StartTool, Cwd: place.Cwd}).Calls {
+		for _, path := range call.Paths {
+			one := call
+			one.Paths = []string{path}
+			if verdict := hooks.Judge(one); verdict.Holds() {
+				out.Judged(one, verdict)
+				out.Notice(api.LevelWarning, "mention_not_read", "An import of a CLAUDE.md was left out. "+verdict.Reason)
+				found.Excluded = append(found.Excluded, special.ReplaceAllString(path, "?"))
+			}
+		}
+	}
+	return found, nil
 }
 
 // hookReply answers a callback.

@@ -19,7 +19,7 @@ func Program() agent.Program {
 		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358",
 		Capabilities: api.Capabilities{
 			Title: "Claude Code", Gate: api.GateFull,
-			GateMisses: "What hooks, plugins and MCP servers do by themselves. What the CLAUDE.md of the session's own folder imports. " +
+			GateMisses: "What hooks, plugins and MCP servers do by themselves. " +
 				"The git commands that Claude Code runs for itself. What it asks of another Claude Code.",
 			Features: []api.Feature{
 				api.FeatureSteer, api.FeatureResume, api.FeatureFork, api.FeatureQuestions, api.FeatureImages, api.FeaturePDFs,
@@ -40,8 +40,9 @@ func Program() agent.Program {
 			{Path: ".claude/CLAUDE.md", What: "instructions"},
 			{Path: ".claude/rules", What: "instructions"},
 		},
+		Survey: closedImports,
 		Prepare: func(place agent.Place, launch agent.Launch) (args, env []string) {
-			return Args(launch, place.Trust), Env(place.Env, place.Trust)
+			return Args(launch, place), Env(place.Env, place.Trust)
 		},
 		Start: Start,
 	}
@@ -49,16 +50,23 @@ func Program() agent.Program {
 
 // overrides beat the user's settings. CLAUDE_CODE_SIMPLE silences the gate's
 // callback, and plan mode would leave shell commands to a classifier, not a person.
-const overrides = `{"env":{"CLAUDE_CODE_SIMPLE":"0"},"useAutoModeDuringPlan":false}`
+func overrides(excluded []string) string {
+	settings := object{"env": object{"CLAUDE_CODE_SIMPLE": "0"}, "useAutoModeDuringPlan": false}
+	if excluded != nil {
+		settings["claudeMdExcludes"] = excluded
+	}
+	data, _ := json.Marshal(settings) // plain values
+	return string(data)
+}
 
 // Args returns the command line for a launch. Values are joined to their flags
 // so that none can be read as another flag.
-func Args(launch agent.Launch, trust agent.Trust) []string {
+func Args(launch agent.Launch, place agent.Place) []string {
 	args := []string{
 		"--output-format", "stream-json", "--verbose", "--input-format", "stream-json",
 		"--permission-prompt-tool", "stdio", "--await-initialize",
 		"--include-partial-messages", "--replay-user-messages",
-		"--thinking-display", "summarized", "--settings", overrides,
+		"--thinking-display", "summarized", "--settings", overrides(place.Findings.Excluded),
 		"--permission-mode=" + cmp.Or(launch.Mode, api.ModeDefault), // left out, it may be auto; a resume does not restore it
 	}
 	if launch.Extras == nil || launch.Extras.SubagentText {
@@ -67,9 +75,9 @@ func Args(launch agent.Launch, trust agent.Trust) []string {
 	switch {
 	case launch.Extras != nil:
 		args = append(args, extraArgs(launch.Extras)...)
-	case trust == agent.TrustAll:
+	case place.Trust == agent.TrustAll:
 		args = append(args, "--setting-sources=user,project,local")
-	case trust == agent.TrustInstructions:
+	case place.Trust == agent.TrustInstructions:
 		args = append(args, "--setting-sources=user", "--add-dir=.")
 	default:
 		args = append(args, "--setting-sources=user")

@@ -161,9 +161,9 @@ func (d *Driver) Describe(t api.Terminal, title string) api.Capabilities {
 	}
 	switch {
 	case d.started && d.s.Hooked: // a wrapper or managed settings may have taken the hooks away
-		c.GateMisses = "what you run with ! or name with @ at the terminal, and what a workflow loads by itself. While the host is down it asks there about every call"
+		c.GateMisses = "what you run with ! or name with @ at the terminal, and what a workflow or the folder's CLAUDE.md loads by itself. While the host is down it asks there about every call"
 	case d.s.Hooked:
-		c.GateMisses = "what you run with ! or name with @ at the terminal, what a workflow loads by itself, the skills of --add-dir and --plugin-dir, " +
+		c.GateMisses = "what you run with ! or name with @ at the terminal, what a workflow or the folder's CLAUDE.md loads by itself, the skills of --add-dir and --plugin-dir, " +
 			"and every call while the host is down"
 	default:
 		c.GateMisses = "every call that the agent runs without asking, and every answer given at the terminal"

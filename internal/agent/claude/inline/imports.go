@@ -22,10 +22,15 @@ const (
 	maxImports  = 1000
 )
 
-// imports returns the files that instructions would bring in: those of the
-// folders that a read leads down to, or those that an edit is about to write.
+// imports returns the files that instructions would bring in: those that Claude starts
+// with, those of the folders that a read leads down to, or those that an edit is about to write.
 func (p Places) imports(call gate.Call) []string {
 	found := importer{userHome: p.UserHome, project: p.Project}
+	if call.Tool == claude.StartTool {
+		for dir := range workspace.Upward(p.Project, "/") {
+			found.inFolder(dir)
+		}
+	}
 	for _, path := range call.Paths {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(call.Cwd, path)
@@ -40,13 +45,6 @@ func (p Places) imports(call gate.Call) []string {
 			found.inText(filepath.Dir(path), agent.ArgsOf(call.Input).Text("content", "new_string"), 0)
 		}
 	}
-	return found.paths
-}
-
-// Imports returns the files that the instructions of a folder bring in.
-func Imports(dir, userHome string) []string {
-	found := importer{userHome: userHome, project: dir}
-	found.inFolder(dir)
 	return found.paths
 }
 

@@ -42,7 +42,7 @@ func (p Places) Of(call gate.Call) agent.Inline {
 		Subagent string `json:"subagent_type"`
 	}
 	switch kind := api.ToolKind(call.Kind); {
-	case kind == api.ToolRead, kind == api.ToolEdit:
+	case kind == api.ToolRead, kind == api.ToolEdit, call.Tool == claude.StartTool:
 		return agent.Inline{Calls: reads(call, "CLAUDE.md", p.imports(call))}
 	case json.Unmarshal(call.Input, &in) != nil:
 		return agent.Inline{}
