@@ -13,6 +13,7 @@ package gate
 
 import (
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/reins/reins/api"
@@ -80,6 +81,17 @@ type Call struct {
 	Repo      string `json:"repo,omitempty"`      // that the workspace is a worktree of, if it is one; by default as the disk has it
 	Agent     string `json:"agent,omitempty"`
 	Session   string `json:"session,omitempty"`
+}
+
+// Summary returns what the call is about, for a list.
+func (c Call) Summary() string {
+	if c.Command != "" {
+		return c.Command
+	}
+	if len(c.Paths) > 0 {
+		return strings.Join(c.Paths, " ")
+	}
+	return string(c.Input)
 }
 
 // Gate holds what the rules need to know of the machine. Without [Gate.With] it has the built-in rules alone.
