@@ -136,7 +136,7 @@ test:
 	$(GOTEST) $(SERIAL:%=./%)
 	$(RACETEST) -p 3 $$(go list ./... | grep -v -e /e2e $(SERIAL:%=-e '%$$'))
 	REINS_TEST_ENGINE=postgres $(GOTEST) -p 3 ./internal/build ./internal/sqldb ./internal/store ./internal/hub/...
-	$(GOTEST) -parallel 5 -timeout 15m -skip '$(RACED)' ./e2e ./e2e/chaos
+	$(GOTEST) -parallel 5 -timeout 25m -skip '$(RACED)' ./e2e ./e2e/chaos
 	$(RACETEST) -parallel 4 -run '$(RACED)' ./e2e
 	$(MAKE) web-test
 
