@@ -282,7 +282,7 @@ export const test = base.extend<{ m: Machine }>({
     const faults: string[] = [];
     page.on("pageerror", (error) => faults.push(String(error)));
     page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
-    page.on("request", (request) => new URL(request.url()).hostname === "127.0.0.1" || faults.push(request.url()));
+    page.on("request", (request) => /^(blob:)?\w+:\/\/127\.0\.0\.1[:/]/.test(request.url()) || faults.push(request.url()));
     await use(page);
     expect(faults).toEqual([]);
   },
