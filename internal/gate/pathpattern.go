@@ -132,7 +132,7 @@ func (p *pathPattern) covers(t *target, workspace string) bool {
 
 // misses rules out most patterns quickly.
 func (p *pathPattern) misses(t *target) bool {
-	return t.certain() && !t.deep && !strings.Contains(t.spelled, p.needle)
+	return t.certain() && (p.floats() || !t.deep) && !strings.Contains(t.spelled, p.needle)
 }
 
 // cost is the work of matching p against t.

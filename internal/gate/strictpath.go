@@ -60,10 +60,12 @@ func (j *judgement) catchPath(t *target, found func(*rule, bool, string)) {
 			}
 			for i := range r.paths {
 				p := &r.paths[i]
-				if p.misses(v.target) || !j.spend(p.cost(t)) {
+				sure, possible := apart, apart
+				if !p.misses(v.target) && j.spend(p.cost(t)) {
+					sure, possible = p.reach(v.target, v.workspace)
+				} else if !t.deep {
 					continue
 				}
-				sure, possible := p.reach(v.target, v.workspace)
 				below := possible == above && t.deep
 				switch {
 				case sure == inside:
