@@ -127,6 +127,9 @@ RACED := Stress|Conformance/claude|TestKill_|TestFleet_Three|TestNative_Either|T
 # These start no goroutine, and their property tests are slow under it.
 SERIAL := internal/gate internal/terminal/screen
 
+# Without a terminal or -v, go test would not show that the upgrade test has skipped.
+RELEASED := $(shell sed -n 's/^const releasedCommit = "\(.*\)"/\1/p' internal/testkit/rig/released.go)
+
 # The steps take turns, even with -j, but the compiler uses the time that installing waits.
 # End-to-end tests often wait, so it takes more of them than cores to keep those busy.
 test: export REINS_TEST_REQUIRE_TOOLS = 1
@@ -136,6 +139,7 @@ test:
 	$(GOTEST) $(SERIAL:%=./%)
 	$(RACETEST) -p 3 $$(go list ./... | grep -v -e /e2e $(SERIAL:%=-e '%$$'))
 	REINS_TEST_ENGINE=postgres $(GOTEST) -p 3 ./internal/build ./internal/sqldb ./internal/store ./internal/hub/...
+	@git cat-file -e '$(RELEASED)^{commit}' 2>/dev/null || echo "The upgrade test is skipped: this clone lacks the released commit $(RELEASED)"
 	$(GOTEST) -parallel 5 -timeout 25m -skip '$(RACED)' ./e2e ./e2e/chaos
 	$(RACETEST) -parallel 4 -run '$(RACED)' ./e2e
 	$(MAKE) web-test
