@@ -94,7 +94,8 @@ func pidOf(dir home.Dir, role string) int {
 }
 
 func held(dir home.Dir, role string) (bool, error) {
-	l := flock.New(dir.Path(role + ".lock"))
+	// It must not make the file: the home may be on its way out, as a demo's is.
+	l := flock.New(dir.Path(role+".lock"), flock.SetFlag(os.O_RDONLY))
 	defer l.Close()
 	free, err := l.TryLock()
 	if errors.Is(err, fs.ErrNotExist) {
