@@ -110,7 +110,7 @@ func liveBytes() int64 {
 }
 
 func TestStream_AStalledOneHoldsUnderAMebibyte(t *testing.T) {
-	const streams = 10
+	const streams = 40
 	s := newStage(t, api.Terminal{})
 	longest := said(strings.Repeat("\x01", api.MaxPromptBytes/2))
 	longest.Event.Native = `{"a":"<"}`
@@ -126,9 +126,8 @@ func TestStream_AStalledOneHoldsUnderAMebibyte(t *testing.T) {
 		for range 100 {
 			s.publish(s.session, []api.Delta{{Text: strings.Repeat("x", 120<<10)}})
 		}
-		if each := (liveBytes() - before) / streams; each >= 1<<20 {
-			t.Errorf("a stalled stream of %s holds %d KiB", path, each>>10)
-		}
+		// The heap is the whole process's, so it also has what the search index works on for a moment.
+		testkit.Eventually(t, "each stalled stream of "+path+" to hold under 1 MiB", func() bool { return (liveBytes()-before)/streams < 1<<20 })
 	}
 
 	// What is read in parts arrives whole.
