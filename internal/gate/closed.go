@@ -15,8 +15,8 @@ func (g Gate) ClosedToReading(placed Call) []string {
 		closed = append(closed, pattern, strings.TrimSuffix(pattern, "/**"))
 	}
 	for _, p := range j.places {
-		if under(j.call.Workspace, j.resolve(p.path)) { // an agent asks about the others anyway
-			add(foldedSteps(patternEscaper.Replace(j.resolve(p.path)) + "/**"))
+		if under(j.call.Workspace, p.real) { // an agent asks about the others anyway
+			add(foldedSteps(patternEscaper.Replace(p.real) + "/**"))
 		}
 	}
 	for _, r := range slices.Concat(j.strict.byTool, j.strict.byPath) {

@@ -21,6 +21,7 @@ var credentialFiles = strings.Fields(`
 // place is a file or a folder that is closed to agents.
 type place struct {
 	rule, path string
+	real       string     // past symlinks
 	spellings  [][]string // as given, and past symlinks
 	own        []string   // the steps that give it away after an unknown start
 	open       string     // a folder in it that is not closed
@@ -44,7 +45,8 @@ func (g Gate) closedPlaces() (places []place) {
 			if under(g.UserHome, p) && p != g.UserHome {
 				own = all[len(steps(g.UserHome)):]
 			}
-			places = append(places, place{rule: rule, path: p, spellings: [][]string{all, foldedSteps(g.resolve(p))}, own: own})
+			real := g.resolve(p)
+			places = append(places, place{rule: rule, path: p, real: real, spellings: [][]string{all, foldedSteps(real)}, own: own})
 		}
 	}
 	if g.ReinsHome != "" {
