@@ -33,6 +33,8 @@ func shorten(r agent.Report) {
 		failure = r.End.Failure
 	case r.Facts != nil:
 		cut(maxFactBytes, &r.Facts.Conversation, &r.Facts.Model)
+	case r.Moved != nil:
+		cut(maxFactBytes, &r.Moved.Where.Cwd, &r.Moved.Where.Branch, &r.Moved.Key, &r.Moved.Of)
 	case r.Event != nil && r.Event.Transition != nil:
 		if a := r.Event.Transition.Activity; a != nil {
 			cut(maxFactBytes, &a.Kind, &a.Name)
