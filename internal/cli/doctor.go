@@ -51,7 +51,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:               "doctor",
-		Short:             "Check the settings, disk, hooks, link, clock, versions and agents, and say how to mend each",
+		Short:             "Check the settings, disk, hooks, link, clock, versions, alerts and agents, and say how to mend each",
 		Args:              takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -139,6 +139,7 @@ func checkHub(ctx context.Context, c *api.Client) []finding {
 	if info.Trouble != nil {
 		findings = append(findings, failed("disk of the hub", info.Trouble.Message, "Free some space where its database is."))
 	}
+	findings = append(findings, checkAlerts(ctx, c)...)
 	versions := [][2]string{{"the hub", info.Version}}
 	for _, h := range hosts {
 		if h.Online && !h.Plain {

@@ -48,7 +48,8 @@ func Routes() map[Access][]string {
 			"POST /api/v1/link/bulk/{delivery}",
 		},
 		Viewer: {
-			"/api/v1/", // says that there is no such route
+			"/api/v1/",                  // says that there is no such route
+			"GET /api/v1/alert-targets", // their own
 			"GET /api/v1/asks",
 			"GET /api/v1/asks/{id}",
 			"GET /api/v1/blobs/{id}",
@@ -104,7 +105,9 @@ func Routes() map[Access][]string {
 			"POST /api/v1/worktrees/release",
 		},
 		Admin: {
+			"POST /api/v1/alert-targets/{id}/test",
 			"GET /api/v1/audit",
+			"GET /api/v1/audit/export",
 			"GET /api/v1/audit/verify",
 			"POST /api/v1/hosts/{id}/admit",
 			"POST /api/v1/hosts/{id}/configure",

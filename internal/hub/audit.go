@@ -11,8 +11,8 @@ import (
 	"github.com/reins/reins/internal/store"
 )
 
-type auditQuery struct {
-	Paged
+// AuditFilters choose rows of the audit. It is exported because huma reads no other embedded struct.
+type AuditFilters struct {
 	Kind    string    `query:"kind" enum:"verdict,answer,policy,grant,mode,pairing,token,user,worktree,keys,removal,restore"`
 	Action  string    `query:"action" maxLength:"100"`
 	Session string    `query:"session" maxLength:"100" doc:"Also one that has been removed."`
@@ -21,16 +21,22 @@ type auditQuery struct {
 	By      string    `query:"by" maxLength:"200" doc:"A user, or a token's name or id."`
 	Since   time.Time `query:"since"`
 	Until   time.Time `query:"until" doc:"Rows before this."`
-	Order   string    `query:"order" default:"newest" enum:"newest,oldest"`
+}
+
+type auditQuery struct {
+	Paged
+	AuditFilters
+	Order string `query:"order" default:"newest" enum:"newest,oldest"`
 }
 
 func (r router) auditRoutes() {
 	handle(r, operation("listAudit", "GET /audit", "List the audit's rows"),
 		func(_ context.Context, in *auditQuery) (api.Page[api.AuditRow], error) {
-			filter, err := r.auditFilter(in)
+			filter, err := r.auditFilter(in.AuditFilters)
 			if err != nil {
 				return api.Page[api.AuditRow]{}, err
 			}
+			filter.Oldest, filter.After = in.Order == "oldest", in.After
 			rows, more, err := r.store.AuditPage(filter, in.Limit)
 			p := page(rows, in.Limit, func(row store.AuditRow) (api.AuditRow, int64) { return ledger.Present(row.AuditRow), row.N })
 			if more {
@@ -38,6 +44,8 @@ func (r router) auditRoutes() {
 			}
 			return p, err
 		})
+
+	r.auditExportRoute()
 
 	handle(r, operation("verifyAudit", "GET /audit/verify", "Walk the audit's chain"),
 		func(ctx context.Context, in *struct {
@@ -52,10 +60,8 @@ func (r router) auditRoutes() {
 		})
 }
 
-func (h *Hub) auditFilter(q *auditQuery) (f store.AuditFilter, err error) {
-	f = store.AuditFilter{
-		Kind: q.Kind, Action: q.Action, Rule: q.Rule, By: q.By, Since: q.Since, Until: q.Until, Oldest: q.Order == "oldest", After: q.After,
-	}
+func (h *Hub) auditFilter(q AuditFilters) (f store.AuditFilter, err error) {
+	f = store.AuditFilter{Kind: q.Kind, Action: q.Action, Rule: q.Rule, By: q.By, Since: q.Since, Until: q.Until}
 	if q.Session != "" {
 		if f.Session, err = ledger.Resolve(h.store.Reader, store.KindSession, q.Session, store.KindRemoved); err != nil {
 			return f, err

@@ -46,12 +46,26 @@ func (r router) pushRoutes() {
 			if err != nil {
 				return err
 			}
-			return r.notifier.Test(ctx, s)
+			return r.notifier.Test(ctx, s.Target, tokenOf(ctx).Role)
+		})
+
+	handle(r, operation("listAlertTargets", "GET /alert-targets", "List your push subscriptions, or as an admin all targets, with their states"),
+		func(ctx context.Context, _ *struct{}) (api.Page[api.AlertTarget], error) {
+			targets, err := r.notifier.Targets(tokenOf(ctx))
+			return api.Page[api.AlertTarget]{Items: targets}, err
+		})
+
+	handleEmpty(r, operation("testAlertTarget", "POST /alert-targets/{id}/test", "Send a test alert to a target, and wait for it to be taken"),
+		func(ctx context.Context, in *struct {
+			ID string `path:"id" doc:"The whole id."`
+		},
+		) error {
+			return r.notifier.Test(ctx, in.ID, tokenOf(ctx).Role)
 		})
 }
 
 func (h *Hub) subscription(ctx context.Context) (*store.Subscription, error) {
-	s, err := h.store.SubscriptionOf(tokenOf(ctx).ID)
+	s, err := h.notifier.Subscription(tokenOf(ctx).ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, problem.New(api.CodeNotFound, "This device has no push subscription. Turn notifications on.")
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/sqldb"
@@ -46,12 +47,41 @@ func (tx *Tx) SetTargets(ids []string) {
 		}
 	}
 	for _, id := range ids {
-		tx.tx.Exec(`INSERT INTO targets VALUES ($1, NULL, $2, NULL) ON CONFLICT DO NOTHING`, id, tx.nextRev())
+		tx.tx.Exec(`INSERT INTO targets (id, done) VALUES ($1, $2) ON CONFLICT DO NOTHING`, id, tx.nextRev())
 	}
 }
 
 // RemoveTarget forgets a target, with all that it was still to be told.
 func (tx *Tx) RemoveTarget(id string) { tx.tx.Exec(`DELETE FROM targets WHERE id = $1`, id) }
+
+// Try is how an attempt to reach a target went.
+type Try struct {
+	State   api.TargetState `json:"state"`
+	At      time.Time       `json:"at"`
+	Status  int             `json:"status,omitempty"`  // 0 if there was no answer
+	Failure string          `json:"failure,omitempty"` // in the hub's words
+	Words   string          `json:"words,omitempty"`   // the service's own
+	RetryAt time.Time       `json:"retry_at,omitzero"`
+}
+
+// SaveTry makes a try the target's last.
+func (tx *Tx) SaveTry(target string, try Try) {
+	tx.tx.Exec(`UPDATE targets SET state = $2 WHERE id = $1`, target, tx.encode(try))
+}
+
+// LastTry returns a target's, which is zero if there has been none.
+func (r Reader) LastTry(target string) (Try, error) {
+	tries, err := sqldb.All(r.sql, scanDoc[Try], `SELECT state FROM targets WHERE id = $1 AND state IS NOT NULL`, target)
+	if len(tries) == 0 || err != nil {
+		return Try{}, err
+	}
+	return *tries[0], nil
+}
+
+// SubscribedTargets returns the ids of the targets that are subscriptions, in the order of their tokens.
+func (r Reader) SubscribedTargets() ([]string, error) {
+	return sqldb.All(r.sql, sqldb.Column[string], `SELECT t.id FROM targets t JOIN tokens k ON k.id = t.token ORDER BY k.num`)
+}
 
 // Subscription is a target that is a browser.
 type Subscription struct {
@@ -64,7 +94,7 @@ type Subscription struct {
 // target, it is taken over, so that no browser is told twice.
 func (tx *Tx) Subscribe(token string, s Subscription) {
 	tx.tx.Exec(`DELETE FROM targets WHERE token = $1 AND id <> $2`, token, s.Target)
-	tx.tx.Exec(`INSERT INTO targets VALUES ($1, $2, $4, $3)
+	tx.tx.Exec(`INSERT INTO targets (id, token, doc, done) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (id) DO UPDATE SET token = $2, doc = $3`, s.Target, token, tx.encode(s), tx.nextRev())
 }
 

@@ -16,7 +16,11 @@ import (
 
 // upgraded opens a database that was filled at an earlier version.
 func upgraded(t *testing.T, version int, fill func(*sqldb.Tx)) *store.Store {
-	location, before := pg.Location(t), fstest.MapFS{}
+	return upgradedAt(t, pg.Location(t), version, fill)
+}
+
+func upgradedAt(t *testing.T, location string, version int, fill func(*sqldb.Tx)) *store.Store {
+	before := fstest.MapFS{}
 	for _, name := range testkit.Must(filepath.Glob(fmt.Sprintf("migrations/000[1-%d]_*.sql", version))) {
 		before[filepath.Base(name)] = &fstest.MapFile{Data: testkit.Must(os.ReadFile(name))}
 	}

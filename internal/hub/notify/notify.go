@@ -9,9 +9,7 @@ package notify
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -26,8 +24,9 @@ import (
 const (
 	retryFor   = time.Hour // from the occasion; an older one still gets one try
 	maxPause   = time.Minute
-	faultPause = 5 * time.Second // after the database has failed
-	graceTime  = time.Second     // for a send under way at shutdown, which would else be repeated
+	lookPause  = 10 * time.Second // between looks at a target that has asked for a pause
+	faultPause = 5 * time.Second  // after the database has failed
+	graceTime  = time.Second      // for a send under way at shutdown, which would else be repeated
 )
 
 // Notifier delivers a store's occasions.
@@ -39,18 +38,24 @@ type Notifier struct {
 	log        *slog.Logger
 	hubURL     string
 	keys       *store.PushKeys
+	vapid      vapidClient
 	configured map[string]target
+	order      []string // the ids of those, as the settings have them
 }
 
 // New records the configured targets, so it must come before the first occasion.
 func New(db *store.Store, log *slog.Logger, hubURL string, keys *store.PushKeys, settings []home.Notify) (*Notifier, error) {
 	n := &Notifier{store: db, log: log, hubURL: hubURL, keys: keys, configured: map[string]target{}}
+	n.vapid.tokens = map[string]vapidToken{}
 	for _, setting := range settings {
 		t := configured(setting)
-		n.configured[t.id] = t
+		if !slices.Contains(n.order, t.ID) {
+			n.order = append(n.order, t.ID)
+		}
+		n.configured[t.ID] = t
 	}
 	return n, db.Write(func(tx *store.Tx) error {
-		tx.SetTargets(slices.Collect(maps.Keys(n.configured)))
+		tx.SetTargets(n.order)
 		return nil
 	})
 }
@@ -111,11 +116,19 @@ func (n *Notifier) serve(ctx context.Context, id string) {
 func (n *Notifier) persist(ctx context.Context, step func() error) {
 	for err := step(); err != nil && !errors.Is(err, store.ErrNotFound); err = step() {
 		n.log.Error("could not keep track of alerts", "error", err)
-		select {
-		case <-ctx.Done():
+		if !sleep(ctx, faultPause) {
 			return
-		case <-time.After(faultPause):
 		}
+	}
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, pause time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
 	}
 }
 
@@ -127,54 +140,78 @@ func (n *Notifier) deliver(ctx context.Context, id string, alert api.Alert) bool
 
 	pauses := backoff.NewExponentialBackOff()
 	pauses.MaxInterval = maxPause
-	warned := false
-	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, n.try(sending, id, alert) },
-		backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(max(retryFor-time.Since(alert.At), 1)), // 0 is for ever
-		backoff.WithNotify(func(err error, _ time.Duration) {
-			if !warned {
-				n.log.Warn("could not send an alert, and will try again", "alert", alert.ID, "error", err)
-			}
-			warned = true
-		}))
-	if err != nil && ctx.Err() != nil {
-		return false
-	} else if err != nil {
-		n.Dropped.Add(1)
-		n.log.Warn("gave up on an alert", "alert", alert.ID, "error", err)
-	}
-	return true
-}
-
-// try sends an alert, unless it is no longer wanted. All that decides this may change between two tries.
-func (n *Notifier) try(ctx context.Context, id string, alert api.Alert) error {
-	t, err := n.target(id)
-	if err == nil && !slices.Contains(t.on, alert.Kind) {
-		return nil
-	}
-	if err == nil && alert.Ask != "" {
-		var ask *store.Ask
-		if ask, err = n.store.Ask(alert.Ask); err == nil && ask.State != api.AskOpen {
-			return nil
+	for first := true; ; first = false {
+		t, wanted := n.awaitTurn(ctx, id, alert)
+		if ctx.Err() != nil {
+			return false
+		} else if !wanted {
+			return true
 		}
-	} else if err == nil {
-		_, err = n.store.Session(alert.Session)
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("check an alert: %w", err)
-	}
-	if err = n.send(ctx, t, alert); err != nil {
+		t.last = n.send(sending, t, alert)
+		if t.last.Status == 0 && ctx.Err() != nil { // it was the hub that broke off
+			return false
+		}
+		n.persist(ctx, func() error { return n.record(t) })
+		if t.last.State == api.TargetOK {
+			return true
+		}
 		n.Failures.Add(1)
+		if !worthRetrying(t.last) || time.Since(alert.At) > retryFor {
+			n.Dropped.Add(1)
+			n.log.Warn("gave up on an alert", "alert", alert.ID, "error", reason(t.last))
+			return true
+		}
+		if first {
+			n.log.Warn("could not send an alert, and will try again", "alert", alert.ID, "error", reason(t.last))
+		}
+		sleep(ctx, pauses.NextBackOff())
 	}
-	return err
 }
 
-func (n *Notifier) target(id string) (target, error) {
-	if t, ok := n.configured[id]; ok {
-		return t, nil
+// awaitTurn waits out any pause that a target has asked for, and reports whether the alert is then still wanted.
+func (n *Notifier) awaitTurn(ctx context.Context, id string, alert api.Alert) (t target, wanted bool) {
+	for {
+		n.persist(ctx, func() (err error) {
+			t, wanted, err = n.recipient(id, alert)
+			return err
+		})
+		// It looks again meanwhile, as a test may get through or the ask be settled.
+		pause := min(time.Until(t.last.RetryAt), lookPause)
+		if !wanted || pause <= 0 || !sleep(ctx, pause) {
+			return t, wanted
+		}
 	}
-	if token, err := n.store.Subscriber(id); err != nil {
+}
+
+// recipient returns a target, and whether it is to get an alert. All that decides this may change between two tries.
+func (n *Notifier) recipient(id string, alert api.Alert) (t target, wanted bool, err error) {
+	t, err = n.target(id)
+	if err != nil || t.last.State == api.TargetGone || !slices.Contains(t.On, alert.Kind) {
+		return t, false, err
+	}
+	if alert.Ask == "" {
+		_, err = n.store.Session(alert.Session)
+		return t, err == nil, err
+	}
+	ask, err := n.store.Ask(alert.Ask)
+	return t, err == nil && ask.State == api.AskOpen, err
+}
+
+// target returns one with its last try.
+func (n *Notifier) target(id string) (t target, err error) {
+	t, ok := n.configured[id]
+	if !ok {
+		t, err = n.subscriber(id)
+	}
+	if err == nil {
+		t.last, err = n.store.LastTry(id)
+	}
+	return t, err
+}
+
+func (n *Notifier) subscriber(id string) (target, error) {
+	token, err := n.store.Subscriber(id)
+	if err != nil {
 		return target{}, err
 	} else if token.Expired(time.Now()) {
 		return target{}, store.ErrNotFound
@@ -183,5 +220,7 @@ func (n *Notifier) target(id string) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	return n.browser(s), nil
+	t := n.browser(s)
+	t.User, t.Device, t.Token = token.User, token.Name, token.ID
+	return t, nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/ecdh"
 	"encoding/base64"
 	"encoding/json"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -40,15 +41,19 @@ func (n *Notifier) Subscribe(token string, req api.NewPushSubscription) (api.Pus
 	}
 	encode := base64.RawURLEncoding.EncodeToString
 	s := store.Subscription{
-		PushSubscription: api.PushSubscription{Endpoint: req.Endpoint, On: orAll(req.On), CreatedAt: time.Now().UTC().Truncate(time.Millisecond)},
+		PushSubscription: api.PushSubscription{Endpoint: req.Endpoint, On: orAll(req.On), CreatedAt: now()},
 		Target:           ids.From("push", req.Endpoint),
 		Keys:             api.PushKeys{P256DH: encode(decodeKey(req.Keys.P256DH)), Auth: encode(decodeKey(req.Keys.Auth))},
 	}
 	return s.PushSubscription, n.store.Write(func(tx *store.Tx) error {
-		_, err := tx.Token(token) // it may have been revoked this moment
-		if err == nil {
-			tx.Subscribe(token, s)
+		if _, err := tx.Token(token); err != nil { // it may have been revoked this moment
+			return err
 		}
+		last, err := tx.LastTry(s.Target)
+		if last.State == api.TargetGone { // the browser knows better, so it starts afresh
+			tx.RemoveTarget(s.Target)
+		}
+		tx.Subscribe(token, s)
 		return err
 	})
 }
@@ -62,33 +67,30 @@ func decodeKey(key string) []byte {
 	return raw
 }
 
-// Test pushes an alert at once, with no second try, so that a person learns what is wrong.
-func (n *Notifier) Test(ctx context.Context, s *store.Subscription) error {
-	err := n.send(ctx, n.browser(s), api.Alert{
-		ID: ids.New(), Kind: api.AlertTest, Title: "reins", Body: "Notifications reach this device.", Route: "#/", At: time.Now().UTC().Truncate(time.Millisecond),
-	})
+// Subscription returns a token's, unless its service has said that it is gone.
+func (n *Notifier) Subscription(token string) (*store.Subscription, error) {
+	s, err := n.store.SubscriptionOf(token)
 	if err != nil {
-		return problem.New(api.CodePushFailed, "The test was not delivered: %v. Check the hub's network, or turn notifications off and on again.", err)
+		return nil, err
 	}
-	return nil
+	last, err := n.store.LastTry(s.Target)
+	if last.State == api.TargetGone {
+		return nil, store.ErrNotFound
+	}
+	return s, err
 }
 
 func (n *Notifier) browser(s *store.Subscription) target {
 	to := &webpush.Subscription{Endpoint: s.Endpoint, Keys: webpush.Keys{P256dh: s.Keys.P256DH, Auth: s.Keys.Auth}}
-	return target{id: s.Target, kind: kindPush, url: s.Endpoint, on: s.On, post: func(ctx context.Context, alert api.Alert) (int, error) {
+	return newTarget(s.Target, api.TargetPush, s.Endpoint, s.On, func(ctx context.Context, alert api.Alert) (*http.Response, error) {
 		body, err := json.Marshal(alert)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		// With its id as the topic, a repeat replaces a copy that still waits. High urgency wakes a dozing phone.
-		resp, err := webpush.SendNotificationWithContext(ctx, body, to, &webpush.Options{
-			HTTPClient: client, Subscriber: contact, VAPIDPublicKey: n.keys.Public, VAPIDPrivateKey: n.keys.Private,
+		return webpush.SendNotificationWithContext(ctx, body, to, &webpush.Options{
+			HTTPClient: &n.vapid, Subscriber: contact, VAPIDPublicKey: n.keys.Public, VAPIDPrivateKey: n.keys.Private,
 			TTL: int(pushLife.Seconds()), Topic: alert.ID, Urgency: webpush.UrgencyHigh,
 		})
-		if err != nil {
-			return 0, err
-		}
-		defer resp.Body.Close()
-		return resp.StatusCode, nil
-	}}
+	})
 }

@@ -15,8 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/ids"
@@ -28,16 +26,23 @@ const sendTime = 15 * time.Second
 // client follows no redirect, which would hand an alert and its credentials to someone else.
 var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
-const (
-	kindPush    = "the push service"
-	kindNtfy    = "ntfy"
-	kindWebhook = "the webhook"
-)
+var kindNames = map[api.TargetKind]string{api.TargetPush: "the push service", api.TargetNtfy: "ntfy", api.TargetWebhook: "the webhook"}
+
+type poster func(context.Context, api.Alert) (*http.Response, error)
 
 type target struct {
-	id, kind, url string
-	on            []api.AlertKind
-	post          func(context.Context, api.Alert) (status int, err error)
+	api.AlertTarget // without its state, which is made from last
+	last            store.Try
+	secrets         []string // what must not be repeated of its replies
+	post            poster
+}
+
+func newTarget(id string, kind api.TargetKind, address string, on []api.AlertKind, post poster) target {
+	t := target{AlertTarget: api.AlertTarget{ID: id, Kind: kind, On: on}, post: post}
+	if u, err := url.Parse(address); err == nil { // else every try fails, and says so
+		t.Service, t.secrets = u.Host, urlSecrets(u)
+	}
+	return t
 }
 
 // orAll is what a target is told of. A list that is there but empty means nothing.
@@ -49,68 +54,70 @@ func orAll(on []api.AlertKind) []api.AlertKind {
 }
 
 func configured(setting home.Notify) target {
-	t := target{kind: kindWebhook, url: setting.Webhook, on: orAll(setting.On), post: webhook(setting)}
+	kind, address, post := api.TargetWebhook, setting.Webhook, webhook(setting)
 	if setting.Ntfy != "" {
-		t.kind, t.url, t.post = kindNtfy, setting.Ntfy, ntfy(setting)
+		kind, address, post = api.TargetNtfy, setting.Ntfy, ntfy(setting)
 	}
-	t.id = ids.From("configured", t.url)
+	t := newTarget(ids.From("configured", address), kind, address, orAll(setting.On), post)
+	t.secrets = append(t.secrets, setting.Token, setting.Secret)
 	return t
 }
 
-// send makes one try. Its error is permanent if another would do no good, and holds no secret.
-func (n *Notifier) send(ctx context.Context, t target, alert api.Alert) error {
+// send makes one try, whose record holds no secret.
+func (n *Notifier) send(ctx context.Context, t target, alert api.Alert) store.Try {
 	ctx, cancel := context.WithTimeout(ctx, sendTime)
 	defer cancel()
-	address, err := url.Parse(t.url)
-	if err != nil {
-		return backoff.Permanent(fmt.Errorf("%s has no valid URL", t.kind))
-	}
-	who := t.kind + " at " + address.Host
+	who := kindNames[t.Kind] + " at " + t.Service
 	alert.URL = n.hubURL + "/" + alert.Route
-	code, err := t.post(ctx, alert)
+	resp, err := t.post(ctx, alert)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
 	if err != nil {
-		return fmt.Errorf("cannot reach %s: %w", who, err)
+		return store.Try{State: api.TargetFailing, At: now(), Failure: fmt.Sprintf("cannot reach %s: %v", who, err)}
 	}
-	refusal := fmt.Errorf("%s answered %d %s", who, code, http.StatusText(code))
+	defer resp.Body.Close()
+	code := resp.StatusCode
+	if code/100 == 2 {
+		return store.Try{State: api.TargetOK, At: now(), Status: code}
+	}
+	try := store.Try{
+		State: api.TargetFailing, At: now(), Status: code,
+		Failure: fmt.Sprintf("%s answered %d %s", who, code, http.StatusText(code)), Words: serviceWords(resp, t.secrets),
+	}
+	pause := retryAfter(resp.Header.Get("Retry-After"), try.At)
 	switch {
-	case code/100 == 2:
-		return nil
-	case code/100 == 5, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests:
-		return refusal
-	case t.kind == kindPush && (code == http.StatusNotFound || code == http.StatusGone):
-		refusal = errors.Join(fmt.Errorf("%w, so the subscription is dropped", refusal), n.store.Write(func(tx *store.Tx) error {
-			tx.RemoveTarget(t.id)
-			return nil
-		}))
+	case code == http.StatusGone, code == http.StatusNotFound && t.Kind == api.TargetPush:
+		try.State = api.TargetGone
+	case worthRetrying(try) && pause > 0:
+		try.State, try.RetryAt = api.TargetWaiting, try.At.Add(pause)
 	}
-	return backoff.Permanent(refusal)
+	return try
 }
 
-func post(ctx context.Context, address string, body []byte, header http.Header) (int, error) {
+// worthRetrying reports whether a failure may pass by itself.
+func worthRetrying(try store.Try) bool {
+	code := try.Status
+	return code == 0 || code/100 == 5 || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests
+}
+
+func post(ctx context.Context, address string, body []byte, header http.Header) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	req.Header = header
 	header.Set("Content-Type", "application/json")
 	header.Set("User-Agent", "reins")
-	resp, err := client.Do(req)
-	if err != nil {
-		return 0, err
-	}
-	defer resp.Body.Close()
-	return resp.StatusCode, nil
+	return client.Do(req)
 }
 
 // webhook signs as Standard Webhooks specifies.
-func webhook(setting home.Notify) func(context.Context, api.Alert) (int, error) {
-	return func(ctx context.Context, alert api.Alert) (int, error) {
+func webhook(setting home.Notify) poster {
+	return func(ctx context.Context, alert api.Alert) (*http.Response, error) {
 		body, err := json.Marshal(alert)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		now := strconv.FormatInt(time.Now().Unix(), 10)
 		mac := hmac.New(sha256.New, setting.SigningKey())
@@ -125,8 +132,8 @@ func webhook(setting home.Notify) func(context.Context, api.Alert) (int, error) 
 }
 
 // ntfy publishes as JSON, to the server's root, so that no text of an agent's is in a header.
-func ntfy(setting home.Notify) func(context.Context, api.Alert) (int, error) {
-	return func(ctx context.Context, alert api.Alert) (int, error) {
+func ntfy(setting home.Notify) poster {
+	return func(ctx context.Context, alert api.Alert) (*http.Response, error) {
 		address := strings.TrimRight(setting.Ntfy, "/")
 		slash := strings.LastIndexByte(address, '/') + 1
 		priority := 4 // high
@@ -137,7 +144,7 @@ func ntfy(setting home.Notify) func(context.Context, api.Alert) (int, error) {
 			"topic": address[slash:], "title": alert.Title, "message": alert.Body, "click": alert.URL, "priority": priority,
 		})
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		header := http.Header{}
 		if setting.Token != "" {

@@ -2,8 +2,11 @@ package search
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/reins/reins/api"
@@ -18,7 +21,8 @@ const maxBodyBytes = 512 << 10
 // colours would otherwise stick to the word that follows them.
 var colours = lazy.MustCompile("\x1b\\[[0-9;:?]*[A-Za-z]")
 
-// body returns what is searched of an event, which for most kinds is nothing.
+// body returns what is searched of an event, which for some kinds is nothing.
+// A change to it needs a migration that empties the index, or what is stored already will not be found.
 func (x *Index) body(ev api.Event) (string, error) {
 	var (
 		body []byte
@@ -27,13 +31,58 @@ func (x *Index) body(ev api.Event) (string, error) {
 	switch ev.Kind {
 	case api.EventPrompt, api.EventMessage, api.EventThinking, api.EventToolResult, api.EventPeer:
 		body, err = x.whole([]byte(text.Head(ev.Text, maxBodyBytes)), ev.Blob)
+		if ev.Prompt != nil {
+			for _, file := range ev.Prompt.Attachments {
+				body = append(append(body, '\n'), file.Name...)
+			}
+		}
 	case api.EventToolCall:
 		if ev.Tool != nil {
-			body, err = x.whole(ev.Tool.Input, ev.Tool.InputBlob)
-			body = appendValues([]byte(ev.Tool.Name), body)
+			body, err = x.call(ev.Tool)
+		}
+	case api.EventAsk:
+		if ev.Ask != nil {
+			body = joined(asked(ev.Ask))
+		}
+	case api.EventAnswer:
+		if ev.Ask != nil && ev.Ask.Answer != nil {
+			body = joined(answered(ev.Ask.Answer))
 		}
 	}
 	return strings.TrimSpace(string(colours().ReplaceAll(body, nil))), err
+}
+
+func joined(parts []string) []byte { return []byte(text.Head(strings.Join(parts, "\n"), maxBodyBytes)) }
+
+// call returns a tool's name and input. Some agents give no input, but only a command, a path or a title.
+func (x *Index) call(tool *api.Tool) ([]byte, error) {
+	input, err := x.whole(tool.Input, tool.InputBlob)
+	values := appendValues(nil, input)
+	if len(values) == 0 {
+		return joined([]string{tool.Name, cmp.Or(tool.Command, tool.Path, tool.Summary)}), err
+	}
+	return append([]byte(tool.Name), values...), err
+}
+
+// asked returns a plan or questions. What a permission is about is in its call's event.
+func asked(ask *api.Ask) []string {
+	parts := []string{ask.Plan}
+	for _, q := range ask.Questions {
+		parts = append(parts, q.Prompt)
+		for _, option := range q.Options {
+			parts = append(parts, option.Label, option.Description)
+		}
+	}
+	return parts
+}
+
+// answered returns what a person chose or wrote, whole. The event's own text is only a summary.
+func answered(answer *api.Answer) []string {
+	parts := []string{answer.Message}
+	for _, question := range slices.Sorted(maps.Keys(answer.Answers)) {
+		parts = append(parts, answer.Answers[question]...)
+	}
+	return parts
 }
 
 // whole returns the start of a blob, or else the preview: an upload may have been refused.

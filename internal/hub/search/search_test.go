@@ -164,6 +164,28 @@ func TestSearch_ReadsTheStartOfBlobs(t *testing.T) {
 	w.expect("content")
 }
 
+func TestSearch_AsksAnswersAndNames(t *testing.T) {
+	w := newWorld(t)
+	questions := []api.Question{{ID: "q1", Prompt: "Which database?", Options: []api.Option{{Label: "Postgres", Description: "a server"}}}}
+	answered := func(answer api.Answer) api.Event {
+		return api.Event{Kind: api.EventAnswer, Text: "cut short", Ask: &api.Ask{Questions: questions, Answer: &answer}}
+	}
+	w.log("a", "",
+		api.Event{Kind: api.EventPrompt, Text: "read", Prompt: &api.Prompt{Attachments: []api.Attachment{{Name: "quarterly.pdf"}}}},
+		api.Event{Kind: api.EventAsk, Ask: &api.Ask{Questions: questions}},
+		api.Event{Kind: api.EventAsk, Ask: &api.Ask{Plan: "migrate first"}},
+		answered(api.Answer{Answers: map[string][]string{"q1": {"cockroach"}}}),
+		answered(api.Answer{Decision: api.Deny, Message: "not on Friday"}),
+		api.Event{Kind: api.EventToolCall, Tool: &api.Tool{Name: "execute", Command: "make deploy"}},
+	)
+	w.expect("quarterly", "read [quarterly].pdf")
+	w.expect("database server", "Which [database]? Postgres a [server]")
+	w.expect("migrate", "[migrate] first")
+	w.expect("cockroach", "[cockroach]")
+	w.expect("friday", "not on [Friday]")
+	w.expect("deploy", "execute make [deploy]")
+}
+
 func BenchmarkIndex(b *testing.B) {
 	w := newWorld(b)
 	var events []api.Event

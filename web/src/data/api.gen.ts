@@ -4,6 +4,40 @@
  */
 
 export interface paths {
+    "/api/v1/alert-targets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List your push subscriptions, or as an admin all targets, with their states */
+        get: operations["listAlertTargets"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-targets/{id}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Send a test alert to a target, and wait for it to be taken */
+        post: operations["testAlertTarget"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/asks": {
         parameters: {
             query?: never;
@@ -64,6 +98,23 @@ export interface paths {
         };
         /** List the audit's rows */
         get: operations["listAudit"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/audit/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download rows as JSON Lines, oldest first, as `reins audit export` prints them */
+        get: operations["exportAudit"];
         put?: never;
         post?: never;
         delete?: never;
@@ -994,6 +1045,35 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        AlertTarget: {
+            /** @description The name of its token. */
+            device?: string;
+            id: string;
+            /** @description push, ntfy or webhook. */
+            kind: string;
+            /** @description What to do about that. */
+            mend?: string;
+            on: string[];
+            /** @description Why the last try failed, with the service's own words. */
+            reason?: string;
+            /**
+             * Format: date-time
+             * @description While waiting: no alert is sent before this.
+             */
+            retry_at?: string;
+            /** @description The host in its URL. */
+            service: string;
+            /** @description untried, ok, failing, waiting or gone. */
+            state: string;
+            /** @description The id of its token. */
+            token?: string;
+            /** Format: date-time */
+            tried_at?: string;
+            /** @description Of a push subscription. */
+            user?: string;
+        } & {
+            [key: string]: unknown;
+        };
         Answer: {
             /** @description By question id. A value is an option's label or id, else free text. The hub stores labels. */
             answers?: {
@@ -1847,6 +1927,13 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        PageAlertTarget: {
+            items: components["schemas"]["AlertTarget"][];
+            /** @description Pass as 'after' for the next page. Absent on the last one. */
+            next?: string;
+        } & {
+            [key: string]: unknown;
+        };
         PageAsk: {
             items: components["schemas"]["Ask"][];
             /** @description Pass as 'after' for the next page. Absent on the last one. */
@@ -2485,6 +2572,65 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+    listAlertTargets: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageAlertTarget"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    testAlertTarget: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description The whole id. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     listAsks: {
         parameters: {
             query?: {
@@ -2623,6 +2769,47 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageAuditRow"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    exportAudit: {
+        parameters: {
+            query?: {
+                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "keys" | "removal" | "restore";
+                action?: string;
+                /** @description Also one that has been removed. */
+                session?: string;
+                host?: string;
+                rule?: string;
+                /** @description A user, or a token's name or id. */
+                by?: string;
+                since?: string;
+                /** @description Rows before this. */
+                until?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/jsonl": string;
                 };
             };
             /** @description Error */

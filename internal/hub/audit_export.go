@@ -1,0 +1,64 @@
+package hub
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/term"
+)
+
+const (
+	mediaJSONLines = "application/jsonl"
+	exportPageRows = 500
+)
+
+// auditExportRoute serves a client that cannot keep an input's bytes through parsing, as a browser cannot. The hash is of those bytes.
+func (r router) auditExportRoute() {
+	op := operation("exportAudit", "GET /audit/export", "Download rows as JSON Lines, oldest first, as `reins audit export` prints them")
+	op.Responses = map[string]*huma.Response{"200": {
+		Description: "OK", Content: map[string]*huma.MediaType{mediaJSONLines: {Schema: &huma.Schema{Type: "string", Format: "binary"}}},
+	}}
+	huma.Register(r.api, op, func(_ context.Context, in *AuditFilters) (*huma.StreamResponse, error) {
+		filter, err := r.auditFilter(*in)
+		if err != nil {
+			return nil, r.explain(err)
+		}
+		return &huma.StreamResponse{Body: func(ctx huma.Context) {
+			ctx.SetHeader("Content-Type", mediaJSONLines)
+			if err := exportAudit(ctx.BodyWriter(), r.store.Reader, filter); err != nil {
+				r.Log.Warn("an export of the audit broke off", "error", err)
+				panic(http.ErrAbortHandler) // a part must not pass for the whole
+			}
+		}}, nil
+	})
+}
+
+func exportAudit(w io.Writer, db store.Reader, filter store.AuditFilter) error {
+	filter.Oldest = true
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	encoder.SetEscapeHTML(false)
+	for {
+		rows, more, err := db.AuditPage(filter, exportPageRows)
+		if err != nil {
+			return err
+		}
+		lines.Reset()
+		for _, row := range rows {
+			if err := encoder.Encode(ledger.Present(row.AuditRow)); err != nil {
+				return err
+			}
+			filter.After = row.N
+		}
+		if _, err := w.Write(term.CleanJSON(lines.Bytes())); err != nil || !more {
+			return err
+		}
+	}
+}
