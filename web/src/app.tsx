@@ -21,6 +21,7 @@ import { LazyTerminal } from "./terminal/lazy";
 import { Empty, Toast } from "./ui/bits";
 import { Freshness } from "./ui/freshness";
 import { Icon, type IconName } from "./ui/icons";
+import { NotDone } from "./ui/notdone";
 import { wide } from "./ui/page";
 
 export function App(): JSX.Element {
@@ -59,6 +60,7 @@ function Shell(): JSX.Element {
       </nav>
       <main>
         <Screen key={screen === "s" ? route.value.join("/") : screen} />
+        <NotDone />
         <Toast />
       </main>
     </div>

@@ -35,6 +35,10 @@ class Relay {
   cuts?: string;
   /** Lets the hub act on requests that end so, and loses its reply. */
   losesReplyTo?: string;
+  /** Keeps requests that end so from the hub, until they are passed on or dropped. */
+  holds?: string;
+  readonly held: { pass: () => void; drop: () => void }[] = [];
+  readonly cut: string[] = [];
   readonly seen: string[] = [];
   readonly stalled: string[] = [];
   private readonly mutes = new Set<() => void>();
@@ -46,9 +50,25 @@ class Relay {
     for (const mute of this.mutes) mute();
   }
 
+  passHeld() {
+    this.holds = undefined;
+    for (const { pass } of this.held.splice(0)) pass();
+  }
+
+  dropHeld() {
+    this.holds = undefined;
+    for (const { drop } of this.held.splice(0)) drop();
+  }
+
   readonly handle: RequestListener = (req, res) => {
     const { url: path = "", method, headers } = req;
-    if (this.cuts && path.includes(this.cuts)) return void res.destroy();
+    if (this.cuts && path.includes(this.cuts)) {
+      this.cut.push(path);
+      return void res.destroy();
+    }
+    if (this.holds && path.endsWith(this.holds)) {
+      return void this.held.push({ pass: () => this.handle(req, res), drop: () => res.writeHead(502).end() });
+    }
     (this.stalls ? this.stalled : this.seen).push(path);
     if (this.stalls) return;
     const onward = request({ host: "127.0.0.1", port: this.port, path, method, headers, agent: false }, async (reply) => {

@@ -3,7 +3,8 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { beaten, discard, outbox, post, type Unsent } from "../data/outbox";
+import { discard } from "../data/deeds";
+import { beaten, outbox, post, tooLate, type Unsent } from "../data/outbox";
 import { may } from "../data/role";
 import { forget, saved } from "../data/saved";
 import { hosts, sessions, time } from "../data/store";
@@ -18,7 +19,7 @@ import { Markdown } from "../ui/markdown";
 import { now } from "../ui/page";
 import { useArmed } from "./armed";
 import { AtTheTerminal, Unread, unread } from "./manual";
-import { headline, outcomeOf } from "./outcome";
+import { answerName, headline, outcomeOf, verbsOf } from "./outcome";
 import { answersOf, deliveryOf, Questions } from "./questions";
 import { Similar } from "./similar";
 import { ToolInput } from "./tool";
@@ -44,15 +45,13 @@ export function AskCard({ ask, place, wanted, inSession }: Props): JSX.Element {
     if (wanted) card.current?.focus();
   }, [wanted]);
   useEffect(() => {
-    if (ask.state === "open") return;
-    forget(`ask ${ask.id}`);
-    if (refused) discard(refused);
+    if (ask.state !== "open") forget(`ask ${ask.id}`);
   }, [ask.state]);
 
   const answer = (body: Answer): void => {
     if (!armed.value) return;
     if (refused) discard(refused);
-    post({ kind: "answer", target: ask.id, body });
+    post(answerName(ask, body, session), { kind: "answer", target: ask.id, body });
     if (card.current?.contains(document.activeElement)) card.current.focus({ preventScroll: true });
   };
   const seenWhole = useSignal(!ask.tool?.input_blob);
@@ -132,7 +131,7 @@ function Buttons({ ask, armed, mayAllow, refused, answer }: ButtonsProps): JSX.E
   const deny = (): void => answer({ decision: "deny", message: note.value.trim() || undefined });
   const answers = ask.kind === "question" ? answersOf(ask) : undefined;
   const ready = ask.kind === "question" ? answers !== undefined : mayAllow;
-  const [no, yes] = { question: ["Decline", "Send answers"], plan: ["Revise", "Approve"] }[ask.kind] ?? ["Deny", "Allow"];
+  const [no, yes] = verbsOf(ask);
   const allow = (label: string, kind: string, mode?: string): JSX.Element => (
     <button
       type="button"
@@ -182,7 +181,7 @@ function Buttons({ ask, armed, mayAllow, refused, answer }: ButtonsProps): JSX.E
               Allow similar
             </button>
           )}
-          {allow(yes ?? "", "primary")}
+          {allow(yes, "primary")}
         </div>
       )}
     </div>
@@ -195,7 +194,7 @@ function Progress({ ask, sending, offline }: { ask: Ask; sending?: Unsent; offli
     ask.state === "open"
       ? { tone: "wait", text: sending?.stuck ? "Not sent yet. It is kept here, and goes once the hub is back." : "Sending…" }
       : beaten.value.includes(ask.id)
-        ? { tone: "warn", text: `${ask.answer ? "Already answered" : "Too late"}. ${outcome.text}` }
+        ? { tone: "warn", text: tooLate(ask) }
         : outcome;
   return (
     <p class={`card-foot outcome ${tone}`} role="status">

@@ -1,6 +1,7 @@
 // An ask in words.
-import type { Ask } from "../data/types";
+import type { Answer, Ask, Session } from "../data/types";
 import { splitDiff } from "../ui/diff";
+import { dots, named } from "../ui/format";
 
 export function headline(ask: Ask): string {
   if (ask.dialog?.screen) return "The terminal needs you";
@@ -11,6 +12,17 @@ export function headline(ask: Ask): string {
   if (files > 1) return `Change ${files} files`;
   const wants: Record<string, string> = { shell: "Run a command", edit: "Change a file", read: "Read a file" };
   return (ask.tool?.name === "Write" ? "Write a whole file" : wants[ask.tool?.kind ?? ""]) ?? `Use ${ask.tool?.name}`;
+}
+
+export function verbsOf({ kind }: Ask): [no: string, yes: string] {
+  if (kind === "question") return ["Decline", "Send answers"];
+  return kind === "plan" ? ["Revise", "Approve"] : ["Deny", "Allow"];
+}
+
+/** An answer as the person gave it, for a screen that does not have its card. */
+export function answerName(ask: Ask, { decision }: Answer, session?: Session): string {
+  const about = ask.kind === "plan" ? "the plan" : (ask.questions?.[0]?.prompt ?? ask.tool?.summary ?? headline(ask));
+  return dots(`${verbsOf(ask)[decision === "allow" ? 1 : 0]}: ${about.slice(0, 200)}`, named(session));
 }
 
 export type Outcome = { tone: "wait" | "good" | "plain" | "warn"; text: string };

@@ -63,6 +63,8 @@ function OneQuestion({ ask, question, disabled }: { ask: Ask; question: Question
   const won = ask.answer?.answers?.[question.id];
   const own = (value: string): boolean => !question.options.some((option) => option.label === value);
   const { picked, text } = won ? { picked: won, text: won.filter(own).join(", ") } : entry.value;
+  // Only one of the two is sent, so only that is shown.
+  const setAside = !many && !won && picked.length > 0 && text !== "";
   const toggle = (label: string): void => {
     const others = many ? picked.filter((other) => other !== label) : [];
     entry.value = { text, picked: many && picked.includes(label) ? others : [...others, label] };
@@ -95,9 +97,14 @@ function OneQuestion({ ask, question, disabled }: { ask: Ask; question: Question
         <TextBox
           label={`Your own answer to: ${question.prompt}`}
           placeholder={question.options.length > 0 ? "Something else…" : "Your answer"}
-          value={text}
+          value={setAside ? "" : text}
           onInput={(typed) => (entry.value = { picked: many ? picked : [], text: typed })}
         />
+      )}
+      {setAside && (
+        <button type="button" class="button small bare" onClick={() => (entry.value = { picked: [], text })}>
+          Back to what you wrote
+        </button>
       )}
     </fieldset>
   );

@@ -74,12 +74,11 @@ export async function write<T>(method: string, path: string, body?: unknown, key
   return response.status === 204 ? (undefined as T) : response.json();
 }
 
-export async function upload(file: File): Promise<BlobRef> {
-  return (await request(apiURL("blobs"), { method: "POST", body: file })).json();
+export async function upload(file: File, signal: AbortSignal): Promise<BlobRef> {
+  return (await request(apiURL("blobs"), { method: "POST", body: file, signal })).json();
 }
 
 // crypto.randomUUID is missing over plain HTTP.
 export const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
-export const explain = (error: unknown): string =>
-  error instanceof Refusal ? error.message : "The hub cannot be reached. Try again in a moment.";
+export const explain = (error: unknown): string => (error instanceof Refusal ? error.message : "The hub cannot be reached.");

@@ -1,7 +1,8 @@
 // A window on one session's log. It has no holes, and its size does not depend on the log's.
 import { batch, signal } from "@preact/signals";
-import { at, get, Refusal } from "./http";
-import { follow, pause } from "./stream";
+import { at, get } from "./http";
+import { persist } from "./retry";
+import { follow } from "./stream";
 import type { Delta, LogEvent, Page } from "./types";
 
 const pageSize = 100;
@@ -21,7 +22,7 @@ export class Log {
   mayTrim = true;
 
   private readonly path: string;
-  private closed = false;
+  private readonly closed = new AbortController();
   private unfollow?: () => void;
 
   /** Opens at the end, or around a seq. */
@@ -31,7 +32,7 @@ export class Log {
   }
 
   close(): void {
-    this.closed = true;
+    this.closed.abort();
     this.unfollow?.();
   }
 
@@ -41,17 +42,13 @@ export class Log {
   }
 
   private async open(around?: number): Promise<void> {
-    while (!this.closed) {
-      try {
-        const { items } = await get<Page<LogEvent>>(this.path, { last: pageSize, before: around && around + 1 });
-        if (this.following.peek()) return;
-        this.events.value = items;
-        return around ? await this.later() : this.follow();
-      } catch (error) {
-        if (error instanceof Refusal && error.problem.status < 500) return;
-        await pause(1000);
-      }
-    }
+    const read = async (): Promise<void> => {
+      const { items } = await get<Page<LogEvent>>(this.path, { last: pageSize, before: around && around + 1 });
+      if (this.following.peek()) return;
+      this.events.value = items;
+      return around ? this.later() : this.follow();
+    };
+    await persist(read, this.closed.signal).catch(() => {}); // the screen says if there is no such session
   }
 
   private get list(): LogEvent[] {
@@ -77,7 +74,7 @@ export class Log {
   }
 
   private follow(): void {
-    if (this.closed || this.following.peek()) return;
+    if (this.closed.signal.aborted || this.following.peek()) return;
     this.following.value = true;
     this.unfollow = follow({
       path: this.path,

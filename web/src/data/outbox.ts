@@ -1,60 +1,51 @@
-// Answers and prompts on their way to the hub. Each is stored before it is sent, and sent
-// with one idempotency key until the hub says yes or no, so none is lost or doubled.
-import { effect, signal } from "@preact/signals";
-import { at, newKey, Refusal, write } from "./http";
-import { load, save, savedKeys } from "./saved";
+// Answers, prompts and names on their way to the hub. Each is sent with one idempotency
+// key until the hub says yes or no, so none is lost or doubled.
+import { computed, effect, signal } from "@preact/signals";
+import { outcomeOf } from "../ask/outcome";
+import { type Deed, deeds, discard, keep, type Message, mark } from "./deeds";
+import { at, get, Refusal, write } from "./http";
 import { signedOut } from "./signin";
-import { asks, live } from "./store";
+import { asks, live, sessions } from "./store";
 import { pause } from "./stream";
-import type { Answer, Ask, NewPrompt } from "./types";
+import type { Ask, Page, Prompt, Session } from "./types";
 
-type Message =
-  { kind: "answer"; target: string; body: Answer } | { kind: "prompt"; target: string; body: NewPrompt; after: number };
+export type Unsent = Deed & Message;
 
-export type Unsent = Message & {
-  key: string;
-  at: number;
-  /** An attempt has failed, and more will follow. */
-  stuck?: boolean;
-  /** The hub's reason for saying no. */
-  refused?: string;
-};
+const isMessage = (deed: Deed): deed is Unsent => deed.kind !== "attempt" && deed.kind !== "upload";
 
-export const outbox = signal<Unsent[]>(
-  savedKeys("unsent ")
-    .flatMap((key) => load<Unsent>(key) ?? [])
-    .sort((a, b) => a.at - b.at),
-);
+/** Those that the hub does not have: they wait, or it has refused them. */
+export const outbox = computed(() => deeds.value.filter(isMessage).filter((item) => !item.taken));
 
 /** The asks for which another answer won over this device's. */
 export const beaten = signal<string[]>([]);
 
-export function post(message: Message): void {
-  const item: Unsent = { ...message, key: newKey(), at: Date.now() };
-  save(`unsent ${item.key}`, item);
-  outbox.value = [...outbox.value, item];
+export function post(what: string, message: Message): void {
+  keep(what, message);
   void flush();
 }
 
-export function discard(item: Unsent): void {
-  save(`unsent ${item.key}`, undefined);
-  outbox.value = outbox.value.filter((other) => other.key !== item.key);
-}
-
-function mark(item: Unsent, marks: Pick<Unsent, "stuck" | "refused">): void {
-  if (marks.refused) save(`unsent ${item.key}`, { ...item, ...marks });
-  outbox.value = outbox.value.map((other) => (other.key === item.key ? { ...other, ...marks } : other));
-}
-
 async function send(item: Unsent): Promise<void> {
-  if (item.kind === "prompt") await write("POST", at("sessions", item.target, "prompts"), item.body, item.key);
-  else await asks.load(write<Ask>("POST", at("asks", item.target, "answer"), item.body, item.key).catch(settled));
+  const { kind, target, body, key } = item;
+  if (kind === "prompt") {
+    const { seq } = await write<Prompt>("POST", at("sessions", target, "prompts"), body, key);
+    mark(item, { taken: true, seq });
+  } else if (kind === "answer") {
+    await asks.load(write<Ask>("POST", at("asks", target, "answer"), body, key));
+    mark(item, { taken: true });
+  } else {
+    await sessions.load(write<Session>("PATCH", at("sessions", target), body, key));
+    discard(item);
+  }
 }
 
-function settled(error: unknown): Ask {
-  if (!(error instanceof Refusal && error.problem.ask)) throw error;
-  beaten.value = [...beaten.value, error.problem.ask.id];
-  return error.problem.ask;
+export const tooLate = (ask: Ask): string => `${ask.answer ? "Already answered" : "Too late"}. ${outcomeOf(ask).text}`;
+
+async function refuse(item: Unsent, { message, problem: { ask } }: Refusal): Promise<void> {
+  if (ask) {
+    beaten.value = [...beaten.value, ask.id];
+    await asks.load(Promise.resolve(ask));
+  }
+  mark(item, { refused: ask ? `Your answer was not used. ${tooLate(ask)}` : message });
 }
 
 let flushing = false;
@@ -65,17 +56,16 @@ async function flush(): Promise<void> {
   resting.abort();
   if (flushing) return;
   flushing = true;
-  const next = (): Unsent | undefined => outbox.peek().find((item) => !item.refused);
-  for (let item = next(); item && !signedOut.peek(); item = next()) {
+  const waiting = (): Unsent[] => outbox.peek().filter((item) => !item.refused);
+  for (let [item] = waiting(); item && !signedOut.peek(); [item] = waiting()) {
     try {
       await send(item);
-      discard(item);
     } catch (error) {
       if (error instanceof Refusal && error.problem.status < 500 && error.problem.status !== 401) {
-        mark(item, { refused: error.message });
+        await refuse(item, error);
         continue;
       }
-      for (const waiting of outbox.peek()) mark(waiting, { stuck: true });
+      for (const other of waiting()) if (!other.stuck) mark(other, { stuck: true });
       resting = new AbortController();
       await pause(3000, resting.signal);
     }
@@ -86,3 +76,29 @@ async function flush(): Promise<void> {
 effect(() => {
   if (live.value) queueMicrotask(flush);
 });
+
+/** Finds out whether the agent has got what the hub took. Of a session that is gone, nothing is left to say. */
+export async function trace(item: Unsent): Promise<void> {
+  try {
+    const { state, why } = await (item.kind === "prompt" ? promptFate(item) : answerFate(item));
+    if (state === "delivered") discard(item);
+    else if (why) mark(item, { refused: why });
+  } catch (error) {
+    if (!(error instanceof Refusal && error.problem.status === 404)) throw error;
+    discard(item);
+  }
+}
+
+type Fate = { state?: string; why?: string };
+
+async function promptFate({ target, seq = 1 }: Unsent): Promise<Fate> {
+  const [prompt] = (await get<Page<Prompt>>(at("sessions", target, "prompts"), { after: seq - 1, limit: 1 })).items;
+  if (prompt?.seq !== seq) return { why: "The hub no longer has it, as after a restore." };
+  return { state: prompt.state, why: prompt.state === "failed" ? `It was not delivered. ${prompt.reason}` : undefined };
+}
+
+async function answerFate({ target }: Unsent): Promise<Fate> {
+  const { state, outcome } = await asks.load(get<Ask>(at("asks", target)));
+  if (state === "open") return { why: "The hub no longer has it, as after a restore. The agent still waits." };
+  return { state, why: state === "answered" ? undefined : (outcome ?? "It did not reach the agent.") };
+}

@@ -37,12 +37,12 @@ async function closeStale(): Promise<void> {
   }
 }
 
-/** The hub's record, if it has one for this device. */
-export async function pushSettings(): Promise<PushSettings | undefined> {
+/** The hub's record, or null if it has none for this device. */
+export async function pushSettings(): Promise<PushSettings | null> {
   try {
     return await get<PushSettings>("push");
   } catch (error) {
-    if (error instanceof Refusal && error.problem.status === 404) return undefined;
+    if (error instanceof Refusal && error.problem.status === 404) return null;
     throw error;
   }
 }

@@ -58,6 +58,13 @@ addEventListener("storage", ({ key }) => {
   if (key) refreshes.get(key)?.();
 });
 
+/** Tells of each key with that start that another tab has written or removed. */
+export function onSavedElsewhere(start: string, changed: (key: string) => void): void {
+  addEventListener("storage", ({ key }) => {
+    if (key?.startsWith(prefix + start)) changed(key.slice(prefix.length));
+  });
+}
+
 export function forget(start: string): void {
   for (const key of savedKeys(start)) save(key, undefined);
 }

@@ -1,8 +1,9 @@
 // What the app knows of sessions, asks and hosts. A row is only ever removed because the hub says so.
 import { batch, computed, signal } from "@preact/signals";
-import { at, get, getAll, write } from "./http";
+import { at, explain, get, getAll, write } from "./http";
+import { persist } from "./retry";
 import { signedOut } from "./signin";
-import { follow, pause } from "./stream";
+import { follow } from "./stream";
 import type { Ask, Change, Host, Info, Page, Session, SessionUpdate } from "./types";
 
 /** Counts the stream's changes, to tell a reply that was overtaken by one. */
@@ -49,6 +50,8 @@ export const hosts = new Table<Host>();
 export const info = signal<Info | undefined>(undefined);
 export const loaded = signal(false);
 export const live = signal(false);
+/** Counts the times that the link has come back. What no stream covers may have changed meanwhile. */
+export const reconnections = signal(0);
 export const heardAt = signal<number | undefined>(undefined);
 /** Why the hub will not serve this page at all. */
 export const refusal = signal("");
@@ -85,24 +88,22 @@ export const control = (id: string, verb: "cancel" | "stop" | "resume" | "fork")
   sessions.load(write<Session>("POST", at("sessions", id, verb), verb === "fork" ? {} : undefined));
 
 async function loadEverything(): Promise<void> {
-  while (!signedOut.value) {
-    try {
-      const [about] = await Promise.all([
-        get<Info>("info"),
-        hosts.load(getAll<Host>("hosts")),
-        asks.load(getAll<Ask>("asks")),
-        sessions.load(getAll<Session>("sessions", { view: "inbox" })),
-        nextPage.peek().current === undefined && loadSessions("current"),
-      ]);
-      batch(() => {
-        info.value = about;
-        loaded.value = true;
-      });
-      return;
-    } catch {
-      await pause(1000);
-    }
-  }
+  const [about] = await Promise.all([
+    get<Info>("info"),
+    hosts.load(getAll<Host>("hosts")),
+    asks.load(getAll<Ask>("asks")),
+    sessions.load(getAll<Session>("sessions", { view: "inbox" })),
+    nextPage.peek().current === undefined && loadSessions("current"),
+  ]);
+  batch(() => {
+    info.value = about;
+    loaded.value = true;
+  });
+}
+
+function refused(why: unknown): void {
+  live.value = false;
+  if (!signedOut.value) refusal.value = explain(why);
 }
 
 function apply({ kind, session, ask, host, removed }: Change): void {
@@ -134,7 +135,7 @@ export function connect(): () => void {
       if (name !== "") return;
       const change: Change = JSON.parse(data);
       if (change.kind === "ready") hubTrouble.value = undefined; // said again after this, if it lasts
-      if (first && !loaded.peek()) void loadEverything();
+      if (first && !loaded.peek()) persist(loadEverything).catch(refused);
       first = false;
       cursor = change.cursor;
       caughtUp ||= change.kind === "ready";
@@ -142,12 +143,10 @@ export function connect(): () => void {
     },
     contact(heard) {
       caughtUp &&= heard;
+      if (caughtUp && !live.peek() && heardAt.peek()) reconnections.value = reconnections.peek() + 1;
       live.value = caughtUp;
       if (caughtUp) heardAt.value = Date.now();
     },
-    refused(why) {
-      live.value = false;
-      if (!signedOut.value) refusal.value = why.message;
-    },
+    refused,
   });
 }

@@ -3,6 +3,7 @@ import type { components } from "./api.gen";
 type Schemas = components["schemas"];
 
 export type Alert = Schemas["Alert"];
+export type AlertTarget = Schemas["AlertTarget"];
 export type Answer = Schemas["Answer"];
 export type Ask = Schemas["Ask"];
 export type Attachment = Schemas["Attachment"];

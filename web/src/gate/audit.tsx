@@ -1,16 +1,17 @@
 // Who or which rule decided what.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
-import { explain, get, getAll, type Query } from "../data/http";
-import { hosts, loaded, sessions } from "../data/store";
-import type { AuditCheck, AuditRow, Page } from "../data/types";
+import { apiURL, get, type Query, request } from "../data/http";
+import { usePages } from "../data/loader";
+import { hosts, sessions } from "../data/store";
+import type { AuditCheck, AuditRow } from "../data/types";
 import { link } from "../router";
-import { Action, Ago, Choice, CopyButton, Empty, say } from "../ui/bits";
+import { Action, Ago, Choice, CopyButton, Empty } from "../ui/bits";
 import { saveAs } from "../ui/blob";
 import { Output, Revealed } from "../ui/code";
 import { dots, titleOf } from "../ui/format";
 import { showJSON } from "../ui/json";
+import { Shown } from "../ui/loaded";
 import { VerdictTag } from "./bits";
 
 const filters: Record<string, Query> = {
@@ -26,32 +27,11 @@ const filters: Record<string, Query> = {
 
 export function AuditView({ session }: { session?: string }): JSX.Element {
   const filter = useSignal("All");
-  const page = useSignal<Page<AuditRow> | undefined>(undefined);
   const check = useSignal<AuditCheck | undefined>(undefined);
   const query = { ...filters[filter.value], session };
-  useEffect(() => {
-    let wanted = loaded.value;
-    if (!wanted) return;
-    get<Page<AuditRow>>("audit", { ...query, limit: 50 }).then(
-      (first) => {
-        if (wanted) page.value = first;
-      },
-      (error: unknown) => say(explain(error)),
-    );
-    return () => {
-      wanted = false;
-    };
-  }, [filter.value, session, loaded.value]);
-
-  const shown = page.value;
-  const older = async (): Promise<void> => {
-    const next = await get<Page<AuditRow>>("audit", { ...query, limit: 100, after: shown?.next });
-    if (shown && page.value === shown) page.value = { ...next, items: [...shown.items, ...next.items] };
-  };
-  const download = async (): Promise<void> => {
-    const rows = await getAll<AuditRow>("audit", { ...query, order: "oldest" });
-    saveAs("audit.jsonl", new Blob(rows.map((row) => `${JSON.stringify(row)}\n`)));
-  };
+  const rows = usePages<AuditRow>("audit", { ...query, limit: 50 });
+  // The hub writes the file, as the hashes are of bytes that parsing would not keep.
+  const download = async (): Promise<void> => saveAs("audit.jsonl", await (await request(apiURL("audit/export", query))).blob());
 
   return (
     <>
@@ -82,24 +62,30 @@ export function AuditView({ session }: { session?: string }): JSX.Element {
           </div>
         </div>
       )}
-      {shown?.items.length === 0 && (
-        <Empty icon="shield" title="Nothing on record">
-          Every verdict, answer and change of access is kept here.
-        </Empty>
-      )}
-      {shown && shown.items.length > 0 && (
-        <ul class="rows">
-          {shown.items.map((row) => (
-            <Entry key={row.n} row={row} />
-          ))}
-        </ul>
-      )}
-      {shown?.next && (
-        <Action class="wide" run={older}>
+      <Shown loaded={rows} draw={({ items }) => <Entries rows={items} />} />
+      {rows.value?.next && (
+        <Action class="wide" run={rows.more}>
           Show older
         </Action>
       )}
     </>
+  );
+}
+
+function Entries({ rows }: { rows: AuditRow[] }): JSX.Element {
+  if (rows.length === 0) {
+    return (
+      <Empty icon="shield" title="Nothing on record">
+        Every verdict, answer and change of access is kept here.
+      </Empty>
+    );
+  }
+  return (
+    <ul class="rows">
+      {rows.map((row) => (
+        <Entry key={row.n} row={row} />
+      ))}
+    </ul>
   );
 }
 

@@ -2,16 +2,20 @@
 
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
 import { at, explain, get, getAll, Refusal, write } from "../data/http";
+import { useLoaded } from "../data/loader";
 import { may } from "../data/role";
 import { saved } from "../data/saved";
-import { hosts, loaded, sessions } from "../data/store";
+import { hosts, sessions } from "../data/store";
+import { pause } from "../data/stream";
 import type { Grant, Policy, Replay, Verdict } from "../data/types";
-import { Action, Ago, Choice, Failure, Section, say } from "../ui/bits";
+import { Action, Ago, Choice, Failure, Section, say, useFailure } from "../ui/bits";
 import { Code, Revealed } from "../ui/code";
 import { baseName, dots, moment, titleOf } from "../ui/format";
+import { Missing, Shown } from "../ui/loaded";
 import { Covers, VerdictTag } from "./bits";
+
+const typingPause = 200;
 
 const example = `[[rule]]
 name = "tests"
@@ -23,23 +27,17 @@ command = "go test *"
 session_usd = 5`;
 
 export function PolicyView(): JSX.Element {
-  const policy = useSignal<Policy | undefined>(undefined);
-  const grants = useSignal<Grant[]>([]);
-  const load = async (): Promise<void> => {
-    [policy.value, grants.value] = await Promise.all([get<Policy>("policy"), getAll<Grant>("grants")]);
-  };
   // A host reports each new revision, whoever made it.
   const revision = Math.max(0, ...hosts.all().map((host) => host.policy.revision));
-  useEffect(() => {
-    if (loaded.value) load().catch((error: unknown) => say(explain(error)));
-  }, [loaded.value, revision]);
+  const policy = useLoaded(() => get<Policy>("policy"), [], { reasons: [revision] });
+  const grants = useLoaded(() => getAll<Grant>("grants"), [], { reasons: [revision] });
 
-  if (!policy.value) return <div aria-busy="true" />;
+  if (!policy.value) return <Missing loaded={policy} />;
   return (
     <>
-      <Editor policy={policy.value} onSet={(set) => (policy.value = set)} />
+      <Editor policy={policy.value} onSet={policy.set} />
       {may("operator") && <Checker />}
-      <Grants grants={grants.value} reload={load} />
+      <Shown loaded={grants} draw={(all) => <Grants grants={all} reload={grants.again} />} />
       <Machines revision={policy.value.revision} />
     </>
   );
@@ -47,17 +45,13 @@ export function PolicyView(): JSX.Element {
 
 function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => void }): JSX.Element {
   const draft = saved<{ text?: string; from?: string }>("policy draft", {});
-  const problem = useSignal("");
-  const replay = useSignal<Replay | undefined>(undefined);
+  const problem = useFailure();
+  const replay = useSignal<{ of: string; result: Replay | string } | undefined>(undefined);
   const text = may("admin") ? (draft.value.text ?? policy.text) : policy.text;
   const edited = text !== policy.text;
   const edit = (next?: string): void => {
     draft.value = next === undefined || next === policy.text ? {} : { text: next, from: draft.value.from ?? policy.text };
-    problem.value = "";
-    replay.value = undefined;
-  };
-  const failed = (why: string): void => {
-    problem.value = why;
+    problem.clear();
   };
   const overtaken = edited && draft.value.from !== policy.text;
   const save = async (): Promise<void> => {
@@ -67,16 +61,22 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
       if (error instanceof Refusal && error.problem.code === "policy_changed") onSet(await get<Policy>("policy"));
       throw error;
     }
-    edit();
+    // More may have been typed meanwhile.
+    const typed = draft.peek().text ?? policy.text;
+    draft.value = typed === text ? {} : { text: typed, from: text };
+    problem.clear();
+    replay.value = undefined;
     say("The policy is in force.");
   };
   const acknowledge = (): void => {
     draft.value = { text, from: policy.text };
-    problem.value = "";
+    problem.clear();
   };
   const tryOut = async (): Promise<void> => {
-    replay.value = await write<Replay>("POST", "policy/replay", { text }, undefined, 120_000);
+    const result = await write<Replay>("POST", "policy/replay", { text }, undefined, 120_000).catch(explain);
+    replay.value = { of: text, result };
   };
+  const replayed = replay.value?.of === text ? replay.value.result : undefined;
 
   return (
     <Section title="Rules">
@@ -94,7 +94,7 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
           value={text}
           onInput={(event) => edit(event.currentTarget.value)}
         />
-        <Failure text={problem.value} />
+        <Failure text={problem.text || (typeof replayed === "string" ? replayed : "")} />
         {overtaken && (
           <>
             <p class="note">
@@ -111,11 +111,9 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
             <button type="button" class="button" onClick={() => edit()}>
               Discard
             </button>
-            <Action run={tryOut} failed={failed}>
-              Replay
-            </Action>
+            <Action run={tryOut}>Replay</Action>
             {!overtaken && (
-              <Action class="primary" run={save} failed={failed}>
+              <Action class="primary" does="Save the policy, whose draft is kept under Gate" run={save} failed={problem.report}>
                 Save
               </Action>
             )}
@@ -131,7 +129,7 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
           </small>
         )}
         <Warnings rules={policy.rules} />
-        {replay.value && <Changes replay={replay.value} />}
+        {typeof replayed === "object" && <Changes replay={replayed} />}
       </div>
     </Section>
   );
@@ -160,27 +158,16 @@ function Changes({ replay }: { replay: Replay }): JSX.Element {
 function Checker(): JSX.Element {
   const tool = useSignal("shell");
   const input = useSignal("");
-  const result = useSignal<Verdict | string | undefined>(undefined);
   const online = hosts.all().filter((host) => host.online);
   const chosen = useSignal("");
   const host = chosen.value || online[0]?.id;
-  useEffect(() => {
-    let wanted = true;
-    const show = (value?: Verdict | string): void => {
-      if (wanted) result.value = value;
-    };
-    const check = (): Promise<void> =>
-      write<Verdict>("POST", "policy/check", { tool: tool.value, input: input.value, host }).then(show, (error: unknown) =>
-        show(explain(error)),
-      );
-    const timer = setTimeout(input.value.trim() ? check : show, 200);
-    return () => {
-      wanted = false;
-      clearTimeout(timer);
-    };
-  }, [tool.value, input.value, host, hosts.get(host ?? "")?.policy.revision]);
+  const call = { tool: tool.value, input: input.value, host };
+  const check = async (over: AbortSignal): Promise<Verdict | undefined> => {
+    await pause(typingPause);
+    return over.aborted || !call.input.trim() ? undefined : write<Verdict>("POST", "policy/check", call);
+  };
+  const { value: verdict, error } = useLoaded(check, [call, hosts.get(host ?? "")?.policy.revision]);
 
-  const verdict = result.value;
   return (
     <Section title="Try a call">
       <div class="panel">
@@ -215,12 +202,12 @@ function Checker(): JSX.Element {
           onInput={(event) => (input.value = event.currentTarget.value)}
         />
         <p class="note" role="status">
-          {typeof verdict === "object" ? (
+          {verdict ? (
             <>
               <VerdictTag action={verdict.verdict} /> {dots(verdict.rule, verdict.reason)}
             </>
           ) : (
-            (verdict ?? "Nothing runs. It is judged by the policy in force, in the machine's first root.")
+            (error ?? "Nothing runs. It is judged by the policy in force, in the machine's first root.")
           )}
         </p>
       </div>
@@ -247,7 +234,11 @@ function Grants({ grants, reload }: { grants: Grant[]; reload: () => Promise<voi
                 <small>{dots(reach(grant), hosts.get(grant.host)?.name, grant.by)}</small>
               </div>
               {may("operator") && (
-                <Action class="small" run={() => write("DELETE", at("grants", grant.id)).then(reload)}>
+                <Action
+                  class="small"
+                  does={`Remove a grant: ${reach(grant)}`}
+                  run={() => write("DELETE", at("grants", grant.id)).then(reload)}
+                >
                   Remove
                 </Action>
               )}

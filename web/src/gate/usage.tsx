@@ -1,13 +1,13 @@
 // Tokens and cost by day and by session.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
-import { explain, get } from "../data/http";
-import { loaded } from "../data/store";
+import { get } from "../data/http";
+import { useLoaded } from "../data/loader";
 import type { Spending, Usage } from "../data/types";
 import { link } from "../router";
-import { Choice, Section, say } from "../ui/bits";
+import { Choice, Section } from "../ui/bits";
 import { cost, count, dots, tokenCount, tokens } from "../ui/format";
+import { Missing } from "../ui/loaded";
 
 const priced = (usage: Usage): string => cost(usage) || (tokenCount(usage) > 0 ? "cost unknown" : "");
 
@@ -15,22 +15,11 @@ const dayName = (day: string): string => new Date(`${day}T12:00`).toLocaleDateSt
 
 export function UsageView(): JSX.Element {
   const days = useSignal("30");
-  const spending = useSignal<Spending | undefined>(undefined);
-  useEffect(() => {
-    if (!loaded.value) return;
-    const asked = days.value;
-    const load = (): Promise<void> =>
-      get<Spending>("usage", { days: asked }).then((reply) => {
-        if (asked === days.value) spending.value = reply;
-      });
-    load().catch((error: unknown) => say(explain(error)));
-    const timer = setInterval(() => document.hidden || load().catch(() => {}), 10_000);
-    return () => clearInterval(timer);
-  }, [days.value, loaded.value]);
-
-  const today = spending.value?.days.at(-1)?.usage;
-  if (!spending.value || !today) return <div aria-busy="true" />;
-  const { total, budget, sessions } = spending.value;
+  const loaded = useLoaded(() => get<Spending>("usage", { days: days.value }), [days.value], { every: 10_000 });
+  const spending = loaded.value ?? loaded.former;
+  const today = spending?.days.at(-1)?.usage;
+  if (!spending || !today) return <Missing loaded={loaded} />;
+  const { total, budget, sessions } = spending;
   const limit = (usd?: number, most?: number): string =>
     dots(usd !== undefined && `$${usd}`, most !== undefined && `${count(most)} tokens`);
   const [dayLimit, sessionLimit] = [limit(budget.day_usd, budget.day_tokens), limit(budget.session_usd, budget.session_tokens)];
@@ -38,9 +27,9 @@ export function UsageView(): JSX.Element {
     <>
       <div class="figures">
         <Figure title="Today" usage={today} note={dayLimit && `Budget ${dayLimit}`} />
-        <Figure title={`${spending.value.days.length} days`} usage={total} note={sessionLimit && `${sessionLimit} a session`} />
+        <Figure title={`${spending.days.length} days`} usage={total} note={sessionLimit && `${sessionLimit} a session`} />
       </div>
-      <Chart spending={spending.value}>
+      <Chart spending={spending}>
         <Choice
           legend="Period"
           compact

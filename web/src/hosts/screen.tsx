@@ -7,9 +7,10 @@ import { hosts, loaded } from "../data/store";
 import type { Host, PairCode } from "../data/types";
 import { Secret } from "../people/bits";
 import { link } from "../router";
-import { Action, Ago, Choice, Empty, Failure, Screen } from "../ui/bits";
+import { Action, Ago, Choice, Empty, Failure, Screen, useFailure } from "../ui/bits";
 import { dots, plural } from "../ui/format";
 import { Sheet } from "../ui/sheet";
+import { Unreached } from "../ui/unreached";
 
 type Pairing = { code: PairCode; before: string[] };
 
@@ -28,6 +29,7 @@ export function Hosts(): JSX.Element {
   );
   return (
     <Screen title="Hosts" tools={tools}>
+      <Unreached />
       {loaded.value && all.length === 0 ? (
         <Empty icon="shell" title="No machine has joined">
           An admin can pair one with a single command.
@@ -122,7 +124,7 @@ function Pair({ code, before, onClose }: Pairing & { onClose: () => void }): JSX
 }
 
 function Details({ host, onClose }: { host: Host; onClose: () => void }): JSX.Element {
-  const error = useSignal("");
+  const failure = useFailure();
   const revoke = async (): Promise<void> => {
     const ends = host.sessions > 0 ? `, which ends ${plural(host.sessions, "session")}` : "";
     if (!confirm(`Revoke ${host.name}? It is cut off at once${ends}. To join again it needs a new code.`)) return;
@@ -157,7 +159,7 @@ function Details({ host, onClose }: { host: Host; onClose: () => void }): JSX.El
             ),
         )}
       </dl>
-      <Failure text={error.value} />
+      <Failure text={failure.text} />
       <div class="buttons">
         {may("operator") && host.online && (
           <a class="button" href={link("sessions", "import", host.id)}>
@@ -165,12 +167,17 @@ function Details({ host, onClose }: { host: Host; onClose: () => void }): JSX.El
           </a>
         )}
         {may("admin") && host.held && (
-          <Action class="primary" failed={(why) => (error.value = why)} run={() => write("POST", at("hosts", host.id, "admit"))}>
+          <Action
+            class="primary"
+            does={`Let ${host.name} in`}
+            failed={failure.report}
+            run={() => write("POST", at("hosts", host.id, "admit"))}
+          >
             Let it in
           </Action>
         )}
         {may("admin") && (
-          <Action class="bad" failed={(why) => (error.value = why)} run={revoke}>
+          <Action class="bad" does={`Revoke ${host.name}`} failed={failure.report} run={revoke}>
             Revoke
           </Action>
         )}

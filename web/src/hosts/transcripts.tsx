@@ -1,14 +1,14 @@
 // The conversations that Claude Code has kept on a machine, and bringing one in.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { useAsked } from "../data/asked";
 import { at, get, write } from "../data/http";
+import { useLoaded } from "../data/loader";
 import { hosts } from "../data/store";
 import type { Host, Page, Session, Transcript } from "../data/types";
 import { go, link, replace, route } from "../router";
-import { Answered } from "../ui/answered";
-import { Action, Ago, Choice, Empty } from "../ui/bits";
+import { Action, Ago, Choice, Empty, useFailure } from "../ui/bits";
 import { size } from "../ui/format";
+import { Shown } from "../ui/loaded";
 
 const listPatience = 60_000;
 const importPatience = 900_000;
@@ -40,7 +40,10 @@ export function Transcripts(): JSX.Element | null {
 
 /** One page of the list, and on request those after it. */
 function Part({ host, after }: { host: Host; after?: string }): JSX.Element {
-  const asked = useAsked(() => get<Page<Transcript>>("transcripts", { host: host.id, after, limit: 30 }, listPatience), []);
+  const asked = useLoaded(
+    () => get<Page<Transcript>>("transcripts", { host: host.id, after, limit: 30 }, listPatience),
+    [host.id, after],
+  );
   const more = useSignal(false);
   const draw = ({ items, next }: Page<Transcript>): JSX.Element => (
     <>
@@ -64,15 +67,15 @@ function Part({ host, after }: { host: Host; after?: string }): JSX.Element {
       )}
     </>
   );
-  return <Answered asked={asked} draw={draw} />;
+  return <Shown loaded={asked} draw={draw} waiting="Asking the machine…" />;
 }
 
 function Row({ transcript: t }: { transcript: Transcript }): JSX.Element {
-  const error = useSignal("");
+  const failure = useFailure();
   const title = t.title ?? t.id;
   const verb = t.newer ? "Catch up" : "Import";
   const bring = async (): Promise<void> => {
-    error.value = "";
+    failure.clear();
     go("s", (await write<Session>("POST", at("transcripts", t.id, "import"), { host: t.host }, undefined, importPatience)).id);
   };
   return (
@@ -86,9 +89,9 @@ function Row({ transcript: t }: { transcript: Transcript }): JSX.Element {
           <Ago at={t.updated_at} /> ago · {size(t.size)}
           {t.session && (t.newer ? " · has gone on since its import" : " · in reins")}
         </small>
-        {error.value && (
+        {failure.text && (
           <small class="bad" role="alert">
-            {error.value}
+            {failure.text}
           </small>
         )}
       </div>
@@ -97,7 +100,7 @@ function Row({ transcript: t }: { transcript: Transcript }): JSX.Element {
           Open
         </a>
       ) : (
-        <Action class="small" label={`${verb} ${title}`} failed={(why) => (error.value = why)} run={bring}>
+        <Action class="small" label={`${verb} ${title}`} does={`${verb} “${title}”`} failed={failure.report} run={bring}>
           {verb}
         </Action>
       )}

@@ -2,10 +2,10 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { explain } from "../data/http";
+import { attempt } from "../data/deeds";
 import { postOnce } from "../data/once";
 import { saved } from "../data/saved";
-import { Failure } from "../ui/bits";
+import { Failure, useFailure } from "../ui/bits";
 import { TextBox } from "../ui/field";
 import { Icon } from "../ui/icons";
 
@@ -15,7 +15,7 @@ export function MeshComposer({ space, targets, usual, onSent }: Props): JSX.Elem
   const typed = saved(`draft mesh to ${space}`, "");
   const text = saved(`draft mesh text ${space}`, "");
   const busy = useSignal(false);
-  const error = useSignal("");
+  const failure = useFailure();
   // Choosing a channel addresses a new message to it, but never one that is begun.
   useEffect(() => {
     if (usual && !text.value) typed.value = usual;
@@ -26,21 +26,20 @@ export function MeshComposer({ space, targets, usual, onSent }: Props): JSX.Elem
   async function send(): Promise<void> {
     if (busy.value || !ready) return;
     const message = { space, to: to.trim(), text: text.value };
-    busy.value = true;
-    error.value = "";
-    try {
+    const post = async (): Promise<void> => {
       await postOnce(`mesh in doubt ${space}`, "mesh/messages", message);
       if (text.value.startsWith(message.text)) text.value = text.value.slice(message.text.length);
       onSent();
-    } catch (failure) {
-      error.value = explain(failure);
-    }
+    };
+    busy.value = true;
+    failure.clear();
+    await attempt(`Message to ${message.to}, whose text is kept under Mesh`, post, failure.report);
     busy.value = false;
   }
 
   return (
     <div class="starter mesh-composer">
-      <Failure text={error.value} />
+      <Failure text={failure.text} />
       <div class="composer">
         <TextBox label="Message" value={text.value} onInput={(value) => (text.value = value)} onEnter={send} />
         <div class="composer-tools">

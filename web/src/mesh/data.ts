@@ -1,11 +1,7 @@
 // The members and messages of the mesh. No stream has them, so they are read again while they are in sight.
-import { useSignal } from "@preact/signals";
-import { useEffect } from "preact/hooks";
 import { get, getAll } from "../data/http";
-import { live } from "../data/store";
-import { pause } from "../data/stream";
+import { type Loaded, useLoaded } from "../data/loader";
 import type { Member, Message, Page } from "../data/types";
-import { visible } from "../ui/page";
 
 export const defaultSpace = "default";
 
@@ -33,22 +29,5 @@ async function read({ space: chosen, shown, pages }: Wanted): Promise<Mesh> {
   return { members, space, shown, messages, more: Boolean(after) };
 }
 
-/** The last answer stays through an outage, which the title bar shows. */
-export function useMesh(wanted: Wanted): { mesh?: Mesh; refresh: () => void } {
-  const mesh = useSignal<Mesh | undefined>(undefined);
-  const asked = useSignal(0);
-  useEffect(() => {
-    if (!visible.value) return;
-    const over = new AbortController();
-    void (async () => {
-      while (!over.signal.aborted) {
-        const next = await read(wanted).catch(() => undefined);
-        if (over.signal.aborted) return;
-        if (next) mesh.value = next;
-        await pause(rest);
-      }
-    })();
-    return () => over.abort();
-  }, [wanted.space, wanted.shown, wanted.pages, asked.value, visible.value, live.value]);
-  return { mesh: mesh.value, refresh: () => asked.value++ };
-}
+export const useMesh = (wanted: Wanted): Loaded<Mesh> =>
+  useLoaded(() => read(wanted), [wanted.space, wanted.shown], { reasons: [wanted.pages], every: rest });

@@ -6,14 +6,15 @@ import type { Member } from "../data/types";
 import { link, replace } from "../router";
 import { Choice, Empty, Screen, Section } from "../ui/bits";
 import { dots } from "../ui/format";
-import { Unreached } from "../ui/unreached";
+import { Missing } from "../ui/loaded";
 import { MeshComposer } from "./composer";
 import { defaultSpace, type Mesh, spacesOf, useMesh } from "./data";
 import { Fates, Letter } from "./message";
 
 export function MeshScreen({ space, shown = "" }: { space: string; shown?: string }): JSX.Element {
   const pages = useSignal(1);
-  const { mesh, refresh } = useMesh({ space, shown, pages: pages.value });
+  const loaded = useMesh({ space, shown, pages: pages.value });
+  const mesh = loaded.value ?? loaded.former;
   const show = (inSpace: string, what: string): void => {
     pages.value = 1;
     replace("mesh", inSpace, what);
@@ -21,7 +22,7 @@ export function MeshScreen({ space, shown = "" }: { space: string; shown?: strin
   if (!mesh) {
     return (
       <Screen title="Mesh">
-        <Unreached />
+        <Missing loaded={loaded} />
       </Screen>
     );
   }
@@ -56,14 +57,14 @@ export function MeshScreen({ space, shown = "" }: { space: string; shown?: strin
         onChange={(what) => show(mesh.space, what)}
         options={[["", "All"], ["dead", "Dead letters"], ...channels.map((name): [string, string] => [name, name])]}
       />
-      <Messages mesh={mesh} onMore={() => pages.value++} />
+      {loaded.value ? <Messages mesh={mesh} onMore={() => pages.value++} /> : <Missing loaded={loaded} />}
       {may("operator") && members.length > 0 && (
         <MeshComposer
           key={mesh.space}
           space={mesh.space}
           targets={[...members.map((m) => m.name), ...roles, ...channels]}
           usual={shown.startsWith("#") ? shown : ""}
-          onSent={refresh}
+          onSent={loaded.again}
         />
       )}
     </Screen>

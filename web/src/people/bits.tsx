@@ -1,12 +1,12 @@
 // The parts that the People screen and a person's own devices share.
 import { type Signal, useSignal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect } from "preact/hooks";
-import { explain, getAll } from "../data/http";
+import { attempt } from "../data/deeds";
+import { getAll } from "../data/http";
+import { type Loaded, useLoaded } from "../data/loader";
 import { may, roles } from "../data/role";
-import { info } from "../data/store";
 import type { Invite, Role } from "../data/types";
-import { Choice, CopyButton, Failure, say } from "../ui/bits";
+import { Choice, CopyButton, Failure, useFailure } from "../ui/bits";
 
 const meanings: Record<string, string> = {
   viewer: "Reads every session, and changes nothing.",
@@ -27,17 +27,8 @@ export function RoleChoice({ value, onChange }: { value: string; onChange: (role
   );
 }
 
-/** A list from the hub, and a function that reads it again. */
-export function useList<T>(path: string): [Signal<T[]>, () => Promise<void>] {
-  const items = useSignal<T[]>([]);
-  const load = async (): Promise<void> => {
-    items.value = await getAll<T>(path);
-  };
-  useEffect(() => {
-    if (info.value) load().catch((error: unknown) => say(explain(error)));
-  }, [info.value?.token, info.value?.role]);
-  return [items, load];
-}
+/** An admin is given everyone's rows, so a list is read again when that changes. */
+export const useList = <T,>(path: string): Loaded<T[]> => useLoaded(() => getAll<T>(path), [path], { reasons: [may("admin")] });
 
 /** Something that is shown only once. */
 export function Secret({ text, children }: { text: string; children: ComponentChildren }): JSX.Element {
@@ -62,24 +53,24 @@ export function InviteLink({ invite }: { invite: Invite }): JSX.Element {
   );
 }
 
-type FormProps = { label: string; submit: () => Promise<unknown>; children: ComponentChildren };
+type FormProps = { label: string; does: string; submit: () => Promise<unknown>; children: ComponentChildren };
 
 /** A form that is sent once at a time, and shows why it was refused. */
-export function Form({ label, submit, children }: FormProps): JSX.Element {
+export function Form({ label, does, submit, children }: FormProps): JSX.Element {
   const busy = useSignal(false);
-  const error = useSignal("");
+  const failure = useFailure();
   const send = async (event: Event): Promise<void> => {
     event.preventDefault();
     if (busy.value) return;
     busy.value = true;
-    error.value = "";
-    await submit().catch((failure: unknown) => (error.value = explain(failure)));
+    failure.clear();
+    await attempt(does, submit, failure.report);
     busy.value = false;
   };
   return (
     <form class="fields" onSubmit={send}>
       {children}
-      <Failure text={error.value} />
+      <Failure text={failure.text} />
       <button type="submit" class="button primary" aria-busy={busy.value}>
         {label}
       </button>

@@ -4,7 +4,8 @@ import type { JSX } from "preact";
 import { at, write } from "../data/http";
 import { info } from "../data/store";
 import type { Invite, Role, Token, User } from "../data/types";
-import { Action, Failure, Screen } from "../ui/bits";
+import { Action, Failure, Screen, useFailure } from "../ui/bits";
+import { Missing } from "../ui/loaded";
 import { Sheet } from "../ui/sheet";
 import { Form, InviteLink, NameField, RoleChoice, useList } from "./bits";
 import { isExpired, TokenRows } from "./tokens";
@@ -17,18 +18,18 @@ function devices(tokens: Token[]): string {
 }
 
 export function People(): JSX.Element {
-  const [users, loadUsers] = useList<User>("users");
-  const [tokens, loadTokens] = useList<Token>("tokens");
+  const users = useList<User>("users");
+  const tokens = useList<Token>("tokens");
   const inviting = useSignal(false);
   const opened = useSignal("");
   const reload = async (): Promise<void> => {
-    await Promise.all([loadUsers(), loadTokens()]);
+    await Promise.all([users.again(), tokens.again()]);
   };
-  const tokensOf = (user: User): Token[] => tokens.value.filter((token) => token.user === user.name);
-  const shown = users.value.find((user) => user.name === opened.value);
+  const tokensOf = (user: User): Token[] => tokens.value?.filter((token) => token.user === user.name) ?? [];
+  const shown = users.value?.find((user) => user.name === opened.value);
   const open = (user: User): void => {
     opened.value = user.name;
-    reload().catch(() => {}); // what is shown stays
+    void reload();
   };
 
   const invite = (
@@ -38,21 +39,25 @@ export function People(): JSX.Element {
   );
   return (
     <Screen title="People" tools={invite}>
-      <ul class="rows" aria-label="People">
-        {users.value.map((user) => (
-          <li key={user.name} class="device">
-            <div>
-              <bdi class="title">{user.name}</bdi> {user.name === info.value?.user && <span class="tag">you</span>}
-              <small>
-                {user.role} · {devices(tokensOf(user))}
-              </small>
-            </div>
-            <button type="button" class="button small" aria-label={`Manage ${user.name}`} onClick={() => open(user)}>
-              Manage
-            </button>
-          </li>
-        ))}
-      </ul>
+      {!users.value || !tokens.value ? (
+        <Missing loaded={users.value ? tokens : users} />
+      ) : (
+        <ul class="rows" aria-label="People">
+          {users.value.map((user) => (
+            <li key={user.name} class="device">
+              <div>
+                <bdi class="title">{user.name}</bdi> {user.name === info.value?.user && <span class="tag">you</span>}
+                <small>
+                  {user.role} · {devices(tokensOf(user))}
+                </small>
+              </div>
+              <button type="button" class="button small" aria-label={`Manage ${user.name}`} onClick={() => open(user)}>
+                Manage
+              </button>
+            </li>
+          ))}
+        </ul>
+      )}
       {inviting.value && <NewPerson onMade={reload} onClose={() => (inviting.value = false)} />}
       {shown && <Person user={shown} tokens={tokensOf(shown)} reload={reload} onClose={() => (opened.value = "")} />}
     </Screen>
@@ -72,7 +77,7 @@ function NewPerson({ onMade, onClose }: { onMade: () => Promise<void>; onClose: 
       {invite.value ? (
         <InviteLink invite={invite.value} />
       ) : (
-        <Form label="Make a link" submit={submit}>
+        <Form label="Make a link" does={`Invite ${name.value}`} submit={submit}>
           <NameField name={name} hint="Name, such as ann or ann@example.com" />
           <RoleChoice value={role.value} onChange={(chosen) => (role.value = chosen)} />
         </Form>
@@ -84,18 +89,17 @@ function NewPerson({ onMade, onClose }: { onMade: () => Promise<void>; onClose: 
 type PersonProps = { user: User; tokens: Token[]; reload: () => Promise<void>; onClose: () => void };
 
 function Person({ user, tokens, reload, onClose }: PersonProps): JSX.Element {
-  const chosen = useSignal(user.role);
+  const picked = useSignal<string | undefined>(undefined);
+  const role = picked.value ?? user.role;
   const invite = useSignal<Invite | undefined>(undefined);
-  const error = useSignal("");
+  const { text: error, report: failed } = useFailure();
   const path = at("users", user.name);
   const me = user.name === info.value?.user;
-  const failed = (why: string): void => {
-    error.value = why;
-  };
   const save = async (): Promise<void> => {
     if (me && !confirm("You will no longer be an admin. Only another admin can undo that.")) return;
-    await write("PATCH", path, { role: chosen.value });
+    await write("PATCH", path, { role });
     if (!me) await reload();
+    picked.value = undefined;
   };
   const remove = async (): Promise<void> => {
     if (!confirm(`Remove ${user.name}? Every device and token of theirs is signed out at once. Their sessions go on.`)) return;
@@ -109,22 +113,22 @@ function Person({ user, tokens, reload, onClose }: PersonProps): JSX.Element {
       {user.name === owner ? (
         <small>The hub's own machine is signed in as the owner, who is always an admin.</small>
       ) : (
-        <RoleChoice value={chosen.value} onChange={(role) => (chosen.value = role)} />
+        <RoleChoice value={role} onChange={(chosen) => (picked.value = chosen)} />
       )}
-      {chosen.value !== user.role && (
-        <Action class="primary" failed={failed} run={save}>
-          Make {chosen.value}
+      {role !== user.role && (
+        <Action class="primary" does={`Make ${user.name} ${role}`} failed={failed} run={save}>
+          Make {role}
         </Action>
       )}
       {tokens.length > 0 && <TokenRows tokens={tokens} reload={reload} failed={failed} />}
       {invite.value && <InviteLink invite={invite.value} />}
-      <Failure text={error.value} />
+      <Failure text={error} />
       <div class="buttons">
         <Action failed={failed} run={async () => (invite.value = await write<Invite>("POST", "invites", { user: user.name }))}>
           Add a device
         </Action>
         {user.name !== owner && (
-          <Action class="bad" failed={failed} run={remove}>
+          <Action class="bad" does={`Remove ${user.name}`} failed={failed} run={remove}>
             Remove
           </Action>
         )}

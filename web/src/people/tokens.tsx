@@ -1,6 +1,7 @@
 // Devices and tokens: listing, making and revoking them.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
+import type { Report } from "../data/deeds";
 import { at, write } from "../data/http";
 import { may } from "../data/role";
 import { endSignIn } from "../data/signin";
@@ -8,6 +9,7 @@ import { info, time } from "../data/store";
 import type { Invite, Role, Token } from "../data/types";
 import { Action, Ago, Choice, Section } from "../ui/bits";
 import { duration } from "../ui/format";
+import { Shown } from "../ui/loaded";
 import { now } from "../ui/page";
 import { Sheet } from "../ui/sheet";
 import { Form, InviteLink, NameField, RoleChoice, Secret, useList } from "./bits";
@@ -22,7 +24,7 @@ async function signOut(): Promise<void> {
   location.replace("./");
 }
 
-type RowsProps = { tokens: Token[]; reload: () => Promise<void>; failed?: (why: string) => void };
+type RowsProps = { tokens: Token[]; reload: () => Promise<void>; failed?: Report };
 
 export function TokenRows({ tokens, reload, failed }: RowsProps): JSX.Element {
   const revoke = async (token: Token): Promise<void> => {
@@ -57,6 +59,7 @@ export function TokenRows({ tokens, reload, failed }: RowsProps): JSX.Element {
               <Action
                 class="small"
                 label={mine ? undefined : `Revoke ${token.name}`}
+                does={mine ? "Sign out" : `Revoke ${token.name}`}
                 failed={failed}
                 run={mine ? signOut : () => revoke(token)}
               >
@@ -72,7 +75,8 @@ export function TokenRows({ tokens, reload, failed }: RowsProps): JSX.Element {
 
 /** The signed-in person's own. */
 export function Devices(): JSX.Element {
-  const [tokens, reload] = useList<Token>("tokens");
+  const tokens = useList<Token>("tokens");
+  const reload = tokens.again;
   const invite = useSignal<Invite | undefined>(undefined);
   const making = useSignal(false);
   const tools = may("operator") && (
@@ -89,7 +93,10 @@ export function Devices(): JSX.Element {
     <>
       <Section title="Devices and tokens" tools={tools}>
         {invite.value && <InviteLink invite={invite.value} />}
-        <TokenRows tokens={tokens.value.filter((token) => token.user === info.value?.user)} reload={reload} />
+        <Shown
+          loaded={tokens}
+          draw={(all) => <TokenRows tokens={all.filter((token) => token.user === info.value?.user)} reload={reload} />}
+        />
       </Section>
       {making.value && <NewToken onMade={reload} onClose={() => (making.value = false)} />}
     </>
@@ -113,7 +120,7 @@ function NewToken({ onMade, onClose }: { onMade: () => Promise<void>; onClose: (
           Copy it now: it is shown only once. A script takes it in <code>REINS_TOKEN</code>.
         </Secret>
       ) : (
-        <Form label="Make the token" submit={submit}>
+        <Form label="Make the token" does={`Make the token ${name.value}`} submit={submit}>
           <NameField name={name} hint="What it is for" />
           <RoleChoice value={role.value} onChange={(chosen) => (role.value = chosen)} />
           <Choice

@@ -2,15 +2,15 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { gitPatience, useAsked } from "../data/asked";
 import { at, get } from "../data/http";
+import { gitPatience, useLoaded } from "../data/loader";
 import type { ChangedFile, Diff } from "../data/types";
 import { link } from "../router";
-import { Answered } from "../ui/answered";
-import { Action, Empty } from "../ui/bits";
+import { Empty } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { plural } from "../ui/format";
 import { Icon } from "../ui/icons";
+import { Shown } from "../ui/loaded";
 import { patchLines } from "./comments";
 import { Lines } from "./lines";
 
@@ -30,7 +30,8 @@ const diffOf = ({ session, base }: Props, path?: string): Promise<Diff> =>
   get(at("sessions", session, "diff"), { base, path }, gitPatience);
 
 export function ChangedFiles({ reasons, ...props }: Props & { reasons: unknown[] }): JSX.Element {
-  return <Answered asked={useAsked(() => diffOf(props), reasons)} draw={(diff) => <Listing {...props} diff={diff} />} />;
+  const changes = useLoaded(() => diffOf(props), [props], { reasons });
+  return <Shown loaded={changes} draw={(diff) => <Listing {...props} diff={diff} />} waiting="Asking the machine…" />;
 }
 
 function Listing({ diff, ...props }: Props & { diff: Diff }): JSX.Element {
@@ -71,12 +72,13 @@ function Counts({ added, removed }: { added: number; removed: number }): JSX.Ele
 
 function Change({ listed, first, ...props }: Props & { listed: ChangedFile; first: boolean }): JSX.Element {
   const open = useSignal(first);
-  const alone = useSignal<{ instead: ChangedFile; file?: ChangedFile } | undefined>(undefined);
-  const file = (alone.value?.instead === listed && alone.value.file) || listed;
+  const wanted = useSignal(false);
+  const apart = wanted.value && listed.cut;
+  const alone = useLoaded(async () => (apart ? (await diffOf(props, listed.path)).files[0] : undefined), [apart], {
+    reasons: [listed],
+  });
+  const file = alone.value ?? listed;
   const lines = useMemo(() => (open.value ? patchLines(file.patch ?? "") : []), [file.patch, open.value]);
-  const load = async (): Promise<void> => {
-    alone.value = { instead: listed, file: (await diffOf(props, listed.path)).files[0] };
-  };
   return (
     <section class="change" aria-label={file.path}>
       <button type="button" class="change-head" aria-expanded={open.value} onClick={() => (open.value = !open.value)}>
@@ -89,11 +91,13 @@ function Change({ listed, first, ...props }: Props & { listed: ChangedFile; firs
       </button>
       {open.value && (
         <>
-          {lines.length > 0 && <Lines session={props.session} path={file.path} lines={lines} />}
-          {file.cut && file === listed ? (
-            <Action class="wide" run={load}>
+          {lines.length > 0 && <Lines {...props} path={file.path} lines={lines} />}
+          {apart && file === listed ? (
+            <p class="remark">{alone.error ?? "Asking the machine…"}</p>
+          ) : file.cut && file === listed ? (
+            <button type="button" class="button wide" onClick={() => (wanted.value = true)}>
               {lines.length > 0 ? "Load the rest" : "Load the changes"}
-            </Action>
+            </button>
           ) : (
             <Remark session={props.session} file={file} empty={lines.length === 0} />
           )}

@@ -1,23 +1,25 @@
 // Comments on lines, which outlive the page until they are sent as one prompt.
 import type { Signal } from "@preact/signals";
+import { newKey } from "../data/http";
 import { saved } from "../data/saved";
+import type { Anchor, Line } from "./anchor";
 
-/** A removed line has its number in the old file, and any other that in the new. */
-export type Line = { sign: string; number: number; code: string };
+export type Comment = Anchor & {
+  id: string;
+  path: string;
+  /** What the diff was against, in which it was written. */
+  base?: string;
+  /** Its line has changed or gone. Its number is the last that was known. */
+  outdated?: boolean;
+  text: string;
+};
 
-export type Comment = { path: string; removed: boolean; number: number; quote: string; text: string };
-
-const longestQuote = 300;
-
-export const commentsOf = (session: string): Signal<Comment[]> => saved<Comment[]>(`draft ${session} comments`, []);
-
-export function commentOn(path: string, { sign, number, code }: Line): Comment {
-  const quote = code.length > longestQuote ? `${code.slice(0, longestQuote).replace(/\p{Cs}$/u, "")}…` : code;
-  return { path, removed: sign === "-", number, quote, text: "" };
+export function commentsOf(session: string): Signal<Comment[]> {
+  const comments = saved<Comment[]>(`draft ${session} comments`, []);
+  // Those that the first release stored have no id.
+  if (comments.peek().some((c) => !c.id)) comments.value = comments.peek().map((c) => ({ ...c, id: newKey() }));
+  return comments;
 }
-
-/** The quote is part of it, so that a comment never stands under other code than it was written for. */
-export const anchor = (c: Comment): string => JSON.stringify([c.path, c.removed, c.number, c.quote]);
 
 export const written = (comments: Comment[]): Comment[] =>
   comments.filter((c) => c.text.trim()).sort((a, b) => a.path.localeCompare(b.path) || a.number - b.number);
@@ -26,14 +28,21 @@ export const written = (comments: Comment[]): Comment[] =>
 const oneLine = (text: string): string =>
   text.replace(/(?!\t)[\p{Cc}\u2028\u2029]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
+function caveat({ outdated, removed }: Comment): string {
+  if (outdated) return " (outdated: the code has changed since, and this is where the line was)";
+  return removed ? " (a removed line, by its old number)" : "";
+}
+
 export function reviewPrompt(comments: Comment[], note: string): string {
   const start =
     "Please address these review comments. Paths are from the top of the repository, and lines after > are quoted code.";
-  const parts = comments.map(
-    (c) =>
-      `${oneLine(c.path)}:${c.number}${c.removed ? " (a removed line, by its old number)" : ""}\n> ${oneLine(c.quote)}\n${c.text.trim()}`,
-  );
+  const parts = comments.map((c) => `${oneLine(c.path)}:${c.number}${caveat(c)}\n> ${oneLine(c.quote)}\n${c.text.trim()}`);
   return [start, ...parts, note.trim() && `Overall:\n${note.trim()}`].filter(Boolean).join("\n\n");
+}
+
+export function fileLines(text: string): Line[] {
+  const all = text.replace(/^\ufeff/, "").split(/\r?\n/);
+  return all.slice(0, all.at(-1) ? undefined : -1).map((code, i) => ({ sign: "", number: i + 1, code }));
 }
 
 /** The lines of one file's patch, each hunk after a line that has the sign @. */

@@ -1,16 +1,16 @@
 // The folders and files of a session's repository.
-import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { useAsked } from "../data/asked";
 import { at, get } from "../data/http";
+import { useLoaded, usePages } from "../data/loader";
 import type { FolderEntry, Page, TextFile } from "../data/types";
 import { link } from "../router";
-import { Answered } from "../ui/answered";
 import { Action, Empty } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { size } from "../ui/format";
 import { Icon } from "../ui/icons";
+import { Shown } from "../ui/loaded";
+import { fileLines } from "./comments";
 import { Lines } from "./lines";
 
 type Props = { session: string; path: string };
@@ -31,20 +31,12 @@ export function Trail({ session, path }: Props): JSX.Element {
   );
 }
 
-const list = ({ session, path }: Props, after?: string): Promise<Page<FolderEntry>> =>
-  get(at("sessions", session, "folder"), { path, after, limit: 500 });
-
 export function Folder({ reasons, ...props }: Asking): JSX.Element {
-  return <Answered asked={useAsked(() => list(props), reasons)} draw={(first) => <Entries {...props} first={first} />} />;
+  const folder = usePages<FolderEntry>(at("sessions", props.session, "folder"), { path: props.path, limit: 500 }, { reasons });
+  return <Shown loaded={folder} draw={(page) => <Entries {...props} {...page} more={folder.more} />} />;
 }
 
-function Entries({ first, ...props }: Props & { first: Page<FolderEntry> }): JSX.Element {
-  const longer = useSignal({ first, all: first });
-  const { items, next } = longer.value.first === first ? longer.value.all : first;
-  const more = async (): Promise<void> => {
-    const page = await list(props, next);
-    longer.value = { first, all: { items: [...items, ...page.items], next: page.next } };
-  };
+function Entries({ items, next, more, ...props }: Props & Page<FolderEntry> & { more: () => Promise<void> }): JSX.Element {
   const entries = items.filter(({ name }) => name !== ".git").sort((a, b) => Number(b.folder) - Number(a.folder));
   if (entries.length === 0) {
     return (
@@ -82,15 +74,13 @@ function Entries({ first, ...props }: Props & { first: Page<FolderEntry> }): JSX
 }
 
 export function FileView({ reasons, ...props }: Asking): JSX.Element {
-  const asked = useAsked(() => get<TextFile>(at("sessions", props.session, "file"), { path: props.path }), reasons);
-  return <Answered asked={asked} draw={(file) => <Content {...props} file={file} />} />;
+  const { session, path } = props;
+  const file = useLoaded(() => get<TextFile>(at("sessions", session, "file"), { path }), [session, path], { reasons });
+  return <Shown loaded={file} draw={(content) => <Content {...props} file={content} />} />;
 }
 
 function Content({ file, ...props }: Props & { file: TextFile }): JSX.Element {
-  const lines = useMemo(() => {
-    const all = file.text.replace(/^\ufeff/, "").split(/\r?\n/);
-    return all.slice(0, all.at(-1) ? undefined : -1).map((code, i) => ({ sign: "", number: i + 1, code }));
-  }, [file.text]);
+  const lines = useMemo(() => fileLines(file.text), [file.text]);
   return (
     <div class="change">
       <Lines {...props} lines={lines} />

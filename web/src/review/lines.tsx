@@ -1,44 +1,63 @@
 // Numbered lines of code. A tap on one opens a comment under it.
 import { useSignal } from "@preact/signals";
 import { Fragment, type JSX } from "preact";
-import { useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import { newKey } from "../data/http";
 import { Revealed } from "../ui/code";
 import { TextBox } from "../ui/field";
 import { Icon } from "../ui/icons";
-import { anchor, type Comment, commentOn, commentsOf, type Line } from "./comments";
+import { anchorAt, type Line, locate } from "./anchor";
+import { type Comment, commentsOf } from "./comments";
 
 const atOnce = 1000;
 const kinds: Record<string, string> = { "+": "added", "-": "removed" };
 
-export function Lines({ session, path, lines }: { session: string; path: string; lines: Line[] }): JSX.Element {
+type Props = { session: string; path: string; base?: string; lines: Line[] };
+
+export function Lines({ session, path, base, lines }: Props): JSX.Element {
   const comments = commentsOf(session);
   const shown = useSignal(atOnce);
   const fresh = useSignal("");
+  const placeOf = (comment: Comment): number => {
+    const number = comment.path === path && !comment.outdated ? locate(comment, lines) : undefined;
+    return lines.findIndex((line) => line.number === number && (line.sign === "-") === comment.removed);
+  };
   const rows = useMemo(
     () =>
-      lines.slice(0, shown.value).map((line) => {
-        const comment = commentOn(path, line);
-        const key = anchor(comment);
+      lines.slice(0, shown.value).map((line, place) => {
         const open = (): void => {
           const kept = comments.value.filter((c) => c.text.trim());
-          comments.value = kept.some((c) => anchor(c) === key) ? kept : [...kept, comment];
-          fresh.value = key;
+          const there = kept.find((c) => placeOf(c) === place);
+          const comment = there ?? { ...anchorAt(lines, line.sign === "-", line.number), id: newKey(), path, base, text: "" };
+          comments.value = there ? kept : [...kept, comment];
+          fresh.value = comment.id;
         };
-        return { key, row: <Row line={line} open={open} /> };
+        return <Row line={line} open={open} />;
       }),
     [lines, shown.value],
   );
-  const here = new Map(comments.value.map((c) => [anchor(c), c]));
+  // Typing changes no place, and finding one takes a pass over the lines.
+  const anchors = comments.value.map((c) => [c.id, c.number, c.outdated]).join();
+  const places = useMemo(() => comments.value.map(placeOf), [lines, anchors]);
+  const here = comments.value
+    .map((comment, i) => ({ comment, end: (places[i] ?? -1) + 1 }))
+    .filter(({ end }) => end > 0 && end <= shown.value)
+    .sort((a, b) => a.end - b.end);
+  // A box that is moved to follow its line loses the focus, while someone may be typing in it.
+  const focused = document.activeElement;
+  useLayoutEffect(() => {
+    if (focused instanceof HTMLTextAreaElement && document.activeElement === document.body) focused.focus({ preventScroll: true });
+  });
   return (
     <>
       <div class="lines">
-        {rows.flatMap(({ key, row }, i) => {
-          const comment = here.get(key);
-          return [
-            <Fragment key={i}>{row}</Fragment>,
-            comment && <CommentBox key={key} session={session} comment={comment} focus={fresh.value === key} />,
-          ];
-        })}
+        {here.map(({ comment, end }, i) => (
+          <Fragment key={comment.id}>
+            {rows.slice(here[i - 1]?.end ?? 0, end)}
+            <CommentBox session={session} comment={comment} focus={fresh.value === comment.id} />
+          </Fragment>
+        ))}
+        {rows.slice(here.at(-1)?.end ?? 0)}
       </div>
       {lines.length > shown.value && (
         <button type="button" class="button wide" onClick={() => (shown.value += atOnce)}>
@@ -77,7 +96,7 @@ function Row({ line: { sign, number, code }, open }: { line: Line; open: () => v
 export function CommentBox({ session, comment, focus }: { session: string; comment: Comment; focus?: boolean }): JSX.Element {
   const comments = commentsOf(session);
   const change = (...to: Comment[]): void => {
-    comments.value = comments.value.flatMap((c) => (anchor(c) === anchor(comment) ? to : c));
+    comments.value = comments.value.flatMap((c) => (c.id === comment.id ? to : c));
   };
   return (
     <div class="comment">

@@ -1,23 +1,24 @@
 // A session's changes and files, and the comments on them that go to its agent.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { useRef } from "preact/hooks";
+import { useLoaded } from "../data/loader";
 import { post } from "../data/outbox";
 import { saved } from "../data/saved";
 import { isBusy, sessions } from "../data/store";
 import type { Session } from "../data/types";
 import { go, replace } from "../router";
 import { BackToSession, Finding, Heading } from "../session/frame";
-import { Choice } from "../ui/bits";
+import { Choice, Section } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { TextBox } from "../ui/field";
-import { plural } from "../ui/format";
+import { named, plural } from "../ui/format";
 import { OfflineBanner } from "../ui/freshness";
 import { Icon } from "../ui/icons";
 import { Sheet } from "../ui/sheet";
 import { ChangedFiles } from "./changes";
-import { anchor, commentsOf, reviewPrompt, written } from "./comments";
+import { type Comment, commentsOf, reviewPrompt, written } from "./comments";
 import { FileView, Folder, Trail } from "./files";
+import { followComments } from "./follow";
 import { CommentBox } from "./lines";
 
 type Where = { view?: string; path?: string };
@@ -33,12 +34,16 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
   const comments = commentsOf(id).value;
   const refreshes = useSignal(0);
   const sending = useSignal(false);
-  // What a turn leaves is read again, unless that could move the lines under someone's comments.
-  const busy = useRef(false);
-  if (comments.length === 0) busy.current = isBusy(session);
-  const reasons = [refreshes.value, busy.current];
+  // What a turn leaves is read again, also when the turn was too short to be seen at work.
+  const reasons = [refreshes.value, isBusy(session) || session.last_seq];
+  useLoaded((over) => followComments(id, over), [id], { reasons });
+  const outdated = comments.filter((c) => c.outdated);
   const browsing = view === "files" || view === "file";
   const count = written(comments).length;
+  const prepare = (): void => {
+    commentsOf(id).value = written(comments);
+    sending.value = true;
+  };
 
   return (
     <>
@@ -71,6 +76,11 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
               ["files", "Files"],
             ]}
           />
+          {outdated.length > 0 && !sending.value && (
+            <Section title="Outdated comments">
+              <Drafted session={id} comments={outdated} />
+            </Section>
+          )}
           {browsing && <Trail session={id} path={path} />}
           {view === "files" && <Folder session={id} path={path} reasons={reasons} />}
           {view === "file" && <FileView session={id} path={path} reasons={reasons} />}
@@ -78,7 +88,7 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
         </div>
       </div>
       <footer class="column dock review-dock">
-        <button type="button" class="button primary" disabled={count === 0} onClick={() => (sending.value = true)}>
+        <button type="button" class="button primary" disabled={count === 0} onClick={prepare}>
           {count > 0 ? `Send ${plural(count, "comment")}…` : "Tap a line to comment on it"}
         </button>
       </footer>
@@ -87,36 +97,46 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
   );
 }
 
-/** Shows every comment, as some may be on lines that have since changed. */
+function Drafted({ session, comments }: { session: string; comments: Comment[] }): JSX.Element {
+  return (
+    <ul class="drafted">
+      {comments.map((c) => (
+        <li key={c.id}>
+          <p class="path exact">
+            <Revealed text={`${c.path}:${c.number}`} /> {c.removed && <span class="tag">removed</span>}{" "}
+            {c.outdated && <span class="tag verdict-ask">outdated</span>}
+          </p>
+          <code class="exact">
+            <Revealed text={c.quote.trim()} />
+          </code>
+          <CommentBox session={session} comment={c} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** Shows every comment, at the number that its line has now. */
 function Send({ session, onClose }: { session: Session; onClose: () => void }): JSX.Element {
   const comments = commentsOf(session.id);
   const note = saved(`draft ${session.id} note`, "");
   const ready = written(comments.value);
+  const followed = useLoaded((over) => followComments(session.id, over), [session.id]);
+  const checking = !followed.value && !followed.error;
   const send = (): void => {
     const body = { text: reviewPrompt(ready, note.value), literal: true };
-    post({ kind: "prompt", target: session.id, body, after: session.last_seq });
+    post(`Review comments to ${named(session)}`, { kind: "prompt", target: session.id, body, after: session.last_seq });
     comments.value = [];
     note.value = "";
     go("s", session.id);
   };
   return (
     <Sheet title="Your comments" onClose={onClose}>
-      <ul class="drafted">
-        {comments.value.map((c) => (
-          <li key={anchor(c)}>
-            <p class="path exact">
-              <Revealed text={`${c.path}:${c.number}`} /> {c.removed && <span class="tag">removed</span>}
-            </p>
-            <code class="exact">
-              <Revealed text={c.quote.trim()} />
-            </code>
-            <CommentBox session={session.id} comment={c} />
-          </li>
-        ))}
-      </ul>
+      <Drafted session={session.id} comments={comments.value} />
+      {followed.error && <p class="remark">The lines could not be checked, and may have moved. {followed.error}</p>}
       <TextBox label="Anything else, about all of it" rows={2} value={note.value} onInput={(text) => (note.value = text)} />
       <div class="buttons">
-        <button type="button" class="button primary" disabled={ready.length === 0} onClick={send}>
+        <button type="button" class="button primary" disabled={ready.length === 0 || checking} onClick={send}>
           {isBusy(session) ? "Queue for the agent" : "Send to the agent"}
         </button>
       </div>

@@ -1,14 +1,14 @@
 // The first screen: what needs a person, then what went wrong, what is finished, and what is under way.
 
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect } from "preact/hooks";
 import { AskCards, useCards } from "../ask/list";
-import { at, explain, get } from "../data/http";
+import { at, get } from "../data/http";
+import { useLoaded } from "../data/loader";
 import { may } from "../data/role";
 import { asks, hosts, isBusy, loaded, newestFirst, openAsks, sessions, time, updateSession } from "../data/store";
 import type { Ask, Session } from "../data/types";
 import { link } from "../router";
-import { Action, Ago, Empty, Screen, Section, say } from "../ui/bits";
+import { Action, Ago, Empty, Failure, Screen, Section } from "../ui/bits";
 import { dots } from "../ui/format";
 import { Unreached } from "../ui/unreached";
 import { SessionRows } from "./sessions";
@@ -16,12 +16,10 @@ import { SessionRows } from "./sessions";
 export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
   const { cards, settled, clear } = useCards(undefined, wanted);
   // A link in a notification may lead to an ask that has been settled since.
-  useEffect(() => {
+  const linked = useLoaded(async () => {
     if (!wanted || !loaded.value || asks.get(wanted)) return;
-    asks
-      .load(get<Ask>(at("asks", wanted)))
-      .then((ask) => sessions.load(get<Session>(at("sessions", ask.session))))
-      .catch((error: unknown) => say(explain(error)));
+    const ask = await asks.load(get<Ask>(at("asks", wanted)));
+    await sessions.load(get<Session>(at("sessions", ask.session)));
   }, [wanted, loaded.value]);
 
   const all = sessions.all().sort(newestFirst);
@@ -53,6 +51,7 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
   return (
     <Screen title="Inbox" tools={tools}>
       <p class="summary">{summary || "\u00a0"}</p>
+      <Failure text={linked.error} />
       <AskCards cards={cards} wanted={wanted} />
       {!summary && cards.length + offline.length + held.length === 0 && (
         <Empty icon="check" title="Nothing needs you">
@@ -99,7 +98,11 @@ type GroupProps = { title: string; sessions: Session[]; dismiss?: boolean; child
 function Group({ title, sessions: rows, dismiss, children = [] }: GroupProps): JSX.Element | null {
   if (rows.length + children.length === 0) return null;
   const tools = dismiss && may("operator") && rows.length > 0 && (
-    <Action class="small bare" run={() => Promise.all(rows.map((s) => updateSession(s.id, { unread: false })))}>
+    <Action
+      class="small bare"
+      does="Mark sessions as read"
+      run={() => Promise.all(rows.map((s) => updateSession(s.id, { unread: false })))}
+    >
       Mark read
     </Action>
   );

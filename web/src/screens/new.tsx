@@ -2,20 +2,21 @@
 import { type Signal, useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { explain } from "../data/http";
+import { attempt } from "../data/deeds";
 import { postOnce } from "../data/once";
 import { saved } from "../data/saved";
 import { hosts, loaded, newestFirst, sessions } from "../data/store";
 import type { Host, Join, NewSession, Session } from "../data/types";
 import { JoinChoice } from "../mesh/join";
-import { go } from "../router";
+import { go, route } from "../router";
 import { AttachButton, Attached, useDraft } from "../session/draft";
 import { AgentSettings } from "../session/settings";
 import { capabilitiesOn, GateNote } from "../ui/agent";
-import { Choice, Empty, Failure, Screen } from "../ui/bits";
+import { Choice, Empty, Failure, Screen, useFailure } from "../ui/bits";
 import { TextBox } from "../ui/field";
 import { baseName, titleOf } from "../ui/format";
 import { hasKeyboard } from "../ui/page";
+import { Unreached } from "../ui/unreached";
 
 export function NewSessionScreen(): JSX.Element {
   const chosen = saved("new host", "");
@@ -23,6 +24,7 @@ export function NewSessionScreen(): JSX.Element {
   const host = hosts.get(chosen.value) ?? all.find((h) => h.online) ?? all[0];
   return (
     <Screen title="New session">
+      <Unreached />
       {loaded.value && !host && (
         <Empty icon="alert" title="No machine has joined">
           Run reins pair on the hub, and the command it prints on a machine that has a coding agent.
@@ -67,37 +69,34 @@ function Form({ host }: { host: Host }): JSX.Element {
   const worktree = saved<string | null>("draft new worktree", null);
   const join = saved<Join | null>("draft new member", null);
   const busy = useSignal(false);
-  const error = useSignal("");
-  useEffect(() => {
-    error.value = "";
-  }, [worktree.value, join.value]);
+  const failure = useFailure();
+  useEffect(failure.clear, [worktree.value, join.value]);
 
   async function start(): Promise<void> {
-    if (busy.value || draft.uploading > 0) return;
+    if (busy.value || draft.uploads.length > 0) return;
     const request: NewSession = { ...settings, host: host.id, agent, cwd: cwd.trim(), attachments: draft.attachments };
     request.prompt = draft.text.trim() ? draft.text : undefined;
     request.worktree = worktree.value?.trim();
     if (request.worktree === "") {
-      error.value = "Give the worktree a name.";
+      failure.report("Give the worktree a name.");
       return;
     }
     request.mesh = join.value ?? undefined;
     if (request.mesh?.name.trim() === "") {
-      error.value = "Give it a name for the mesh.";
+      failure.report("Give it a name for the mesh.");
       return;
     }
-    busy.value = true;
-    try {
+    const create = async (): Promise<void> => {
       const session = await sessions.load(postOnce<Session>("new in doubt", "sessions", request));
       draft.clear();
       worktree.value = null;
       join.value = null;
       // Running unasked is chosen each time.
       if (settings.mode === "bypassPermissions") choose({ mode: undefined });
-      go("s", session.id);
-    } catch (failure) {
-      error.value = explain(failure);
-    }
+      if (route.peek()[0] === "new") go("s", session.id);
+    };
+    busy.value = true;
+    await attempt("Start a session, whose draft is kept under New", create, failure.report);
     busy.value = false;
   }
 
@@ -143,7 +142,7 @@ function Form({ host }: { host: Host }): JSX.Element {
       {agent && <AgentSettings key={agent} host={host.id} agent={agent} able={able} settings={settings} onChange={choose} />}
       <JoinChoice chosen={join} />
       <div class="starter">
-        <Failure text={error.value} />
+        <Failure text={failure.text} />
         <div class="composer">
           <Attached draft={draft} />
           <TextBox
@@ -157,7 +156,13 @@ function Form({ host }: { host: Host }): JSX.Element {
           />
           <div class="composer-tools">
             <AttachButton draft={draft} />
-            <button type="button" class="button primary" disabled={draft.uploading > 0} aria-busy={busy.value} onClick={start}>
+            <button
+              type="button"
+              class="button primary"
+              disabled={draft.uploads.length > 0}
+              aria-busy={busy.value}
+              onClick={start}
+            >
               Start
             </button>
           </div>

@@ -1,25 +1,19 @@
 // Turning this device's push on and off.
-import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
-import { explain, write } from "../data/http";
+import { attempt } from "../data/deeds";
+import { write } from "../data/http";
+import { useLoaded } from "../data/loader";
 import { canPush, pushSettings, subscribe, unsubscribe } from "../data/push";
 import { info } from "../data/store";
-import type { PushSettings } from "../data/types";
-import { Action, Failure, say } from "../ui/bits";
+import { Action, Failure, say, useFailure } from "../ui/bits";
+import { Missing } from "../ui/loaded";
+import { testPatience } from "./targets";
 
 const occasions = { ask: "Approvals and questions", failed: "Failures", finished: "Finished turns" };
 
 export function Notifications(): JSX.Element {
-  const current = useSignal<PushSettings | undefined>(undefined);
-  const trouble = useSignal("");
-  useEffect(() => {
-    if (!canPush) return;
-    pushSettings().then(
-      (settings) => (current.value = settings),
-      (error: unknown) => (trouble.value = explain(error)),
-    );
-  }, []);
+  const current = useLoaded(async () => (canPush ? pushSettings() : null), []);
+  const failure = useFailure();
 
   if (!canPush) {
     return (
@@ -31,17 +25,28 @@ export function Notifications(): JSX.Element {
     );
   }
 
-  async function choose(on: string[]): Promise<void> {
-    trouble.value = "";
+  if (current.value === undefined) return <Missing loaded={current} />;
+
+  async function change(on: string[]): Promise<void> {
     try {
-      if (on.length === 0) current.value = await unsubscribe().then(() => undefined);
+      if (on.length === 0) current.set(await unsubscribe().then(() => null));
       else if ((await Notification.requestPermission()) === "granted") {
-        current.value = await subscribe(info.value?.push_key ?? "", on, !current.value);
-      } else trouble.value = "Notifications are blocked. Allow them in the browser's settings for this site.";
+        current.set(await subscribe(info.value?.push_key ?? "", on, !current.value));
+      } else failure.report("Notifications are blocked. Allow them in the browser's settings for this site.");
     } catch (error) {
-      const browsers = error instanceof DOMException && error.name !== "TimeoutError";
-      trouble.value = browsers ? `The browser could not subscribe: ${error.message}` : explain(error);
+      if (!(error instanceof DOMException) || error.name === "TimeoutError") throw error;
+      failure.report(`The browser could not subscribe: ${error.message}`);
     }
+  }
+  function choose(on: string[]): Promise<unknown> {
+    failure.clear();
+    return attempt("Change this device's notifications", () => change(on), failure.report);
+  }
+  async function test(): Promise<void> {
+    failure.clear();
+    // The service may say that the subscription has ended.
+    await write("POST", "push/test", undefined, undefined, testPatience).finally(current.again);
+    say("A test is on its way.");
   }
 
   const on: string[] = current.value?.on ?? [];
@@ -61,12 +66,14 @@ export function Notifications(): JSX.Element {
       ) : (
         <p>Hear of approvals, failures and finished turns while reins is closed.</p>
       )}
-      <Failure text={trouble.value} />
+      <Failure text={failure.text} />
       <div class="buttons">
         {current.value ? (
           <>
             <Action run={() => choose([])}>Turn off</Action>
-            <Action run={() => write("POST", "push/test").then(() => say("A test is on its way."))}>Send a test</Action>
+            <Action does="Send a test notification" failed={failure.report} run={test}>
+              Send a test
+            </Action>
           </>
         ) : (
           <Action class="primary" run={() => choose(Object.keys(occasions))}>

@@ -1,8 +1,8 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { explain, get } from "../data/http";
-import type { Hit, Page } from "../data/types";
+import { usePages } from "../data/loader";
+import type { Hit } from "../data/types";
 import { link, replace, route } from "../router";
 import { Action, Ago, Empty, Failure, Screen } from "../ui/bits";
 import { Icon } from "../ui/icons";
@@ -15,6 +15,9 @@ const kinds: Record<string, string> = {
   thinking: "Thinking",
   tool_call: "Tool call",
   tool_result: "Tool output",
+  ask: "Question",
+  answer: "Answer",
+  peer: "Mesh",
   title: "Title",
 };
 
@@ -22,9 +25,8 @@ export function Search({ query }: { query: string }): JSX.Element {
   const field = useRef<HTMLInputElement>(null);
   const typed = useSignal(query);
   const searched = useRef(query);
-  const found = useSignal<(Page<Hit> & { query: string }) | undefined>(undefined);
-  const error = useSignal("");
-  const search = (after?: string): Promise<Page<Hit>> => get("search", { q: query, limit: 30, after });
+  const asked = query.trim() !== "";
+  const found = usePages<Hit>("search", asked ? { q: query, limit: 30 } : undefined);
 
   useEffect(() => field.current?.focus(), []);
   useEffect(() => {
@@ -35,31 +37,12 @@ export function Search({ query }: { query: string }): JSX.Element {
     return () => clearTimeout(timer);
   }, [typed.value]);
   useEffect(() => {
-    let wanted = true;
     // Only a link changes the field: more may have been typed since the last search.
     if (query !== searched.current) typed.value = query;
-    error.value = "";
-    if (!query.trim()) found.value = undefined;
-    else {
-      search().then(
-        (page) => {
-          if (wanted) found.value = { ...page, query };
-        },
-        (failure: unknown) => {
-          if (wanted) error.value = explain(failure);
-        },
-      );
-    }
-    return () => {
-      wanted = false;
-    };
   }, [query]);
 
-  const page = found.value;
-  const more = async (): Promise<void> => {
-    const next = await search(page?.next);
-    if (page && found.value === page) found.value = { ...next, query, items: [...page.items, ...next.items] };
-  };
+  const page = asked ? (found.value ?? found.former) : undefined;
+  const nothing = asked && found.value !== undefined;
   return (
     <Screen title="Search">
       <label class="search">
@@ -74,14 +57,14 @@ export function Search({ query }: { query: string }): JSX.Element {
           onInput={(event) => (typed.value = event.currentTarget.value)}
         />
       </label>
-      <Failure text={error.value} />
-      {!page?.items.length && !error.value && (
-        <Empty icon="search" title={page ? "Nothing found" : "Everything ever said"}>
-          {page ? "Every word must match. Try fewer." : "Prompts, answers, commands and their output. Put a phrase in quotes."}
+      <Failure text={found.error} />
+      {!page?.items.length && !found.error && (nothing || !asked) && (
+        <Empty icon="search" title={nothing ? "Nothing found" : "Everything ever said"}>
+          {nothing ? "Every word must match. Try fewer." : "Prompts, answers, commands and their output. Put a phrase in quotes."}
         </Empty>
       )}
       {page && page.items.length > 0 && (
-        <ul class="rows">
+        <ul class="rows" aria-busy={!found.value}>
           {page.items.map((hit) => (
             <li key={`${hit.session}/${hit.seq}`}>
               <a class="row hit" href={hit.seq ? link("s", hit.session, hit.seq) : link("s", hit.session)} data-stop>
@@ -96,8 +79,8 @@ export function Search({ query }: { query: string }): JSX.Element {
           ))}
         </ul>
       )}
-      {page?.next && page.query === query && (
-        <Action class="wide" run={more}>
+      {found.value?.next && (
+        <Action class="wide" run={found.more}>
           Show more
         </Action>
       )}

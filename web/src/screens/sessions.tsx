@@ -1,14 +1,14 @@
 // Lists of sessions. They are in order of birth, so that rows stay where they are.
 import type { ComponentChildren, JSX } from "preact";
-import { useEffect } from "preact/hooks";
-import { explain } from "../data/http";
+import { useLoaded } from "../data/loader";
 import { may } from "../data/role";
 import { isBusy, loaded, loadSessions, newestFirst, nextPage, sessions } from "../data/store";
 import type { Session } from "../data/types";
 import { Transcripts } from "../hosts/transcripts";
 import { link, replace } from "../router";
-import { Action, Ago, Choice, Empty, Place, Screen, StatusDot, say } from "../ui/bits";
+import { Action, Ago, Choice, Empty, Place, Screen, StatusDot } from "../ui/bits";
 import { activityOf, cost, failureOf, statusOf, titleOf } from "../ui/format";
+import { Missing } from "../ui/loaded";
 import { Worktrees } from "./worktrees";
 
 const listed = (archived: boolean): Session[] =>
@@ -41,14 +41,14 @@ export function Sessions({ shown }: { shown: string }): JSX.Element {
 function Listed({ archived }: { archived: boolean }): JSX.Element {
   const view = archived ? "archived" : "current";
   const next = nextPage.value[view];
-  useEffect(() => {
-    if (loaded.value && next === undefined) loadSessions(view).catch((error: unknown) => say(explain(error)));
-  }, [view, loaded.value]);
+  // The stream keeps the list current, and the current sessions come with the first load.
+  const first = useLoaded(async () => loaded.value && next === undefined && loadSessions(view), [view, loaded.value]);
   const rows = listed(archived);
 
   return (
     <>
       {rows.length > 0 && <SessionRows sessions={rows} />}
+      {next === undefined && <Missing loaded={first} />}
       {rows.length === 0 && next === null && (
         <Empty icon="list" title={archived ? "Nothing is archived" : "No sessions yet"}>
           {archived ? "An archived session leaves the lists, and can still be searched." : "Start one here, or with reins run."}

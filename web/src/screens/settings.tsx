@@ -7,6 +7,7 @@ import { Choice, Screen, Section } from "../ui/bits";
 import { shortcuts } from "../ui/keys";
 import { theme, wide } from "../ui/page";
 import { Notifications } from "./notifications";
+import { Targets } from "./targets";
 
 export function Settings(): JSX.Element {
   const all = hosts.all();
@@ -40,6 +41,7 @@ export function Settings(): JSX.Element {
       </Section>
       <Section title="Notifications">
         <Notifications />
+        <Targets />
       </Section>
       <Devices />
       <Section title="Appearance">

@@ -1,15 +1,15 @@
 // The worktrees of every machine, and their release.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { gitPatience, useAsked } from "../data/asked";
 import { getAll, write } from "../data/http";
+import { gitPatience, useLoaded } from "../data/loader";
 import { hosts, newestFirst, sessions } from "../data/store";
 import type { Host, Page, Release, Worktree } from "../data/types";
 import { link } from "../router";
-import { Answered } from "../ui/answered";
-import { Action, Failure, Section, say } from "../ui/bits";
+import { Action, Failure, Section, say, useFailure } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { baseName, dots, plural, titleOf } from "../ui/format";
+import { Shown } from "../ui/loaded";
 import { Sheet } from "../ui/sheet";
 
 export function Worktrees(): JSX.Element {
@@ -52,7 +52,9 @@ const atStake = (w: Worktree): string[] =>
 
 function OnHost({ host }: { host: Host }): JSX.Element {
   const running = sessions.all().filter((s) => s.host === host.id && s.worktree && s.state !== "ended" && s.state !== "spawning");
-  const asked = useAsked(() => getAll<Worktree>("worktrees", { host: host.id }, gitPatience), [running.length]);
+  const asked = useLoaded(() => getAll<Worktree>("worktrees", { host: host.id }, gitPatience), [host.id], {
+    reasons: [running.length],
+  });
   const chosen = useSignal("");
   const releasing = asked.value?.find((w) => w.path === chosen.value);
   const spent = asked.value?.filter((w) => w.merged && atStake(w).length === 0) ?? [];
@@ -64,7 +66,7 @@ function OnHost({ host }: { host: Host }): JSX.Element {
     await asked.again();
   };
   const tools = spent.length > 0 && (
-    <Action class="bare small" run={sweep}>
+    <Action class="bare small" does={`Release the merged worktrees on ${host.name}`} run={sweep}>
       Release {spent.length} merged
     </Action>
   );
@@ -81,7 +83,7 @@ function OnHost({ host }: { host: Host }): JSX.Element {
   return (
     <>
       <Section title={host.name} tools={tools}>
-        <Answered asked={asked} draw={draw} />
+        <Shown loaded={asked} draw={draw} waiting="Asking the machine…" />
       </Section>
       {releasing && <Releasing tree={releasing} changed={asked.again} onClose={() => (chosen.value = "")} />}
     </>
@@ -137,9 +139,9 @@ function Releasing({
 }): JSX.Element {
   const keep = useSignal(false);
   const refusal = useSignal("");
-  const error = useSignal("");
+  const error = useFailure();
   const attempt = (force: boolean) => async (): Promise<void> => {
-    error.value = "";
+    error.clear();
     const failure = await release(w, { keep_branch: keep.value, force });
     await changed();
     if (failure) refusal.value = failure.message;
@@ -147,9 +149,6 @@ function Releasing({
       say(`Released ${w.key}.`);
       onClose();
     }
-  };
-  const failed = (why: string): void => {
-    error.value = why;
   };
   return (
     <Sheet title={`Release ${w.key}`} onClose={onClose}>
@@ -170,20 +169,20 @@ function Releasing({
           Keep the branch <bdi>reins/{w.key}</bdi>
         </span>
       </label>
-      <Failure text={error.value || refusal.value} />
+      <Failure text={error.text || refusal.value} />
       {/* Apart from Release, so that a second tap cannot land on it. */}
       {refusal.value && (
         <p class="force">
           <small>
             Force stops its sessions, and loses {keep.value ? "uncommitted" : "uncommitted and unmerged"} work for good.
           </small>
-          <Action class="danger small" failed={failed} run={attempt(true)}>
+          <Action class="danger small" does={`Release ${w.key}`} failed={error.report} run={attempt(true)}>
             Force
           </Action>
         </p>
       )}
       <div class="buttons">
-        <Action class="primary" failed={failed} run={attempt(false)}>
+        <Action class="primary" does={`Release ${w.key}`} failed={error.report} run={attempt(false)}>
           Release
         </Action>
       </div>

@@ -6,6 +6,7 @@ import type { NewPrompt, Session } from "../data/types";
 import { can } from "../ui/agent";
 import { Action, Choice } from "../ui/bits";
 import { TextBox } from "../ui/field";
+import { named } from "../ui/format";
 import { Icon } from "../ui/icons";
 import { AttachButton, Attached, useDraft } from "./draft";
 
@@ -30,12 +31,12 @@ export function Composer({ session, onSend }: { session: Session; onSend: () => 
   const delivery = busy ? chosen.value : "queue";
   const remembers = can(session.capabilities, "resume");
   const ended = remembers ? "Message, to resume the session" : "Message, to start the agent afresh";
-  const ready = draft.uploading === 0 && (draft.text.trim() !== "" || draft.attachments.length > 0);
+  const ready = draft.uploads.length === 0 && (draft.text.trim() !== "" || draft.attachments.length > 0);
 
   const send = (): void => {
     if (!ready) return;
     const body = { text: draft.text, attachments: draft.attachments, literal: draft.literal, delivery };
-    post({ kind: "prompt", target: session.id, body, after: session.last_seq });
+    post(`Message to ${named(session)}`, { kind: "prompt", target: session.id, body, after: session.last_seq });
     draft.clear();
     chosen.value = "queue"; // interrupting is chosen each time
     onSend();
@@ -63,7 +64,12 @@ export function Composer({ session, onSend }: { session: Session; onSend: () => 
               onChange={(value) => (chosen.value = value as Delivery)}
               options={deliveries.filter(([kind]) => kind !== "steer" || can(session.capabilities, "steer"))}
             />
-            <Action class="square cancel" label="Cancel the turn" run={() => control(session.id, "cancel")}>
+            <Action
+              class="square cancel"
+              label="Cancel the turn"
+              does={`Cancel the turn of ${named(session)}`}
+              run={() => control(session.id, "cancel")}
+            >
               <Icon name="stop" />
             </Action>
           </>

@@ -1,9 +1,9 @@
 // What the screens of one session share.
-import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { at, get, Refusal } from "../data/http";
-import { live, sessions } from "../data/store";
+import { at, get } from "../data/http";
+import { useLoaded } from "../data/loader";
+import { sessions } from "../data/store";
 import type { Session } from "../data/types";
 import { link, replace } from "../router";
 import { Empty, Place, Screen } from "../ui/bits";
@@ -13,18 +13,14 @@ import { Unreached } from "../ui/unreached";
 
 /** Stands in for a screen until its session is loaded, or says that there is none. */
 export function Finding({ id, route, title }: { id: string; route: string; title: string }): JSX.Element {
-  const missing = useSignal(false);
+  const { value: found, refused } = useLoaded(() => sessions.load(get<Session>(at("sessions", id))), [id]);
   useEffect(() => {
-    if (!live.value) return;
-    sessions.load(get<Session>(at("sessions", id))).then(
-      (found) => found.id !== id && replace(route, found.id), // the link had a prefix
-      (error: unknown) => (missing.value = error instanceof Refusal),
-    );
-  }, [live.value]);
+    if (found && found.id !== id) replace(route, found.id); // the link had a prefix
+  }, [found]);
   return (
     <Screen title={title}>
       <Unreached />
-      {missing.value && (
+      {refused && (
         <Empty icon="alert" title="This session is not here">
           It may have been deleted.
           <a class="button" href={link("")}>

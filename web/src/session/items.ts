@@ -4,7 +4,11 @@ import type { Ask, LogEvent, Prompt } from "../data/types";
 
 export type Item = {
   event: LogEvent;
+  /** Of the later events that were folded into it. */
+  seqs: number[];
   prompt?: Prompt;
+  /** The prompt's own event, which has its text, lies before the window. */
+  distant?: boolean;
   ask?: Ask;
   result?: LogEvent;
   /** Why the gate refused the call. Not every agent repeats that in the result. */
@@ -12,17 +16,27 @@ export type Item = {
   children: Item[];
 };
 
-export function fold(events: LogEvent[]): Item[] {
+/** `records` are what the hub says of prompts now. */
+export function fold(events: LogEvent[], records: Prompt[] = []): Item[] {
   const top: Item[] = [];
   const calls = new Map<string, Item>();
   const prompts = new Map<string, Item>();
+  const addDistant = (prompt: Prompt): void => {
+    const event: LogEvent = { kind: "prompt", session: prompt.session, seq: prompt.seq, at: "" };
+    const item: Item = { event, seqs: [], prompt, distant: true, children: [] };
+    prompts.set(prompt.id, item);
+    top.push(item);
+  };
   const asks = new Map<string, Item>();
 
+  for (const record of records) if (record.state === "queued" && record.seq < (events[0]?.seq ?? 0)) addDistant(record);
   for (const event of events) {
     const { kind, prompt, ask, tool } = event;
+    if (prompt && kind !== "prompt" && !prompts.has(prompt.id)) addDistant(prompt);
     // What an event refers to may lie before the window. The event then stands alone.
     const earlier = prompt ? prompts.get(prompt.id) : ask ? asks.get(ask.id) : calls.get(tool?.id ?? "");
     if (earlier && kind !== "tool_call") {
+      earlier.seqs.push(event.seq);
       if (prompt) {
         earlier.prompt = prompt;
         // It is shown where the agent read it, and not where it was sent.
@@ -35,16 +49,22 @@ export function fold(events: LogEvent[]): Item[] {
     const asked = kind === "ask" && calls.get(ask?.tool?.id ?? "");
     if (ask && asked && !asked.ask) {
       asked.ask = ask;
+      asked.seqs.push(event.seq);
       asks.set(ask.id, asked);
       continue;
     }
     if (event.notice?.level === "detail" || (kind === "state" && !stateLine(event))) continue;
 
-    const item: Item = { event, prompt, ask, result: kind === "tool_result" ? event : undefined, children: [] };
+    const item: Item = { event, seqs: [], prompt, ask, result: kind === "tool_result" ? event : undefined, children: [] };
     (calls.get(event.parent ?? "")?.children ?? top).push(item);
     if (kind === "prompt" && prompt) prompts.set(prompt.id, item);
     if (kind === "ask" && ask) asks.set(ask.id, item);
     if (kind === "tool_call" && tool?.id) calls.set(tool.id, item);
+  }
+  // A prompt is settled once, so whichever says that it is settled is the newer.
+  for (const record of records) {
+    const item = prompts.get(record.id);
+    if (item?.prompt?.state === "queued") item.prompt = record;
   }
   return top;
 }

@@ -2,16 +2,19 @@
 
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { at, explain, write } from "../data/http";
+import { useLayoutEffect } from "preact/hooks";
+import { attempt } from "../data/deeds";
+import { at, write } from "../data/http";
+import { outbox, post } from "../data/outbox";
 import { may } from "../data/role";
 import { forget } from "../data/saved";
 import { control, isBusy, updateSession } from "../data/store";
 import type { Session, SessionUpdate } from "../data/types";
 import { go, link } from "../router";
 import { can, GateNote } from "../ui/agent";
-import { Action, Failure } from "../ui/bits";
+import { Action, Failure, useFailure } from "../ui/bits";
 import { Revealed } from "../ui/code";
-import { cost, dots, titleOf, tokens } from "../ui/format";
+import { cost, dots, modes, named, titleOf, tokens } from "../ui/format";
 import { isEnter } from "../ui/keys";
 import { Sheet } from "../ui/sheet";
 import { AgentSettings } from "./settings";
@@ -19,19 +22,15 @@ import { AgentSettings } from "./settings";
 type Props = { session: Session; refusal?: string; onClose: () => void };
 
 export function Menu({ session, refusal, onClose }: Props): JSX.Element {
-  const title = useSignal(session.title);
-  const error = useSignal("");
-
+  const failure = useFailure();
   const { id, usage, capabilities } = session;
-  const failed = (why: string): void => {
-    error.value = why;
-  };
   const update = (change: SessionUpdate): void => {
-    error.value = "";
-    updateSession(id, change).catch((failure: unknown) => failed(explain(failure)));
+    failure.clear();
+    const choice = dots(change.model, change.effort, modes[change.mode ?? ""] ?? change.mode);
+    void attempt(`Set ${named(session)} to ${choice}`, () => updateSession(id, change), failure.report);
   };
   const action = (label: string, run: () => Promise<unknown>, kind = ""): JSX.Element => (
-    <Action class={kind} failed={failed} run={() => run().then(onClose)}>
+    <Action class={kind} does={`${label} ${named(session)}`} failed={failure.report} run={() => run().then(onClose)}>
       {label}
     </Action>
   );
@@ -44,16 +43,7 @@ export function Menu({ session, refusal, onClose }: Props): JSX.Element {
 
   return (
     <Sheet title="Session" onClose={onClose}>
-      <input
-        aria-label="Title"
-        placeholder="Title"
-        maxLength={200}
-        readOnly={!may("operator")}
-        value={title.value}
-        onInput={(event) => (title.value = event.currentTarget.value)}
-        onKeyDown={(event) => isEnter(event) && event.currentTarget.blur()}
-        onBlur={() => title.value.trim() && title.value !== session.title && update({ title: title.value })}
-      />
+      <Title session={session} />
       {may("operator") && !session.terminal?.typed && (
         <AgentSettings
           host={session.host}
@@ -99,7 +89,7 @@ export function Menu({ session, refusal, onClose }: Props): JSX.Element {
         </div>
       </dl>
       <GateNote agent={capabilities} />
-      <Failure text={error.value || refusal} />
+      <Failure text={failure.text || refusal} />
       {may("operator") && (
         <div class="buttons">
           {session.state === "ended"
@@ -112,5 +102,30 @@ export function Menu({ session, refusal, onClose }: Props): JSX.Element {
         </div>
       )}
     </Sheet>
+  );
+}
+
+/** It follows the session until the person types in it, and only what they have changed is written. */
+function Title({ session }: { session: Session }): JSX.Element {
+  const edit = useSignal<{ from: string; to: string } | undefined>(undefined);
+  const unsent = outbox.value.findLast((item) => item.kind === "rename" && item.target === session.id && !item.refused);
+  const title = edit.value?.to ?? (unsent?.kind === "rename" ? unsent.body.title : session.title);
+  const commit = (): void => {
+    const { from, to = "" } = edit.peek() ?? {};
+    edit.value = undefined;
+    if (to.trim() && to !== from) post(`Rename “${from}”`, { kind: "rename", target: session.id, body: { title: to } });
+  };
+  useLayoutEffect(() => commit, []); // going back takes the field away with no blur
+  return (
+    <input
+      aria-label="Title"
+      placeholder="Title"
+      maxLength={200}
+      readOnly={!may("operator")}
+      value={title}
+      onInput={(event) => (edit.value = { from: edit.value?.from ?? title, to: event.currentTarget.value })}
+      onKeyDown={(event) => isEnter(event) && event.currentTarget.blur()}
+      onBlur={commit}
+    />
   );
 }

@@ -4,9 +4,11 @@ import { useSignal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import { outcomeOf } from "../ask/outcome";
 import { ToolInput } from "../ask/tool";
+import { at, get } from "../data/http";
+import { useLoaded } from "../data/loader";
 import type { Draft } from "../data/log";
 import { otherUser } from "../data/role";
-import type { Ask, Attachment, LogEvent } from "../data/types";
+import type { Ask, Attachment, LogEvent, Prompt } from "../data/types";
 import { Letter } from "../mesh/message";
 import { Picture } from "../ui/blob";
 import { Long, Output, Revealed } from "../ui/code";
@@ -16,12 +18,13 @@ import { Icon, type IconName, iconFor } from "../ui/icons";
 import { Markdown } from "../ui/markdown";
 import { FileChip } from "./draft";
 import { type Item, stateLine } from "./items";
+import { usePromptText } from "./prompts";
 
-/** What all rows share: the seq that a search led to, and whether calls without a result are still running. */
-export type View = { found?: number; running: boolean; cwd: string };
+/** What all rows share: the seq that a search led to, whether calls without a result are still running, and whether the log goes on past them. */
+export type View = { found?: number; running: boolean; behind: boolean; cwd: string };
 
 const holds = (item: Item, seq?: number): boolean =>
-  seq !== undefined && (item.event.seq === seq || item.result?.seq === seq || item.children.some((child) => holds(child, seq)));
+  seq !== undefined && (item.event.seq === seq || item.seqs.includes(seq) || item.children.some((child) => holds(child, seq)));
 
 export function Rows({ items, view }: { items: Item[]; view: View }): JSX.Element {
   return (
@@ -51,11 +54,7 @@ function Row({ item, view }: { item: Item; view: View }): JSX.Element {
   const open = holds(item, view.found);
   switch (event.kind) {
     case "prompt":
-      return (
-        <Bubble text={event.text} files={prompt?.attachments} state={prompt?.state}>
-          {dots(otherUser(prompt?.by), prompt?.state, prompt?.delivery !== "queue" && prompt?.delivery, prompt?.reason)}
-        </Bubble>
-      );
+      return item.distant && prompt ? <DistantPrompt prompt={prompt} /> : <PromptBubble text={event.text} prompt={prompt} />;
     case "message":
       return <Text event={event} draw={prose} />;
     case "peer":
@@ -75,7 +74,7 @@ function Row({ item, view }: { item: Item; view: View }): JSX.Element {
       return <Call item={item} view={view} />;
     case "ask":
     case "answer":
-      return ask ? <AskRecord ask={ask} /> : <p />;
+      return ask ? <AskRecord ask={ask} view={view} found={open} /> : <p />;
     case "state":
       return <p class="divider">{stateLine(event)}</p>;
     case "usage":
@@ -93,6 +92,18 @@ function Row({ item, view }: { item: Item; view: View }): JSX.Element {
         />
       );
   }
+}
+
+function PromptBubble({ text, prompt }: { text?: string; prompt?: Prompt }): JSX.Element {
+  return (
+    <Bubble text={text} files={prompt?.attachments} state={prompt?.state}>
+      {dots(otherUser(prompt?.by), prompt?.state, prompt?.delivery !== "queue" && prompt?.delivery, prompt?.reason)}
+    </Bubble>
+  );
+}
+
+function DistantPrompt({ prompt }: { prompt: Prompt }): JSX.Element {
+  return <PromptBubble text={usePromptText(prompt)} prompt={prompt} />;
 }
 
 type BubbleProps = { text?: string; files?: Attachment[]; state?: string; children: ComponentChildren };
@@ -152,7 +163,7 @@ function Call({ item, view }: { item: Item; view: View }): JSX.Element {
   const { event, result, ask, denial, children } = item;
   // Some agents give an edit's diff only when they ask.
   const tool = (ask?.tool?.diff && !event.tool?.diff ? ask.tool : event.tool) ?? { name: "" };
-  if (ask && ask.kind !== "permission") return <AskRecord ask={ask} />;
+  if (ask && ask.kind !== "permission") return <AskRecord ask={ask} view={view} found={holds(item, view.found)} />;
 
   const meshTool = tool.name.match(/^(?:mcp__reins__|reins_)(\w+)$/)?.[1];
   const failed = denial !== undefined || result?.tool?.failed;
@@ -207,10 +218,14 @@ function Call({ item, view }: { item: Item; view: View }): JSX.Element {
   );
 }
 
-function AskRecord({ ask }: { ask: Ask }): JSX.Element {
+function AskRecord({ ask: logged, view, found }: { ask: Ask; view: View; found: boolean }): JSX.Element {
+  // Its answer may lie past the window.
+  const unsure = view.behind && logged.state === "open";
+  const latest = useLoaded(async () => (unsure ? get<Ask>(at("asks", logged.id)) : undefined), [logged.id, unsure]);
+  const ask = latest.value ?? logged;
   const outcome = dots(outcomeOf(ask).text, ask.answer?.message);
-  if (ask.plan) return <Fold icon="list" name="Plan" summary={outcome} body={() => prose(ask.plan ?? "")} />;
-  if (ask.state === "open") return <p />;
+  if (ask.plan) return <Fold icon="list" name="Plan" summary={outcome} open={found} body={() => prose(ask.plan ?? "")} />;
+  if (ask.state === "open" && !found) return <p />;
   return (
     <div class="record">
       <dl>

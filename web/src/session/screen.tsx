@@ -4,23 +4,25 @@ import { useComputed, useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
 import { AskCards, useCards } from "../ask/list";
+import { discard } from "../data/deeds";
 import { Log } from "../data/log";
-import { discard, outbox } from "../data/outbox";
+import { outbox } from "../data/outbox";
 import { may } from "../data/role";
 import { control, hosts, isBusy, live, loaded, openAsks, sessions, updateSession } from "../data/store";
 import type { Session } from "../data/types";
 import { link, replace } from "../router";
 import { GateNote } from "../ui/agent";
 import { Action, Ago, StatusDot } from "../ui/bits";
-import { activityOf, cost, dots, failureOf, modes, statusOf, tokens } from "../ui/format";
+import { activityOf, cost, dots, failureOf, modes, named, statusOf, tokens } from "../ui/format";
 import { Freshness, OfflineBanner } from "../ui/freshness";
 import { Icon } from "../ui/icons";
 import { visible, wide } from "../ui/page";
 import { Composer } from "./composer";
-import { useDraft } from "./draft";
+import { restoreDraft } from "./draft";
 import { Finding, Heading } from "./frame";
 import { fold, isQueued } from "./items";
 import { Menu } from "./menu";
+import { usePromptRecords } from "./prompts";
 import { Bubble, Rows, Writing } from "./rows";
 import { useScroll } from "./scroll";
 
@@ -52,12 +54,13 @@ function Conversation({ session, log, around }: { session: Session; log: Log; ar
   }, [events === undefined, (events?.at(-1)?.seq ?? 0) > (around ?? 0)]);
 
   const running = isBusy(session);
+  const records = usePromptRecords(session, events ?? [], log.following.value);
   const [rows, queued] = useMemo(() => {
-    const items = fold(events ?? []);
-    const view = { found: around, running, cwd: session.cwd };
+    const items = fold(events ?? [], records);
+    const view = { found: around, running, behind: !log.following.value, cwd: session.cwd };
     const waits = log.following.value ? isQueued : () => false;
     return [<Rows items={items.filter((item) => !waits(item))} view={view} />, <Rows items={items.filter(waits)} view={view} />];
-  }, [events, running, log.following.value]);
+  }, [events, records, running, log.following.value]);
   return (
     <>
       <Header session={session} log={log} />
@@ -125,7 +128,7 @@ function Header({ session, log }: { session: Session; log: Log }): JSX.Element {
         <Heading session={session} />
         {!wide.value && <Freshness />}
         {isBusy(session) && may("operator") && !session.capabilities?.unstoppable && (
-          <Action class="small" run={() => control(session.id, "stop")}>
+          <Action class="small" does={`Stop ${named(session)}`} run={() => control(session.id, "stop")}>
             Stop
           </Action>
         )}
@@ -194,17 +197,17 @@ function Status({ session }: { session: Session }): JSX.Element {
 
 /** Messages that the hub does not have yet. */
 function Unsent({ session, log }: { session: Session; log: Log }): JSX.Element {
-  const draft = useDraft(session.id);
+  const sending = outbox.value.find((item) => !item.refused);
   // Its event can arrive before the reply does.
   const logged = (text: string | undefined, after: number): boolean =>
     log.events.value?.some((event) => event.kind === "prompt" && event.seq > after && (event.text ?? "") === text) ?? false;
   return (
     <>
-      {outbox.value.map((item, place) => {
+      {outbox.value.map((item) => {
         if (item.kind !== "prompt" || item.target !== session.id) return null;
-        if (place === 0 && !item.refused && logged(item.body.text, item.after)) return null;
+        if (item === sending && logged(item.body.text, item.after)) return null;
         const edit = (): void => {
-          draft.restore(item.body);
+          restoreDraft(session.id, item.body);
           discard(item);
         };
         return (

@@ -1,8 +1,7 @@
 // Choosing a model, an effort and a mode, for a new session or a running one.
-import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
-import { explain, get } from "../data/http";
+import { get } from "../data/http";
+import { useLoaded } from "../data/loader";
 import { saved } from "../data/saved";
 import { hosts } from "../data/store";
 import type { Capabilities, Host, Model, Page, SessionUpdate } from "../data/types";
@@ -36,19 +35,13 @@ type Props = { host: string; agent: string; able?: Capabilities; settings: Setti
 export function AgentSettings({ host, agent, able, settings, onChange }: Props): JSX.Element {
   const key = `models ${host} ${agent}`;
   const models = saved<Model[]>(key, []);
-  const trouble = useSignal("");
   const online = hosts.get(host)?.online;
-  useEffect(() => {
+  const list = async (): Promise<void> => {
     if (!online || !(can(able, "model") || can(able, "effort")) || asked.has(key)) return;
+    models.value = (await get<Page<Model>>("models", { host, agent }, 60_000)).items;
     asked.add(key);
-    get<Page<Model>>("models", { host, agent }, 60_000).then(
-      ({ items }) => (models.value = items),
-      (error: unknown) => {
-        asked.delete(key);
-        trouble.value = explain(error);
-      },
-    );
-  }, [key, online]);
+  };
+  const { error } = useLoaded(list, [key, online]);
 
   const { model = "default", effort = "default", mode = "default" } = settings;
   const efforts = models.value.find((m) => m.id === model)?.efforts ?? able?.efforts ?? [];
@@ -67,7 +60,7 @@ export function AgentSettings({ host, agent, able, settings, onChange }: Props):
             model,
           )}
         >
-          {trouble.value && <p class="bad">{trouble.value}</p>}
+          {error && <p class="bad">{error}</p>}
         </Choice>
       )}
       {can(able, "effort") && (

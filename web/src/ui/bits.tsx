@@ -1,7 +1,8 @@
 // Small parts that every screen uses.
 import { signal, useSignal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { attempt, type Report } from "../data/deeds";
 import { explain } from "../data/http";
 import { hosts, mixedAgents, time } from "../data/store";
 import type { Session } from "../data/types";
@@ -59,6 +60,23 @@ export function Failure({ text }: { text?: string }): JSX.Element | null {
       {text}
     </p>
   ) : null;
+}
+
+/** A place for a `Failure`, beside the controls that may cause one. */
+export function useFailure(): { text: string; report: Report; clear: () => void } {
+  const text = useSignal("");
+  const shown = useRef(true);
+  useLayoutEffect(
+    () => () => {
+      shown.current = false;
+    },
+    [],
+  );
+  const report: Report = (why) => {
+    text.value = why;
+    return shown.current;
+  };
+  return { text: text.value, report, clear: () => void report("") };
 }
 
 export function Ago({ at }: { at: string }): JSX.Element {
@@ -151,15 +169,23 @@ export function Toast(): JSX.Element {
   return <output class="toast">{toast.value}</output>;
 }
 
-type ActionProps = Children & { run: () => Promise<unknown>; class?: string; label?: string; failed?: (why: string) => void };
+type ActionProps = Children & {
+  run: () => Promise<unknown>;
+  /** Names what it changes, if it changes anything. A failure is then kept until the person has seen it. */
+  does?: string;
+  failed?: Report;
+  class?: string;
+  label?: string;
+};
 
 /** A button that makes a request: once at a time, and never failing in silence. */
-export function Action({ run, class: kind = "", label, failed = say, children }: ActionProps): JSX.Element {
+export function Action({ run, does, failed, class: kind = "", label, children }: ActionProps): JSX.Element {
   const busy = useSignal(false);
   const click = async (): Promise<void> => {
     if (busy.value) return;
     busy.value = true;
-    await run().catch((error: unknown) => failed(explain(error)));
+    if (does) await attempt(does, run, failed);
+    else await run().catch((error: unknown) => (failed ?? say)(explain(error)));
     busy.value = false;
   };
   return (

@@ -1,39 +1,15 @@
 // Images and downloads. A plain link to the hub would lack the page's key, so the page fetches each itself.
-import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { getBlob } from "../data/http";
-import { live } from "../data/store";
+import { useLoaded } from "../data/loader";
 
-/** A blob's address within this page, once it has come. After a failure it is asked for again when the hub is back. */
+/** A blob's address within this page, once it has come. */
 export function useBlobURL(id: string | undefined): string | undefined {
-  const url = useSignal<string | undefined>(undefined);
-  const retries = useSignal(0);
-  useEffect(() => {
-    if (!id) return;
-    let stop: (() => void) | undefined;
-    let wanted = true;
-    getBlob(id).then(
-      (blob) => {
-        if (wanted) url.value = URL.createObjectURL(blob);
-      },
-      () => {
-        let wasLive = live.peek();
-        if (!wanted) return;
-        stop = live.subscribe((isLive) => {
-          if (isLive && !wasLive) retries.value = retries.peek() + 1;
-          wasLive = isLive;
-        });
-      },
-    );
-    return () => {
-      wanted = false;
-      stop?.();
-      URL.revokeObjectURL(url.peek() ?? "");
-      url.value = undefined;
-    };
-  }, [id, retries.value]);
-  return url.value;
+  const blob = useLoaded(async () => (id ? getBlob(id) : undefined), [id], { constant: true }).value;
+  const url = useMemo(() => blob && URL.createObjectURL(blob), [blob]);
+  useEffect(() => () => URL.revokeObjectURL(url ?? ""), [url]);
+  return url;
 }
 
 export function Picture({ id, alt }: { id: string; alt: string }): JSX.Element | null {

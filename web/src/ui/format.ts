@@ -44,6 +44,8 @@ export const baseName = (path: string): string => path.split("/").findLast(Boole
 
 export const titleOf = (s: Session | undefined): string => s?.title || "Untitled session";
 
+export const named = (s: Session | undefined): string => `“${titleOf(s)}”`;
+
 export const modes: Record<string, string> = {
   default: "Ask first",
   acceptEdits: "Accept edits",

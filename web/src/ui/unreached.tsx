@@ -7,7 +7,7 @@ import { lost } from "./freshness";
 /** In place of a screen that was opened while the hub is away, and so has nothing to show. */
 export function Unreached(): JSX.Element | null {
   if (loaded.value || !lost.value) return null;
-  const unsent = outbox.value.filter((item) => !item.refused).length;
+  const unsent = outbox.value.filter((item) => !item.refused && item.kind !== "rename").length;
   return (
     <Empty icon="clock" title="Waiting for the hub">
       {unsent === 0 && "Your drafts are kept on this device."}
