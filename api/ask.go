@@ -52,7 +52,7 @@ type Ask struct {
 
 // OverBudget reports whether the ask is to go on past a budget, and not about one call.
 func (a Ask) OverBudget() bool {
-	return (a.Rule == RuleSessionBudget || a.Rule == RuleDayBudget) && a.Tool != nil && a.Tool.Name == "budget"
+	return (a.Rule == RuleSessionBudget || a.Rule == RuleDayBudget || a.Rule == RuleUncountedBudget) && a.Tool != nil && a.Tool.Name == "budget"
 }
 
 // QuestionKind says what a question takes.

@@ -128,7 +128,8 @@ const (
 const (
 	NoticePromptDelivered = "prompt_delivered" // with Prompt
 	NoticePromptFailed    = "prompt_failed"    // with Prompt
-	NoticeAskDelivered    = "ask_delivered"    // with Ask, as are the next three
+	NoticeQueueHeld       = "queue_held"
+	NoticeAskDelivered    = "ask_delivered" // with Ask, as are the next three
 	NoticeAskWithdrawn    = "ask_withdrawn"
 	NoticeAskExpired      = "ask_expired"
 	NoticeAskUncertain    = "ask_uncertain"

@@ -67,6 +67,8 @@ type Budget struct {
 const (
 	RuleSessionBudget = "session-budget"
 	RuleDayBudget     = "day-budget"
+
+	RuleUncountedBudget = "uncounted-budget" // it is in dollars, and the session's cost is unknown
 )
 
 // Policy is the hub's policy file. Each host adds its own, which this cannot loosen.

@@ -26,6 +26,7 @@ type Prompt struct {
 	Session     string       `json:"session"`
 	Seq         int64        `json:"seq" doc:"The prompt's event."`
 	State       PromptState  `json:"state" doc:"queued, delivered or failed."`
+	Held        bool         `json:"held,omitempty" doc:"It is queued, and waits for a resume or another prompt."`
 	Reason      string       `json:"reason,omitempty" doc:"Why it failed."`
 	Delivery    Delivery     `json:"delivery" doc:"queue, steer or interrupt."`
 	By          string       `json:"by"`

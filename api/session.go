@@ -71,7 +71,7 @@ type Session struct {
 	Status   Status    `json:"status" doc:"starting, working, needs_you, done, failed or stopped."`
 	State    State     `json:"state" doc:"spawning, ready, working, idle, errored, interrupted or ended."`
 	Activity *Activity `json:"activity,omitempty"`
-	Failure  *Failure  `json:"failure,omitempty" doc:"Why the last turn did not finish. The next prompt clears it."`
+	Failure  *Failure  `json:"failure,omitempty" doc:"Why the last turn did not finish. The next prompt or a resume clears it."`
 
 	Unread   bool `json:"unread" doc:"A turn has finished or failed since it was last marked read or prompted."`
 	Archived bool `json:"archived"`
@@ -79,7 +79,9 @@ type Session struct {
 
 	OpenAsks        int `json:"open_asks"`
 	QueuedPrompts   int `json:"queued_prompts"`
+	HeldPrompts     int `json:"held_prompts" doc:"Those of the queued prompts that wait for a resume or another prompt, as the turn before them did not finish."`
 	BackgroundTasks int `json:"background_tasks"`
+	DeniedCalls     int `json:"denied_calls" doc:"Tool calls of its latest work that a rule, a person, a time-out or the agent's own settings denied."`
 
 	HostName   string `json:"host_name"`
 	HostOnline bool   `json:"host_online" doc:"While false, work for the session waits."`

@@ -22,6 +22,11 @@ func (u Usage) Plus(other Usage) Usage {
 	return u
 }
 
+// DollarsOnly reports whether the budget has a limit in dollars and none in tokens. It cannot hold a session whose cost is unknown.
+func (b Budget) DollarsOnly() bool {
+	return (b.SessionUSD > 0 || b.DayUSD > 0) && b.SessionTokens == 0 && b.DayTokens == 0
+}
+
 // Spending is usage over some days, by the hub's calendar. It counts sessions that have been removed too.
 type Spending struct {
 	Total    Usage             `json:"total"`

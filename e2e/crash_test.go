@@ -170,17 +170,18 @@ func TestKill_AgentOrKeeper(t *testing.T) {
 			}
 
 			testkit.Same(t, "the failure", m.AwaitStatus(id, api.StatusFailed).Failure.Code, code)
-			rig.Contains(t, m.Wait(id, 11).Stderr, "Send a prompt to resume")
+			rig.Contains(t, m.Wait(id, 11).Stderr, "Resume the session to carry on")
 			m.AwaitAskState(ask.ID, api.AskWithdrawn)
 			rig.Contains(t, m.Expect(1, "approve", ask.ID).Stderr, "withdrawn")
-			testkit.Same(t, "prompts shown as failed", len(m.Notices(id, api.NoticePromptFailed)), 1)
+			testkit.Same(t, "held prompts", m.Session(id).HeldPrompts, 1)
 			if agent.Running() {
 				t.Error("the agent is left as an orphan")
 			}
 
+			m.Model.Forget()
 			m.Must("send", id, "again "+m.Model.Script(model.Reply(model.Text("back"))))
 			m.Wait(id, 0)
-			testkit.Same(t, "the resumed conversation", heard(m, "behind", "again"), []string{"again"})
+			testkit.Same(t, "the resumed conversation", heard(m, "behind", "again"), []string{"behind", "again"})
 			if m.Exists("work/ran") {
 				t.Error("the command ran with no answer")
 			}

@@ -74,6 +74,7 @@ type Report struct {
 	Settings *SettingsChange `json:"settings,omitempty"`
 	Facts    *Facts          `json:"facts,omitempty"`
 	Failure  *api.Failure    `json:"failure,omitempty"` // the turn failed
+	Held     *Held           `json:"held,omitempty"`    // follows that
 	Judged   *Judged         `json:"judged,omitempty"`
 	Spent    *Spent          `json:"spent,omitempty"`
 	End      *End            `json:"end,omitempty"` // always a run's last report
@@ -82,6 +83,12 @@ type Report struct {
 	Found        *Found            `json:"found,omitempty"`
 	Mailed       *Mailed           `json:"mailed,omitempty"`
 	Moved        *Moved            `json:"moved,omitempty"`
+}
+
+// Held gives a run's queue back to the hub.
+type Held struct {
+	Prompts []string `json:"prompts,omitempty"` // that were in it
+	Taken   int64    `json:"taken"`             // the last command that the run acted on; it drops the prompts that follow
 }
 
 // Moved says that the session's folder or its branch has changed.
@@ -153,6 +160,8 @@ type Spent struct {
 	At      time.Time `json:"at"`
 	Usage   api.Usage `json:"usage"`
 	Renewed bool      `json:"renewed,omitempty"` // after this, the session's budget counts from nothing again
+
+	PriceWaived bool `json:"price_waived,omitempty"` // a person lets it run though a budget in dollars cannot count it
 }
 
 // End says that the agent's process and all its children are gone.
@@ -160,6 +169,7 @@ type End struct {
 	Cause   api.Cause    `json:"cause"`
 	Failure *api.Failure `json:"failure,omitempty"` // nil when it was asked to stop
 	Taken   int64        `json:"taken"`             // the last command that the run acted on
+	Unread  []string     `json:"unread,omitempty"`  // the prompts among those that the agent was never handed
 	Parked  bool         `json:"parked,omitempty"`  // it was, and a later command wants an agent
 }
 
@@ -186,6 +196,12 @@ const (
 // NoticeGateDenied is the code of a notice whose Tool names the call that the gate refused.
 const NoticeGateDenied = "gate_denied"
 
+// NoticeAgentDenied is the code of a notice whose Tool names a call that the agent's own settings refused.
+const NoticeAgentDenied = "agent_denied"
+
+// ResumeAdvice ends the message of a failure that a resume can carry on from.
+const ResumeAdvice = "Resume the session to carry on."
+
 // NoticeFolderUntrusted is the code of a notice that lists what an agent did not load from its folder.
 const NoticeFolderUntrusted = "folder_untrusted"
 
@@ -194,9 +210,9 @@ const NoticeStartedAgain = "started_again"
 
 // RateLimited is the failure of a turn that hit a limit. When it resets may be unknown.
 func RateLimited(why string, resetsAt *time.Time) *api.Failure {
-	when := "It gave no time for the reset. Send a prompt later to carry on."
+	when := "It gave no time for the reset. Resume the session later to carry on."
 	if resetsAt != nil {
-		when = "It resets at " + resetsAt.Format("15:04 MST on 2 January") + ". Send a prompt then to carry on."
+		when = "It resets at " + resetsAt.Format("15:04 MST on 2 January") + ". Resume the session then to carry on."
 	}
 	return &api.Failure{Code: CodeRateLimited, Message: "A rate limit stopped the turn (" + why + "). " + when, ResetsAt: resetsAt}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func (a *app) cancelCommand() *cobra.Command {
-	return a.controlCommand("cancel", "Interrupt a session's turn, and keep its agent", "Asked %s to interrupt its turn.", (*api.Client).Cancel)
+	return a.controlCommand("cancel", "Interrupt a session's turn, or drop what a failed one has left", "Asked %s to interrupt its turn.", (*api.Client).Cancel)
 }
 
 func (a *app) stopCommand() *cobra.Command {
@@ -17,7 +17,7 @@ func (a *app) stopCommand() *cobra.Command {
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	return a.controlCommand("resume", "Start a session's agent again", "Asked %s to resume.", (*api.Client).Resume)
+	return a.controlCommand("resume", "Carry on a session's unfinished turn and held prompts, or just start its agent", "Asked %s to resume.", (*api.Client).Resume)
 }
 
 type lever func(*api.Client, context.Context, string, ...api.WriteOption) (api.Session, error)

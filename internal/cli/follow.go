@@ -44,6 +44,7 @@ func (a *app) conclude(ctx context.Context, c *api.Client, s api.Session, asJSON
 		first, rest, _ := strings.Cut(failure.Message, "\n")
 		a.notef("%s", strings.TrimSpace(fmt.Sprintf("reins: %s (%s)\n%s", first, failure.Code, rest)))
 		a.noteReset(failure)
+		a.noteHeld(s)
 	case exitNeedsYou:
 		if !asJSON {
 			if err := a.printOpenAsks(ctx, c, s.ID); err != nil {
@@ -52,9 +53,19 @@ func (a *app) conclude(ctx context.Context, c *api.Client, s api.Session, asJSON
 		}
 		a.notef("Session %s needs you. Answer it, then go on with `reins wait %[1]s`.", s.ID)
 	default:
+		if s.DeniedCalls > 0 {
+			a.notef("%s denied. `reins logs %s` shows why.", counted(s.DeniedCalls, "tool call was", "tool calls were"), s.ID)
+		}
 		return nil
 	}
 	return code
+}
+
+func (a *app) noteHeld(s api.Session) {
+	if s.HeldPrompts > 0 {
+		held := counted(s.HeldPrompts, "queued prompt is", "queued prompts are")
+		a.notef("%s held. `reins resume %s` carries on, and `reins cancel %[2]s` drops what is left.", held, s.ID)
+	}
 }
 
 func (a *app) printOpenAsks(ctx context.Context, c *api.Client, session string) error {

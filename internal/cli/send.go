@@ -55,6 +55,8 @@ A TEXT of - is read from stdin.`,
 			case !s.HostOnline:
 				a.noteOffline(s)
 			case asJSON:
+			case s.HeldPrompts > 0 && req.Delivery == "":
+				a.notef("Queued behind %s of %s.", counted(s.HeldPrompts, "held prompt", "held prompts"), s.ID)
 			case prompt.State == api.PromptQueued && req.Delivery == "" && (term.Busy(s) || s.Status == api.StatusNeedsYou):
 				a.notef("Queued behind the running turn of %s.", s.ID)
 			default:

@@ -77,8 +77,13 @@ func describe(style term.Style, s api.Session) []string {
 	if s.AskTimeoutMS != nil {
 		add("Ask time-out", term.NoInk, (time.Duration(*s.AskTimeoutMS) * time.Millisecond).String())
 	}
-	if s.QueuedPrompts > 0 {
+	if s.HeldPrompts > 0 {
+		add("Queued", term.Yellow, strconv.Itoa(s.HeldPrompts)+", held until a resume or another prompt")
+	} else if s.QueuedPrompts > 0 {
 		add("Queued", term.NoInk, strconv.Itoa(s.QueuedPrompts))
+	}
+	if s.DeniedCalls > 0 {
+		add("Denied calls", term.Yellow, strconv.Itoa(s.DeniedCalls))
 	}
 	if s.BackgroundTasks > 0 {
 		add("Background", term.NoInk, strconv.Itoa(s.BackgroundTasks))

@@ -72,5 +72,8 @@ func spendingRows(style term.Style, spending api.Spending) []string {
 	if budget := term.Budget(spending.Budget); budget != "" {
 		rows = append(rows, "", "Budget: "+budget)
 	}
+	if spending.Budget.DollarsOnly() && spending.Total.UnpricedTokens > 0 {
+		rows = append(rows, "It does not count usage whose cost is unknown. A budget in tokens would.")
+	}
 	return rows
 }

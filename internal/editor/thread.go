@@ -115,6 +115,9 @@ func (t *thread) changed(now api.Session) {
 	if now.State != api.StateWorking && now.QueuedPrompts == 0 {
 		t.rest(now.State) // a prompt that the agent took without starting a turn
 	}
+	if now.HeldPrompts > 0 {
+		t.endHeld(now)
+	}
 	if t.offline {
 		t.endTurns(func(turn *turn) bool { return turn.cancelled }, stopCancelled, nil)
 	}

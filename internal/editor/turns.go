@@ -15,6 +15,7 @@ const (
 // turn is a prompt of the editor's that has no response yet.
 type turn struct {
 	prompt    string
+	seq       int64 // of the prompt
 	reply     replier
 	delivered bool
 	cancelled bool
@@ -30,7 +31,7 @@ func (t *thread) prompt(p params, reply replier) error {
 	if err != nil {
 		return err
 	}
-	t.turns = append(t.turns, &turn{prompt: prompt.ID, reply: reply})
+	t.turns = append(t.turns, &turn{prompt: prompt.ID, seq: prompt.Seq, reply: reply})
 	return nil
 }
 
@@ -99,6 +100,13 @@ func (t *thread) rest(state api.State) {
 		t.endTurns(taken, stopCancelled, t.failure)
 	default:
 	}
+}
+
+// endHeld responds to the prompts that are held. The editor could not send the next one while it waits.
+func (t *thread) endHeld(now api.Session) {
+	held := func(turn *turn) bool { return !turn.delivered && turn.seq <= now.LastSeq }
+	const why = "The turn before this prompt did not finish. The prompt is held, and goes to the agent ahead of your next one."
+	t.endTurns(held, "", &rpcError{Code: codeInternal, Message: why, Data: object{"code": api.NoticeQueueHeld}})
 }
 
 // endTurns responds to prompts. ACP wants "cancelled" after a cancel, whatever else happened.

@@ -16,7 +16,7 @@ var errDamaged = errors.New("the host's record of the run is damaged")
 
 func damaged(what string, err error) error { return fmt.Errorf("%w: %s: %w", errDamaged, what, err) }
 
-const holeAdvice = "The log may have a hole here. Send a prompt to resume."
+const holeAdvice = "The log may have a hole here. Resume the session to carry on."
 
 var failureCrashed = api.Failure{
 	Code:    agent.CodeHostCrashed,

@@ -161,6 +161,9 @@ func (a *attendant) heard(news *hooking) {
 		}
 		a.waiting[from.Relay] = news.reply
 		a.driver.Hook(from.Relay, from.Again, *news.event, out)
+		if news.event.Name == "PostToolUse" {
+			a.callRan()
+		}
 	}
 }
 

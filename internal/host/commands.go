@@ -86,7 +86,7 @@ func (r *run) take(cmd *command) error {
 			r.end(nil)
 		}
 	case *link.Unreadable:
-		out.End(agent.CodeFrameRefused, "The host could not read a command from the hub ("+p.Reason+"). Send a prompt to resume.")
+		out.End(agent.CodeFrameRefused, "The host could not read a command from the hub ("+p.Reason+"). Resume the session to carry on.")
 	default:
 		out.Notice(api.LevelWarning, "command_unknown", "This host's reins does not know the command "+p.Kind()+". Upgrade it.")
 	}
@@ -102,12 +102,15 @@ func (r *run) configure(change api.Settings) {
 }
 
 func (r *run) enqueue(seq int64, p *link.Prompt) error {
+	if r.heldByHub(p) {
+		return nil
+	}
 	payload, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
 	r.step.hold = map[int64][]byte{seq: payload}
-	entry := queued{Seq: seq, ID: p.ID, Steer: p.Delivery == api.DeliverySteer, Jumps: p.Delivery == api.DeliveryInterrupt}
+	entry := queued{Seq: seq, ID: p.ID, Round: p.Round, Steer: p.Delivery == api.DeliverySteer, Jumps: p.Delivery == api.DeliveryInterrupt}
 	entry.Fetching = len(p.Attachments) > 0
 	at := len(r.cp.Queue)
 	if entry.Jumps {
@@ -140,6 +143,7 @@ func (r *run) failFirst(why string) {
 // release hands the agent what has been waiting for it: settings, the next
 // prompt if no turn runs, and every prompt that steers.
 func (r *run) release() error {
+	r.reviewBudgetAsk()
 	if !r.driver.Ready() || r.cp.Ending || r.step.Abort != nil {
 		return nil
 	}
@@ -151,34 +155,46 @@ func (r *run) release() error {
 		r.driver.Configure(r.cp.Settings, &r.step.Output)
 		r.cp.Settings = api.Settings{}
 	}
-	var (
-		waiting  []queued
-		fetching bool // no prompt overtakes one that waits only for its attachments
-	)
-	for _, q := range r.cp.Queue {
-		if r.driver.Busy() && !q.Steer || r.paused() {
-			waiting = append(waiting, q)
-			continue
+	for {
+		r.holdQueue()
+		i := r.nextPrompt()
+		if i < 0 {
+			r.wake()
+			return nil
 		}
-		if fetching = fetching || q.Fetching; fetching {
-			waiting = append(waiting, q)
-			continue
-		}
-		var p link.Prompt
-		if err := r.loadHeld(q.Seq, &p); err != nil {
+		q := r.cp.Queue[i]
+		r.cp.Queue = slices.Delete(r.cp.Queue, i, i+1)
+		if err := r.handOver(q); err != nil {
 			return err
 		}
-		r.step.drop = append(r.step.drop, q.Seq)
-		files, err := r.loadFiles(p.Attachments)
-		if err != nil {
-			r.step.Fail(api.NoticePromptFailed, err.Error())
-			r.step.FailPrompt(p.ID, err.Error())
-			continue
-		}
-		r.driver.Prompt(r.withMail(agent.Prompt{ID: p.ID, Text: p.Text, Steer: q.Steer, Literal: p.Literal, Files: files}, q.Seq), &r.step.Output)
 	}
-	r.cp.Queue = waiting
-	r.wake()
+}
+
+// nextPrompt returns the place in the queue of a prompt that the agent can have now, or -1.
+func (r *run) nextPrompt() int {
+	i := slices.IndexFunc(r.cp.Queue, func(q queued) bool { return q.Steer || !r.driver.Busy() })
+	if i < 0 || r.paused() || r.cp.Queue[i].Fetching { // no prompt overtakes one that waits only for its attachments
+		return -1
+	}
+	return i
+}
+
+func (r *run) handOver(q queued) error {
+	var p link.Prompt
+	if err := r.loadHeld(q.Seq, &p); err != nil {
+		return err
+	}
+	r.step.drop = append(r.step.drop, q.Seq)
+	// Synced, or after a loss of power the prompt would look unread, and be sent again.
+	r.step.command = true
+	files, err := r.loadFiles(p.Attachments)
+	if err != nil {
+		r.step.Fail(api.NoticePromptFailed, err.Error())
+		r.step.FailPrompt(p.ID, err.Error())
+		return nil
+	}
+	prompt := agent.Prompt{ID: p.ID, Text: p.Text, Steer: q.Steer, Literal: p.Literal, Files: files}
+	r.driver.Prompt(r.withMail(prompt, q.Seq), &r.step.Output)
 	return nil
 }
 

@@ -51,27 +51,30 @@ type checkpoint struct {
 	Mail     []letter  `json:"mail,omitempty"`
 	Carriers int       `json:"carriers,omitempty"`
 
-	Driver       json.RawMessage     `json:"driver,omitempty"` // set once the agent is started
-	Try          try                 `json:"try,omitempty"`
-	Queue        []queued            `json:"queue,omitempty"`
-	Settings     api.Settings        `json:"settings,omitzero"`   // changes that wait for the agent to be ready
-	Deadlines    map[string]deadline `json:"deadlines,omitempty"` // of asks
-	Stderr       string              `json:"stderr,omitempty"`    // its end
-	Junk         int                 `json:"junk,omitempty"`      // lines in a row that were no messages
-	Stopping     bool                `json:"stopping,omitempty"`  // a stop waits for a fork to be stored
-	Spent        amount              `json:"spent,omitzero"`      // by the session, since its budget was last renewed
-	BudgetAsk    *budgetAsk          `json:"budget_ask,omitempty"`
-	BudgetAsks   int                 `json:"budget_asks,omitempty"`
-	ToldUnpriced bool                `json:"told_unpriced,omitempty"`
-	Ending       bool                `json:"ending,omitempty"`
-	Failure      *api.Failure        `json:"failure,omitempty"` // why, unless it was asked to stop
-	Ended        bool                `json:"ended,omitempty"`
+	Driver     json.RawMessage     `json:"driver,omitempty"` // set once the agent is started
+	Try        try                 `json:"try,omitempty"`
+	Queue      []queued            `json:"queue,omitempty"`
+	Holds      int                 `json:"holds,omitempty"`     // how often the queue was given back
+	Settings   api.Settings        `json:"settings,omitzero"`   // changes that wait for the agent to be ready
+	Deadlines  map[string]deadline `json:"deadlines,omitempty"` // of asks
+	Stderr     string              `json:"stderr,omitempty"`    // its end
+	Junk       int                 `json:"junk,omitempty"`      // lines in a row that were no messages
+	Stopping   bool                `json:"stopping,omitempty"`  // a stop waits for a fork to be stored
+	Spent      amount              `json:"spent,omitzero"`      // by the session, since its budget was last renewed
+	Renewed    amount              `json:"renewed,omitzero"`    // and before that
+	BudgetAsk  *budgetAsk          `json:"budget_ask,omitempty"`
+	BudgetAsks int                 `json:"budget_asks,omitempty"`
+	Price      price               `json:"price,omitempty"`
+	Ending     bool                `json:"ending,omitempty"`
+	Failure    *api.Failure        `json:"failure,omitempty"` // why, unless it was asked to stop
+	Ended      bool                `json:"ended,omitempty"`
 }
 
 // queued is a prompt in the table of held commands.
 type queued struct {
 	Seq   int64  `json:"seq"`
 	ID    string `json:"id"`
+	Round int    `json:"round,omitempty"` // as its command has it
 	Steer bool   `json:"steer,omitempty"`
 	Jumps bool   `json:"jumps,omitempty"` // it interrupted a turn, and goes before those that did not
 

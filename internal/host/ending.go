@@ -36,7 +36,7 @@ func (r *run) afterKeeper(ctx context.Context) error {
 		case !more:
 			return r.finish(ctx, &api.Failure{
 				Code:    agent.CodeKeeperLost,
-				Message: "The process that kept the agent is gone: it was killed, or the machine restarted. Send a prompt to resume.",
+				Message: "The process that kept the agent is gone: it was killed, or the machine restarted. Resume the session to carry on.",
 			})
 		}
 		if err := r.commit(); err != nil {
@@ -71,7 +71,7 @@ func (r *run) exited(ctx context.Context) error {
 	case !r.driver.Ready():
 		return r.finish(ctx, &api.Failure{Code: api.CodeAgentFailed, Message: "The agent " + how + " while starting. Check that `" + r.cp.Agent + "` works on the host."})
 	default:
-		return r.finish(ctx, &api.Failure{Code: agent.CodeAgentExited, Message: "The agent " + how + ". Send a prompt to resume."})
+		return r.finish(ctx, &api.Failure{Code: agent.CodeAgentExited, Message: "The agent " + how + ". Resume the session to carry on."})
 	}
 }
 
@@ -94,7 +94,8 @@ func (r *run) finish(ctx context.Context, failure *api.Failure) error {
 			return r.parked()
 		}
 	}
-	end := agent.End{Cause: api.Cause{Kind: "control", Event: "stop_requested"}, Taken: r.cp.Taken, Parked: r.cp.Parked}
+	r.holdQueue()
+	end := agent.End{Cause: api.Cause{Kind: "control", Event: "stop_requested"}, Taken: r.cp.Taken, Unread: r.unread(), Parked: r.cp.Parked}
 	if r.cp.Failure != nil {
 		end.Failure = new(*r.cp.Failure)
 		if stderr := strings.TrimSpace(r.cp.Stderr); !strings.Contains(end.Failure.Message, stderr) {

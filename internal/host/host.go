@@ -220,10 +220,12 @@ func (h *Host) create(ctx context.Context, id string, start *link.Start) (*run, 
 	if !ids.Valid(id) { // it names a folder
 		return nil, &link.Violation{Reason: "a run's id must be twelve lower-case letters or digits"}
 	}
-	return h.add(ctx, id, start, checkpoint{
+	cp := checkpoint{
 		Session: start.Session, Agent: start.Agent, Cwd: start.Cwd, AskTimeoutMS: start.AskTimeoutMS,
-		Member: start.Member, Spent: amountOf(start.Spent), Received: startSeq, Taken: startSeq,
-	})
+		Member: start.Member, Received: startSeq, Taken: startSeq,
+	}
+	cp.inherit(start.Account)
+	return h.add(ctx, id, start, cp)
 }
 
 // add stores a run with the command that starts it, if one does, and sets it to work.

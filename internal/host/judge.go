@@ -44,8 +44,11 @@ func (r *run) judge(call gate.Call) gate.Verdict {
 		v = gate.Verdict{Action: gate.Allow, Rule: "mesh", Reason: "The session was started as a member of the mesh."}
 	}
 	if r.cp.Protocol == hooked.Protocol && v.Action != gate.Deny { // a terminal cannot be paused, so its person is asked
-		if rule, how := r.overBudget(); rule != "" {
-			return gate.Verdict{Action: gate.Ask, Rule: rule, Reason: how}
+		if ask := r.overBudget(); ask != nil {
+			if ask.Rule == api.RuleUncountedBudget {
+				r.cp.Price = priceAsked
+			}
+			return gate.Verdict{Action: gate.Ask, Rule: ask.Rule, Reason: ask.How}
 		}
 	}
 	return v

@@ -100,12 +100,22 @@ func (r *run) wake() {
 
 // refuseMail gives up the letters that would wake the agent.
 func (r *run) refuseMail(why string) {
+	r.refuseLetters(why, func(letter) bool { return true })
+}
+
+// refuseRoleWork gives up those of them that another holder of the role can take.
+func (r *run) refuseRoleWork(why string) {
+	r.refuseLetters(why, func(l letter) bool { return strings.HasPrefix(l.To, "@") })
+}
+
+func (r *run) refuseLetters(why string, which func(letter) bool) {
 	verdict := agent.Mailed{Failure: why, Final: true}
 	r.cp.Mail = slices.DeleteFunc(r.cp.Mail, func(l letter) bool {
-		if l.Wakes && l.Carrier == "" {
+		refused := l.Wakes && l.Carrier == "" && which(l)
+		if refused {
 			verdict.Refs = append(verdict.Refs, l.Ref)
 		}
-		return l.Wakes && l.Carrier == ""
+		return refused
 	})
 	if len(verdict.Refs) > 0 {
 		r.step.Report(agent.Report{Mailed: &verdict})

@@ -201,7 +201,7 @@ func (r *run) attempt(ctx context.Context) error {
 // follow relays between the agent and the hub until the agent is gone, or is to be replaced.
 func (r *run) follow(ctx context.Context) (err error) {
 	if r.driver, err = restore(r.cp.Protocol, r.cp.Driver, r.hooks()); err != nil {
-		return r.finish(ctx, &api.Failure{Code: agent.CodeHostLostRun, Message: err.Error() + ". Send a prompt to resume."})
+		return r.finish(ctx, &api.Failure{Code: agent.CodeHostLostRun, Message: err.Error() + ". Resume the session to carry on."})
 	}
 	if r.journal, err = keeper.OpenReader(r.dir, r.cp.Journal); err != nil {
 		return r.unreadable(ctx, err)

@@ -34,7 +34,7 @@ type step struct {
 	written  uint64           // the last write that the journal shows
 	command  bool             // one was stored, and the hub will forget it: sync
 	wasReady bool             // before this step: an agent that has only just come up has no turn to cancel yet
-	today    amount           // to add to the day's total
+	today    tally            // to add to the day's total
 	exit     *keeper.Status
 	pruneAt  time.Time // carried from step to step
 }
@@ -98,12 +98,13 @@ func (r *run) commit() error {
 	s := &r.step
 	if slices.ContainsFunc(s.Writes, func(data []byte) bool { return len(data) > keeper.MaxWrite }) { // it would be tried for ever
 		s.Writes = nil
-		s.End(agent.CodeAgentProtocol, "A reply to the agent would have "+keeper.ErrTooLarge.Error()+". Send a prompt to resume.")
+		s.End(agent.CodeAgentProtocol, "A reply to the agent would have "+keeper.ErrTooLarge.Error()+". Resume the session to carry on.")
 	}
 	if s.Abort != nil {
 		r.end(s.Abort)
 	}
-	r.count(false)
+	r.holdQueue()
+	r.count()
 	r.settleMail()
 	r.sendDeltas()
 	prune := r.pruneDue()
@@ -165,7 +166,7 @@ func (r *run) store(frames []link.Stored, firstWrite uint64, prune bool) (err er
 		return damaged("its checkpoint", fmt.Errorf("the agent has more than %d MiB of calls and requests open", maxCheckpointBytes>>20))
 	}
 	var day string
-	if s.today != (amount{}) {
+	if s.today != (tally{}) {
 		day, _ = r.host.rules.day(s.Now)
 	}
 	return r.host.db.Write(s.command, func(tx *sqldb.Tx) error {
@@ -185,7 +186,9 @@ func (r *run) store(frames []link.Stored, firstWrite uint64, prune bool) (err er
 			tx.Exec(`INSERT INTO stdin VALUES ($1, $2, $3)`, r.id, firstWrite+uint64(i), data)
 		}
 		if day != "" {
-			tx.Exec(`INSERT INTO spent VALUES ($1, $2, $3) ON CONFLICT DO UPDATE SET tokens = tokens + $2, usd = usd + $3`, day, s.today.Tokens, s.today.USD)
+			tx.Exec(`INSERT INTO spent VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO UPDATE
+				SET tokens = tokens + $2, usd = usd + $3, renewed_tokens = renewed_tokens + $4, renewed_usd = renewed_usd + $5`,
+				day, s.today.counted.Tokens, s.today.counted.USD, s.today.renewed.Tokens, s.today.renewed.USD)
 		}
 		if prune {
 			tx.Exec(`DELETE FROM outbox WHERE run = $1 AND seq <= $2`, r.id, r.cp.Pruned)

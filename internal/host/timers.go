@@ -74,6 +74,9 @@ func (r *run) due() time.Time {
 	if r.starting() {
 		times = append(times, r.startBy)
 	}
+	if r.cp.BudgetAsk != nil {
+		times = append(times, r.step.Now.Add(budgetReviewTime))
+	}
 	if r.plain {
 		times = append(times, r.cp.Plain.due()...)
 	}

@@ -56,20 +56,30 @@ func kinds(makers ...func() wire.Payload) map[string]func() wire.Payload {
 // Start is the first command of every run. The others follow it; a turn is
 // cancelled with protocol 9's own [wire.SessionCancel].
 type Start struct {
+	Account
 	Session      string       `json:"session"`
 	Agent        string       `json:"agent"`
 	Cwd          string       `json:"cwd"`
 	Worktree     string       `json:"worktree,omitempty"` // a key: run in that worktree of Cwd's repository
 	Launch       agent.Launch `json:"launch"`
 	AskTimeoutMS *int64       `json:"ask_timeout_ms,omitempty"`
-	Spent        api.Usage    `json:"spent,omitzero"` // by the session, since a person last renewed its budget
 	Member       *api.Join    `json:"member,omitempty"`
 	Woken        bool         `json:"woken,omitempty"` // it takes over from a parked run
+}
+
+// Account is where a session stands with its budget.
+type Account struct {
+	Spent       api.Usage  `json:"spent,omitzero"` // since a person last renewed the budget
+	Used        *api.Usage `json:"used,omitempty"` // in all
+	PriceWaived bool       `json:"price_waived,omitempty"`
 }
 
 // Prompt is a message for the agent.
 type Prompt struct {
 	ID string `json:"id"`
+	// Round is one more than the times that the hub has heard the run give its queue back. A run
+	// that has done so since drops the prompt, as the hub holds it. With 0 it is never held.
+	Round int `json:"round,omitempty"`
 	api.NewPrompt
 }
 

@@ -216,7 +216,7 @@ func (f *Follower) end(cause Cause) *agent.End {
 	case cause.Kind == "refusal":
 		end.Failure = Failure(&wire.Refusal{Reason: wire.Reason(cause.Event), Detail: "The host did not open the session (" + cause.Event + "): " + cause.Detail})
 	case cause.Event != "stop_requested":
-		end.Failure = &api.Failure{Code: agent.CodeAgentExited, Message: "The agent ended: " + text.Line(cmp.Or(cause.Detail, cause.Event), 2000) + ". Send a prompt to resume."}
+		end.Failure = &api.Failure{Code: agent.CodeAgentExited, Message: "The agent ended: " + text.Line(cmp.Or(cause.Detail, cause.Event), 2000) + ". Resume the session to carry on."}
 	}
 	return end
 }

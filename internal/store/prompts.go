@@ -8,8 +8,11 @@ import (
 // Prompt is a prompt with its place on the link.
 type Prompt struct {
 	api.Prompt
-	Command   int64 `json:"command,omitempty"`   // in the session's current run; 0 while it waits for the next
-	Cancelled bool  `json:"cancelled,omitempty"` // a cancel follows it, so it goes to no later run
+	Command   int64 `json:"command,omitempty"`    // in the session's current run; 0 while it waits for the next
+	Cancelled bool  `json:"cancelled,omitempty"`  // a cancel follows it, so it goes to no later run
+	Round     int   `json:"round,omitempty"`      // as its command has it
+	WasHeld   bool  `json:"was_held,omitempty"`   // so a start that is refused holds it again
+	CarriesOn bool  `json:"carries_on,omitempty"` // it is reins' own, and has the agent finish a turn
 }
 
 // Prompt returns one by its whole id.

@@ -24,6 +24,9 @@ type Run struct {
 	Again    bool   `json:"again,omitempty"` // resume once it has stopped
 	Ended    bool   `json:"ended,omitempty"`
 
+	Holds     int   `json:"holds,omitempty"`      // how often it has given its queue back
+	ResumedAt int64 `json:"resumed_at,omitempty"` // a command that stands for a resume, in case the run never takes it
+
 	EndedAt time.Time `json:"ended_at,omitzero"`
 
 	Plain *plain.Follower `json:"plain,omitempty"` // if its host knows only protocol 9

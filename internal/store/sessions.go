@@ -18,6 +18,8 @@ type Session struct {
 	Interrupting bool   `json:"interrupting,omitempty"` // a cancel is on its way
 	Stopped      bool   `json:"stopped,omitempty"`      // the last run ended because it was asked to
 	Worked       bool   `json:"worked,omitempty"`       // a turn has run, and nobody has been told of its end
+	Concluded    bool   `json:"concluded,omitempty"`    // its work was done or cancelled, so the next turn begins new work
+	PriceWaived  bool   `json:"price_waived,omitempty"` // it may run though a budget in dollars cannot count it
 	Expiring     bool   `json:"expiring,omitempty"`     // retention is deleting it, and it takes no more changes
 
 	Member Membership `json:"member,omitzero"`

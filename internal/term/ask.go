@@ -26,6 +26,8 @@ func AskTitle(ask api.Ask) string {
 		return fmt.Sprintf("%d questions", len(ask.Questions))
 	case ask.OverBudget() && ask.Rule == api.RuleDayBudget:
 		return "The day's budget is reached"
+	case ask.OverBudget() && ask.Rule == api.RuleUncountedBudget:
+		return "The budget cannot count this session"
 	case ask.OverBudget():
 		return "The session's budget is reached"
 	case ask.Tool != nil:

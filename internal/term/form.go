@@ -79,8 +79,12 @@ func (f *Form) load() {
 			{label: "No, keep planning", names: []string{"n", "no"}, answer: deny, why: true},
 		}
 	case f.Ask.OverBudget():
+		yes := "Yes, allow as much again"
+		if f.Ask.Rule == api.RuleUncountedBudget {
+			yes = "Yes, let it run uncounted"
+		}
 		f.choices = []choice{
-			{label: "Yes, allow as much again", names: []string{"y", "yes"}, answer: &api.Answer{Decision: api.Allow}},
+			{label: yes, names: []string{"y", "yes"}, answer: &api.Answer{Decision: api.Allow}},
 			{label: "No, end the turn", names: []string{"n", "no"}, answer: deny},
 		}
 	default:
@@ -226,7 +230,7 @@ func (f *Form) View(s Style, height int) []string {
 	case f.Ask.Kind == api.AskPlan:
 		title, hint = "Go ahead with this plan?", "y, a, n or ↑↓, then Enter"
 	case f.Ask.OverBudget():
-		title = "Go on past the budget?"
+		title = Line(f.Ask.Tool.Summary) + "?"
 	case f.Ask.Similar != nil:
 		hint = "a letter or ↑↓, then Enter"
 	}

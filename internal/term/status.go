@@ -46,7 +46,9 @@ func (s Style) Status(session api.Session, elapsed time.Duration, hubLost bool) 
 	if session.OpenAsks > 1 {
 		facts = append(facts, fmt.Sprintf("%d asks", session.OpenAsks))
 	}
-	if session.QueuedPrompts > 0 && session.Status != api.StatusStarting {
+	if session.HeldPrompts > 0 {
+		facts = append(facts, fmt.Sprintf("%d held", session.HeldPrompts))
+	} else if session.QueuedPrompts > 0 && session.Status != api.StatusStarting {
 		facts = append(facts, fmt.Sprintf("%d queued", session.QueuedPrompts))
 	}
 	if session.BackgroundTasks > 0 {

@@ -171,7 +171,7 @@ func (d *Driver) stopped(f *rpc.Frame, out *agent.Output) {
 		to = api.StateInterrupted
 	} else if why != "" {
 		to = api.StateErrored
-		out.Fail(agent.CodeTurnFailed, "The turn failed: "+why+". Send a prompt to carry on.")
+		out.Fail(agent.CodeTurnFailed, "The turn failed: "+why+". "+agent.ResumeAdvice)
 	}
 	d.Move(out, to, api.Cause{Kind: "sdk-message", Event: "result", Detail: text.Line(result.StopReason, 100)})
 }

@@ -58,7 +58,8 @@ type state struct {
 
 	LastRequest int                `json:"last_request"`
 	Requests    map[string]request `json:"requests"`           // ours, unanswered
-	Prompts     map[string]string  `json:"prompts"`            // written and not yet started: uuid to id
+	Prompts     map[string]string  `json:"prompts"`            // written and not yet taken: uuid to id
+	Started     []string           `json:"started,omitempty"`  // the uuids among those that only the user's hooks can still block
 	Asks        map[string]*held   `json:"asks"`               // by Claude's request id
 	Approved    map[string]string  `json:"approved"`           // held calls that a person allowed, until their results: id to seal
 	Carrying    []string           `json:"carrying,omitempty"` // the requests whose replies had peers' messages, until Claude echoes them
@@ -67,6 +68,7 @@ type state struct {
 	Billed      int                `json:"billed,omitempty"`    // turns
 	Resumed     bool               `json:"resumed,omitempty"`   // and Priced is not known yet
 	Priced      float64            `json:"priced,omitempty"`    // Claude's running total of known costs, as last read
+	Unpriced    int64              `json:"unpriced,omitempty"`  // and of the tokens that have none
 	ResetsAt    *time.Time         `json:"resets_at,omitempty"` // of a rate limit that has been hit
 	Calls       []call             `json:"calls,omitempty"`
 	Blocks      map[string]*block  `json:"blocks"` // being streamed, by parent

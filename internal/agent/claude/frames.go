@@ -57,6 +57,7 @@ func (d *Driver) Line(line []byte, cut bool, out *agent.Output) bool {
 		return false
 	}
 
+	d.settleStarted(&f, out)
 	out.From(line)
 	if !d.dispatch(&f, out) {
 		out.From(nil)

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/text"
 )
 
 // Prompt hands p to Claude. Unless p steers, the caller waits until the driver
@@ -56,10 +58,10 @@ func (d *Driver) lifecycle(f *frame, out *agent.Output) {
 		return
 	}
 	switch f.State {
-	case "started", "completed": // completed at once: Claude already had it
-		if f.State == "started" {
-			d.begin(out, api.Cause{Kind: "control", Event: "prompt_submitted"})
-		}
+	case "started":
+		d.begin(out, api.Cause{Kind: "control", Event: "prompt_submitted"})
+		d.s.Started = append(d.s.Started, f.CommandUUID)
+	case "completed": // at once: Claude already had it
 		delete(d.s.Prompts, f.CommandUUID)
 		out.DeliverPrompt(id)
 	case "cancelled":
@@ -70,6 +72,38 @@ func (d *Driver) lifecycle(f *frame, out *agent.Output) {
 		out.Fail(api.NoticePromptFailed, why)
 		out.FailPrompt(id, why)
 	}
+}
+
+// settleStarted takes a frame that may show what the user's hooks have made of the prompts that have started.
+func (d *Driver) settleStarted(f *frame, out *agent.Output) {
+	switch {
+	case len(d.s.Started) == 0 || f.Parent != "":
+	case f.Subtype == "informational" && f.PreventContinuation:
+		d.blockStarted("A hook in Claude Code's settings blocked the prompt: "+text.Line(cmp.Or(f.SubmitOutcome.Reason, f.Text), 2000), out)
+	case f.Type == "user", f.Type == "assistant", f.Type == "result", f.Subtype == "status" && f.Status != "":
+		for _, id := range d.takeStarted() {
+			out.DeliverPrompt(id)
+		}
+	}
+}
+
+// blockStarted fails the prompts that have started.
+func (d *Driver) blockStarted(why string, out *agent.Output) {
+	out.Fail(api.NoticePromptFailed, why)
+	for _, id := range d.takeStarted() {
+		out.FailPrompt(id, why)
+	}
+}
+
+func (d *Driver) takeStarted() (ids []string) {
+	for _, commandUUID := range d.s.Started {
+		if id, waiting := d.s.Prompts[commandUUID]; waiting {
+			ids = append(ids, id)
+			delete(d.s.Prompts, commandUUID)
+		}
+	}
+	d.s.Started = nil
+	return ids
 }
 
 func (d *Driver) dropPrompt(commandUUID string, out *agent.Output) {

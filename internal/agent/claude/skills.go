@@ -67,7 +67,7 @@ func (d *Driver) command(request string, in callbackInput, out *agent.Output) {
 		respond(out, request, blockPrompt(verdict.Reason))
 		tool.Name = "/" + in.CommandName
 		out.Denied(tool, verdict)
-		out.Fail(api.NoticePromptFailed, "The gate denied "+text.Line(tool.Name, 100)+". "+verdict.Reason)
+		d.blockStarted("The gate denied "+text.Line(tool.Name, 100)+". "+verdict.Reason, out)
 		return
 	}
 	d.s.Guards.load(typedCommand, found.Read)

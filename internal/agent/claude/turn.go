@@ -45,6 +45,14 @@ type system struct {
 		Status   string `json:"status"`
 		ResetsAt int64  `json:"resetsAt"`
 	} `json:"rate_limit_info"`
+
+	PreventContinuation bool `json:"prevent_continuation"`
+	SubmitOutcome       struct {
+		Reason string `json:"reason"`
+	} `json:"prompt_submit_outcome"`
+
+	DeniedTool string `json:"tool_name"`
+	DeniedUse  string `json:"tool_use_id"`
 }
 
 // result has the members of the frame that ends a turn.
@@ -146,9 +154,16 @@ func (d *Driver) system(f *frame, out *agent.Output) bool {
 			return false
 		}
 		out.Notice(api.LevelInfo, "agent_notice", f.Text)
+	case "permission_denied": // by a rule or a mode of Claude's; not by the gate or an answer
+		name := text.Line(f.DeniedTool, 100)
+		out.Event(api.Event{
+			Kind: api.EventNotice, Text: "Claude Code's own settings denied " + name + ".",
+			Notice: &api.Notice{Code: agent.NoticeAgentDenied, Level: api.LevelWarning},
+			Tool:   &api.Tool{ID: f.DeniedUse, Name: name, Kind: KindOf(name), Failed: true},
+		})
 	case "task_started", "task_updated", "task_progress", "task_notification", "thinking_tokens", "ui_invalidate",
 		"hook_started", "hook_progress", "hook_response", "control_request_progress", "files_persisted",
-		"commands_changed", "permission_denied":
+		"commands_changed":
 	default:
 		return false
 	}
@@ -196,7 +211,7 @@ func (d *Driver) result(f *frame, out *agent.Output) {
 		d.finish(out, api.StateIdle, cause)
 	case d.s.Rejected:
 		// A login is read at start, so only a new process can use a mended one.
-		d.abort(out, agent.CodeNotLoggedIn, "Claude Code is not logged in ("+why+"). "+loginAdvice+", then send the prompt again.")
+		d.abort(out, agent.CodeNotLoggedIn, "Claude Code is not logged in ("+why+"). "+loginAdvice+", then resume the session.")
 	case f.APIStatus == http.StatusTooManyRequests:
 		out.Report(agent.Report{Failure: agent.RateLimited(why, d.s.ResetsAt)})
 		d.finish(out, api.StateErrored, cause)

@@ -125,11 +125,20 @@ func (d *Driver) priced(asked request, r *response, out *agent.Output) {
 	totals, meter := reply.Session.Totals, &d.s.Meter
 	switch {
 	case asked.Turn < 0 && d.s.Resumed:
-		d.s.Priced, d.s.Resumed = totals.cost(), false
-	case asked.Turn == d.s.Billed && !d.s.Resumed && totals.usage().CostUSD != nil:
-		meter.reportUpTo(api.Usage{CostUSD: new(totals.cost() - d.s.Priced)}, out)
-		meter.Priced = meter.Reported.Tokens()
+		d.rebase(totals)
+	case asked.Turn == d.s.Billed && !d.s.Resumed:
+		turn := api.Usage{UnpricedTokens: min(totals.usage().UnpricedTokens-d.s.Unpriced, meter.Reported.Tokens())}
+		if totals.usage().CostUSD != nil {
+			turn.CostUSD = new(totals.cost() - d.s.Priced)
+		}
+		meter.reportUpTo(turn, out)
+		meter.Priced = meter.Reported.Tokens() - meter.Reported.UnpricedTokens
 	}
+}
+
+// rebase takes the running totals that the next turn adds to.
+func (d *Driver) rebase(totals bill) {
+	d.s.Priced, d.s.Unpriced, d.s.Resumed = totals.cost(), totals.usage().UnpricedTokens, false
 }
 
 // settle takes the account of a turn that has ended.
@@ -139,7 +148,7 @@ func (d *Driver) settle(r *result, out *agent.Output) {
 		usage = r.Usage.usage()
 		usage.UnpricedTokens = usage.Tokens()
 	}
-	d.s.Priced, d.s.Resumed = r.Totals.cost(), false
+	d.rebase(r.Totals)
 	d.closeAccount(usage, out)
 }
 

@@ -167,7 +167,12 @@ func (d *Driver) Tick(out *agent.Output) {
 		}
 	}
 	if !d.inTurn() {
-		d.lose(func(in *input) bool { return in.Turn != "" && in.Turn == d.Ended }, "Codex ended its turn without reading this. One of its hooks may have blocked it.", out)
+		const why = "Codex ended its turn without reading a message. One of its hooks may have blocked it."
+		unread := func(in *input) bool { return in.Turn != "" && in.Turn == d.Ended }
+		if slices.ContainsFunc(d.Inputs, unread) {
+			out.Fail(api.NoticePromptFailed, why)
+		}
+		d.lose(unread, why, out)
 		d.submitHeld(out)
 	}
 	d.report(out)

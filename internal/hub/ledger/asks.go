@@ -46,6 +46,9 @@ func acceptAnswer(tx *store.Tx, c Caller, ask *store.Ask, answer api.Answer) err
 	ask.State, ask.Answer, ask.AnsweredBy, ask.AnsweredAt = api.AskAnswered, &answer, c.Name(), &e.now
 	e.recordAnswer(c.actor(), string(answer.Decision), &ask.Ask)
 	e.wantMode(c, answer.Mode)
+	if answer.Decision == api.Deny {
+		e.countDenial(ask)
+	}
 	if answer.Similar != "" {
 		if err := e.grant(c, ask.Similar, answer.Similar); err != nil {
 			return err
@@ -129,6 +132,9 @@ func (e *edit) closeAsk(ask *store.Ask, state api.AskState, outcome string) {
 		fallthrough
 	default:
 		ev.Text, ev.Notice.Level = outcome, api.LevelWarning
+	}
+	if state == api.AskExpired && (ask.Answer == nil || ask.Answer.Decision != api.Deny) {
+		e.countDenial(ask)
 	}
 	ask.State, ask.Outcome = state, outcome
 	e.tx.SaveAsk(ask)

@@ -35,6 +35,8 @@ func (e *edit) tellAsk(ask *api.Ask) {
 		body = "Asks: " + ask.Questions[0].Prompt
 	case ask.Kind == api.AskPlan:
 		body = "Has a plan: " + strings.TrimLeft(ask.Plan, "# \n")
+	case ask.OverBudget() && ask.Rule == api.RuleUncountedBudget:
+		body = ask.Reason
 	case ask.OverBudget():
 		body = "Reached a budget. " + ask.Reason
 	case ask.Tool != nil:
@@ -58,8 +60,8 @@ func (e *edit) conclude() {
 	if !e.s.Worked || !e.live() || status(e.s) != api.StatusDone {
 		return
 	}
-	e.s.Worked, e.s.Unread = false, true
-	e.tell(api.AlertFinished, strings.TrimSuffix("Finished: "+e.s.LastMessage, ": "), "")
+	e.s.Worked, e.s.Concluded, e.s.Unread = false, true, true
+	e.tell(api.AlertFinished, strings.TrimSuffix(finishedText(e.s.DeniedCalls)+": "+e.s.LastMessage, ": "), "")
 }
 
 // busy reports whether ending the run would cut work short.

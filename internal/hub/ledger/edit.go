@@ -77,7 +77,7 @@ func status(s *store.Session) api.Status {
 		return api.StatusNeedsYou
 	case s.State == api.StateSpawning:
 		return api.StatusStarting
-	case s.State == api.StateWorking || s.QueuedPrompts > 0 || s.BackgroundTasks > 0 || s.Winding || s.Member.Coming > 0:
+	case s.State == api.StateWorking || s.QueuedPrompts > s.HeldPrompts || s.BackgroundTasks > 0 || s.Winding || s.Member.Coming > 0:
 		return api.StatusWorking
 	case s.Failure != nil:
 		return api.StatusFailed

@@ -71,7 +71,7 @@ func lost(run *store.Run) agent.Report {
 		Failure: &api.Failure{
 			Code: agent.CodeHostLostRun,
 			Message: "The hub and the host no longer agree about this run: a database was replaced or damaged, or lost its last writes. " +
-				"The log may have a hole here. Send a prompt to resume.",
+				"The log may have a hole here. Resume the session to carry on.",
 		},
 	}}
 }

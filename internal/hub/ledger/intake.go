@@ -75,7 +75,7 @@ func (l Ledger) Refuse(peer Peer, id string, seq int64, why string) error {
 		report.End.Cause.Detail = agent.CodeFrameRefused
 		report.End.Failure = &api.Failure{
 			Code:    agent.CodeFrameRefused,
-			Message: "The hub could not take some of this run's output (" + printable(why, 300) + "). The log has a hole here. Send a prompt to resume.",
+			Message: "The hub could not take some of this run's output (" + printable(why, 300) + "). The log has a hole here. Resume the session to carry on.",
 		}
 		return applyAll(tx, run, []agent.Report{report})
 	})

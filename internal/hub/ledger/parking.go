@@ -23,7 +23,7 @@ func (e *edit) unpark() {
 	}
 	for _, p := range e.queued() {
 		if p.Cancelled {
-			e.settlePrompt(p, api.PromptFailed, "It was cancelled before the agent read it.")
+			e.settlePrompt(p, api.PromptFailed, cancelledUnread)
 		}
 	}
 	for _, d := range leased {
@@ -33,6 +33,8 @@ func (e *edit) unpark() {
 	}
 	e.lease(leased...)
 	for _, p := range e.queued() {
-		e.send(p, e.textOf(p))
+		if !p.Held {
+			e.send(p, e.textOf(p))
+		}
 	}
 }

@@ -77,7 +77,7 @@ func (e *edit) releasePrompt() {
 	if f == nil || e.run.Ended || f.Turn || f.Prompt != "" {
 		return
 	}
-	waiting := e.queued()
+	waiting := slices.DeleteFunc(e.queued(), func(p *store.Prompt) bool { return p.Held })
 	if len(waiting) == 0 {
 		return
 	}

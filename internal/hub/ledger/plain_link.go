@@ -126,7 +126,7 @@ func (l Ledger) Gap(peer Peer, dropped wire.Cursor) (expected int64, err error) 
 func forgotten(run *store.Run) agent.Report {
 	report := lost(run)
 	report.End.Failure.Message = "The host no longer has this session: it has restarted, or the agent ended while it was offline. " +
-		"The log may lack the last of it. Send a prompt to resume."
+		"The log may lack the last of it. Resume the session to carry on."
 	return report
 }
 

@@ -51,6 +51,9 @@ func (e *edit) prompt(c Caller, req api.NewPrompt) (string, error) {
 	if strings.TrimSpace(req.Text) == "" && len(req.Attachments) == 0 {
 		return "", problem.New(api.CodeInvalid, "The prompt is empty.")
 	}
+	if e.s.HeldPrompts >= api.MaxQueuedPrompts {
+		return "", problem.New(api.CodeSessionBusy, "%d prompts are held, which is the limit. Resume the session, or cancel them.", e.s.HeldPrompts)
+	}
 	if e.s.QueuedPrompts >= api.MaxQueuedPrompts {
 		return "", problem.New(api.CodeSessionBusy, "%d prompts are queued already, which is the limit. Wait for the agent to read some.", e.s.QueuedPrompts)
 	}
@@ -67,12 +70,8 @@ func (e *edit) prompt(c Caller, req api.NewPrompt) (string, error) {
 		return "", err
 	}
 
-	p := &store.Prompt{Prompt: api.Prompt{
-		ID: ids.New(), Session: e.s.ID, Seq: e.s.LastSeq + 1, State: api.PromptQueued,
-		Delivery: cmp.Or(req.Delivery, api.DeliveryQueue), By: c.Name(), Attachments: attachments, Literal: req.Literal,
-	}}
-	e.log(api.Event{Kind: api.EventPrompt, Text: req.Text, Prompt: &p.Prompt})
-	e.s.QueuedPrompts++
+	req.Attachments = attachments
+	p := e.accept(c.Name(), req)
 	e.heardPerson()
 	e.s.Failure, e.s.Unread, e.s.Archived = nil, false, false
 	e.s.Title = cmp.Or(e.s.Title, text.Line(req.Text, autoTitleLength))
@@ -92,13 +91,31 @@ func (e *edit) prompt(c Caller, req api.NewPrompt) (string, error) {
 		return p.ID, nil
 	}
 	e.s.Interrupting = e.s.Interrupting || p.Delivery == api.DeliveryInterrupt && e.s.State == api.StateWorking
+	if p.Delivery == api.DeliveryQueue {
+		e.releaseHeld()
+	}
 	e.send(p, req.Text)
+	e.releaseHeld() // behind one that steers or interrupts, which goes first
 	return p.ID, nil
 }
 
+// accept logs a new prompt. The caller sends or saves it.
+func (e *edit) accept(by string, req api.NewPrompt) *store.Prompt {
+	p := &store.Prompt{Prompt: api.Prompt{
+		ID: ids.New(), Session: e.s.ID, Seq: e.s.LastSeq + 1, State: api.PromptQueued,
+		Delivery: cmp.Or(req.Delivery, api.DeliveryQueue), By: by, Attachments: req.Attachments, Literal: req.Literal,
+	}}
+	e.log(api.Event{Kind: api.EventPrompt, Text: req.Text, Prompt: &p.Prompt})
+	e.s.QueuedPrompts++
+	return p
+}
+
 func (e *edit) send(p *store.Prompt, body string) {
-	if p.Command = 0; e.run.Plain == nil { // else it waits for releasePrompt
-		p.Command = e.tx.Command(e.run, &link.Prompt{ID: p.ID, NewPrompt: api.NewPrompt{Text: body, Delivery: p.Delivery, Attachments: p.Attachments, Literal: p.Literal}})
+	p.Command = 0
+	if e.run.Plain == nil { // else it waits for releasePrompt
+		p.Round = e.run.Holds + 1
+		content := api.NewPrompt{Text: body, Delivery: p.Delivery, Attachments: p.Attachments, Literal: p.Literal}
+		p.Command = e.tx.Command(e.run, &link.Prompt{ID: p.ID, Round: p.Round, NewPrompt: content})
 	}
 	e.tx.SavePrompt(p)
 }
@@ -144,13 +161,16 @@ func (e *edit) queued() []*store.Prompt {
 	if e.s.QueuedPrompts == 0 {
 		return nil
 	}
-	prompts, err := e.tx.Prompts(e.s.ID, api.PromptQueued, 0, api.MaxQueuedPrompts)
+	prompts, err := e.tx.Prompts(e.s.ID, api.PromptQueued, 0, everything)
 	e.tx.Fail(err)
 	return prompts
 }
 
 func (e *edit) settlePrompt(p *store.Prompt, state api.PromptState, reason string) {
-	p.State, p.Reason = state, reason
+	if p.Held {
+		e.s.HeldPrompts--
+	}
+	p.State, p.Reason, p.Held = state, reason, false
 	e.tx.SavePrompt(p)
 	e.s.QueuedPrompts--
 	ev := notice(api.LevelDetail, api.NoticePromptDelivered, "The agent has read the prompt.")
@@ -165,8 +185,9 @@ func (e *edit) settlePrompt(p *store.Prompt, state api.PromptState, reason strin
 func (e *edit) cancelNext() {
 	for _, p := range e.queued() {
 		switch {
+		case p.Held:
 		case p.Command == 0:
-			e.settlePrompt(p, api.PromptFailed, "It was cancelled before the agent read it.")
+			e.settlePrompt(p, api.PromptFailed, cancelledUnread)
 			return
 		case e.live() && e.s.State != api.StateWorking && !p.Cancelled:
 			p.Cancelled = true

@@ -56,6 +56,9 @@ func (e *edit) apply(r agent.Report) {
 		e.s.Terminal = &r.Found.Terminal
 	case r.Failure != nil:
 		e.fail(r.Failure)
+		e.holdForPlainHost()
+	case r.Held != nil:
+		e.takeBack(*r.Held)
 	case r.Spent != nil:
 		e.spend(r.Spent)
 	case r.End != nil:
@@ -69,7 +72,7 @@ func (e *edit) changesMoreThanTail(r agent.Report) bool {
 	if !e.run.Ready || e.s.Parked || r != (agent.Report{Event: ev, Judged: r.Judged}) {
 		return true
 	}
-	return ev != nil && (ev.Kind == api.EventPrompt || ev.Ask != nil || ev.Transition != nil && ev.Transition.To != e.s.State)
+	return ev != nil && (ev.Kind == api.EventPrompt || ev.Ask != nil || denies(ev) || ev.Transition != nil && ev.Transition.To != e.s.State)
 }
 
 func (e *edit) found(err error) bool {
@@ -95,6 +98,8 @@ func (e *edit) event(ev api.Event) {
 	switch {
 	case ev.Kind == api.EventMessage && ev.Parent == "":
 		e.s.LastMessage = text.Line(ev.Text, lastMessageLength)
+	case denies(&ev):
+		e.s.DeniedCalls++
 	case ev.Ask != nil:
 		if !e.openAsk(&ev) {
 			return
@@ -119,72 +124,18 @@ func (e *edit) transition(t *api.Transition) bool {
 	e.run.Ready = true
 	switch t.To {
 	case api.StateWorking:
-		s.Failure, s.Worked = nil, true
+		if s.HeldPrompts == 0 { // else the agent has begun this turn by itself, and they still wait for a person
+			s.Failure = nil
+		}
+		if s.Concluded {
+			s.DeniedCalls = 0
+		}
+		s.Worked, s.Concluded = true, false
 	case api.StateInterrupted:
-		s.Worked = false
+		s.Worked, s.Concluded = false, s.Failure == nil
 	}
 	if t.Where != nil {
 		s.Cwd, s.Branch = t.Where.Cwd, t.Where.Branch
 	}
 	return true
-}
-
-// end closes the run and settles all that waited on it. What the run never
-// took goes to a new one; what it may have acted on is never sent again.
-func (e *edit) end(end agent.End) {
-	e.conclude() // the turn may have finished in the same batch
-	s, run := e.s, e.run
-	if s.Parked = false; end.Parked && !run.Stopping {
-		e.unpark()
-		return
-	}
-	midTurn := s.State == api.StateWorking || end.Failure != nil && (s.BackgroundTasks > 0 || s.Winding && !run.Again || !run.Ready)
-	for _, ask := range e.asks(api.AskOpen) {
-		e.closeAsk(ask, api.AskWithdrawn, "The run ended.")
-	}
-	for _, ask := range e.asks(api.AskAnswered) {
-		if ask.Command > end.Taken {
-			e.closeAsk(ask, api.AskWithdrawn, "The run ended.")
-		} else {
-			e.closeAsk(ask, api.AskUncertain, "The run ended before the agent confirmed the answer. It may have acted on it.")
-		}
-	}
-	var carried []*store.Prompt
-	for _, p := range e.queued() {
-		// A run that never came up takes its prompts with it, or a missing agent would be started for ever.
-		if p.Command == 0 || p.Command > end.Taken && run.Ready && !run.Stopping && !p.Cancelled {
-			carried = append(carried, p)
-		} else {
-			e.settlePrompt(p, api.PromptFailed, "The run ended before the agent read it.")
-			midTurn = true
-		}
-	}
-	if s.Pending != nil {
-		e.settle(agent.SettingsChange{Settings: *s.Pending}) // the next run starts with them
-	}
-	s.ModeAskers, s.Terminal = nil, nil
-	e.returnLeases("Its run ended before a receipt.")
-
-	s.BackgroundTasks, s.Winding, s.Worked, s.Stopped = 0, false, false, end.Failure == nil
-	switch {
-	case end.Failure != nil && midTurn:
-		e.fail(end.Failure)
-	case end.Failure != nil:
-		e.log(notice(api.LevelWarning, end.Failure.Code, end.Failure.Message))
-	case midTurn:
-		s.Failure = &api.Failure{Code: agent.CodeStoppedMidTurn, Message: "The session was stopped in the middle of a turn. Send a prompt to carry on."}
-	}
-	if end.Failure != nil && end.Failure.Code == agent.CodeConversationMissing {
-		s.AgentSession, s.CopyOf = "", ""
-	}
-	e.move(api.StateEnded, end.Cause)
-	run.Ended = true
-
-	if len(carried) > 0 || run.Again {
-		e.tx.SaveRun(run)
-		e.startRun()
-		for _, p := range carried {
-			e.send(p, e.textOf(p))
-		}
-	}
 }

@@ -133,9 +133,9 @@ func (r *Restored) sessions(tx *store.Tx, later *Later) error {
 		}
 		e.quiet, e.s.RestoredAt, e.s.Member.Coming = true, &at, 0
 		e.log(notice(api.LevelWarning, api.NoticeRestored, why+" "+hole))
+		e.doubt()
 		if !e.run.Ended {
 			r.RunsEnded++
-			e.doubt()
 			e.cutOff(&api.Failure{Code: api.CodeHubRestored, Message: "The restore has ended this run. The agent remembers what it did: send a prompt to resume."})
 		}
 		e.save()

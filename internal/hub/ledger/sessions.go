@@ -142,26 +142,14 @@ func (e *edit) nextRun(woken bool) {
 	e.tx.Fail(err)
 	e.run = &store.Run{ID: ids.New(), Session: s.ID, Host: s.Host}
 	e.tx.AddRun(e.run)
-	e.start(&link.Start{Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS, Spent: s.Counted, Member: s.Mesh, Woken: woken, Launch: agent.Launch{
+	e.start(&link.Start{Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS, Account: e.account(), Member: s.Mesh, Woken: woken, Launch: agent.Launch{
 		Settings: s.Settings, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append,
 		Resume: cmp.Or(s.AgentSession, s.CopyOf), Fork: s.AgentSession == "" && s.CopyOf != "",
 	}})
 	s.Run = e.run.ID
 }
 
-// Resume starts a new run of a session that has ended, or is about to.
-func (l Ledger) Resume(c Caller, id string) (string, error) {
-	return l.change(request{Caller: c, operation: "resume", target: id}, func(e *edit) error {
-		if e.s.Archived = false; e.run.Ended {
-			e.wake()
-		} else if e.run.Stopping {
-			e.run.Again, e.s.Winding = true, true
-		}
-		return nil
-	})
-}
-
-// Cancel interrupts the turn, if there is one.
+// Cancel interrupts the turn. Of a session that has failed, it drops the work that a resume would carry on.
 func (l Ledger) Cancel(c Caller, id string) (string, error) {
 	return l.change(request{Caller: c, operation: "cancel", target: id}, func(e *edit) error {
 		e.cancel(c, "")
@@ -170,6 +158,9 @@ func (l Ledger) Cancel(c Caller, id string) (string, error) {
 }
 
 func (e *edit) cancel(c Caller, reason string) {
+	if e.s.Failure != nil && !e.busy() && !e.run.Again {
+		e.cancelUnfinished(c)
+	}
 	if e.run.Plain != nil && !e.run.Ended {
 		e.cancelPlain()
 	} else {
@@ -178,7 +169,7 @@ func (e *edit) cancel(c Caller, reason string) {
 	if e.busy() {
 		e.tx.Command(e.run, &wire.SessionCancel{})
 		e.s.Interrupting, e.s.Worked = e.s.State == api.StateWorking, false
-		e.log(notice(api.LevelInfo, "cancel_requested", strings.TrimSpace(c.Name()+" cancelled the turn. "+text.Line(reason, 500))))
+		e.log(notice(api.LevelInfo, noticeCancelRequested, strings.TrimSpace(c.Name()+" cancelled the turn. "+text.Line(reason, 500))))
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
 )
 
@@ -35,9 +36,14 @@ func account(tx *store.Tx, run *store.Run, r agent.Report) {
 
 func (e *edit) spend(spent *agent.Spent) {
 	e.s.Usage, e.s.Counted = e.s.Usage.Plus(spent.Usage), e.s.Counted.Plus(spent.Usage)
+	e.s.PriceWaived = e.s.PriceWaived || spent.PriceWaived
 	if spent.Renewed {
 		e.s.Counted = api.Usage{}
 	}
+}
+
+func (e *edit) account() link.Account {
+	return link.Account{Spent: e.s.Counted, Used: new(e.s.Usage), PriceWaived: e.s.PriceWaived}
 }
 
 // Spending sums the usage of some days, of which the last is today.

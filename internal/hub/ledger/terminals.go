@@ -62,6 +62,10 @@ func (e *edit) typedPrompt(ev *api.Event) {
 	}
 	e.s.Unread, e.s.Archived = false, false
 	e.heardPerson()
+	if e.s.HeldPrompts > 0 {
+		e.s.Failure = nil
+		e.releaseHeld()
+	}
 	e.s.Title = cmp.Or(e.s.Title, text.Line(ev.Text, autoTitleLength))
 }
 

@@ -48,6 +48,9 @@ type held struct {
 	Reserved    bool   `json:"reserved,omitempty"` // keys may be on their way
 }
 
+// awaited reports whether its hook waits, and no answer has come from afar.
+func (h *held) awaited() bool { return h.Relay != "" && h.Answer == nil }
+
 func (d *Driver) find(fits func(*held) bool) *held {
 	if i := slices.IndexFunc(d.s.Asks, fits); i >= 0 {
 		return d.s.Asks[i]
@@ -273,6 +276,7 @@ func (d *Driver) tickAsks(out *agent.Output) {
 		case h.Subagent && h.Passed: // the terminal had no dialog to race with
 			d.settle(out, h, true)
 		case h.Subagent && h.Relay != "", !over && (!h.Passed || s.State != "busy"):
+		case h.awaited() && d.mayShowDialog(): // on a busy machine, the list can miss a dialog that follows another
 		case h.Answer == nil:
 			d.settle(out, h, false)
 		case h.Passed && h.Answer.Decision == api.Allow && h.Kind == api.AskPermission && s.State == "busy" && waited > flushTime:

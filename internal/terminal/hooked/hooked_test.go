@@ -127,6 +127,10 @@ func (s *stage) play(steps string) {
 			s.write("user", `"<local-command-stdout>\u001b[2mDone\u001b[22m</local-command-stdout>"`)
 		case "idle", "busy":
 			s.list(verb)
+			s.d.Saw(Sight{Idle: verb == "idle", Working: verb == "busy"}, s.out.Now)
+		case "unlisted":
+			s.list("busy")
+			s.d.Saw(Sight{Fingerprint: verb, Ask: &api.Ask{Kind: api.AskPermission, Dialog: new(api.Dialog)}}, s.out.Now)
 		case "blank", "trust":
 			s.d.Saw(Sight{Unknown: true, Startup: verb == "trust", Fingerprint: verb, Ask: &api.Ask{Kind: api.AskQuestion, Dialog: &api.Dialog{Manual: "changed_shape"}}}, s.out.Now)
 		case "wait":
@@ -158,6 +162,8 @@ func TestDriver(t *testing.T) {
 		{"dialog allow printed refused", "working ask hook:allow withdrawn"},
 		{"dialog deny printed refused", "working ask hook:deny withdrawn"},
 		{"dialog allow deny", "working ask hook:allow"},
+		{"dialog busy allow", "working ask withdrawn"},
+		{"dialog unlisted wait allow printed ran", "working ask hook:allow delivered"},
 		{"dialog allow printed idle wait", "working ask hook:allow uncertain idle"},
 
 		// A restart at each step. A reply that is given again goes to the same process, which prints one.

@@ -38,7 +38,12 @@ type Sight struct {
 func (d *Driver) WantsScreen() bool {
 	s := d.status
 	return s.State == "" || s.State == "waiting" && d.find(func(h *held) bool { return h.Relay != "" }) == nil ||
-		d.s.Typing != nil || d.find(func(h *held) bool { return h.Seal == "" }) != nil
+		d.s.Typing != nil || d.find(func(h *held) bool { return h.Seal == "" || h.awaited() && !s.waitsForAnswer() }) != nil
+}
+
+// mayShowDialog reports whether the screen has one, or has yet to be read.
+func (d *Driver) mayShowDialog() bool {
+	return d.s.NoKeys != NoPane && (d.sight == Sight{} || d.sight.Ask != nil && !d.sight.Unknown)
 }
 
 // Saw takes a reading.

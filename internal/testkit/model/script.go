@@ -102,6 +102,13 @@ func (s *Server) Script(steps ...Step) string {
 	return marker
 }
 
+// Forget drops every script, so that a conversation which goes on from one is answered "ok".
+func (s *Server) Forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.scripts)
+}
+
 func (s *Server) pick(r Request) Step {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1559,10 +1559,20 @@ export interface components {
             /** Format: date-time */
             created_at: string;
             cwd: string;
+            /**
+             * Format: int64
+             * @description Tool calls of its latest work that a rule, a person, a time-out or the agent's own settings denied.
+             */
+            denied_calls: number;
             effort?: string;
-            /** @description Why the last turn did not finish. The next prompt clears it. */
+            /** @description Why the last turn did not finish. The next prompt or a resume clears it. */
             failure?: components["schemas"]["Failure"];
             forked_from?: string;
+            /**
+             * Format: int64
+             * @description Those of the queued prompts that wait for a resume or another prompt, as the turn before them did not finish.
+             */
+            held_prompts: number;
             /** @description The host's id. */
             host: string;
             host_name: string;
@@ -2106,6 +2116,8 @@ export interface components {
             by: string;
             /** @description queue, steer or interrupt. */
             delivery: string;
+            /** @description It is queued, and waits for a resume or another prompt. */
+            held?: boolean;
             id: string;
             literal?: boolean;
             /** @description Why it failed. */
@@ -2259,10 +2271,20 @@ export interface components {
             /** Format: date-time */
             created_at: string;
             cwd: string;
+            /**
+             * Format: int64
+             * @description Tool calls of its latest work that a rule, a person, a time-out or the agent's own settings denied.
+             */
+            denied_calls: number;
             effort?: string;
-            /** @description Why the last turn did not finish. The next prompt clears it. */
+            /** @description Why the last turn did not finish. The next prompt or a resume clears it. */
             failure?: components["schemas"]["Failure"];
             forked_from?: string;
+            /**
+             * Format: int64
+             * @description Those of the queued prompts that wait for a resume or another prompt, as the turn before them did not finish.
+             */
+            held_prompts: number;
             /** @description The host's id. */
             host: string;
             host_name: string;

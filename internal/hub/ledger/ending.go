@@ -1,0 +1,120 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/store"
+)
+
+// end closes the run and settles all that waited on it. What the agent never
+// got is kept for a later run; what it may have acted on is never sent again.
+func (e *edit) end(end agent.End) {
+	e.conclude() // the turn may have finished in the same batch
+	s, run := e.s, e.run
+	s.Parked = false
+	if end.Parked && !run.Stopping {
+		e.unpark()
+		return
+	}
+	backgroundLost := end.Failure != nil && (s.BackgroundTasks > 0 || s.Winding && !run.Again)
+	midTurn := s.State == api.StateWorking || backgroundLost || end.Failure != nil && !run.Ready
+	e.closeAsksOfRun(end)
+
+	var next, held []*store.Prompt
+	for _, p := range e.queued() {
+		switch e.fate(p, end) {
+		case staysHeld:
+		case startsNextRun:
+			next = append(next, p)
+		case becomesHeld:
+			held, midTurn = append(held, p), true
+		case fails:
+			e.settlePrompt(p, api.PromptFailed, "The run ended before the agent read it.")
+			midTurn = true
+		}
+	}
+	if s.Pending != nil {
+		e.settle(agent.SettingsChange{Settings: *s.Pending}) // the next run starts with them
+	}
+	s.ModeAskers, s.Terminal = nil, nil
+	e.returnLeases("Its run ended before a receipt.")
+
+	if backgroundLost && s.BackgroundTasks > 0 {
+		e.log(notice(api.LevelWarning, noticeBackgroundLost, "Work in the background has ended with the run."))
+	}
+	s.BackgroundTasks, s.Winding, s.Worked, s.Stopped = 0, false, false, end.Failure == nil
+	switch {
+	case end.Failure != nil && midTurn:
+		e.fail(end.Failure)
+	case end.Failure != nil:
+		e.log(notice(api.LevelWarning, end.Failure.Code, end.Failure.Message))
+	case midTurn:
+		s.Failure = &api.Failure{Code: agent.CodeStoppedMidTurn, Message: "The session was stopped in the middle of a turn. " + agent.ResumeAdvice}
+	}
+	if end.Failure != nil && end.Failure.Code == agent.CodeConversationMissing {
+		s.AgentSession, s.CopyOf = "", ""
+	}
+	e.hold(held)
+	e.move(api.StateEnded, end.Cause)
+	run.Ended = true
+
+	resumed := run.Again || run.ResumedAt > end.Taken && !run.Stopping
+	if !resumed && len(next) == 0 {
+		return
+	}
+	e.tx.SaveRun(run)
+	if resumed {
+		e.tx.Fail(e.resume(e.startRun))
+	} else {
+		e.startRun()
+		e.releaseHeld()
+	}
+	for _, p := range next {
+		e.send(p, e.textOf(p))
+	}
+}
+
+func (e *edit) closeAsksOfRun(end agent.End) {
+	for _, ask := range e.asks(api.AskOpen) {
+		e.closeAsk(ask, api.AskWithdrawn, "The run ended.")
+	}
+	for _, ask := range e.asks(api.AskAnswered) {
+		if ask.Command > end.Taken {
+			e.closeAsk(ask, api.AskWithdrawn, "The run ended.")
+		} else {
+			e.closeAsk(ask, api.AskUncertain, "The run ended before the agent confirmed the answer. It may have acted on it.")
+		}
+	}
+}
+
+// fate is what becomes of a queued prompt when its session's run ends.
+type fate int
+
+const (
+	fails fate = iota
+	staysHeld
+	becomesHeld
+	startsNextRun
+)
+
+func (e *edit) fate(p *store.Prompt, end agent.End) fate {
+	arrived := p.Command <= end.Taken
+	switch {
+	case p.Held:
+		return staysHeld
+	case p.Command == 0: // it was sent after a stop
+		return startsNextRun
+	case e.run.Stopping, p.Cancelled:
+		return fails
+	case arrived && !slices.Contains(end.Unread, p.ID): // the agent may have read it
+		return fails
+	case !arrived && e.run.Ready: // it was sent to a run that was gone already
+		return startsNextRun
+	case e.run.Ready, p.WasHeld, end.Failure == nil, end.Failure.Code == agent.CodeKeeperLost:
+		return becomesHeld
+	default: // the start was refused, and whoever has just sent the prompt is told why
+		return fails
+	}
+}

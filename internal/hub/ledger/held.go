@@ -1,0 +1,85 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/store"
+)
+
+// A held prompt is queued, but is with no run: the turn before it did not finish. It waits
+// until a person sends another prompt or resumes the session, and starts nothing by itself.
+
+const cancelledUnread = "It was cancelled before the agent read it."
+
+// takeBack holds the prompts that a run has given back, with those that were still on their way to it.
+func (e *edit) takeBack(given agent.Held) {
+	e.run.Holds++
+	if e.run.Stopping { // the end of the run fails them
+		return
+	}
+	var back []*store.Prompt
+	for _, p := range e.queued() {
+		switch {
+		case p.Round == 0 || p.Held || p.Command <= given.Taken && !slices.Contains(given.Prompts, p.ID):
+		case p.Cancelled:
+			e.settlePrompt(p, api.PromptFailed, cancelledUnread)
+		default:
+			back = append(back, p)
+		}
+	}
+	e.hold(back)
+}
+
+func (e *edit) hold(prompts []*store.Prompt) {
+	if len(prompts) == 0 {
+		return
+	}
+	for _, p := range prompts {
+		p.Held, p.WasHeld, p.Command = true, true, 0
+		e.tx.SavePrompt(p)
+	}
+	e.s.HeldPrompts += len(prompts)
+	count := fmt.Sprintf("%d queued prompts are", e.s.HeldPrompts)
+	if e.s.HeldPrompts == 1 {
+		count = "1 queued prompt is"
+	}
+	e.log(notice(api.LevelWarning, api.NoticeQueueHeld, count+" held until you resume the session or send another."))
+}
+
+// held returns the held prompts in the order in which the agent should get them.
+func (e *edit) held() []*store.Prompt {
+	if e.s.HeldPrompts == 0 {
+		return nil
+	}
+	var first, rest []*store.Prompt
+	for _, p := range e.queued() {
+		if p.Held && p.CarriesOn {
+			first = append(first, p)
+		} else if p.Held {
+			rest = append(rest, p)
+		}
+	}
+	return append(first, rest...)
+}
+
+// releaseHeld sends the held prompts to the run.
+func (e *edit) releaseHeld() {
+	if !e.live() {
+		return
+	}
+	for _, p := range e.held() {
+		p.Held, p.Delivery = false, api.DeliveryQueue // the turn that it was to join or to end is over
+		e.send(p, e.textOf(p))
+	}
+	e.s.HeldPrompts = 0
+}
+
+// holdForPlainHost holds the queue of a failed turn, where the hub keeps that queue itself.
+func (e *edit) holdForPlainHost() {
+	if e.run.Plain != nil {
+		e.hold(slices.DeleteFunc(e.queued(), func(p *store.Prompt) bool { return p.Held || p.Command != 0 }))
+	}
+}

@@ -1,0 +1,80 @@
+package ledger
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/reins/reins/api"
+)
+
+const (
+	noticeCancelRequested = "cancel_requested"
+	noticeBackgroundLost  = "background_lost"
+
+	// maxLookBack bounds the events that are read within a write. How a turn ended is among the last few.
+	maxLookBack = 2000
+)
+
+// leftOff is what the end of a session's log says of its work.
+type leftOff struct {
+	unfinished  bool        // the last turn failed or was cut off, and nobody has cancelled it
+	undelivered bool        // a prompt has failed, and no turn has finished since
+	openCalls   []*api.Tool // of an unfinished turn, those without a result
+	prompt      *api.Prompt // and the prompt that began it
+}
+
+func (e *edit) leftOff() (left leftOff) {
+	returned := map[string]bool{}
+	dying := false // between the agent's last words and the end of its run, where a call fails because it is killed
+	for ev := range e.logBackwards() {
+		move, code := ev.Transition, ""
+		if ev.Notice != nil {
+			code = ev.Notice.Code
+		}
+		switch {
+		case code == noticeCancelRequested:
+			return leftOff{undelivered: left.undelivered && !left.unfinished}
+		case code == noticeBackgroundLost:
+			left.unfinished = true
+		case code == api.NoticePromptFailed:
+			left.undelivered = true
+		case code == api.NoticePromptDelivered:
+			left.prompt = ev.Prompt
+		case ev.Kind == api.EventToolResult && ev.Tool != nil:
+			returned[ev.Tool.ID] = !dying || !ev.Tool.Failed
+		case ev.Kind == api.EventToolCall && ev.Tool != nil:
+			if dying = false; !returned[ev.Tool.ID] {
+				left.openCalls = slices.Insert(left.openCalls, 0, ev.Tool)
+			}
+		case ev.Kind == api.EventMessage:
+			dying = false
+		case move != nil && move.From == api.StateWorking && (move.To == api.StateErrored || move.To == api.StateEnded):
+			left.unfinished, dying = true, move.To == api.StateEnded
+		case move != nil && move.To == api.StateWorking:
+			return left
+		}
+	}
+	return left
+}
+
+// logBackwards yields the session's latest events, the newest first.
+func (e *edit) logBackwards() iter.Seq[api.Event] {
+	return func(yield func(api.Event) bool) {
+		const page = 100
+		for before := e.s.LastSeq + 1; before > e.s.LastSeq-maxLookBack; {
+			events, err := e.tx.EventsBefore(e.s.ID, before, page, false)
+			e.tx.Fail(err)
+			if len(events) == 0 {
+				return
+			}
+			for _, stored := range events {
+				ev, err := stored.Decode()
+				e.tx.Fail(err)
+				before = stored.Seq
+				if !yield(ev) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/text"
+)
+
+const (
+	// byReins is who a prompt is by that carries a turn on.
+	byReins = "reins"
+
+	carryOnText = "Your last turn did not finish: it failed or was cut off. Carry on with the task from where you stopped."
+
+	maxNamedCalls = 10
+)
+
+// Resume carries on whatever did not finish: it starts the agent if that has ended, asks it to go on
+// with a turn that failed or was cut off, and lets held prompts follow. Repeating it adds nothing.
+func (l Ledger) Resume(c Caller, id string) (string, error) {
+	return l.change(request{Caller: c, operation: "resume", target: id}, func(e *edit) error {
+		e.s.Archived = false
+		switch {
+		case e.run.Stopping && !e.run.Ended:
+			e.run.Again, e.s.Winding = true, true
+		case e.busy() && e.s.Failure == nil && e.run.Plain == nil:
+			// The run may be gone already, as after a restart of its machine. Its end says which
+			// commands it took, so one that changes nothing shows whether it was there to be resumed.
+			e.run.ResumedAt = e.tx.Command(e.run, &link.Configure{})
+		default:
+			return e.resume(e.wake)
+		}
+		return nil
+	})
+}
+
+// resume carries on a session whose run is live or has ended. start makes the next run.
+func (e *edit) resume(start func()) error {
+	var left leftOff
+	if e.s.Failure != nil {
+		left = e.leftOff()
+	}
+	if e.run.Ended {
+		start()
+	}
+	asked := slices.ContainsFunc(e.queued(), func(p *store.Prompt) bool { return p.CarriesOn })
+	switch {
+	case left.unfinished && !asked:
+		if err := e.carryOn(left); err != nil {
+			return err
+		}
+	case left.undelivered && e.s.QueuedPrompts == 0 && e.s.Failure == nil:
+		e.s.Failure = &api.Failure{Code: api.NoticePromptFailed, Message: "The last prompt never reached the agent, so there is nothing to carry on. Send it again."}
+	}
+	if e.s.QueuedPrompts > 0 {
+		e.s.Failure = nil
+	}
+	e.heardPerson()
+	e.releaseHeld()
+	return nil
+}
+
+// carryOn sends the prompt that has the agent finish its turn.
+func (e *edit) carryOn(left leftOff) error {
+	words := []string{carryOnText}
+	req := api.NewPrompt{Literal: e.run.Plain == nil}
+	if len(left.openCalls) > 0 && req.Literal { // else an @path in a call would act
+		words = append(words, "The outcome of these tool calls is unknown. Each may have run in full, in part or not at all, so check before you repeat one:")
+		for _, call := range left.openCalls[:min(len(left.openCalls), maxNamedCalls)] {
+			words = append(words, "- "+text.Line(call.Name+": "+call.Summary, 300))
+		}
+	}
+	remembers := e.s.AgentSession != "" && e.s.Capabilities.Can(api.FeatureResume) || e.run.Ready
+	if !remembers && left.prompt != nil {
+		words = append(words, "The conversation was not kept. The task was:", e.textOf(&store.Prompt{Prompt: *left.prompt}))
+		req.Attachments = left.prompt.Attachments
+	}
+	req.Text = strings.Join(words, "\n")
+	if err := checkTyping(e.s, req); err != nil {
+		return err
+	}
+	p := e.accept(byReins, req)
+	p.CarriesOn = true
+	e.send(p, req.Text)
+	return nil
+}
+
+// cancelUnfinished leaves a resume nothing to carry on.
+func (e *edit) cancelUnfinished(c Caller) {
+	held := e.held()
+	for _, p := range held {
+		e.settlePrompt(p, api.PromptFailed, cancelledUnread)
+	}
+	if len(held) > 0 || e.leftOff().unfinished {
+		e.log(notice(api.LevelInfo, noticeCancelRequested, c.Name()+" cancelled the work that did not finish."))
+	}
+}
