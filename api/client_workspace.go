@@ -2,7 +2,10 @@ package api
 
 import (
 	"context"
+	"errors"
+	"io"
 	"net/http"
+	"strconv"
 )
 
 // Worktrees asks a host for its worktrees. host may be empty when only one is online.
@@ -18,13 +21,32 @@ func (c *Client) ReleaseWorktrees(ctx context.Context, req ReleaseWorktrees) ([]
 
 // DiffQuery narrows a [Diff].
 type DiffQuery struct {
-	Base string // a branch or a commit; by default the default branch
+	Base string // a branch or a commit; by default a worktree's own base, or else the default branch
 	Path string // only this file, with a longer patch
 }
 
 // Diff compares a session's files, as they are now, with the merge base.
 func (c *Client) Diff(ctx context.Context, session string, q DiffQuery) (Diff, error) {
 	return get[Diff](ctx, c, at("sessions", session)+"/diff", params("base", q.Base, "path", q.Path))
+}
+
+// Patch writes a session's changes to w as git prints them. With binary it has binary files too, as git apply needs them.
+func (c *Client) Patch(ctx context.Context, w io.Writer, session string, q DiffQuery, binary bool) (PatchSummary, error) {
+	path := at("sessions", session) + "/patch"
+	part, err := get[PatchPart](ctx, c, path, params("base", q.Base, "path", q.Path, "binary", strconv.FormatBool(binary)))
+	if err != nil {
+		return PatchSummary{}, err
+	} else if part.Summary == nil {
+		return PatchSummary{}, errors.New(c.url + " sent a patch without its summary")
+	}
+	for summary := *part.Summary; ; {
+		if _, err := w.Write(part.Data); err != nil || part.Next == "" {
+			return summary, err
+		}
+		if part, err = get[PatchPart](ctx, c, path, params("after", part.Next)); err != nil {
+			return summary, err
+		}
+	}
 }
 
 // Folder lists a folder of a session's repository. An empty path is its top.

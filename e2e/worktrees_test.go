@@ -187,12 +187,12 @@ func TestReview_FilesAndDiff(t *testing.T) {
 
 	d.script(d.Work, `echo HUSH >.env; ln -s ../.reins/login.json login; ln -s .. up; printf 'a\0' >bin; head -c 9000000 /dev/zero | tr '\0' '\1' >huge
 		printf '\033]0;title\007\n' >"$(printf 'odd\033[2J\nname')"`)
-	r := d.Expect(0, "diff", id)
-	rig.Contains(t, r.Stdout, "+<U+001B>]0;title<U+0007>")
-	rig.Contains(t, r.Stderr, ".env (added), closed by the host's rules", "bin (added), a binary file", "huge (added), over 8 MiB")
+	d.script(d.Work, "rm long")
+	shown := d.Terminal("diff", id).Await("files changed")
+	rig.Contains(t, shown, "+<U+001B>]0;title<U+0007>", ".env (added), closed by the host's rules", "Binary files /dev/null and b/bin differ", "huge (added), over 8 MiB")
 	stat := d.Must("diff", id, "--stat")
 	rig.Contains(t, stat, "a.txt → b ü.txt", "odd<U+001B>[2J<U+000A>name")
-	d.same("a secret or an escape", strings.Contains(r.Stdout, "HUSH") || strings.Contains(r.Stdout+r.Stderr+stat, "\x1b"), false)
+	d.same("a secret or an escape", strings.Contains(shown, "HUSH") || strings.Contains(stat, "\x1b"), false)
 
 	for path, code := range map[string]string{
 		"../policy.toml": api.CodePathEscape, "up/policy.toml": api.CodePathEscape, "login": api.CodePathEscape, d.Home + "/policy.toml": api.CodePathEscape,

@@ -14,14 +14,13 @@ import (
 	"github.com/reins/reins/internal/term"
 )
 
-// maxRefetched bounds the patches that are asked for alone, as each is a comparison of the whole repository.
-const maxRefetched = 200
-
 var omissions = map[string]string{
 	api.OmittedBinary:     "a binary file",
 	api.OmittedTooLarge:   "over 8 MiB",
 	api.OmittedProtected:  "closed by the host's rules",
 	api.OmittedRepository: "a repository of its own",
+	api.OmittedSubmodule:  "a submodule with changes inside",
+	api.OmittedNotFetched: "which this partial clone has not fetched",
 }
 
 func (a *app) diffCommand() *cobra.Command {
@@ -33,8 +32,11 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff SESSION [FILE]",
 		Short: "Show what has changed in a session's repository",
 		Long: `Show what has changed in a session's repository: its files as they are now, new and
-uncommitted ones included, against the merge base with the default branch.
-FILE is a path from the top of the repository.`,
+uncommitted ones included, against the merge base with a worktree's base or the default
+branch. FILE is a path from the top of the repository.
+
+In a pipe it is an exact patch for git apply, binary files included. If it has to
+leave a change out, it names that and exits 1.`,
 		Example:           "  reins diff 7k2 --stat\n  reins diff 7k2 --base HEAD | git apply",
 		Args:              takes("SESSION", "[FILE]"),
 		ValidArgsFunction: a.completeSessions,
@@ -42,21 +44,17 @@ FILE is a path from the top of the repository.`,
 			if len(args) > 1 {
 				query.Path = strings.TrimPrefix(args[1], "./")
 			}
+			if !asJSON && !stat {
+				return a.printPatch(ctx, c, args[0], query)
+			}
 			diff, err := c.Diff(ctx, args[0], query)
 			switch {
 			case err != nil:
 				return err
 			case asJSON:
 				return a.printJSON(diff)
-			case stat && len(diff.Files) > 0:
-				err = printList(a, false, diff.Files, "", []string{"STATUS", "ADDED", "REMOVED", "FILE"}, changeRow)
-			case !stat:
-				err = a.printPatches(ctx, c, args[0], query, diff)
 			}
-			if err == nil {
-				a.hint(term.Line(tally(diff)))
-			}
-			return err
+			return a.printChanges(diff)
 		}),
 	}
 	cmd.Flags().StringVar(&query.Base, "base", "", "compare with the merge base of this `BRANCH` or commit; HEAD leaves what is uncommitted")
@@ -81,77 +79,95 @@ func changeRow(style term.Style, f api.ChangedFile) []string {
 	return []string{term.Line(f.Status), style.Paint(term.Green, "+"+strconv.Itoa(f.Added)), style.Paint(term.Red, "-"+strconv.Itoa(f.Removed)), name}
 }
 
-func tally(diff api.Diff) string {
-	against := "in a repository with no commit"
-	if diff.Commit != "" {
-		against = fmt.Sprintf("against %s (%.8s)", diff.Base, diff.Commit)
-	}
-	added, removed := 0, 0
+func (a *app) printChanges(diff api.Diff) error {
+	sum := api.PatchSummary{Compared: api.Compared{Base: diff.Base, Commit: diff.Commit}, Files: len(diff.Files)}
 	for _, f := range diff.Files {
-		added, removed = added+f.Added, removed+f.Removed
+		sum.Added, sum.Removed = sum.Added+f.Added, sum.Removed+f.Removed
 	}
-	switch n := len(diff.Files); {
-	case n == 0:
-		return "No changes " + against + "."
-	case diff.More > 0:
-		return fmt.Sprintf("Only the first %d of %d changed files are shown, %s.", n, n+diff.More, against)
-	case n == 1:
-		return fmt.Sprintf("1 file changed, +%d -%d, %s.", added, removed, against)
-	default:
-		return fmt.Sprintf("%d files changed, +%d -%d, %s.", n, added, removed, against)
-	}
-}
-
-func (a *app) printPatches(ctx context.Context, c *api.Client, session string, query api.DiffQuery, diff api.Diff) error {
-	refetched := 0
-	for _, f := range diff.Files {
-		if f.Cut && query.Path == "" && refetched < maxRefetched {
-			refetched++
-			alone, err := c.Diff(ctx, session, api.DiffQuery{Base: query.Base, Path: f.Path})
-			if err == nil && len(alone.Files) == 1 { // else it has changed since, and stays marked as cut
-				f = alone.Files[0]
-			} else if ctx.Err() != nil {
-				return ctx.Err()
-			}
-		}
-		if _, err := io.WriteString(a.stdout, paintPatch(a.style(), f.Patch)); err != nil {
+	if sum.Files > 0 {
+		if err := printList(a, false, diff.Files, "", []string{"STATUS", "ADDED", "REMOVED", "FILE"}, changeRow); err != nil {
 			return err
 		}
-		if f.Omitted != "" {
-			a.notef("Not shown: %s (%s), %s.", fileName(f.Path), f.Status, cmp.Or(omissions[f.Omitted], f.Omitted))
-		} else if f.Cut {
-			a.notef("Cut short for its size: %s.", fileName(f.Path))
-		}
+	}
+	if diff.More > 0 {
+		a.notef("Only the first %d of %d changed files are listed.", sum.Files, sum.Files+diff.More)
+	} else {
+		a.hint(term.Line(tally(sum)))
 	}
 	return nil
 }
 
-// paintPatch spells out hidden characters for a person. A pipe gets the patch as git apply needs it,
-// but for control characters, which could still reach a terminal.
-func paintPatch(style term.Style, patch string) string {
-	var b strings.Builder
-	inHunks := false
-	for line := range strings.Lines(patch) {
-		body, crlf := strings.CutSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		ink := term.NoInk
-		switch {
-		case strings.HasPrefix(body, "@@"):
-			ink, inHunks = term.Cyan, true
-		case !inHunks || strings.HasPrefix(body, "diff "):
-			ink, inHunks = term.Bold, false
-		case strings.HasPrefix(body, "+"):
-			ink = term.Green
-		case strings.HasPrefix(body, "-"):
-			ink = term.Red
-		}
-		if style.Terminal() || term.Clean(body) != body {
-			body = term.Reveal(body)
-		}
-		b.WriteString(style.Paint(ink, body))
-		if crlf && !style.Terminal() {
-			b.WriteByte('\r')
-		}
-		b.WriteByte('\n')
+func tally(sum api.PatchSummary) string {
+	against := "in a repository with no commit"
+	if sum.Commit != "" {
+		against = fmt.Sprintf("against %s (%.8s)", sum.Base, sum.Commit)
 	}
-	return b.String()
+	switch sum.Files {
+	case 0:
+		return "No changes " + against + "."
+	case 1:
+		return fmt.Sprintf("1 file changed, +%d -%d, %s.", sum.Added, sum.Removed, against)
+	default:
+		return fmt.Sprintf("%d files changed, +%d -%d, %s.", sum.Files, sum.Added, sum.Removed, against)
+	}
+}
+
+// printPatch gives a pipe the bytes as git printed them, and a person colours, with hidden characters spelled out.
+func (a *app) printPatch(ctx context.Context, c *api.Client, session string, query api.DiffQuery) error {
+	out, piped := a.stdout, !a.style().Terminal()
+	if !piped {
+		out = &patchPainter{out: out, style: a.style()}
+	}
+	sum, err := c.Patch(ctx, out, session, query, piped)
+	if err != nil {
+		return err
+	}
+	for _, f := range sum.LeftOut {
+		a.notef("Not shown: %s (%s), %s.", fileName(f.Path), term.Line(f.Status), term.Line(cmp.Or(omissions[f.Omitted], f.Omitted)))
+	}
+	if sum.MoreLeftOut > 0 {
+		a.notef("Not shown: %d more.", sum.MoreLeftOut)
+	}
+	a.hint(term.Line(tally(sum)))
+	if piped && len(sum.LeftOut) > 0 {
+		return exitError
+	}
+	return nil
+}
+
+// patchPainter writes a patch to a terminal, line by line.
+type patchPainter struct {
+	out     io.Writer
+	style   term.Style
+	rest    string // of a line that has not ended yet
+	inHunks bool
+}
+
+func (p *patchPainter) Write(data []byte) (int, error) {
+	text := p.rest + string(data)
+	end := strings.LastIndexByte(text, '\n') + 1
+	p.rest = text[end:]
+	var b strings.Builder
+	for line := range strings.Lines(text[:end]) {
+		body := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		b.WriteString(p.style.Paint(p.ink(body), term.Reveal(strings.ToValidUTF8(body, "\uFFFD"))) + "\n")
+	}
+	_, err := io.WriteString(p.out, b.String())
+	return len(data), err
+}
+
+func (p *patchPainter) ink(line string) term.Ink {
+	switch {
+	case strings.HasPrefix(line, "@@"):
+		p.inHunks = true
+		return term.Cyan
+	case !p.inHunks || strings.HasPrefix(line, "diff "):
+		p.inHunks = false
+		return term.Bold
+	case strings.HasPrefix(line, "+"):
+		return term.Green
+	case strings.HasPrefix(line, "-"):
+		return term.Red
+	}
+	return term.NoInk
 }

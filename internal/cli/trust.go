@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -19,15 +20,16 @@ func (a *app) trustCommand() *cobra.Command {
 		Use:   "trust [DIR]",
 		Short: "Let a folder's own hooks, settings and MCP servers load on this machine",
 		Long: "Let a folder's own hooks, settings and MCP servers load on this machine. They run code as you,\n" +
-			"with no approval. Folders that you trusted in Claude Code are trusted already, for it alone.",
+			"with no approval. Folders that you trusted in Claude Code are trusted already, for it alone.\n\n" +
+			"It also lets reins run git's filters in that repository and its worktrees, as they are set now.",
 		Args: takes("[DIR]"),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := a.ownersHome()
 			if err != nil {
 				return err
 			}
 			if !list {
-				if err := a.setTrust(dir, cmp.Or(append(args, ".")...), !remove); err != nil || !asJSON {
+				if err := a.setTrust(cmd.Context(), dir, cmp.Or(append(args, ".")...), !remove); err != nil || !asJSON {
 					return err
 				}
 			}
@@ -47,7 +49,7 @@ func (a *app) trustCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) setTrust(dir home.Dir, path string, trusted bool) error {
+func (a *app) setTrust(ctx context.Context, dir home.Dir, path string, trusted bool) error {
 	resolve := filepath.Abs // a folder that is gone can still be removed
 	if trusted {
 		resolve = folder
@@ -67,5 +69,15 @@ func (a *app) setTrust(dir home.Dir, path string, trusted bool) error {
 	}
 	verb := map[bool]string{true: "Trusted", false: "No longer trusted"}[trusted]
 	a.notef("%s: %s. A running session follows once it is stopped and resumed.", verb, path)
-	return nil
+	if !trusted {
+		return nil
+	}
+	programs, err := trust.ApproveFilters(ctx, dir, path)
+	if len(programs) > 0 {
+		a.notef("For worktrees and diffs, reins will let git's filters run these, until they change:")
+	}
+	for _, p := range programs {
+		a.notef("  %s: %s", fileName(p.Name), fileName(p.Shown))
+	}
+	return err
 }

@@ -66,6 +66,9 @@ func worktreeRow(style term.Style, w api.Worktree) []string {
 	if w.Ahead != nil && w.Merged != nil {
 		ahead, merged = strconv.FormatInt(*w.Ahead, 10), map[bool]string{true: "yes", false: "no"}[*w.Merged]
 	}
+	if w.NoCommits {
+		merged = "no commits"
+	}
 	var state []string
 	for _, mark := range []struct {
 		holds bool
@@ -92,7 +95,8 @@ func (a *app) releaseCommand(host *string) *cobra.Command {
 		Long: `Remove worktrees and their branches. Name each by KEY, REPOSITORY/KEY or its path.
 
 One with uncommitted work, an unmerged branch or a running session is refused,
-and the others still go. Files that git ignores are removed.`,
+and the others still go. Files that git ignores are moved to the trash in the
+host's reins home, and stay there for ` + strconv.Itoa(api.TrashDays) + ` days. Only --force deletes them at once.`,
 		Example: "  reins worktrees release fix-login\n  reins worktrees release --merged",
 		Args: func(_ *cobra.Command, args []string) error {
 			if merged == (len(args) > 0) {
@@ -121,7 +125,9 @@ and the others still go. Files that git ignores are removed.`,
 	}
 	cmd.Flags().BoolVar(&merged, "merged", false, "all that are merged, clean and not in use")
 	cmd.Flags().BoolVar(&req.KeepBranch, "keep-branch", false, "remove only the folder, so the branch need not be merged")
-	cmd.Flags().BoolVar(&req.Force, "force", false, "stop its sessions, and lose uncommitted and unmerged work")
+	cmd.Flags().BoolVar(&req.Stop, "stop", false, "stop its sessions first, and still lose no work")
+	cmd.Flags().BoolVar(&req.Force, "force", false, "stop its sessions, and delete uncommitted, unmerged and ignored work")
+	cmd.MarkFlagsMutuallyExclusive("merged", "stop")
 	cmd.MarkFlagsMutuallyExclusive("merged", "force")
 	jsonFlag(cmd, &asJSON)
 	return cmd
@@ -162,6 +168,7 @@ func (a *app) release(ctx context.Context, c *api.Client, trees []api.Worktree, 
 				outcome = exitError
 			}
 			a.notef("%s", term.Line(releaseText(w, r)))
+			a.explainRelease(w, r)
 		}
 	}
 	if len(trees) == 0 {
@@ -173,10 +180,37 @@ func (a *app) release(ctx context.Context, c *api.Client, trees []api.Worktree, 
 	return outcome
 }
 
+var lossKinds = map[string]string{
+	api.LossCommits:          "Commits",
+	api.LossUncommitted:      "Uncommitted",
+	api.LossSubmoduleCommits: "Commits in submodules",
+	api.LossIgnored:          "Ignored by git",
+	api.LossUnknown:          "Not listed by git",
+}
+
+// explainRelease says where a release has put files, or what a forced one would delete.
+func (a *app) explainRelease(w api.Worktree, r api.Release) {
+	if r.Trash != "" {
+		a.notef("What git did not hold is kept for %d days in %s on %s.", api.TrashDays, fileName(r.Trash), term.Line(w.HostName))
+	}
+	if len(r.AtStake) > 0 {
+		a.notef("--force would delete:")
+	}
+	for _, loss := range r.AtStake {
+		a.notef("  %s", term.Line(cmp.Or(lossKinds[loss.Kind], loss.Kind)))
+		for _, name := range loss.Names {
+			a.notef("    %s", fileName(name))
+		}
+		if loss.More > 0 {
+			a.notef("    and %d more", loss.More)
+		}
+	}
+}
+
 func releaseText(w api.Worktree, r api.Release) string {
 	if f := r.Failure; f != nil {
 		next := map[string]string{
-			api.CodeWorktreeInUse:   "Stop " + strings.Join(r.Sessions, " and ") + " with `reins stop`, or use --force.",
+			api.CodeWorktreeInUse:   "Stop " + strings.Join(r.Sessions, " and ") + " with `reins stop`, or use --stop.",
 			api.CodeWorktreeDirty:   "Commit it, or lose it with --force.",
 			api.CodeWorktreeLocked:  "Unlock it, or use --force.",
 			api.CodeBranchNotMerged: "Merge it, keep it with --keep-branch, or lose it with --force.",
@@ -185,7 +219,10 @@ func releaseText(w api.Worktree, r api.Release) string {
 		if r.Removed {
 			what = "Only the folder was removed"
 		}
-		return fmt.Sprintf("%s: %s %s (%s)", what, f.Message, next[f.Code], f.Code)
+		if len(r.Sessions) > 0 && f.Code != api.CodeWorktreeInUse {
+			what = "Stopped " + strings.Join(r.Sessions, " and ") + ", but not released"
+		}
+		return fmt.Sprintf("%s: %s (%s)", what, strings.TrimSpace(f.Message+" "+next[f.Code]), f.Code)
 	}
 	said := "Released " + w.Key
 	if r.BranchDeleted {

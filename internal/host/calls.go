@@ -37,9 +37,10 @@ func (c *connection) takeCall(ctx context.Context, call *link.Call) error {
 			err   error
 		)
 		answer := func() { reply = h.answerCall(ctx, call) }
-		if call.Method == link.MethodKeys || call.Method == link.MethodModels { // one must not wait, and the other has its own bound
+		switch call.Method {
+		case link.MethodKeys, link.MethodBranches, link.MethodModels: // two must not wait, and the last has its own bound
 			err = h.catch(answer)
-		} else {
+		default:
 			err = h.inTurn(ctx, answer)
 		}
 		if err != nil {
@@ -83,8 +84,10 @@ func (h *Host) answerCall(ctx context.Context, call *link.Call) *link.Reply {
 		}
 	case link.MethodTitles:
 		reply.Titles = h.titles(ctx, call.Transcripts)
-	case link.MethodWorktrees, link.MethodRelease, link.MethodFolder, link.MethodFile, link.MethodDiff:
+	case link.MethodWorktrees, link.MethodRelease, link.MethodFolder, link.MethodFile, link.MethodDiff, link.MethodPatch:
 		reply.Workspace, reply.Failure = h.answerWorkspace(ctx, call)
+	case link.MethodBranches:
+		reply.Workspace.Branches = branchesOf(call.Workspace.Folders)
 	case link.MethodKeys:
 		reply.Failure = h.typeKeys(ctx, call)
 	case link.MethodModels:

@@ -65,6 +65,7 @@ type Host struct {
 	scrubDue      chan struct{}
 	crashes       *crashLog
 	catalogues    catalogues
+	patches       patchSpools
 	working       slots    // of the hub's requests
 	abandoned     sync.Map // the processes in terminals whose runs were, as a new run would get the same input
 
@@ -120,6 +121,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	h.workers.Go(func() { h.scrub(inner) })
+	h.workers.Go(func() { h.expireTrash(inner) })
 	h.workers.Go(func() {
 		opts.Hooks.Serve(inner, func(ctx context.Context, call control.Call) (any, func(bool)) { return h.answerHook(ctx, inner, call) })
 	})
@@ -235,6 +237,7 @@ func (h *Host) add(ctx context.Context, id string, start wire.Payload, cp checkp
 			return nil, errors.New("reins has failed on this terminal, and follows it no more; start the agent again")
 		}
 	}
+	h.approveFirstFilters(ctx)
 	cp.StartedAt = time.Now()
 	err := h.db.Write(true, func(tx *sqldb.Tx) error {
 		state, err := json.Marshal(cp)

@@ -18,10 +18,11 @@ const (
 )
 
 // provider keeps the workspaces of protocol 9's one repository.
-func (h *Host) provider() workspace.Provider {
+func (h *Host) provider(ctx context.Context) workspace.Provider {
 	s := h.settings()
 	return workspace.Provider{
 		Root: s.WorkspaceRoot, Repository: s.RepositoryRoot, Scheme: s.BranchScheme,
+		Trash: h.worktrees().Trash(), Approved: h.approvedFilters(ctx, s.RepositoryRoot),
 		InUse: func(path string) bool { return len(h.runsIn(path)) > 0 },
 	}
 }
@@ -29,7 +30,7 @@ func (h *Host) provider() workspace.Provider {
 // placePlain checks where a session is to run, and returns a function that provides the folder.
 func (r *run) placePlain(ctx context.Context, p *wire.SessionNew, resume bool) (func() (string, *wire.Refusal), *wire.Refusal) {
 	h := r.host
-	provider := h.provider()
+	provider := h.provider(ctx)
 	key := *cmp.Or(p.WorkspaceKey, plain.Null(h.settings().WorkspaceKey), &r.key)
 	asGiven := p.Cwd != nil && (provider.Root == "" || provider.Repository != "" && filepath.Clean(*p.Cwd) == filepath.Clean(provider.Repository))
 	switch {
@@ -55,10 +56,13 @@ func (r *run) placePlain(ctx context.Context, p *wire.SessionNew, resume bool) (
 }
 
 func (h *Host) listWorkspaces(ctx context.Context, from int64) wire.Payload {
-	entries, defaultBranch, err := h.provider().List(ctx)
+	entries, defaultBranch, err := h.provider(ctx).List(ctx)
 	total := int64(len(entries))
 	result := &wire.WorkspaceListResult{
-		Entries: entries[min(from, total):min(from+workspacePage, total)], TotalCount: total, DefaultBranch: defaultBranch, Refusal: workspace.RefusalOf(err),
+		Entries: []wire.WorkspaceEntry{}, TotalCount: total, DefaultBranch: defaultBranch, Refusal: workspace.RefusalOf(err),
+	}
+	for _, entry := range entries[min(from, total):min(from+workspacePage, total)] {
+		result.Entries = append(result.Entries, entry.WorkspaceEntry)
 	}
 	if from+workspacePage < total {
 		result.NextIndex = new(from + workspacePage)
@@ -67,7 +71,7 @@ func (h *Host) listWorkspaces(ctx context.Context, from int64) wire.Payload {
 }
 
 func (h *Host) releaseWorkspace(ctx context.Context, p *wire.WorkspaceRelease) wire.Payload {
-	r, _ := h.provider().Release(ctx, wire.Release{WorkspaceKey: p.WorkspaceKey, Path: p.Path, DeleteBranch: p.DeleteBranch, Force: p.Force}) // r has the error
+	r, _ := h.provider(ctx).Release(ctx, wire.Release{WorkspaceKey: p.WorkspaceKey, Path: p.Path, DeleteBranch: p.DeleteBranch, Force: p.Force}) // r has the error
 	return &wire.WorkspaceReleaseResult{WorkspaceKey: r.WorkspaceKey, Path: r.Path, DirectoryRemoved: r.DirectoryRemoved, BranchDeleted: r.BranchDeleted, Refusal: r.Refusal}
 }
 

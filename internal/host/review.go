@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,8 +32,11 @@ func (h *Host) answerWorkspace(ctx context.Context, call *link.Call) (reply link
 		reply.Released = h.releaseWorktrees(ctx, args)
 		return reply, nil
 	}
+	if args.After != "" {
+		return h.patches.more(args.After)
+	}
 
-	repository, failure := h.repositoryOf(call)
+	repository, failure := h.repositoryOf(ctx, call)
 	if failure != nil {
 		return reply, failure
 	}
@@ -47,6 +51,10 @@ func (h *Host) answerWorkspace(ctx context.Context, call *link.Call) (reply link
 	case link.MethodDiff:
 		reply.Diff = new(api.Diff)
 		*reply.Diff, err = repository.Diff(ctx, args.Base, args.Path)
+	case link.MethodPatch:
+		reply.Patch, err = h.patches.start(func(w io.Writer) (api.PatchSummary, error) {
+			return repository.Patch(ctx, w, args.Base, args.Path, args.Binary)
+		})
 	}
 	if err != nil {
 		return link.WorkspaceReply{}, workspace.FailureOf(err)
@@ -56,7 +64,7 @@ func (h *Host) answerWorkspace(ctx context.Context, call *link.Call) (reply link
 
 // repositoryOf returns a session's workspace, as far as it is under the roots. What the
 // gate would deny its agent is closed, and so is .git, whose remotes may hold a password.
-func (h *Host) repositoryOf(call *link.Call) (workspace.Repository, *api.Failure) {
+func (h *Host) repositoryOf(ctx context.Context, call *link.Call) (workspace.Repository, *api.Failure) {
 	cwd := call.Cwd
 	if call.Worktree != "" {
 		spot, failure := h.spotFor(cwd, call.Worktree)
@@ -78,7 +86,12 @@ func (h *Host) repositoryOf(call *link.Call) (workspace.Repository, *api.Failure
 	if _, outside := h.checkFolder(top); outside == nil {
 		root = top
 	}
-	return h.filesUnder(root, top, call.Agent), nil
+	files, repository := h.filesUnder(root, top, call.Agent), workspace.Locate(root).Worktree
+	if spot, ok := h.worktrees().Find(repository); ok && spot.Below == "" {
+		files.Spot, repository = &spot, spot.Repository
+	}
+	files.Approved = h.approvedFilters(ctx, repository)
+	return files, nil
 }
 
 func (h *Host) filesUnder(root, top, agent string) workspace.Repository {

@@ -24,7 +24,7 @@ func (h *Host) serve(ctx context.Context, request wire.Payload) wire.Payload {
 	case *wire.WorkspaceRelease:
 		return h.releaseWorkspace(ctx, p)
 	case *wire.WorkspaceReleaseBulk:
-		return &wire.WorkspaceReleaseBulkResult{Results: h.provider().ReleaseAll(ctx, p.Releases)}
+		return &wire.WorkspaceReleaseBulkResult{Results: h.provider(ctx).ReleaseAll(ctx, p.Releases)}
 	case *wire.RepositoryList:
 		result, _ := h.repository().List(p.Path, 0, folderPage) // the result has the error
 		return &result

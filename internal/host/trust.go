@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -75,4 +76,24 @@ func (h *Host) forcedPart(p agent.Program, cwd string) *api.Failure {
 		}
 	}
 	return nil
+}
+
+// approveFirstFilters comes before any agent starts, so that nothing which one sets is taken for the user's own.
+func (h *Host) approveFirstFilters(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, gitTime)
+	defer cancel()
+	if err := trust.ApproveFirstFilters(ctx, h.Home); err != nil {
+		h.Log.Warn("could not record git's filters", "error", err)
+	}
+}
+
+// approvedFilters returns what git may run in a repository and its worktrees. What cannot be read approves nothing.
+func (h *Host) approvedFilters(ctx context.Context, repository string) workspace.Approvals {
+	h.approveFirstFilters(ctx)
+	repository = h.machine.Resolve(repository)
+	approved, err := trust.Filters(h.Home, repository, h.machine.RepoOf(repository))
+	if err != nil {
+		h.Log.Warn("could not read which of git's filters are approved", "error", err)
+	}
+	return approved
 }

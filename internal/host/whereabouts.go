@@ -82,3 +82,14 @@ func claudeWorktree(dir string) (repo, top string, ok bool) {
 	name, _, _ := strings.Cut(rest, "/")
 	return repo, repo + claudeWorktrees + name, ok
 }
+
+// branchesOf returns the branch of each folder that exists.
+func branchesOf(folders []string) map[string]string {
+	branches := map[string]string{}
+	for _, folder := range folders {
+		if _, err := os.Lstat(folder); err == nil && filepath.IsAbs(folder) {
+			branches[folder] = workspace.Locate(folder).Branch
+		}
+	}
+	return branches
+}

@@ -73,6 +73,7 @@ func (h *Host) checkWorktree(ctx context.Context, cwd, key string) (string, *api
 	if failure != nil {
 		return "", failure
 	}
+	spot.Approved = h.approvedFilters(ctx, spot.Repository)
 	return spot.Repository, workspace.FailureOf(spot.Check(ctx, key))
 }
 
@@ -95,6 +96,7 @@ func (r *run) enterWorktree(ctx context.Context, start *link.Start) *api.Failure
 	r.folder.Store(&top) // first, so that no release slips in between
 	ctx, cancel := context.WithTimeout(ctx, provisionTime)
 	defer cancel()
+	spot.Approved = h.approvedFilters(ctx, spot.Repository)
 	err := h.worktrees().Enrol(spot.Provider)
 	if err == nil {
 		_, err = spot.Provision(ctx, spot.Key)
@@ -132,7 +134,7 @@ func (h *Host) listWorktrees(ctx context.Context) (all []link.Worktree) {
 		// Folders that git has forgotten, or whose repository is gone, may still hold work.
 		folders, _, _ := workspace.Provider{Root: p.Root}.List(ctx)
 		for _, folder := range folders {
-			if !slices.ContainsFunc(entries, func(e wire.WorkspaceEntry) bool { return e.Key == folder.Key }) {
+			if !slices.ContainsFunc(entries, func(e workspace.Entry) bool { return e.Key == folder.Key }) {
 				folder.Prunable = repositoryGone(p)
 				entries = append(entries, folder)
 			}
@@ -140,11 +142,15 @@ func (h *Host) listWorktrees(ctx context.Context) (all []link.Worktree) {
 		if err != nil && !repositoryGone(p) && ctx.Err() == nil {
 			h.Log.Warn("could not list worktrees", "repository", p.Repository, "error", err)
 		}
+		approved := h.approvedFilters(ctx, p.Repository)
 		for _, entry := range entries {
-			tree := link.Worktree{WorkspaceEntry: entry, Repository: p.Repository, DefaultBranch: defaultBranch, Sessions: h.sessionsIn(entry.Path)}
+			tree := link.Worktree{
+				WorkspaceEntry: entry.WorkspaceEntry, Repository: p.Repository, DefaultBranch: defaultBranch,
+				Base: entry.Base, NoCommits: entry.NoCommits, Sessions: h.sessionsIn(entry.Path),
+			}
 			if _, err := os.Lstat(entry.Path); err == nil {
-				what, err := workspace.Uncommitted(ctx, entry.Path)
-				tree.Dirty = what != "" || err != nil
+				dirty, err := workspace.Dirty(ctx, entry.Path, approved)
+				tree.Dirty = dirty || err != nil
 			}
 			all = append(all, tree)
 		}
@@ -184,6 +190,7 @@ func (h *Host) releaseWorktree(ctx context.Context, path string, ask wire.Releas
 		result.Failure = &api.Failure{Code: api.CodeNotFound, Message: fmt.Sprintf("%.200q is no worktree of reins on %s. `reins worktrees` lists them.", path, h.Name)}
 		return result
 	}
+	spot.Approved = h.approvedFilters(ctx, spot.Repository)
 	spot.InUse = func(path string) bool {
 		result.Sessions = h.sessionsIn(path)
 		return len(result.Sessions) > 0
@@ -191,11 +198,27 @@ func (h *Host) releaseWorktree(ctx context.Context, path string, ask wire.Releas
 	if repositoryGone(spot.Provider) {
 		if !ask.Force {
 			result.Failure = &api.Failure{Code: api.CodeWorktreeDirty, Message: "The repository " + spot.Repository + " is gone, so this folder may be the only copy."}
+			result.AtStake = []api.Loss{{Kind: api.LossUnknown, Names: []string{"everything in its folder"}}}
 			return result
 		}
 		spot.Repository = ""
 	}
 	released, err := spot.Release(ctx, ask)
-	result.ReleaseResult, result.Failure = released, workspace.FailureOf(err)
+	result.ReleaseResult, result.Failure = released.ReleaseResult, workspace.FailureOf(err)
+	result.Trash, result.AtStake = released.Trash, released.AtStake
 	return result
+}
+
+// expireTrash deletes what has had its time in the trash: now, and then every hour.
+func (h *Host) expireTrash(ctx context.Context) {
+	for {
+		if err := h.worktrees().Trash().Expire(time.Now()); err != nil {
+			h.Log.Warn("could not empty the trash", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Hour):
+		}
+	}
 }

@@ -94,6 +94,7 @@ func Routes() map[Access][]string {
 			"GET /api/v1/sessions/{id}/file",
 			"GET /api/v1/sessions/{id}/folder",
 			"POST /api/v1/sessions/{id}/fork",
+			"GET /api/v1/sessions/{id}/patch",
 			"POST /api/v1/sessions/{id}/prompts",
 			"POST /api/v1/sessions/{id}/resume",
 			"POST /api/v1/sessions/{id}/steer",

@@ -13,12 +13,25 @@ func (r router) reviewRoutes() {
 	handle(r, operation("getDiff", "GET /sessions/{id}/diff", "Compare a session's files, as they are now, with the merge base"),
 		func(ctx context.Context, in *struct {
 			Target
-			Base string `query:"base" maxLength:"400" doc:"A branch or a commit; HEAD leaves only what is uncommitted. Default: the default branch."`
+			Base string `query:"base" maxLength:"400" doc:"A branch or a commit; HEAD leaves only what is uncommitted. Default: a worktree's own base, or else the default branch."`
 			Path string `query:"path" maxLength:"4096" doc:"Only this file, with a longer patch."`
 		},
 		) (*api.Diff, error) {
 			reply, err := r.review(ctx, in.ID, link.MethodDiff, link.WorkspaceCall{Base: in.Base, Path: in.Path})
 			return reply.Diff, err
+		})
+
+	handle(r, operation("getPatch", "GET /sessions/{id}/patch", "Read the same changes as an exact patch, in parts"),
+		func(ctx context.Context, in *struct {
+			Target
+			Base   string `query:"base" maxLength:"400" doc:"As for a diff."`
+			Path   string `query:"path" maxLength:"4096" doc:"Only this file."`
+			Binary bool   `query:"binary" doc:"With binary and very large files, as git apply needs them."`
+			After  string `query:"after" maxLength:"100" doc:"The next of the part before."`
+		},
+		) (*api.PatchPart, error) {
+			reply, err := r.review(ctx, in.ID, link.MethodPatch, link.WorkspaceCall{Base: in.Base, Path: in.Path, Binary: in.Binary, After: in.After})
+			return reply.Patch, err
 		})
 
 	handle(r, operation("listFolder", "GET /sessions/{id}/folder", "List a folder of a session's repository, by name and without symlinks"),
@@ -69,7 +82,10 @@ func (h *Hub) review(ctx context.Context, id, method string, args link.Workspace
 		return reply, err
 	}
 	reply, err = h.askWorkspace(ctx, host, &link.Call{Method: method, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, Workspace: args})
-	has := map[string]bool{link.MethodDiff: reply.Diff != nil, link.MethodFolder: reply.Folder != nil, link.MethodFile: reply.File != nil && reply.File.Text != nil}
+	has := map[string]bool{
+		link.MethodDiff: reply.Diff != nil, link.MethodPatch: reply.Patch != nil,
+		link.MethodFolder: reply.Folder != nil, link.MethodFile: reply.File != nil && reply.File.Text != nil,
+	}
 	if err == nil && !has[method] {
 		err = garbled(host)
 	}

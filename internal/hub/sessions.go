@@ -35,18 +35,27 @@ func (r router) sessionRoutes() {
 		})
 
 	handle(r, operation("listSessions", "GET /sessions", "List sessions, newest first"),
-		func(_ context.Context, in *struct {
+		func(ctx context.Context, in *struct {
 			Paged
 			View   api.View   `query:"view" default:"current" enum:"current,inbox,archived,all" doc:"current: not archived. inbox: starting, working, needs_you or unread."`
 			Status api.Status `query:"status" enum:"starting,working,needs_you,done,failed,stopped"`
 		},
 		) (api.Page[api.Session], error) {
 			rows, err := r.store.Sessions(in.View, in.Status, cmp.Or(in.After, math.MaxInt64), in.Limit+1)
-			return page(rows, in.Limit, func(s *store.Session) (api.Session, int64) { return s.Session, s.Num }), err
+			p := page(rows, in.Limit, func(s *store.Session) (api.Session, int64) { return s.Session, s.Num })
+			return p, cmp.Or(err, r.refreshBranches(ctx, p.Items))
 		})
 
 	handle(r, operation("getSession", "GET /sessions/{id}", "Describe a session"),
-		func(_ context.Context, in *Target) (api.Session, error) { return r.session(r.sessionID(in.ID)) })
+		func(ctx context.Context, in *Target) (api.Session, error) {
+			s, err := r.session(r.sessionID(in.ID))
+			if err != nil {
+				return s, err
+			}
+			one := []api.Session{s}
+			err = r.refreshBranches(ctx, one)
+			return one[0], err
+		})
 
 	handle(r, operation("updateSession", "PATCH /sessions/{id}", "Rename a session, mark it read, archive it or change its settings"),
 		func(ctx context.Context, in *actionWith[api.SessionUpdate]) (api.Session, error) {

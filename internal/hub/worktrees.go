@@ -59,7 +59,8 @@ func worktreeOf(host *store.Host, tree link.Worktree) api.Worktree {
 	none := new(string)
 	w := api.Worktree{
 		Host: host.ID, HostName: host.Name, Repository: tree.Repository, Key: tree.Key, Path: tree.Path,
-		Branch: *cmp.Or(tree.Branch, none), Base: *cmp.Or(tree.DefaultBranch, none), Ahead: tree.AheadCount, Merged: tree.Merged,
+		Branch: *cmp.Or(tree.Branch, none), Base: cmp.Or(tree.Base, *cmp.Or(tree.DefaultBranch, none)),
+		Ahead: tree.AheadCount, Merged: tree.Merged, NoCommits: tree.NoCommits,
 		Dirty: tree.Dirty, Locked: tree.Locked, Missing: tree.Prunable, Sessions: append([]string{}, tree.Sessions...),
 	}
 	if at, err := time.Parse(time.RFC3339, *cmp.Or(tree.LastCommitAt, none)); err == nil {
@@ -68,7 +69,7 @@ func worktreeOf(host *store.Host, tree link.Worktree) api.Worktree {
 	return w
 }
 
-// release never has a folder removed under a running agent. If those that the host names are stopping, as force makes them, it asks again.
+// release never has a folder removed under a running agent. If those that the host names are stopping, as stop and force make them, it asks again.
 func (h *Hub) release(ctx context.Context, c ledger.Caller, host *store.Host, req api.ReleaseWorktrees) ([]api.Release, error) {
 	results, open := make([]api.Release, len(req.Paths)), []int{}
 	for i, path := range req.Paths {
@@ -89,6 +90,7 @@ func (h *Hub) release(ctx context.Context, c ledger.Caller, host *store.Host, re
 		for k, got := range reply.Released {
 			result := &results[open[k]]
 			result.Removed, result.BranchDeleted, result.Failure = got.DirectoryRemoved, got.BranchDeleted, got.Failure
+			result.Trash, result.AtStake = got.Trash, got.AtStake
 			if err := h.ledger.RecordRelease(c, host.ID, *result, req.Force); err != nil {
 				return nil, err
 			}
@@ -99,7 +101,7 @@ func (h *Hub) release(ctx context.Context, c ledger.Caller, host *store.Host, re
 			staying, err := h.staying(host, got.Sessions)
 			if err != nil {
 				return nil, err
-			} else if len(staying) > 0 && !req.Force {
+			} else if len(staying) > 0 && !req.Force && !req.Stop {
 				continue
 			}
 			for _, run := range staying {

@@ -1,5 +1,5 @@
 // Package trust knows which folders may configure an agent: load their hooks,
-// MCP servers and settings, all of which run code.
+// MCP servers and settings, all of which run code. It also knows which of git's filters reins may run.
 //
 // A folder is trusted only if the host's owner said so, here or in Claude Code.
 // As in Claude Code, trust covers the folders below, but not a repository nested there.

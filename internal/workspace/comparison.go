@@ -1,162 +1,154 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/reins/reins/api"
 )
 
-// comparison is the work tree against one commit.
+// comparison is the files under a [Repository]'s root against one commit.
 type comparison struct {
-	git
-	from   string   // a commit, or the empty tree
-	prefix string   // the folder that is compared, from the top; empty, or ending in a slash
-	paths  []string // if not all
+	*view
+	api.Compared
+	files  Repository
+	from   string // a commit, or the empty tree
+	prefix string // the folder that is compared, from the top; empty, or ending in a slash
+
+	apart map[string]api.ChangedFile // changes whose lines git cannot give, by path
 }
 
-func (c *comparison) args(format ...string) []string {
-	return slices.Concat([]string{
-		"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--submodule=short", "-O" + os.DevNull,
-		"--find-renames", "-l1000", "--src-prefix=a/", "--dst-prefix=b/", "--relative=" + c.prefix,
-	}, format, []string{c.from, "--"}, c.paths)
-}
-
-// changes lists the changed files by path, without their patches. It moves the comparison to an index of its own.
-func (c *comparison) changes(ctx context.Context, index string) (files []api.ChangedFile, err error) {
-	if c.from == "" {
-		if c.from, err = c.run(ctx, "hash-object", "-t", "tree", "--stdin"); err != nil {
-			return nil, err
-		}
+// compare calls use with a comparison against the merge base of HEAD and base. It writes nothing to the repository.
+func (r Repository) compare(ctx context.Context, base string, use func(*comparison) error) (err error) {
+	defer wrap(ReadFailed, &err)
+	root := resolve(r.Root)
+	where := Locate(root)
+	if where.Worktree == "" {
+		return refuse(ReadFailed, api.CodeNoRepository, "%s is not in a git repository, so there is nothing to compare it with.", root)
 	}
-	if files, err = c.trackNew(ctx, index); err != nil {
-		return nil, err
-	}
-	out, err := c.run(ctx, c.args("--raw", "--numstat", "-z")...)
+	g, err := openGit(ctx, where.Worktree)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	fields := strings.Split(out, "\x00")
-	next := func() (field string) {
-		if len(fields) > 0 {
-			field, fields = fields[0], fields[1:]
-		}
-		return field
+	c := &comparison{Compared: api.Compared{Root: root, Branch: valid(where.Branch)}, files: r, apart: map[string]api.ChangedFile{}}
+	if root != where.Worktree {
+		c.prefix = strings.TrimPrefix(root, where.Worktree+"/") + "/"
 	}
-	at := map[string]int{}
-	for field := next(); field != ""; field = next() {
-		if field[0] == ':' { // :mode mode id id status
-			f := api.ChangedFile{Path: next(), Status: api.FileModified}
-			switch field[strings.LastIndexByte(field, ' ')+1] {
-			case 'A':
-				f.Status = api.FileAdded
-			case 'D':
-				f.Status = api.FileDeleted
-			case 'R':
-				f.Status, f.OldPath, f.Path = api.FileRenamed, f.Path, next()
-			}
-			at[f.Path], files = len(files), append(files, f)
-			continue
-		}
-		added, rest, _ := strings.Cut(field, "\t")
-		removed, path, _ := strings.Cut(rest, "\t")
-		if path == "" { // a rename
-			next()
-			path = next()
-		}
-		if i, ok := at[path]; ok && added == "-" {
-			files[i].Omitted = api.OmittedBinary
-		} else if ok {
-			files[i].Added, _ = strconv.Atoi(added)
-			files[i].Removed, _ = strconv.Atoi(removed)
+	if c.Base, c.Commit, err = r.mergeBase(ctx, g, base, where.Branch); err != nil {
+		return err
+	}
+	if c.from = c.Commit; c.from == "" {
+		if c.from, err = g.run(ctx, "hash-object", "-t", "tree", "--stdin"); err != nil {
+			return err
 		}
 	}
-	slices.SortFunc(files, func(a, b api.ChangedFile) int { return strings.Compare(a.Path, b.Path) })
-	return files, nil
+	return g.look(ctx, r.Approved, func(v *view) error {
+		c.view = v
+		if err := c.setAsideUnfetched(ctx); err != nil {
+			return err
+		}
+		c.setAsideSubmodules(ctx)
+		return use(c)
+	})
 }
 
-// trackNew enters new files in a copy of the index, so that git compares them and finds
-// their renames. It returns those that git could not enter, or would have to read for long.
-func (c *comparison) trackNew(ctx context.Context, index string) (apart []api.ChangedFile, err error) {
-	own, err := c.run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "index")
-	if err != nil {
-		return nil, err
+// setAside notes a change by its path from the top, if it is in the folder that is compared.
+func (c *comparison) setAside(path, status, why string) {
+	if path, ok := strings.CutPrefix(path, c.prefix); ok {
+		c.apart[path] = api.ChangedFile{Path: path, Status: status, Omitted: why}
 	}
-	if err := copyIndex(own, index); err != nil {
-		return nil, fmt.Errorf("copy git's index: %w", err)
-	}
-	c.git = c.with("GIT_INDEX_FILE=" + index)
-	if err := c.unhide(ctx); err != nil {
-		return nil, err
-	}
-	names, err := c.run(ctx, "ls-files", "--others", "--exclude-standard", "-z", "--", "./"+c.prefix)
-	if err != nil || names == "" {
-		return nil, err
+}
+
+// trackNew enters new files in the view's index, so that git compares them and finds their renames.
+// It sets aside those that git could not enter and, unless all are wanted, those that it would have to read for long.
+func (c *comparison) trackNew(ctx context.Context, all bool) error {
+	names, err := c.list(ctx, "ls-files", "--others", "--exclude-standard", "-z", "--", "./"+c.prefix)
+	if err != nil || len(names) == 0 {
+		return err
 	}
 	empty, err := c.run(ctx, "hash-object", "--stdin")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var entries strings.Builder
-	for name := range strings.SplitSeq(strings.TrimSuffix(names, "\x00"), "\x00") {
-		f := api.ChangedFile{Path: strings.TrimSuffix(strings.TrimPrefix(name, c.prefix), "/"), Status: api.FileAdded}
+	var entries []string
+	for _, name := range names {
+		folder, isFolder := strings.CutSuffix(name, "/")
 		switch {
-		case strings.HasSuffix(name, "/"):
-			f.Omitted = api.OmittedRepository
-		case tooLarge(filepath.Join(c.dir, name)):
-			f.Omitted = api.OmittedTooLarge
-		default:
-			// With no time and no size, the entry sends git to the file itself.
-			fmt.Fprintf(&entries, "100644 %s\t%s\x00", empty, name)
+		case c.apart[strings.TrimPrefix(name, c.prefix)].Omitted != "":
+		case isFolder:
+			c.setAside(folder, api.FileAdded, api.OmittedRepository)
+		case !all && tooLarge(filepath.Join(c.dir, name)):
+			c.setAside(name, api.FileAdded, api.OmittedTooLarge)
+		default: // with no time and no size, the entry sends git to the file itself
+			entries = append(entries, "100644 "+empty+"\t"+name)
+		}
+	}
+	return c.updateIndex(ctx, entries, "--index-info")
+}
+
+func tooLarge(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Size() > MaxDiffedBytes
+}
+
+// setAsideSubmodules notes those with changes inside, or of which git cannot tell.
+func (c *comparison) setAsideSubmodules(ctx context.Context) {
+	for _, name := range c.submodules(c.index) {
+		if !strings.HasPrefix(name, c.prefix) {
 			continue
 		}
-		apart = append(apart, f)
-	}
-	return apart, c.updateIndex(ctx, entries.String(), "--index-info")
-}
-
-// unhide makes git look at the files that it was told not to, but for those that a sparse checkout leaves out.
-func (c *comparison) unhide(ctx context.Context) error {
-	entries, err := c.run(ctx, "ls-files", "-v", "-z")
-	var names strings.Builder
-	for entry := range strings.SplitSeq(entries, "\x00") {
-		if tag, name, _ := strings.Cut(entry, " "); tag == "h" || tag == "s" || tag == "S" {
-			if _, err := os.Lstat(filepath.Join(c.dir, name)); err == nil || tag == "h" {
-				names.WriteString(name + "\x00")
-			}
+		if dirty, err := Dirty(ctx, filepath.Join(c.dir, name), c.approved); dirty || err != nil {
+			c.setAside(name, api.FileModified, api.OmittedSubmodule)
 		}
 	}
-	if err != nil || names.Len() == 0 {
-		return err
-	}
-	return cmp.Or(c.updateIndex(ctx, names.String(), "--no-assume-unchanged", "--stdin"), c.updateIndex(ctx, names.String(), "--no-skip-worktree", "--stdin"))
 }
 
-func (c *comparison) updateIndex(ctx context.Context, input string, args ...string) error {
-	discard := func(r io.Reader) error { _, err := io.Copy(io.Discard, r); return err }
-	return c.stream(ctx, strings.NewReader(input), discard, append([]string{"update-index", "-z"}, args...)...)
-}
-
-// copyIndex keeps the time, by which git knows the entries that it must not trust.
-func copyIndex(from, to string) error {
-	info, err := os.Stat(from)
-	if errors.Is(err, fs.ErrNotExist) {
+// setAsideUnfetched notes the changes whose content a partial clone lacks. One of them would
+// fail the whole diff, so the view's index is made to say that they are as they were.
+func (c *comparison) setAsideUnfetched(ctx context.Context) error {
+	partial := slices.ContainsFunc(c.config, func(s setting) bool {
+		return s.key == "extensions.partialclone" || matches(s.key, "remote.", ".promisor")
+	})
+	if !partial || c.Commit == "" {
 		return nil
-	} else if err != nil {
+	}
+	objects, err := c.run(ctx, "rev-list", "--objects", "--quiet", "--missing=print", "--no-walk", c.Commit, "HEAD", "--")
+	if err != nil || objects == "" {
 		return err
 	}
-	data, err := ReadStart(from, 4*maxGitOutput)
+	missing := map[string]bool{}
+	for _, line := range strings.Fields(objects) {
+		missing[strings.TrimPrefix(line, "?")] = true
+	}
+	fields, err := c.list(ctx, "diff-index", "--raw", "--no-renames", "--ignore-submodules", "-z", c.from, "--")
 	if err != nil {
+		return fmt.Errorf("this partial clone may lack the folders of %s, and reins never fetches. Run `git diff %.12s` there once: %w", c.Base, c.Commit, err)
+	}
+	var entries, restored []string
+	for i := 1; i < len(fields); i += 2 {
+		raw, path := strings.Fields(strings.TrimPrefix(fields[i-1], ":")), fields[i] // mode mode id id status
+		if len(raw) != 5 || !missing[raw[2]] && !missing[raw[3]] {
+			continue
+		}
+		c.setAside(path, statusOf(raw[4]), api.OmittedNotFetched)
+		entries = append(entries, raw[0]+" "+raw[2]+"\t"+path) // the mode 0 of an added file takes it out
+		if raw[4] != "A" {
+			restored = append(restored, path)
+		}
+	}
+	if err := c.updateIndex(ctx, entries, "--index-info"); err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	return c.updateIndex(ctx, restored, "--assume-unchanged", "--stdin")
+}
+
+// closeIfProtected withholds a change that the host's rules keep closed.
+func (c *comparison) closeIfProtected(f *api.ChangedFile) {
+	if c.files.protects(filepath.Join(c.Root, f.Path)) || f.OldPath != "" && c.files.protects(filepath.Join(c.Root, f.OldPath)) {
+		f.Omitted, f.Added, f.Removed = api.OmittedProtected, 0, 0
+	}
 }

@@ -1,12 +1,11 @@
 package workspace
 
 import (
-	"cmp"
+	"bytes"
 	"context"
-	"os"
+	"errors"
+	"io"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/reins/reins/api"
 )
@@ -21,97 +20,88 @@ const (
 	MaxPatchBytes  = 2 << 20 // of one that is asked for alone
 )
 
-// Diff compares the files under Root, as they are now, with the merge base of HEAD and base. The default base
-// is the default branch. With only, it has just that file. It writes nothing to the repository.
+// Diff compares the files under Root, as they are now, with the merge base of HEAD and base. The default base is a
+// worktree's own, or else the default branch. With only, it has just that file. It is for reading: [Repository.Patch] is exact.
 func (r Repository) Diff(ctx context.Context, base, only string) (diff api.Diff, err error) {
-	defer wrap(ReadFailed, &err)
-	root := resolve(r.Root)
-	where := Locate(root)
-	if where.Worktree == "" {
-		return diff, refuse(ReadFailed, api.CodeNoRepository, "%s is not in a git repository, so there is nothing to compare it with.", root)
-	}
-	g, err := openGit(ctx, where.Worktree)
-	if err != nil {
-		return diff, err
-	}
-	diff = api.Diff{Root: root, Branch: valid(where.Branch), Files: []api.ChangedFile{}}
-	if diff.Base, diff.Commit, err = g.mergeBase(ctx, base, where.Branch); err != nil {
-		return diff, err
-	}
-	c := comparison{git: g, from: diff.Commit}
-	if root != where.Worktree {
-		c.prefix = strings.TrimPrefix(root, where.Worktree+"/") + "/"
-	}
-	scratch, err := os.MkdirTemp("", "reins-diff-")
-	if err != nil {
-		return diff, err
-	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	files, err := c.changes(ctx, filepath.Join(scratch, "index"))
-	if err != nil {
-		return diff, err
-	}
-
-	each, sum, names := maxPatchBytes, maxPatchesSum, 0
+	each, sum := maxPatchBytes, maxPatchesSum
 	if only != "" {
-		if files = slices.DeleteFunc(files, func(f api.ChangedFile) bool { return valid(f.Path) != only }); len(files) == 0 {
-			return diff, refuse(ReadFailed, api.CodeNotFound, "%s is not among the changed files.", quoted(only))
-		}
 		each, sum = MaxPatchBytes, MaxPatchBytes
-		c.paths = []string{c.prefix + files[0].Path, c.prefix + cmp.Or(files[0].OldPath, files[0].Path)}
 	}
-	for _, f := range files {
-		if names += len(f.Path) + len(f.OldPath); names > maxNameBytes || len(diff.Files) == MaxDiffFiles {
-			break
+	err = r.compare(ctx, base, func(c *comparison) error {
+		diff = api.Diff{Root: c.Root, Branch: c.Branch, Base: c.Base, Commit: c.Commit, Files: []api.ChangedFile{}}
+		if err := c.trackNew(ctx, false); err != nil {
+			return err
 		}
-		path := filepath.Join(root, f.Path)
-		if r.protects(path) || f.OldPath != "" && r.protects(filepath.Join(root, f.OldPath)) {
-			f.Omitted, f.Added, f.Removed = api.OmittedProtected, 0, 0
-		} else if f.Omitted == api.OmittedBinary && tooLarge(path) {
-			f.Omitted = api.OmittedTooLarge
-		}
-		diff.Files = append(diff.Files, f)
-	}
-	diff.More = len(files) - len(diff.Files)
-	err = c.patches(ctx, diff.Files, each, sum)
-	for i := range diff.Files {
-		f := &diff.Files[i]
-		f.Path, f.OldPath, f.Patch = valid(f.Path), valid(f.OldPath), valid(f.Patch)
+		return c.readDiff(ctx, "--numstat", only, func(out *diffOutput) error {
+			listed := c.firstFiles(out.changes)
+			err := out.readPatches(listed, each, sum)
+			for _, f := range listed {
+				f.Path, f.OldPath, f.Patch = valid(f.Path), valid(f.OldPath), valid(f.Patch)
+				diff.Files = append(diff.Files, *f)
+			}
+			diff.More = len(out.changes) - len(listed)
+			return err
+		})
+	})
+	if err == nil && only != "" && len(diff.Files) == 0 {
+		err = notChanged(only)
 	}
 	return diff, err
 }
 
-func tooLarge(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Size() > MaxDiffedBytes
+// firstFiles returns as many changes as a diff lists.
+func (c *comparison) firstFiles(changes []*api.ChangedFile) []*api.ChangedFile {
+	names := 0
+	for i, f := range changes {
+		if names += len(f.Path) + len(f.OldPath); names > maxNameBytes || i == MaxDiffFiles {
+			return changes[:i]
+		}
+		c.closeIfProtected(f)
+		if f.Omitted == api.OmittedBinary && tooLarge(filepath.Join(c.Root, f.Path)) {
+			f.Omitted = api.OmittedTooLarge
+		}
+	}
+	return changes
 }
 
-// mergeBase returns nothing in a repository with no commit.
-func (g git) mergeBase(ctx context.Context, asked, branch string) (name, commit string, err error) {
-	head := g.commit(ctx, "HEAD")
-	if asked != "" && asked != "HEAD" {
-		if other := g.commit(ctx, asked); other != "" && head != "" {
-			if commit, err := g.run(ctx, "merge-base", head, other); err == nil {
-				return asked, commit, nil
+// readPatches gives files their patches in whole lines, at most each bytes for one and sum for all.
+func (o *diffOutput) readPatches(files []*api.ChangedFile, each, sum int) error {
+	patches := map[*api.ChangedFile][]byte{}
+	for _, f := range files {
+		if f.Omitted == "" {
+			patches[f] = nil
+		}
+	}
+	defer func() {
+		for f, patch := range patches {
+			f.Patch = string(patch[:bytes.LastIndexByte(patch, '\n')+1])
+		}
+	}()
+	for unseen := len(patches); ; {
+		p, err := o.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		patch, wanted := patches[p.file]
+		if wanted && patch == nil && p.startsFile {
+			unseen--
+		}
+		switch {
+		case !wanted && unseen == 0:
+			return errEnough
+		case !wanted || p.file.Cut:
+		case len(patch)+len(p.text) > each:
+			p.file.Cut = true
+		case len(p.text) > sum:
+			p.file.Cut = true
+			for _, f := range o.pending {
+				f.Cut = f.Omitted == ""
 			}
-		}
-		return "", "", refuse(ReadFailed, api.CodeInvalid, "%s is no branch or commit that shares history with HEAD.", quoted(asked))
-	}
-	if head == "" {
-		return "", "", ctx.Err()
-	}
-	if asked == "" {
-		against := g.trunk(ctx)
-		switch against.name {
-		case "":
-			against = trunk{"main-worktree/HEAD", []string{"main-worktree/HEAD"}}
-		case branch: // then what is new is what origin lacks
-			against = trunk{"origin/" + branch, []string{"refs/remotes/origin/" + branch}}
-		}
-		// Given several, git finds the nearest.
-		if commit, err := g.run(ctx, append([]string{"merge-base", head}, against.refs...)...); err == nil {
-			return against.name, commit, nil
+			return errEnough
+		default:
+			patches[p.file], sum = append(patch, p.text...), sum-len(p.text)
 		}
 	}
-	return "HEAD", head, ctx.Err()
 }

@@ -25,6 +25,8 @@ type Repository struct {
 	Root string // absolute; without it everything is refused
 	// Protected, if set, closes a file or a folder. It gets absolute paths: as asked for, and past symlinks.
 	Protected func(path string) bool
+	Approved  Approvals // for a diff, like the next
+	Spot      *Spot     // if Root is in a worktree of reins, which knows its base
 }
 
 // resolve follows symlinks as far as path exists.

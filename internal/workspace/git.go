@@ -21,10 +21,11 @@ import (
 // maxGitOutput bounds what is kept of one command: the names of about a million files.
 const maxGitOutput = 64 << 20
 
-// fixedSettings beat the repository's own. The first two would run a program.
+// fixedSettings beat the repository's own. The first three would run a program.
 var fixedSettings = [][2]string{
 	{"core.hooksPath", os.DevNull},
 	{"core.fsmonitor", ""},
+	{"log.showSignature", "false"},
 	{"core.splitIndex", "false"},
 	{"core.quotePath", "true"},
 	{"core.safecrlf", "false"},
@@ -34,45 +35,70 @@ var fixedSettings = [][2]string{
 	{"submodule.recurse", "false"},
 }
 
-// git runs the user's git in one work tree, whose settings, attributes and
-// hooks an agent may have written. None of them makes it run another program.
+// passedVariables start the names of git's variables that are kept. They say where the user's settings are, and how Git LFS downloads.
+var passedVariables = []string{
+	"GIT_CONFIG_GLOBAL=", "GIT_CONFIG_SYSTEM=", "GIT_CONFIG_NOSYSTEM=", "GIT_EXEC_PATH=", "GIT_ASKPASS=", "GIT_LFS_", "GIT_SSH", "GIT_SSL_",
+}
+
+// git runs the user's git in one work tree, whose settings, attributes and hooks an agent may
+// have written. None of them makes it run another program, until [git.withFilters] allows some.
 type git struct {
-	dir string
-	env []string
+	dir       string
+	env       []string
+	config    []setting   // as git read it, in its order
+	overrides [][2]string // beat the config, and a later one an earlier
+}
+
+// setting is one value in git's configuration.
+type setting struct {
+	key, value string
+	usersOwn   bool // it is global or the system's, and not a repository's
 }
 
 // openGit prepares to run git in top, the top of a work tree.
 func openGit(ctx context.Context, top string) (git, error) {
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return strings.HasPrefix(name, "GIT_") && !slices.Contains([]string{"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"}, name)
+		return strings.HasPrefix(entry, "GIT_") && !slices.ContainsFunc(passedVariables, func(start string) bool { return strings.HasPrefix(entry, start) })
 	})
 	if err := checkOwner(ctx, top, inherited); err != nil {
 		return git{}, err
 	}
 	// With no protocol allowed, a partial clone cannot fetch, which would run the remote's helper.
-	g := git{top, append(inherited, "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_NO_REPLACE_OBJECTS=1")}
-	names, err := g.run(ctx, "config", "--list", "--name-only", "-z")
+	g := git{dir: top, env: inherited}.with("LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1",
+		"GIT_ALLOW_PROTOCOL=none", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0")
+	g.overrides = slices.Clone(fixedSettings)
+	fields, err := g.list(ctx, "config", "--list", "--show-scope", "-z")
 	if err != nil {
 		return g, err
 	}
-	// Filters and configured hooks have no switch but one for each name. The user's
-	// own go too: Git LFS, for one, runs programs that the repository's settings name.
-	settings := slices.Clone(fixedSettings)
-	for name := range strings.SplitSeq(names, "\x00") {
-		if strings.HasPrefix(name, "filter.") || strings.HasPrefix(name, "hook.") && strings.HasSuffix(name, ".event") {
-			settings = append(settings, [2]string{name, ""})
+	overridden := false
+	for i := 1; i < len(fields); i += 2 {
+		scope := fields[i-1]
+		if scope == "command" {
+			overridden = true
+			continue
+		}
+		key, value, hasValue := strings.Cut(fields[i], "\n")
+		if !hasValue {
+			value = "true"
+		}
+		g.config = append(g.config, setting{key, value, scope != "local" && scope != "worktree"})
+		// These have no switch but one for each name.
+		switch {
+		case strings.HasPrefix(key, "filter."), matches(key, "hook.", ".event"):
+			g.overrides = append(g.overrides, [2]string{key, ""})
+		case matches(key, "merge.", ".driver"):
+			g.overrides = append(g.overrides, [2]string{key, "false"})
 		}
 	}
-	g.env = append(g.env, "GIT_CONFIG_COUNT="+strconv.Itoa(len(settings)))
-	for i, setting := range settings {
-		g.env = append(g.env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
-	}
-	// An old git would pass over these settings in silence.
-	if hooks, _ := g.run(ctx, "config", "core.hooksPath"); hooks != os.DevNull {
-		return g, cmp.Or(ctx.Err(), errors.New("reins needs git 2.33 or later on this host"))
+	if !overridden { // an old git passes over them in silence
+		return g, errors.New("reins needs git 2.33 or later on this host")
 	}
 	return g, nil
+}
+
+func matches(key, start, end string) bool {
+	return strings.HasPrefix(key, start) && strings.HasSuffix(key, end)
 }
 
 // checkOwner refuses a repository that git would refuse for belonging to another user. Git checks
@@ -94,18 +120,57 @@ func checkOwner(ctx context.Context, top string, env []string) error {
 	return nil
 }
 
-func (g git) with(env ...string) git { return git{g.dir, slices.Concat(g.env, env)} }
+func (g git) with(env ...string) git {
+	g.env = slices.Concat(g.env, env)
+	return g
+}
+
+func (g git) environment() []string {
+	env := append(slices.Clone(g.env), "GIT_CONFIG_COUNT="+strconv.Itoa(len(g.overrides)))
+	for i, setting := range g.overrides {
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+	}
+	return env
+}
+
+// list returns the fields that a command prints, each ended by a NUL.
+func (g git) list(ctx context.Context, args ...string) ([]string, error) {
+	return g.pipe(ctx, nil, args...)
+}
+
+// pipe is [git.list] for a command that reads such fields too.
+func (g git) pipe(ctx context.Context, input []string, args ...string) ([]string, error) {
+	var stdin io.Reader
+	if len(input) > 0 {
+		stdin = strings.NewReader(strings.Join(input, "\x00") + "\x00")
+	}
+	out, err := g.output(ctx, stdin, args...)
+	if err != nil || out == "" {
+		return nil, err
+	}
+	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00"), nil
+}
+
+// path returns where git keeps one of its own files for this work tree.
+func (g git) path(ctx context.Context, name string) (string, error) {
+	return g.run(ctx, "rev-parse", "--path-format=absolute", "--git-path", name)
+}
 
 // run returns the output of a command, less its last line ending.
 func (g git) run(ctx context.Context, args ...string) (string, error) {
+	out, err := g.output(ctx, nil, args...)
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+func (g git) output(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
 	var out []byte
-	err := g.stream(ctx, nil, func(r io.Reader) (err error) {
+	err := g.stream(ctx, stdin, func(r io.Reader) (err error) {
 		if out, err = io.ReadAll(io.LimitReader(r, maxGitOutput+1)); len(out) > maxGitOutput {
 			return fmt.Errorf("git %s in %s: it prints over 64 MiB", args[0], g.dir)
 		}
 		return err
 	}, args...)
-	return strings.TrimSuffix(string(out), "\n"), err
+	return string(out), err
 }
 
 // errEnough is returned by the reader of a stream to end git early, with no failure.
@@ -117,7 +182,7 @@ func (g git) stream(ctx context.Context, stdin io.Reader, read func(io.Reader) e
 	// The work tree is named, or core.worktree could point anywhere.
 	cmd := exec.CommandContext(inner, "git", append([]string{"--no-pager", "--git-dir=.git", "--work-tree=."}, args...)...)
 	var stderr lastBytes
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = g.dir, g.env, stdin, &stderr, time.Second
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = g.dir, g.environment(), stdin, &stderr, time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // so that it removes its lock files
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
@@ -161,35 +226,4 @@ func (g git) commit(ctx context.Context, name string) string {
 		return ""
 	}
 	return id
-}
-
-// trunk is a repository's default branch.
-type trunk struct {
-	name string
-	refs []string // its local branch and origin's, where they exist: either may be ahead
-}
-
-// trunk finds origin's HEAD, else main, else master. It is zero if there is none of them.
-func (g git) trunk(ctx context.Context) trunk {
-	names := []string{"main", "master"}
-	head, _ := g.run(ctx, "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD") // it fails where there is none
-	if name, ok := strings.CutPrefix(head, "refs/remotes/origin/"); ok {
-		names = append([]string{name}, names...)
-	}
-	for _, name := range names {
-		refs := slices.DeleteFunc([]string{"refs/heads/" + name, "refs/remotes/origin/" + name}, func(ref string) bool { return g.commit(ctx, ref) == "" })
-		if len(refs) > 0 {
-			return trunk{name, refs}
-		}
-	}
-	return trunk{}
-}
-
-// ahead counts the commits that tip has and others lack.
-func (g git) ahead(ctx context.Context, tip string, others ...string) (int64, error) {
-	count, err := g.run(ctx, slices.Concat([]string{"rev-list", "--count", tip, "--not"}, others, []string{"--"})...)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseInt(count, 10, 64)
 }

@@ -32,8 +32,14 @@ func (s Spot) Top() string { return filepath.Join(s.Root, s.Key) }
 func (h Home) Provider(repository string) Provider {
 	sum := sha256.Sum256([]byte(repository))
 	name := fmt.Sprintf("%s-%x", text.Head(strings.TrimLeft(filepath.Base(repository), "./"), 40), sum[:4])
-	return Provider{Root: filepath.Join(string(h), "worktrees", name), Repository: repository, Scheme: "reins/{key}", OwnBranch: true}
+	return Provider{
+		Root: filepath.Join(string(h), "worktrees", name), Repository: repository, Scheme: "reins/{key}", OwnBranch: true,
+		Bases: filepath.Join(string(h), "bases", name), Trash: h.Trash(),
+	}
 }
+
+// Trash returns where releases put what git does not hold.
+func (h Home) Trash() Trash { return Trash(filepath.Join(string(h), "trash")) }
 
 // Enrol records whose worktrees p keeps. It comes before the first is made.
 func (h Home) Enrol(p Provider) error {

@@ -25,7 +25,7 @@ func emptySite(t *testing.T) site {
 	for name, value := range map[string]string{"HOME": home, "XDG_CONFIG_HOME": home, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": home + "/.gitconfig"} {
 		t.Setenv(name, value)
 	}
-	s := site{Provider{Root: home + "/trees", Repository: home + "/shop"}, t, home}
+	s := site{Provider{Root: home + "/trees", Repository: home + "/shop", Trash: Trash(home + "/trash")}, t, home}
 	s.sh(".", "git config --global user.name test; git config --global user.email test@example.invalid; git init -q -b main shop")
 	return s
 }

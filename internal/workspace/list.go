@@ -44,8 +44,15 @@ func (g git) worktrees(ctx context.Context, root string) (map[string]worktree, e
 	return trees, err
 }
 
+// Entry is protocol 9's account of a workspace, with what reins adds.
+type Entry struct {
+	wire.WorkspaceEntry
+	Base      string // what it is ahead of, or merged into
+	NoCommits bool   // it is still where it started
+}
+
 // List returns all workspaces, newest commit first, and the repository's default branch if it has one.
-func (p Provider) List(ctx context.Context) (entries []wire.WorkspaceEntry, defaultBranch *string, err error) {
+func (p Provider) List(ctx context.Context) (entries []Entry, defaultBranch *string, err error) {
 	defer wrap(ListFailed, &err)
 	root, err := p.root(ListFailed)
 	if err != nil {
@@ -63,24 +70,24 @@ func (p Provider) List(ctx context.Context) (entries []wire.WorkspaceEntry, defa
 	if err != nil {
 		return nil, nil, err
 	}
-	trunk, entries := g.trunk(ctx), []wire.WorkspaceEntry{}
+	trunk, entries := g.trunk(ctx), []Entry{}
 	for key, tree := range trees {
 		if CheckKey(key) == nil {
-			entries = append(entries, g.describe(ctx, filepath.Join(root, key), tree, trunk))
+			entries = append(entries, p.describe(ctx, g, filepath.Join(root, key), tree, trunk))
 		}
 	}
-	slices.SortFunc(entries, func(a, b wire.WorkspaceEntry) int {
+	slices.SortFunc(entries, func(a, b Entry) int {
 		return cmp.Or(strings.Compare(*cmp.Or(b.LastCommitAt, new("")), *cmp.Or(a.LastCommitAt, new(""))), strings.Compare(a.Key, b.Key))
 	})
 	return entries, optional(trunk.name), ctx.Err()
 }
 
 // describe leaves out what git cannot tell.
-func (g git) describe(ctx context.Context, path string, tree worktree, trunk trunk) wire.WorkspaceEntry {
-	entry := wire.WorkspaceEntry{
+func (p Provider) describe(ctx context.Context, g git, path string, tree worktree, trunk target) Entry {
+	entry := Entry{WorkspaceEntry: wire.WorkspaceEntry{
 		Key: filepath.Base(path), Path: path, Branch: optional(tree.branch), Head: optional(tree.head),
 		Detached: tree.detached, Locked: tree.locked, Prunable: tree.prunable,
-	}
+	}}
 	if tree.head == "" {
 		return entry
 	}
@@ -89,23 +96,25 @@ func (g git) describe(ctx context.Context, path string, tree worktree, trunk tru
 	if seconds, err := strconv.ParseInt(stamp, 10, 64); err == nil {
 		entry.LastCommitAt = new(time.Unix(seconds, 0).UTC().Format(time.RFC3339))
 	}
-	if trunk.name != "" {
-		if ahead, err := g.ahead(ctx, tree.head, trunk.refs...); err == nil {
-			entry.AheadCount, entry.Merged = &ahead, new(ahead == 0)
+	start := p.baseOf(ctx, g, entry.Key, trunk)
+	entry.NoCommits = tree.head == start.Commit
+	if into := g.targetOf(ctx, start, trunk); into.name != "" {
+		if ahead, merged, err := g.standing(ctx, tree.head, into, trunk); err == nil {
+			entry.Base, entry.AheadCount, entry.Merged = into.name, &ahead, &merged
 		}
 	}
 	return entry
 }
 
-func listFolders(root string) ([]wire.WorkspaceEntry, error) {
+func listFolders(root string) ([]Entry, error) {
 	found, err := os.ReadDir(root)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	entries := []wire.WorkspaceEntry{}
+	entries := []Entry{}
 	for _, entry := range found {
 		if entry.IsDir() && CheckKey(entry.Name()) == nil {
-			entries = append(entries, wire.WorkspaceEntry{Key: entry.Name(), Path: filepath.Join(root, entry.Name())})
+			entries = append(entries, Entry{WorkspaceEntry: wire.WorkspaceEntry{Key: entry.Name(), Path: filepath.Join(root, entry.Name())}})
 		}
 	}
 	return entries, nil

@@ -1,91 +1,87 @@
 package workspace
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/reins/reins/api"
 )
 
-const patchStart = "diff --git "
+// The limits of a patch.
+const (
+	MaxWholePatchBytes = 1 << 30
+	maxLeftOut         = 200 // files that are named; the rest are counted
+)
 
-// patches gives files their patches in whole lines, at most each bytes for one and sum for all.
-func (c *comparison) patches(ctx context.Context, files []api.ChangedFile, each, sum int) error {
-	type patch struct {
-		text []byte
-		cut  bool
+// Patch writes the changes of [Repository.Diff] to w as git prints them, byte for byte and however many
+// they are. Unless binary is set, a binary or very large file is only named. The summary says what is left out.
+func (r Repository) Patch(ctx context.Context, w io.Writer, base, only string, binary bool) (sum api.PatchSummary, err error) {
+	format := "--patch"
+	if binary {
+		format = "--binary"
 	}
-	header := func(f api.ChangedFile) string {
-		return patchStart + gitQuoted("a/"+cmp.Or(f.OldPath, f.Path)) + " " + gitQuoted("b/"+f.Path) + "\n"
-	}
-	wanted := map[string]*patch{}
-	for _, f := range files {
-		if f.Omitted == "" {
-			wanted[header(f)] = new(patch)
+	err = r.compare(ctx, base, func(c *comparison) error {
+		sum.Compared, sum.LeftOut = c.Compared, []api.ChangedFile{}
+		if err := c.trackNew(ctx, binary); err != nil {
+			return err
 		}
-	}
-	if len(wanted) == 0 {
-		return nil
-	}
-	err := c.stream(ctx, nil, func(r io.Reader) error {
-		lines, unseen := bufio.NewReaderSize(r, each), len(wanted)
-		var current *patch
-		for whole := true; ; {
-			line, err := lines.ReadSlice('\n')
-			long := errors.Is(err, bufio.ErrBufferFull)
-			if errors.Is(err, io.EOF) {
-				return nil
-			} else if err != nil && !long {
-				return err
-			}
-			// No line of content starts so: each has a sign or a space in front. A file that became a link starts twice.
-			if whole && bytes.HasPrefix(line, []byte(patchStart)) {
-				if current = wanted[string(line)]; current == nil && unseen == 0 {
-					return errEnough
-				} else if current != nil && current.text == nil {
-					unseen--
+		return c.readDiff(ctx, format, only, func(out *diffOutput) error {
+			err := c.copyPatches(w, out)
+			for _, f := range out.changes {
+				sum.Files, sum.Added, sum.Removed = sum.Files+1, sum.Added+f.Added, sum.Removed+f.Removed
+				if f.Omitted != "" && len(sum.LeftOut) == maxLeftOut {
+					sum.MoreLeftOut++
+				} else if f.Omitted != "" {
+					f.Path, f.OldPath = valid(f.Path), valid(f.OldPath)
+					sum.LeftOut = append(sum.LeftOut, *f)
 				}
 			}
-			switch whole = !long; {
-			case current == nil || current.cut:
-			case long || len(current.text)+len(line) > each:
-				current.cut = true
-			case len(line) > sum:
-				current.cut = true
-				return errEnough
-			default:
-				current.text, sum = append(current.text, line...), sum-len(line)
-			}
-		}
-	}, c.args("--patch", "--unified=3")...)
-	for i, f := range files {
-		if p := wanted[header(f)]; p != nil && f.Omitted == "" {
-			files[i].Patch, files[i].Cut = string(p.text), p.cut || p.text == nil
-		}
+			return err
+		})
+	})
+	if err == nil && only != "" && sum.Files == 0 {
+		err = notChanged(only)
 	}
-	return err
+	return sum, err
 }
 
-// gitQuoted spells a path as git does in a patch.
-func gitQuoted(path string) string {
-	var b strings.Builder
-	for _, c := range []byte(path) {
-		if i := strings.IndexByte("\a\b\t\n\v\f\r\"\\", c); i >= 0 {
-			b.WriteString(`\` + `abtnvfr"\`[i:i+1])
-		} else if c < ' ' || c > '~' {
-			fmt.Fprintf(&b, `\%03o`, c)
-		} else {
-			b.WriteByte(c)
+// copyPatches counts the lines of each file on the way, which spares git a second comparison.
+func (c *comparison) copyPatches(w io.Writer, out *diffOutput) error {
+	wanted := make(map[*api.ChangedFile]bool, len(out.changes))
+	for _, f := range out.changes {
+		wanted[f] = true
+	}
+	var copying, inHunks bool
+	for size := 0; ; {
+		p, err := out.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if p.startsFile {
+			if wanted[p.file] {
+				c.closeIfProtected(p.file)
+			}
+			copying, inHunks = wanted[p.file] && p.file.Omitted == "", false
+		}
+		switch {
+		case !copying:
+			continue
+		case !p.startsLine:
+		case p.text[0] == '@':
+			inHunks = true
+		case inHunks && p.text[0] == '+':
+			p.file.Added++
+		case inHunks && p.text[0] == '-':
+			p.file.Removed++
+		}
+		if size += len(p.text); size > MaxWholePatchBytes {
+			return refuse(ReadFailed, api.CodeTooLarge, "The patch is over 1 GiB. Name one file, or have git ignore the large ones.")
+		}
+		if _, err := w.Write(p.text); err != nil {
+			return err
 		}
 	}
-	if b.Len() == len(path) {
-		return path
-	}
-	return `"` + b.String() + `"`
 }

@@ -21,6 +21,9 @@ type Provider struct {
 	Repository string // the top of a work tree; without it, workspaces are plain folders
 	Scheme     string // of branches; by default [DefaultScheme]
 	OwnBranch  bool   // a release deletes only the key's own branch, and not another that is checked out
+	Bases      string // a folder that agents cannot write; without it, every worktree's base is the default branch
+	Trash      Trash
+	Approved   Approvals
 	// InUse, if set, keeps a workspace from any release, a forced one too. It gets a path
 	// without symlinks. Whoever says yes from before Provision on cannot lose a race with Release.
 	InUse func(path string) bool
@@ -60,8 +63,12 @@ func (p Provider) Check(ctx context.Context, key string) (err error) {
 		return err
 	}
 	g, err := openGit(ctx, p.Repository)
-	if err == nil {
-		_, _, err = p.branchFor(ctx, g, key)
+	if err != nil {
+		return err
+	}
+	_, exists, err := p.branchFor(ctx, g, key)
+	if err == nil && !exists {
+		_, err = g.withFilters(ctx, p.Approved, toCheckOut)
 	}
 	return err
 }
@@ -111,8 +118,9 @@ func (p Provider) Provision(ctx context.Context, key string) (path string, err e
 		return "", err
 	}
 	if tree, known := trees[key]; known && (!there || tree.lock == unfinished) {
-		if _, err := g.run(ctx, "worktree", "remove", "--force", "--force", path); err != nil {
-			return "", err
+		// What git still keeps of it may be work.
+		if _, err := p.releaseWorktree(ctx, wire.Release{}, path, there); err != nil {
+			return "", refuse(ProvisionFailed, named(ProvisionFailed, err).Code, "Its folder is gone, and it cannot be made anew. %v Release it first.", err)
 		}
 	} else if known || there && os.Remove(path) != nil { // an empty folder is no workspace yet
 		return path, nil
@@ -128,21 +136,54 @@ func (p Provider) add(ctx context.Context, g git, key, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	from := []string{"-b", branch, path, "HEAD"}
-	if exists {
-		from = []string{path, branch}
+	from := []string{path, branch}
+	if !exists {
+		start := base{Branch: g.branch(ctx), Commit: g.commit(ctx, "HEAD")}
+		if err := p.saveBase(key, start); err != nil {
+			return err
+		}
+		from = []string{"-b", branch, path, start.Commit}
 	}
 	if _, err := g.run(ctx, append([]string{"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", unfinished}, from...)...); err != nil {
 		return err
 	}
-	// Apart, because the new tree may have filters of its own, through includeIf.
-	inside, err := openGit(ctx, path)
-	if err != nil {
-		return err
-	}
-	if _, err := inside.run(ctx, "read-tree", "--reset", "-u", "HEAD"); err != nil {
+	if err := checkOut(ctx, path, p.Approved); err != nil {
+		// Nobody has worked here yet. If this fails too, the lock has the next try begin again.
+		_, _ = g.run(ctx, "worktree", "remove", "--force", "--force", path)
+		if !exists {
+			_, _ = g.run(ctx, "branch", "-D", "--", branch)
+		}
 		return err
 	}
 	_, err = g.run(ctx, "worktree", "unlock", path)
+	return err
+}
+
+// checkOut fills a new worktree. It writes all files without filters first, so that the
+// scripts which those name can be checked as this branch has them, before any is run.
+func checkOut(ctx context.Context, top string, approved Approvals) error {
+	g, err := openGit(ctx, top) // anew, as includeIf can give it settings of its own
+	if err != nil {
+		return err
+	}
+	if _, err := g.run(ctx, "read-tree", "--reset", "-u", "HEAD"); err != nil {
+		return err
+	}
+	if g, err = g.withFilters(ctx, approved, toCheckOut); err != nil {
+		return err
+	}
+	filtered, err := g.filteredFiles(ctx)
+	if err != nil || len(filtered) == 0 {
+		return err
+	}
+	names := make([]string, len(filtered))
+	for i, f := range filtered {
+		// Git would not write a file that it takes for up to date.
+		if err := os.Remove(filepath.Join(top, f.path)); err != nil {
+			return err
+		}
+		names[i] = f.path
+	}
+	_, err = g.pipe(ctx, names, "checkout-index", "--index", "-z", "--stdin")
 	return err
 }

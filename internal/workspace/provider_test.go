@@ -173,11 +173,14 @@ func TestPlainFolders(t *testing.T) {
 	s.Repository = ""
 	b, a := s.tree("b", "touch file"), s.tree("a", "")
 	entries, trunk, err := s.List(t.Context())
-	testkit.Same(t, "list", []any{entries, trunk == nil, err}, []any{[]wire.WorkspaceEntry{{Key: "a", Path: a}, {Key: "b", Path: b}}, true, nil})
+	testkit.Same(t, "list", []any{entries, trunk == nil, err}, []any{[]Entry{
+		{WorkspaceEntry: wire.WorkspaceEntry{Key: "a", Path: a}}, {WorkspaceEntry: wire.WorkspaceEntry{Key: "b", Path: b}},
+	}, true, nil})
 	for _, removed := range []bool{true, false} {
 		result, _ := s.Release(t.Context(), wire.Release{Path: &b, DeleteBranch: true})
-		testkit.Same(t, "release", result, wire.ReleaseResult{WorkspaceKey: new("b"), Path: &b, DirectoryRemoved: removed})
+		testkit.Same(t, "release", result.ReleaseResult, wire.ReleaseResult{WorkspaceKey: new("b"), Path: &b, DirectoryRemoved: removed})
 	}
+	testkit.Same(t, "the trash", s.sh("trash", "ls */files"), "file")
 }
 
 func TestNothingPlantedRuns(t *testing.T) {
@@ -191,12 +194,18 @@ func TestNothingPlantedRuns(t *testing.T) {
 		git config filter.a=b.required true; git config --add hook.h.event reference-transaction; git config --add hook.h.event post-index-change
 		git config -f ../late filter.late.smudge "$HOME/trap late"; git config 'includeIf.onbranch:shop/*.path' "$HOME/late"
 		mkdir ../secret; echo key >../secret/key; git config core.worktree "$HOME/secret"; echo more >>a.txt`)
+	_, err := s.Provision(t.Context(), "k")
+	refused(t, "a checkout that needs a filter", err, ProvisionFailed, api.CodeFilterUntrusted)
+	_, err = Repository{Root: s.Repository}.Diff(t.Context(), "", "")
+	refused(t, "a diff that needs one", err, ReadFailed, api.CodeFilterUntrusted)
+
+	s.sh("shop", "mkdir -p .git/info; echo '* -filter' >.git/info/attributes")
 	path := s.tree("k", "test -f b.in; echo more >>a.txt; touch b.in")
 	for _, root := range []string{path, s.Repository} {
 		diff, err := Repository{Root: root}.Diff(t.Context(), "", "")
 		testkit.Same(t, "diff", []any{err, summary(diff)}, []any{nil, []string{"modified a.txt +1 -0"}})
 	}
-	_, _, err := s.List(t.Context())
+	_, _, err = s.List(t.Context())
 	testkit.Same(t, "list", err, nil)
 	_, err = s.Release(t.Context(), wire.Release{Path: &path})
 	refused(t, "release", err, ReleaseFailed, api.CodeWorktreeDirty)

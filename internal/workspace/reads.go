@@ -61,7 +61,7 @@ func Patched(folder string, args []string) ([]string, bool) {
 	}
 	// Paths are as the agent would give them: from its folder, and with wildcards.
 	listed, err := g.with("GIT_LITERAL_PATHSPECS=0").run(ctx, slices.Concat(
-		[]string{"--git-dir=" + filepath.Join(top, ".git"), "--work-tree=" + top, "-C", folder, "-c", "log.showSignature=false", "-c", "log.showRoot=true", args[0]},
+		[]string{"--git-dir=" + filepath.Join(top, ".git"), "--work-tree=" + top, "-C", folder, "-c", "log.showRoot=true", args[0]},
 		[]string{"--name-only", "-z", "--format=", "--no-renames", "--no-relative", "--no-ext-diff", "--no-textconv", "--ignore-submodules"}, args[1:])...)
 	if err != nil {
 		return nil, false

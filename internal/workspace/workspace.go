@@ -1,9 +1,9 @@
 // Package workspace tells where an agent works, gives it a worktree, and shows what it changed.
 //
-// An agent may have written anything in its repository, so nothing there is
-// run: git gets no hook, filter, monitor, diff program, pager or network, and
-// [Locate] runs no git at all. No file outside the repository is given out, and
-// no work is removed without force. A refusal is an [Error].
+// An agent may have written anything in its repository, so git gets no hook,
+// monitor, diff program, pager or network, and only the filters that the user
+// has approved. [Locate] runs no git at all. No file outside the repository is
+// given out, and no work is deleted without force. A refusal is an [Error].
 package workspace
 
 import (

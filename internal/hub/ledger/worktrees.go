@@ -1,8 +1,11 @@
 package ledger
 
 import (
+	"errors"
+
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/text"
 )
 
 // RecordRelease audits a release, if it removed anything.
@@ -16,6 +19,24 @@ func (l Ledger) RecordRelease(c Caller, host string, result api.Release, forced 
 	}
 	return l.Store.Write(func(tx *store.Tx) error {
 		record(tx, c.actor(), row, result)
+		return nil
+	})
+}
+
+// NoteBranch records the branch that a session's folder was found on, unless the session has moved since it was seen. It returns the branch as stored.
+func (l Ledger) NoteBranch(seen api.Session, branch string) (string, error) {
+	branch = text.Head(branch, maxFactBytes)
+	return branch, l.Store.Write(func(tx *store.Tx) error {
+		e, err := open(tx, seen.ID)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if e.s.Cwd == seen.Cwd && e.s.Branch == seen.Branch {
+			e.s.Branch, e.quiet = branch, true
+			e.save()
+		}
 		return nil
 	})
 }

@@ -1,0 +1,183 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/lazy"
+	wire "github.com/reins/reins/wire/link"
+)
+
+// Approvals are the [Program]s that git may run as filters, by their fingerprints.
+type Approvals []string
+
+// Program is something that decides what a filter runs: a setting of git's, or a script that one names.
+type Program struct {
+	Name        string // the setting's key, or the script's path
+	Shown       string // the setting's value, or where the script was read
+	Fingerprint string
+}
+
+func fingerprint(name string, content []byte) string {
+	return fmt.Sprintf("%x", sha256.Sum256(append([]byte(name+"\x00"), content...)))
+}
+
+func (s setting) program() Program {
+	return Program{s.key, s.value, fingerprint(s.key, []byte(s.value))}
+}
+
+// purpose is what filters are wanted for.
+type purpose int
+
+const (
+	toCompare  purpose = iota // files are only cleaned
+	toCheckOut                // files are smudged, for which Git LFS may download them
+)
+
+var (
+	// Git LFS runs what these settings name: the first for any file, and the others to download one.
+	lfsExtensions = lazy.MustCompile(`^lfs\.extension\..*\.(clean|smudge)$`)
+	lfsDownloads  = lazy.MustCompile(`^(lfs\.customtransfer\..*\.(path|args)|credential\.(.*\.)?helper|core\.(sshcommand|askpass))$`)
+
+	// installedLFS matches what `git lfs install` writes, which a user may do at any time.
+	installedLFS = lazy.MustCompile(`^git-lfs (clean|smudge|filter-process)( --skip)?( --)?( %f)?$`)
+
+	shellWord     = lazy.MustCompile("\"[^\"]*\"|'[^']*'|[^\\s\"'`;|&<>()=]+")
+	shellVariable = lazy.MustCompile(`^\$\{?\w+\}?`)
+)
+
+// filters returns the settings that count for each filter, by its name.
+func (g git) filters() map[string][]setting {
+	all := map[string][]setting{}
+	for _, s := range g.config {
+		if rest, ok := strings.CutPrefix(s.key, "filter."); ok && strings.Contains(rest, ".") {
+			name := rest[:strings.LastIndexByte(rest, '.')]
+			all[name] = append(slices.DeleteFunc(all[name], func(earlier setting) bool { return earlier.key == s.key }), s)
+		}
+	}
+	return all
+}
+
+// programs returns all that must be approved for one filter to run.
+func (g git) programs(ctx context.Context, filter []setting, why purpose) (programs []Program) {
+	usesLFS := false
+	for _, s := range filter {
+		usesLFS = usesLFS || strings.Contains(s.value, "lfs")
+		if s.value == "" || strings.HasSuffix(s.key, ".required") || s.usersOwn && installedLFS.MatchString(s.value) {
+			continue
+		}
+		programs = append(programs, s.program())
+		programs = append(programs, g.scripts(ctx, s.value)...)
+	}
+	for _, s := range g.config {
+		if usesLFS && s.value != "" && (lfsExtensions.MatchString(s.key) || why == toCheckOut && lfsDownloads.MatchString(s.key)) {
+			programs = append(programs, s.program())
+			programs = append(programs, g.scripts(ctx, s.value)...)
+		}
+	}
+	return programs
+}
+
+// scriptNames returns the paths that a command may mean: from the top of the work tree, or absolute.
+func scriptNames(command string) (names []string) {
+	home, _ := os.UserHomeDir() // without one, a tilde names nothing
+	expand := strings.NewReplacer("~/", home+"/", "$HOME/", home+"/", "${HOME}/", home+"/")
+	for _, word := range shellWord().FindAllString(strings.TrimPrefix(command, "!"), -1) {
+		if word[0] == '"' || word[0] == '\'' {
+			word = word[1 : len(word)-1]
+			names = append(names, scriptNames(word)...) // it may be a line for another shell
+		}
+		word = expand.Replace(word)
+		if filepath.IsAbs(word) {
+			names = append(names, filepath.Clean(word))
+		}
+		// As in $PWD/tools/x, $(git rev-parse --show-toplevel)/tools/x and python -m tools.x.
+		relative := filepath.Join(".", shellVariable.ReplaceAllString(word, ""))
+		names = append(names, relative, strings.ReplaceAll(relative, ".", "/")+".py")
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// scripts returns the files of the repository that a command names, as they are on disk.
+func (g git) scripts(ctx context.Context, command string) (scripts []Program) {
+	for _, name := range scriptNames(command) {
+		path := filepath.Join(g.dir, name)
+		if filepath.IsAbs(name) {
+			path = name
+		}
+		if content, err := ReadStart(path, maxGitOutput); err == nil && g.holds(ctx, path) {
+			scripts = append(scripts, Program{Name: name, Shown: "the script in " + g.dir, Fingerprint: fingerprint(name, content)})
+		}
+	}
+	return scripts
+}
+
+// holds reports whether a path is in this work tree or in the repository's main one.
+func (g git) holds(ctx context.Context, path string) bool {
+	path = filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
+	if Within(g.dir, path) {
+		return true
+	}
+	common, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	return err == nil && Within(filepath.Dir(common), path)
+}
+
+// withFilters returns a git that runs the approved filters. It refuses if a file needs
+// another, since without that the file would be checked out or compared wrongly.
+func (g git) withFilters(ctx context.Context, approved Approvals, why purpose) (git, error) {
+	filtering, unapproved := g, map[string]string{}
+	filtering.overrides = slices.Clone(g.overrides)
+	for name, filter := range g.filters() {
+		programs := g.programs(ctx, filter, why)
+		if i := slices.IndexFunc(programs, func(p Program) bool { return !slices.Contains(approved, p.Fingerprint) }); i >= 0 {
+			unapproved[name] = programs[i].Name
+			continue
+		}
+		for _, s := range filter { // as they were checked, even if the file changes now
+			filtering.overrides = append(filtering.overrides, [2]string{s.key, s.value})
+		}
+	}
+	if len(unapproved) == 0 {
+		return filtering, nil
+	}
+	reason := map[purpose]wire.Reason{toCompare: ReadFailed, toCheckOut: ProvisionFailed}[why]
+	files, err := g.filteredFiles(ctx)
+	for _, f := range files {
+		if what, ok := unapproved[f.filter]; ok {
+			return g, refuse(reason, api.CodeFilterUntrusted,
+				"%s needs git's filter %s, and reins will not run it: %s is new to it, or has changed. If that is your own doing, run `reins trust` in the repository.",
+				quoted(f.path), quoted(f.filter), quoted(what))
+		}
+	}
+	return filtering, err
+}
+
+type filteredFile struct{ path, filter string }
+
+// filteredFiles returns the files in the work tree whose attributes name a filter that is configured.
+func (g git) filteredFiles(ctx context.Context) (files []filteredFile, err error) {
+	filters := g.filters()
+	if len(filters) == 0 {
+		return nil, nil
+	}
+	names, err := g.list(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	fields, err := g.pipe(ctx, names, "check-attr", "-z", "--stdin", "filter")
+	for i := 0; i+2 < len(fields); i += 3 {
+		if f := (filteredFile{fields[i], fields[i+2]}); filters[f.filter] != nil {
+			if info, err := os.Lstat(filepath.Join(g.dir, f.path)); err == nil && info.Mode().IsRegular() {
+				files = append(files, f)
+			}
+		}
+	}
+	return files, err
+}
