@@ -27,7 +27,7 @@ LINT_STAMP := .tools/golangci-lint-$(LINT_VERSION).stamp
 # This stamp also makes node_modules a module of its own, which ./... leaves out.
 NODE_STAMP := web/node_modules/go.mod
 
-.PHONY: build web tools tmux chromium postgres pgbouncer lint web-check web-test test full chaos fuzz bench
+.PHONY: build web tools tmux git-lfs chromium postgres pgbouncer lint web-check web-test test full chaos fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reins ./cmd/reins
@@ -40,7 +40,7 @@ web: $(NODE_STAMP)
 	$(call types,web/src/data/api.gen.ts)
 	cd web && node build.js
 
-tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(LINT_STAMP) $(NODE_STAMP) tmux chromium postgres pgbouncer
+tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(LINT_STAMP) $(NODE_STAMP) tmux git-lfs chromium postgres pgbouncer
 
 # $(call apt,PACKAGE,WHAT NEEDS IT) installs a Debian package if it can.
 apt = { test "$$(id -u)" = 0 && command -v apt-get >/dev/null && \
@@ -49,6 +49,9 @@ apt = { test "$$(id -u)" = 0 && command -v apt-get >/dev/null && \
 
 tmux:
 	@command -v tmux >/dev/null || $(call apt,tmux,terminal tests)
+
+git-lfs:
+	@command -v git-lfs >/dev/null || $(call apt,git-lfs,tests of worktrees)
 
 postgres:
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || $(call apt,postgresql,tests of replicas)

@@ -35,6 +35,7 @@ var benchmarks = []benchmark{
 	{"postgres", "one round of the fleet on PostgreSQL", postgresCost},
 	{"history", "reads and memory with ten times the history", historyCost},
 	{"app", "opening a long and a short session in Chromium", app},
+	{"diff", "a patch of 5,000 files beside git diff", diffCost},
 }
 
 func main() {

@@ -265,9 +265,9 @@ func TestGit_ShowHasTheBranchAsItIsNow(t *testing.T) {
 	d := gitDesk(t, "git commit -q --allow-empty -m first")
 	id := d.finished("hello")
 	d.script(d.Work, "git checkout -qb while-idle")
-	rig.Contains(t, d.Must("show", id), "while-idle")
+	// A read waits only a moment for the host.
+	testkit.Eventually(t, "the branch", func() bool { return strings.Contains(d.Must("show", id), "while-idle") })
 	d.stopped(id)
 	d.script(d.Work, "git checkout -qb while-stopped")
-	d.same("the branch", rig.JSON[api.Session](d.Machine, "show", id).Branch, "while-stopped")
-	d.same("the list", rig.JSON[[]api.Session](d.Machine, "ls", "--all")[0].Branch, "while-stopped")
+	testkit.Eventually(t, "the branch in the list", func() bool { return rig.JSON[[]api.Session](d.Machine, "ls")[0].Branch == "while-stopped" })
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	xterm "golang.org/x/term"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/term"
@@ -114,7 +116,9 @@ func tally(sum api.PatchSummary) string {
 
 // printPatch gives a pipe the bytes as git printed them, and a person colours, with hidden characters spelled out.
 func (a *app) printPatch(ctx context.Context, c *api.Client, session string, query api.DiffQuery) error {
-	out, piped := a.stdout, !a.style().Terminal()
+	out := a.stdout
+	file, isFile := out.(*os.File)
+	piped := !isFile || !xterm.IsTerminal(int(file.Fd())) // a terminal that calls itself dumb may still obey an escape
 	if !piped {
 		out = &patchPainter{out: out, style: a.style()}
 	}

@@ -48,7 +48,7 @@ var (
 	// installedLFS matches what `git lfs install` writes, which a user may do at any time.
 	installedLFS = lazy.MustCompile(`^git-lfs (clean|smudge|filter-process)( --skip)?( --)?( %f)?$`)
 
-	shellWord     = lazy.MustCompile("\"[^\"]*\"|'[^']*'|[^\\s\"'`;|&<>()=]+")
+	shellWord     = lazy.MustCompile(`"[^"]*"|'[^']*'|(\\.|[^\s"'\x60;|&<>()=])+`)
 	shellVariable = lazy.MustCompile(`^\$\{?\w+\}?`)
 )
 
@@ -87,7 +87,7 @@ func (g git) programs(ctx context.Context, filter []setting, why purpose) (progr
 // scriptNames returns the paths that a command may mean: from the top of the work tree, or absolute.
 func scriptNames(command string) (names []string) {
 	home, _ := os.UserHomeDir() // without one, a tilde names nothing
-	expand := strings.NewReplacer("~/", home+"/", "$HOME/", home+"/", "${HOME}/", home+"/")
+	expand := strings.NewReplacer("~/", home+"/", "$HOME/", home+"/", "${HOME}/", home+"/", `\ `, " ")
 	for _, word := range shellWord().FindAllString(strings.TrimPrefix(command, "!"), -1) {
 		if word[0] == '"' || word[0] == '\'' {
 			word = word[1 : len(word)-1]

@@ -215,8 +215,7 @@ func TestNothingPlantedRuns(t *testing.T) {
 	// A partial clone fetches what it lacks.
 	s.sh("shop", `git config remote.origin.url ../nowhere; git config remote.origin.promisor true; git config remote.origin.uploadpack "$HOME/trap fetch"
 		rm -f .git/objects/$(git rev-parse HEAD:a.txt | sed 's,..,&/,')`)
-	_, err = Repository{Root: s.Repository}.Diff(t.Context(), "", "")
-	refused(t, "a missing object", err, ReadFailed, api.CodeGitFailed)
+	testkit.Same(t, "a missing object", summary(s.diff("shop", "", "")), []string{"modified a.txt +0 -0 not_fetched"})
 	testkit.Same(t, "what ran", s.sh(".", "touch ran; cat ran"), "")
 	if s.sh("shop", "git status >/dev/null 2>&1 || true; cat ../ran") == "" {
 		t.Error("the traps do not work")
