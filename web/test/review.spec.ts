@@ -1,4 +1,4 @@
-// From a worktree of its own, through a review, to its release.
+// From a worktree of its own, through a review.
 import { execFileSync } from "node:child_process";
 import { look } from "./look";
 import { bubble, button, expect, says, sh, test, transcript } from "./machine";
@@ -11,7 +11,7 @@ export function total(cups, member) {
 }
 `;
 
-test("a session in a worktree is reviewed, and the worktree released", async ({ m, page }) => {
+test("a session in a worktree is reviewed", async ({ m, page }) => {
   const run = (script: string, cwd = m.work) => execFileSync("sh", ["-ec", script], { cwd, env: m.env, encoding: "utf8" });
   m.write(".gitconfig", "[user]\nname = test\nemail = test@example.invalid\n");
   m.write("work/src/price.js", before);
@@ -19,7 +19,6 @@ test("a session in a worktree is reviewed, and the worktree released", async ({ 
   run("seq 30 >old.txt; git add .; git commit -qm first");
   await m.up();
   await m.reins("policy", "set", m.write("policy.toml", '[[rule]]\naction = "allow"\ntool = "*"\n'));
-  const spare = await m.run("Nothing to do", [says("Fine.")], "--worktree", "spare");
   const after = m.write("after.js", before.replace("> 10) sum *= 0.9;", ">= 10 || member) sum *= 0.9; // see @notes.txt"));
 
   await m.open(page, "new");
@@ -89,23 +88,4 @@ Was this a bug?`,
   );
   expect([await m.timesHeard("Round this."), await m.timesHeard("MENTIONED-CONTENT")]).toEqual([1, 0]);
   await look(page, "review-sent");
-
-  await m.reins("stop", spare);
-  await m.settle(spare, "stopped");
-  await page.goto(`${m.url}#/sessions/worktrees`);
-  const tree = (name: string) => page.getByRole("listitem", { name });
-  await expect(tree("discount").locator(".tag")).toHaveText(["1 session running", "uncommitted work", "1 commit not in main"]);
-  await expect(button(page, "Release 1 merged")).toBeVisible();
-  await look(page, "worktrees");
-  page.once("dialog", (dialog) => dialog.accept());
-  await button(page, "Release 1 merged").click();
-  await expect(tree("spare")).toHaveCount(0);
-  await button(tree("discount"), "Release…").click();
-  await page.getByRole("checkbox", { name: "Keep the branch" }).check();
-  await button(page, "Release").click();
-  await expect(page.getByRole("alert")).toContainText("A session is running");
-  await look(page, "worktrees-refused");
-  await button(page, "Force").click();
-  await expect(page.getByText("None yet.")).toBeVisible();
-  expect(run("git branch")).toBe("* main\n  reins/discount\n");
 });

@@ -734,6 +734,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/sessions/{id}/patch": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the same changes as an exact patch, in parts */
+        get: operations["getPatch"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sessions/{id}/prompts": {
         parameters: {
             query?: never;
@@ -1266,7 +1283,7 @@ export interface components {
             cut?: boolean;
             /** @description With renamed. */
             old_path?: string;
-            /** @description Why no lines are shown: binary, too_large, protected, or repository for a nested one. */
+            /** @description Why no lines are shown: binary, too_large, protected, repository for a nested one, submodule for changes inside one, or not_fetched in a partial clone. */
             omitted?: string;
             /** @description As git prints it, headers included. */
             patch?: string;
@@ -1748,6 +1765,16 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Loss: {
+            /** @description commits, uncommitted, submodule_commits, ignored, or unknown for what git cannot list. */
+            kind: string;
+            /** Format: int64 */
+            more?: number;
+            /** @description The first 50: paths, or commits with their subjects. */
+            names: string[];
+        } & {
+            [key: string]: unknown;
+        };
         MailDelivery: {
             /**
              * Format: int64
@@ -2079,6 +2106,37 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        PatchPart: {
+            /** @description The next bytes, exactly as git printed them. */
+            data: string;
+            /** @description Give it as after, within five minutes, for the next part. Absent with the last. */
+            next?: string;
+            /** @description With the first part. */
+            summary?: components["schemas"]["PatchSummary"];
+        } & {
+            [key: string]: unknown;
+        };
+        PatchSummary: {
+            /** Format: int64 */
+            added: number;
+            base: string;
+            branch: string;
+            commit: string;
+            /**
+             * Format: int64
+             * @description How many changed, with those left out.
+             */
+            files: number;
+            /** @description The first 200 changes that the patch lacks, each with its reason. */
+            left_out: components["schemas"]["ChangedFile"][];
+            /** Format: int64 */
+            more_left_out?: number;
+            /** Format: int64 */
+            removed: number;
+            root: string;
+        } & {
+            [key: string]: unknown;
+        };
         Policy: {
             budget: components["schemas"]["Budget"];
             /**
@@ -2162,22 +2220,28 @@ export interface components {
             [key: string]: unknown;
         };
         Release: {
+            /** @description With a refusal, once no agent runs in it: all that force would delete. */
+            at_stake?: components["schemas"]["Loss"][];
             branch_deleted: boolean;
             failure?: components["schemas"]["Failure"];
             path: string;
             removed: boolean;
-            /** @description Those that were running in it. With force, they have been stopped. */
+            /** @description Those that were running in it. With stop or force, they have been stopped. */
             sessions?: string[];
+            /** @description The folder on the host that has what git did not hold, such as ignored files, for 14 days. */
+            trash?: string;
         } & {
             [key: string]: unknown;
         };
         ReleaseWorktrees: {
-            /** @description Even with uncommitted work, an unmerged branch, a lock or a running agent, which is stopped. */
+            /** @description Even with uncommitted work, an unmerged branch, a lock or a running agent, which is stopped. Nothing goes to the trash. */
             force?: boolean;
             /** @description A name, an id or a prefix of one. May be left out when only one host is online. */
             host?: string;
             keep_branch?: boolean;
             paths: string[];
+            /** @description Stop the sessions that run in it. It is still refused if work would be lost. */
+            stop?: boolean;
         };
         Replay: {
             /**
@@ -2559,10 +2623,10 @@ export interface components {
         Worktree: {
             /**
              * Format: int64
-             * @description Commits that the default branch lacks. Absent when unknown, like merged.
+             * @description Commits that its base lacks. Absent when unknown, like merged.
              */
             ahead?: number;
-            /** @description The default branch, which ahead and merged refer to. */
+            /** @description The branch that it started from, or once that is gone the default branch. */
             base?: string;
             /** @description Empty when none is checked out. */
             branch: string;
@@ -2575,9 +2639,12 @@ export interface components {
             /** Format: date-time */
             last_commit_at?: string;
             locked: boolean;
+            /** @description Its base or the default branch has all its commits, or their changes by a squash or a rebase. */
             merged?: boolean;
             /** @description Its folder or its repository is gone. */
             missing: boolean;
+            /** @description It is still where it started, so there has been nothing to merge. */
+            no_commits?: boolean;
             path: string;
             repository: string;
             /** @description Those whose agent is running in it. */
@@ -4062,7 +4129,7 @@ export interface operations {
     getDiff: {
         parameters: {
             query?: {
-                /** @description A branch or a commit; HEAD leaves only what is uncommitted. Default: the default branch. */
+                /** @description A branch or a commit; HEAD leaves only what is uncommitted. Default: a worktree's own base, or else the default branch. */
                 base?: string;
                 /** @description Only this file, with a longer patch. */
                 path?: string;
@@ -4240,6 +4307,47 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getPatch: {
+        parameters: {
+            query?: {
+                /** @description As for a diff. */
+                base?: string;
+                /** @description Only this file. */
+                path?: string;
+                /** @description With binary and very large files, as git apply needs them. */
+                binary?: boolean;
+                /** @description The next of the part before. */
+                after?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PatchPart"];
                 };
             };
             /** @description Error */

@@ -22,6 +22,8 @@ const omissions: Record<string, string> = {
   too_large: "Over 8 MB, so it is not compared.",
   protected: "The machine's rules keep this file closed.",
   repository: "A git repository of its own.",
+  submodule: "A submodule with changes inside. They are not shown here.",
+  not_fetched: "This partial clone has not fetched it, so it is not compared.",
 };
 
 type Props = { session: string; base?: string };

@@ -1,16 +1,16 @@
-// The worktrees of every machine, and their release.
+// The worktrees of every machine.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { getAll, write } from "../data/http";
+import { getAll } from "../data/http";
 import { gitPatience, useLoaded } from "../data/loader";
 import { hosts, newestFirst, sessions } from "../data/store";
-import type { Host, Page, Release, Worktree } from "../data/types";
+import type { Host, Worktree } from "../data/types";
 import { link } from "../router";
-import { Action, Failure, Section, say, useFailure } from "../ui/bits";
+import { Action, Section, say } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { baseName, dots, plural, titleOf } from "../ui/format";
 import { Shown } from "../ui/loaded";
-import { Sheet } from "../ui/sheet";
+import { Releasing, release, trashDays } from "./release";
 
 export function Worktrees(): JSX.Element {
   return (
@@ -28,19 +28,6 @@ export function Worktrees(): JSX.Element {
   );
 }
 
-type How = { keep_branch?: boolean; force?: boolean };
-
-async function release({ host, path }: Worktree, how: How = {}): Promise<Release["failure"]> {
-  const results = await write<Page<Release>>(
-    "POST",
-    "worktrees/release",
-    { host, paths: [path], ...how },
-    undefined,
-    2 * gitPatience,
-  );
-  return results.items[0]?.failure;
-}
-
 /** What may stand in the way of a release. */
 const atStake = (w: Worktree): string[] =>
   [
@@ -56,18 +43,27 @@ function OnHost({ host }: { host: Host }): JSX.Element {
     reasons: [running.length],
   });
   const chosen = useSignal("");
+  const trash = useSignal<string[]>([]);
+  const kept = (folder?: string): void => {
+    if (folder) trash.value = [...trash.value, folder];
+  };
   const releasing = asked.value?.find((w) => w.path === chosen.value);
   const spent = asked.value?.filter((w) => w.merged && atStake(w).length === 0) ?? [];
   const sweep = async (): Promise<void> => {
-    if (!confirm(`Release ${spent.map((w) => w.key).join(", ")}? Their folders go, with the files that git ignores.`)) return;
+    const keys = spent.map((w) => w.key).join(", ");
+    if (!confirm(`Release ${keys}? Files that git ignores are kept in the machine's trash for ${trashDays} days.`)) return;
     const refusals = [];
-    for (const w of spent) refusals.push((await release(w))?.message);
+    for (const w of spent) {
+      const result = await release(w);
+      kept(result?.trash);
+      refusals.push(result?.failure?.message);
+    }
     say(refusals.filter(Boolean).join(" ") || `Released ${plural(spent.length, "worktree")}.`);
     await asked.again();
   };
   const tools = spent.length > 0 && (
     <Action class="bare small" does={`Release the merged worktrees on ${host.name}`} run={sweep}>
-      Release {spent.length} merged
+      Release {spent.length} {spent.some((w) => w.no_commits) ? "unused" : "merged"}
     </Action>
   );
   const draw = (trees: Worktree[]): JSX.Element =>
@@ -83,9 +79,17 @@ function OnHost({ host }: { host: Host }): JSX.Element {
   return (
     <>
       <Section title={host.name} tools={tools}>
+        {trash.value.map((folder) => (
+          <p key={folder} class="remark kept" role="status">
+            What git did not hold is kept for {trashDays} days in{" "}
+            <span class="path exact">
+              <Revealed text={folder} />
+            </span>
+          </p>
+        ))}
         <Shown loaded={asked} draw={draw} waiting="Asking the machine…" />
       </Section>
-      {releasing && <Releasing tree={releasing} changed={asked.again} onClose={() => (chosen.value = "")} />}
+      {releasing && <Releasing tree={releasing} changed={asked.again} kept={kept} onClose={() => (chosen.value = "")} />}
     </>
   );
 }
@@ -99,7 +103,7 @@ function Tree({ tree: w, onRelease }: { tree: Worktree; onRelease: () => void })
     <li class="tree" aria-label={w.key}>
       <div>
         <bdi class="title">{w.key}</bdi>
-        <bdi class="place">{dots(baseName(w.repository), w.branch || "no branch")}</bdi>
+        <bdi class="place">{dots(baseName(w.repository), w.branch || "no branch", w.base && `from ${w.base}`)}</bdi>
       </div>
       {last && !w.missing && (
         <a class="button small" href={link("review", last.id)}>
@@ -110,7 +114,7 @@ function Tree({ tree: w, onRelease }: { tree: Worktree; onRelease: () => void })
         Release…
       </button>
       <p class="marks">
-        {w.merged && <span class="tag verdict-allow">merged</span>}
+        {w.no_commits ? <span class="tag">no commits</span> : w.merged && <span class="tag verdict-allow">merged</span>}
         {w.missing && <span class="tag verdict-deny">missing</span>}
         {atStake(w).map((mark) => (
           <span class="tag verdict-ask">{mark}</span>
@@ -124,68 +128,5 @@ function Tree({ tree: w, onRelease }: { tree: Worktree; onRelease: () => void })
         </p>
       )}
     </li>
-  );
-}
-
-/** Force is offered only once the machine has said why it refuses. */
-function Releasing({
-  tree: w,
-  changed,
-  onClose,
-}: {
-  tree: Worktree;
-  changed: () => Promise<void>;
-  onClose: () => void;
-}): JSX.Element {
-  const keep = useSignal(false);
-  const refusal = useSignal("");
-  const error = useFailure();
-  const attempt = (force: boolean) => async (): Promise<void> => {
-    error.clear();
-    const failure = await release(w, { keep_branch: keep.value, force });
-    await changed();
-    if (failure) refusal.value = failure.message;
-    else {
-      say(`Released ${w.key}.`);
-      onClose();
-    }
-  };
-  return (
-    <Sheet title={`Release ${w.key}`} onClose={onClose}>
-      <p class="path exact">
-        <Revealed text={w.path} />
-      </p>
-      <p class="remark">Its folder goes, with the files that git ignores.</p>
-      <label class="check">
-        <input
-          type="checkbox"
-          checked={keep.value}
-          onChange={() => {
-            keep.value = !keep.value;
-            refusal.value = "";
-          }}
-        />
-        <span>
-          Keep the branch <bdi>reins/{w.key}</bdi>
-        </span>
-      </label>
-      <Failure text={error.text || refusal.value} />
-      {/* Apart from Release, so that a second tap cannot land on it. */}
-      {refusal.value && (
-        <p class="force">
-          <small>
-            Force stops its sessions, and loses {keep.value ? "uncommitted" : "uncommitted and unmerged"} work for good.
-          </small>
-          <Action class="danger small" does={`Release ${w.key}`} failed={error.report} run={attempt(true)}>
-            Force
-          </Action>
-        </p>
-      )}
-      <div class="buttons">
-        <Action class="primary" does={`Release ${w.key}`} failed={error.report} run={attempt(false)}>
-          Release
-        </Action>
-      </div>
-    </Sheet>
   );
 }
