@@ -122,7 +122,9 @@ func (p Provider) Provision(ctx context.Context, key string) (path string, err e
 		if _, err := p.releaseWorktree(ctx, wire.Release{}, path, there); err != nil {
 			return "", refuse(ProvisionFailed, named(ProvisionFailed, err).Code, "Its folder is gone, and it cannot be made anew. %v Release it first.", err)
 		}
-	} else if known || there && os.Remove(path) != nil { // an empty folder is no workspace yet
+	} else if known {
+		return path, p.adopt(ctx, g, key, path)
+	} else if there && os.Remove(path) != nil { // an empty folder is no workspace yet
 		return path, nil
 	}
 	return path, p.add(ctx, g, key, path)
@@ -156,34 +158,5 @@ func (p Provider) add(ctx context.Context, g git, key, path string) error {
 		return err
 	}
 	_, err = g.run(ctx, "worktree", "unlock", path)
-	return err
-}
-
-// checkOut fills a new worktree. It writes all files without filters first, so that the
-// scripts which those name can be checked as this branch has them, before any is run.
-func checkOut(ctx context.Context, top string, approved Approvals) error {
-	g, err := openGit(ctx, top) // anew, as includeIf can give it settings of its own
-	if err != nil {
-		return err
-	}
-	if _, err := g.run(ctx, "read-tree", "--reset", "-u", "HEAD"); err != nil {
-		return err
-	}
-	if g, err = g.withFilters(ctx, approved, toCheckOut); err != nil {
-		return err
-	}
-	filtered, err := g.filteredFiles(ctx)
-	if err != nil || len(filtered) == 0 {
-		return err
-	}
-	names := make([]string, len(filtered))
-	for i, f := range filtered {
-		// Git would not write a file that it takes for up to date.
-		if err := os.Remove(filepath.Join(top, f.path)); err != nil {
-			return err
-		}
-		names[i] = f.path
-	}
-	_, err = g.pipe(ctx, names, "checkout-index", "--index", "-z", "--stdin")
 	return err
 }

@@ -23,6 +23,7 @@ type view struct {
 type indexEntry struct {
 	tag  byte // as ls-files -v gives it
 	mode string
+	id   string
 	path string
 }
 
@@ -81,8 +82,9 @@ func (g git) entries(ctx context.Context) ([]indexEntry, error) {
 	lines, err := g.list(ctx, "ls-files", "--stage", "-v", "-z")
 	entries := make([]indexEntry, 0, len(lines))
 	for _, line := range lines {
-		if about, path, _ := strings.Cut(line, "\t"); len(about) > len("H "+gitlink) {
-			entries = append(entries, indexEntry{about[0], about[2:8], path})
+		about, path, _ := strings.Cut(line, "\t")
+		if fields := strings.Fields(about); len(fields) == 4 { // tag mode id stage
+			entries = append(entries, indexEntry{about[0], fields[1], fields[2], path})
 		}
 	}
 	return entries, err
