@@ -122,6 +122,7 @@ func (p Provider) releaseWorktree(ctx context.Context, ask wire.Release, path st
 		case tree.lock != unfinished:
 			s.weighState(tree, record)
 			if there {
+				_ = p.adopt(ctx, g, key, path) // what it cannot mend counts as changed
 				s.weighFiles(ctx, path, p.Approved)
 			}
 		}
