@@ -48,3 +48,23 @@ test("an empty comment counts for nothing", async ({ page, m }) => {
   await expect(page.locator(".lines")).toContainText("// more");
   await expect(button(page, "Tap a line to comment on it")).toBeDisabled();
 });
+
+test("a comment that the first release stored is still on its line", async ({ page, m }) => {
+  const id = await m.run("Code", [says("Written.")]);
+  await m.open(page);
+  const stored = [2, 6].map((number) => ({
+    path: "code.js",
+    removed: false,
+    number,
+    quote: code.split("\n")[number - 1],
+    text: `on ${number}`,
+  }));
+  await page.evaluate(
+    ([key, value]) => localStorage.setItem(`reins / ${JSON.parse(localStorage["reins / sign-in"]).id} ${key}`, value),
+    [`draft ${id} comments`, JSON.stringify(stored)],
+  );
+  await page.goto(`${m.url}#/review/${id}`);
+  await expect(page.locator(".ln:has(+ .comment) button")).toHaveText(["2", "6"]);
+  await button(page, "Remove the comment").first().click();
+  await expect(page.getByRole("textbox", { name: "Comment" })).toHaveValue("on 6");
+});

@@ -102,6 +102,19 @@ test("a message that the hub took and the agent never read is shown elsewhere to
   await expect(notices(page)).toHaveText([/Busy.*and then the docs.*not delivered/]);
 });
 
+test("an answer that the hub took and the agent never got is shown", async ({ page, m }) => {
+  await m.run("Deploy", [sh("touch made")]);
+  await m.open(page);
+  await expect(card(page)).toBeVisible();
+  await m.kill();
+  await m.hub();
+  await button(page, "Allow").click();
+  await expect(card(page)).toContainText("Not delivered yet");
+  await visit(page, "sessions");
+  await m.reins("hosts", "revoke", "laptop");
+  await expect(notices(page)).toHaveText([/Allow.*touch made.*(did not reach the agent|may have acted)/]);
+});
+
 test("a queued message is there with its true state, however long the turn", async ({ page, m }) => {
   const lines = Array.from({ length: 250 }, (_, i) => ({ text: `step ${i}` }));
   const id = await m.run("Long", [[{ text: "Begun." }, { hold: "queued" }, ...lines, { hold: "seen" }]]);

@@ -213,6 +213,11 @@ model_providers.scripted = {name = "scripted", base_url = "${this.env.ANTHROPIC_
     return (await fetch(`${this.controls}/script`, { method: "POST", body: JSON.stringify(steps) })).text();
   }
 
+  /** From now on the model answers "ok" in every conversation that has had a script. */
+  async forget() {
+    await fetch(`${this.controls}/forget`, { method: "POST" });
+  }
+
   async release(hold: string) {
     await fetch(`${this.controls}/release/${hold}`, { method: "POST" });
   }

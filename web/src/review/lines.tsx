@@ -46,7 +46,8 @@ export function Lines({ session, path, base, lines }: Props): JSX.Element {
   // A box that is moved to follow its line loses the focus, while someone may be typing in it.
   const focused = document.activeElement;
   useLayoutEffect(() => {
-    if (focused instanceof HTMLTextAreaElement && document.activeElement === document.body) focused.focus({ preventScroll: true });
+    if (focused instanceof HTMLTextAreaElement && document.activeElement === document.body)
+      focused.focus({ preventScroll: true });
   });
   return (
     <>

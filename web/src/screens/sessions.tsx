@@ -7,7 +7,7 @@ import type { Session } from "../data/types";
 import { Transcripts } from "../hosts/transcripts";
 import { link, replace } from "../router";
 import { Action, Ago, Choice, Empty, Place, Screen, StatusDot } from "../ui/bits";
-import { activityOf, cost, failureOf, statusOf, titleOf } from "../ui/format";
+import { activityOf, cost, dots, failureOf, statusOf, titleOf, undoneOf } from "../ui/format";
 import { Missing } from "../ui/loaded";
 import { Worktrees } from "./worktrees";
 
@@ -76,7 +76,9 @@ export function SessionRows({ sessions: rows, children }: { sessions: Session[];
             <StatusDot session={s} />
             <bdi class="title">{titleOf(s)}</bdi>
             <Ago at={s.updated_at} />
-            <bdi class={s.status === "failed" ? "line bad" : "line"}>{isBusy(s) ? activityOf(s) : (failureOf(s) ?? gist(s))}</bdi>
+            <bdi class={s.status === "failed" ? "line bad" : "line"}>
+              {isBusy(s) ? activityOf(s) : dots(undoneOf(s), failureOf(s) ?? gist(s))}
+            </bdi>
             <Place session={s} />
             <span class="cost">{cost(s.usage)}</span>
           </a>

@@ -19,7 +19,9 @@ export function usePromptRecords(session: Session, events: LogEvent[], following
     if (first) return (await get<Page<Prompt>>(path, { after: first.seq - 1, limit: mostInAPage })).items;
     return following && session.queued_prompts > 0 ? getAll<Prompt>(path, { state: "queued" }) : [];
   };
-  const records = useLoaded(load, [path, following, first?.id], { reasons: [session.queued_prompts, session.status] });
+  const records = useLoaded(load, [path, following, first?.id], {
+    reasons: [session.queued_prompts, session.held_prompts, session.status],
+  });
   return records.value;
 }
 

@@ -95,9 +95,10 @@ function Row({ item, view }: { item: Item; view: View }): JSX.Element {
 }
 
 function PromptBubble({ text, prompt }: { text?: string; prompt?: Prompt }): JSX.Element {
+  const state = prompt?.held ? "held, as the turn before it did not finish" : prompt?.state;
   return (
     <Bubble text={text} files={prompt?.attachments} state={prompt?.state}>
-      {dots(otherUser(prompt?.by), prompt?.state, prompt?.delivery !== "queue" && prompt?.delivery, prompt?.reason)}
+      {dots(otherUser(prompt?.by), state, prompt?.delivery !== "queue" && prompt?.delivery, prompt?.reason)}
     </Bubble>
   );
 }

@@ -13,7 +13,7 @@ import type { Session } from "../data/types";
 import { link, replace } from "../router";
 import { GateNote } from "../ui/agent";
 import { Action, Ago, StatusDot } from "../ui/bits";
-import { activityOf, cost, dots, failureOf, modes, named, statusOf, tokens } from "../ui/format";
+import { activityOf, cost, dots, failureOf, modes, named, statusOf, tokens, undoneOf } from "../ui/format";
 import { Freshness, OfflineBanner } from "../ui/freshness";
 import { Icon } from "../ui/icons";
 import { visible, wide } from "../ui/page";
@@ -25,6 +25,7 @@ import { Menu } from "./menu";
 import { usePromptRecords } from "./prompts";
 import { Bubble, Rows, Writing } from "./rows";
 import { useScroll } from "./scroll";
+import { Unfinished } from "./unfinished";
 
 export function SessionScreen({ id, around }: { id: string; around?: number }): JSX.Element {
   const log = useMemo(() => new Log(id, around), []);
@@ -95,7 +96,10 @@ function Conversation({ session, log, around }: { session: Session; log: Log; ar
         {loaded.value && !hosts.get(session.host) ? (
           <p class="watching">Its machine was revoked, so this session can only be read.</p>
         ) : may("operator") ? (
-          <Composer session={session} onSend={toLatest} />
+          <>
+            <Unfinished session={session} />
+            <Composer session={session} onSend={toLatest} />
+          </>
         ) : (
           <p class="watching">You are watching, as a viewer.</p>
         )}
@@ -179,6 +183,7 @@ function Status({ session }: { session: Session }): JSX.Element {
           ? "Waiting for the host"
           : dots(
               isBusy(session) ? activityOf(session) : session.failure?.resets_at ? failureOf(session) : statusOf(session),
+              !isBusy(session) && undoneOf(session),
               session.archived && "archived",
             )}
       </span>

@@ -64,6 +64,13 @@ const statuses: Record<string, string> = {
 
 export const statusOf = (s: Session): string => statuses[s.status] ?? s.status;
 
+/** What a session at rest has left undone, which its status alone would hide. */
+export const undoneOf = (s: Session): string =>
+  dots(
+    s.held_prompts > 0 && `${plural(s.held_prompts, "message")} held`,
+    s.denied_calls > 0 && `${plural(s.denied_calls, "call")} denied`,
+  );
+
 /** What a busy session is doing. */
 export function activityOf(s: Session): string {
   if (s.status !== "working") return statusOf(s);

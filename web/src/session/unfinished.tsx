@@ -1,0 +1,28 @@
+import type { JSX } from "preact";
+import { control, isBusy } from "../data/store";
+import type { Session } from "../data/types";
+import { Action } from "../ui/bits";
+import { named, plural } from "../ui/format";
+
+/** What can be done about a turn that failed or was cut off. */
+export function Unfinished({ session }: { session: Session }): JSX.Element | null {
+  const { id, failure, held_prompts: held } = session;
+  if (isBusy(session) || (!failure && held === 0)) return null;
+  const drop = async (): Promise<void> => {
+    if (confirm(`Drop ${plural(held, "held message")}? The agent will not get ${held === 1 ? "it" : "them"}.`))
+      await control(id, "cancel");
+  };
+  return (
+    <div class="unfinished">
+      <small>{held > 0 ? "Resume carries the turn on, and then sends what is held." : "Resume carries the turn on."}</small>
+      {held > 0 && (
+        <Action class="small" does={`Drop the held messages of ${named(session)}`} run={drop}>
+          Drop…
+        </Action>
+      )}
+      <Action class="small primary" does={`Resume ${named(session)}`} run={() => control(id, "resume")}>
+        Resume
+      </Action>
+    </div>
+  );
+}
