@@ -4,6 +4,7 @@
 //
 //	POST /script          takes steps as JSON, and returns their marker
 //	POST /release/{name}  lets the holds of that name go on
+//	POST /forget          drops every script
 //	GET  /requests        returns what the model has been asked
 package main
 
@@ -82,6 +83,7 @@ func main() {
 		fmt.Fprint(w, server.Script(steps...))
 	})
 	mux.HandleFunc("POST /release/{name}", func(_ http.ResponseWriter, r *http.Request) { holdNamed(r.PathValue("name")).release() })
+	mux.HandleFunc("POST /forget", func(http.ResponseWriter, *http.Request) { server.Forget() })
 	mux.HandleFunc("GET /requests", func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(server.Requests()) })
 	controls := httptest.NewServer(mux)
 	defer controls.Close()
