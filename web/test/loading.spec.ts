@@ -54,6 +54,16 @@ test("a screen that is open catches up with what changed in an outage", async ({
   await expect(button(page, "Manage ann")).toBeVisible();
 });
 
+test("a terminal that was opened in an outage comes when it ends", async ({ page, m, relay }) => {
+  const id = await m.run("Headless", []);
+  await m.openAt(relay.url, page);
+  relay.cuts = "/assets/screen-";
+  await visit(page, `terminal/${id}`);
+  await expect(page.getByText("could not be loaded")).toBeVisible();
+  relay.cuts = undefined;
+  await expect(page.getByRole("region", { name: "Terminal" })).toBeVisible();
+});
+
 test("a filter never shows the rows of another", async ({ page, m, relay }) => {
   await m.settle(await m.run("Listing", [sh("ls -a")]), "done");
   await m.openAt(relay.url, page, "gate", "audit");

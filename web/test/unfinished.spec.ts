@@ -41,6 +41,8 @@ test("held messages can be dropped", async ({ page, m }) => {
   page.once("dialog", (dialog) => dialog.accept());
   await button(page, "Drop…").click();
   await expect(bubble(page, "AFTERWARDS")).toContainText("failed");
+  await button(page, "Resume").click();
+  await expect(page.getByText("There is nothing left to carry on")).toBeVisible();
   await send(page, "something else");
   await expect(bubble(page, "something else")).toContainText("delivered");
   await m.settle(id, "done");

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { control, isBusy } from "../data/store";
 import type { Session } from "../data/types";
-import { Action } from "../ui/bits";
+import { Action, say } from "../ui/bits";
 import { named, plural } from "../ui/format";
 
 /** What can be done about a turn that failed or was cut off. */
@@ -12,6 +12,10 @@ export function Unfinished({ session }: { session: Session }): JSX.Element | nul
     if (confirm(`Drop ${plural(held, "held message")}? The agent will not get ${held === 1 ? "it" : "them"}.`))
       await control(id, "cancel");
   };
+  const resume = async (): Promise<void> => {
+    const resumed = await control(id, "resume");
+    if (resumed.failure && !isBusy(resumed)) say("There is nothing left to carry on. Send a message.");
+  };
   return (
     <div class="unfinished">
       <small>{held > 0 ? "Resume carries the turn on, and then sends what is held." : "Resume carries the turn on."}</small>
@@ -20,7 +24,7 @@ export function Unfinished({ session }: { session: Session }): JSX.Element | nul
           Drop…
         </Action>
       )}
-      <Action class="small primary" does={`Resume ${named(session)}`} run={() => control(id, "resume")}>
+      <Action class="small primary" does={`Resume ${named(session)}`} run={resume}>
         Resume
       </Action>
     </div>
