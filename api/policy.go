@@ -99,6 +99,8 @@ type HostPolicy struct {
 type Offer struct {
 	Covers []Match `json:"covers"`
 	Repo   string  `json:"repo" doc:"The repository, or else the folder, that the session works in."`
+
+	Workspace string `json:"workspace,omitempty" doc:"If it covers files in this workspace, a grant for the repository covers the same files in each of its workspaces."`
 }
 
 // Scope is how far a grant reaches. Every grant keeps to the host of its ask.

@@ -228,3 +228,25 @@ func TestPolicy_ReachesARunningSession(t *testing.T) {
 	slices.Sort(rules)
 	d.same("the verdicts on record", rules, []string{"agent", "allow", "deny"})
 }
+
+func TestGrants_ForARepositoryCoverItsWorktrees(t *testing.T) {
+	d := upDesk(t)
+	d.script(d.Work, "echo one >a.txt; git add .; git commit -qm first")
+	edit := func(id string) { // the folder is known only once the session has started
+		d.Must("send", id, d.calls(model.Tool("Write", map[string]any{"file_path": d.Session(id).Cwd + "/new.txt", "content": "new"})))
+	}
+	first := d.finished("--worktree", "first", "hello")
+	edit(first)
+	rig.Contains(t, d.Reins("approve", d.heldBy(first, "").ID, "--similar", "repo", "--yes").Stderr, "other worktrees")
+	d.Wait(first, 0)
+	for _, id := range []string{d.finished("--worktree", "second", "hello"), d.finished("hello")} {
+		edit(id)
+		d.Wait(id, 0)
+	}
+	d.same("written in the checkout", d.ReadFile("work/new.txt"), "new")
+
+	d.WriteFile("other/file", "")
+	elsewhere := d.finished("--cwd", d.Home+"/other", "hello")
+	edit(elsewhere)
+	d.heldBy(elsewhere, "")
+}

@@ -65,6 +65,9 @@ func (a *app) confirmGrant(ctx context.Context, c *api.Client, id string, scope 
 	style := term.StyleOf(a.stderr)
 	a.notef("%s", term.Line("This allows, on host "+s.HostName+", "+where+":"))
 	fmt.Fprintln(a.stderr, strings.Join(style.Covers(ask.Similar.Covers), "\n"))
+	if scope == api.ScopeRepo && ask.Similar.Workspace != "" {
+		a.notef("It covers the same files in the repository's other worktrees.")
+	}
 	const unchanged = "nothing was saved, and the ask is still open"
 	switch {
 	case yes:

@@ -62,6 +62,10 @@ func (g Gate) Offer(c Call) *api.Offer {
 		}
 	}
 
+	if slices.ContainsFunc(offer.Covers, func(m api.Match) bool { return strings.HasPrefix(m.Path, folderPattern(j.call.Workspace)) }) {
+		offer.Workspace = j.call.Workspace
+	}
+
 	// The offer is made only if it would work, and by itself.
 	alone := g
 	alone.Host = []string{"here"}
@@ -71,6 +75,19 @@ func (g Gate) Offer(c Call) *api.Offer {
 	}
 	return offer
 }
+
+// InEachWorkspace returns what an offer covers, with the files of its workspace named from the top of any.
+func InEachWorkspace(offer *api.Offer) []api.Match {
+	covers := slices.Clone(offer.Covers)
+	for i, m := range covers {
+		if rest, inside := strings.CutPrefix(m.Path, folderPattern(offer.Workspace)); inside && offer.Workspace != "" {
+			covers[i].Path = "./" + rest
+		}
+	}
+	return covers
+}
+
+func folderPattern(dir string) string { return patternEscaper.Replace(dir) + "/" }
 
 func similarCommand(c command) string {
 	kept, name := len(c.args), c.args[0].name()

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/policy"
@@ -94,7 +95,7 @@ func (e *edit) grant(c Caller, offer *api.Offer, scope api.Scope) error {
 	case api.ScopeSession:
 		g.Session = e.s.ID
 	case api.ScopeRepo:
-		g.Repo = offer.Repo
+		g.Repo, g.Covers = offer.Repo, gate.InEachWorkspace(offer)
 	case api.ScopeToday:
 		g.Until = new(Midnight(e.now.In(time.Local)).UTC())
 	default:
