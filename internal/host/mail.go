@@ -21,6 +21,7 @@ type letter struct {
 }
 
 func (r *run) takeMail(seq int64, mail *link.Mail) {
+	r.cp.Mail = slices.DeleteFunc(r.cp.Mail, func(l letter) bool { return l.Carrier == "" && slices.Contains(mail.Withdrawn, l.Ref) })
 	for _, l := range mail.Letters {
 		r.cp.Mail = append(r.cp.Mail, letter{Letter: l, Seq: seq})
 	}

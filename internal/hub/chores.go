@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	sweepEvery = time.Hour
-	leadRetry  = time.Second
-	rollEvery  = time.Second // a replica that misses two roll calls in a row has gone
+	sweepEvery    = time.Hour
+	strandedEvery = 10 * time.Second
+	leadRetry     = time.Second
+	rollEvery     = time.Second // a replica that misses two roll calls in a row has gone
 )
 
 // lead does the work that must happen once, whenever no other replica does it.
@@ -38,6 +39,7 @@ func (h *Hub) doChores(ctx context.Context) {
 	chores.Go(func() { h.keepDoing(ctx, "index", func(ctx context.Context) { h.index.Run(ctx, h.Log) }) })
 	chores.Go(func() { h.keepDoing(ctx, "scrub", h.scrub) })
 	chores.Go(func() { h.keepDoing(ctx, "sweep", h.sweep) })
+	chores.Go(func() { h.keepDoing(ctx, "stranded work", h.moveStrandedWork) })
 	if h.store.Shared() {
 		h.Log.Info("this replica leads", "replica", h.store.Replica)
 		chores.Go(func() { h.callRoll(ctx) })
@@ -73,6 +75,20 @@ func (h *Hub) sweep(ctx context.Context) {
 			}
 			if err != nil && ctx.Err() == nil && !h.foundFull(err) {
 				h.Log.Error("could not sweep the database", "error", err)
+			}
+		}
+	}
+}
+
+// moveStrandedWork begins late, so that hosts have their time to come back to a hub that was down.
+func (h *Hub) moveStrandedWork(ctx context.Context) {
+	for rest := ledger.StrandedTime; ; rest = strandedEvery {
+		select {
+		case <-ctx.Done():
+			return
+		case now := <-time.After(rest):
+			if err := h.ledger.MoveStrandedWork(now); err != nil && ctx.Err() == nil && !h.foundFull(err) {
+				h.Log.Error("could not move role work off a host that is offline", "error", err)
 			}
 		}
 	}

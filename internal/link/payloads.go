@@ -99,7 +99,8 @@ type Stop struct{}
 
 // Mail leases peers' messages to a run, until it reports on each or ends.
 type Mail struct {
-	Letters []mesh.Letter `json:"letters"`
+	Letters   []mesh.Letter `json:"letters"`
+	Withdrawn []int64       `json:"withdrawn,omitempty"` // the refs of earlier letters, which have gone to another member
 }
 
 // Output is all that a host sends on a run's lane.

@@ -22,8 +22,16 @@ type Membership struct {
 	Told   bool `json:"told,omitempty"`   // its owner knows that its messages are held
 	Shut   bool `json:"shut,omitempty"`   // it could not be woken, so it gets no role work until it has a turn or a new run
 
+	Lapsed map[int64]Lapsed `json:"lapsed,omitempty"` // by delivery
+
 	Sent  Tally `json:"sent,omitzero"`
 	Wakes Tally `json:"wakes,omitzero"`
+}
+
+// Lapsed is role work that was taken from a member whose host was offline. Its agent may have read it.
+type Lapsed struct {
+	Message string `json:"message"`
+	Urge    Urge   `json:"urge"`
 }
 
 // Tally counts within a window of time.

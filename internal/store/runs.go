@@ -104,19 +104,43 @@ func (tx *Tx) ReplaceCommands(run *Run, start, rest wire.Payload) {
 		} else if seq == 1 && tx.waitsToStart(run) {
 			payload = start
 		}
-		frame, err := link.Encode(run.ID, seq, payload)
-		tx.Fail(err)
-		tx.tx.Exec(`UPDATE commands SET frame = $3 WHERE run = $1 AND seq = $2`, run.ID, seq, frame)
+		tx.replaceCommand(run, seq, payload)
 	}
+}
+
+// EditCommands lets edit change each command that waits for a run. The host may have had it as it was.
+func (tx *Tx) EditCommands(run *Run, edit func(wire.Payload)) {
+	for seq := run.Acked + 1; seq <= run.Commands; seq++ {
+		command, err := tx.command(run, seq)
+		if err != nil {
+			tx.Fail(err)
+			return
+		}
+		edit(command)
+		tx.replaceCommand(run, seq, command)
+	}
+}
+
+func (tx *Tx) command(run *Run, seq int64) (wire.Payload, error) {
+	var data []byte
+	if err := tx.sql.Get([]any{&data}, `SELECT frame FROM commands WHERE run = $1 AND seq = $2`, run.ID, seq); err != nil {
+		return nil, err
+	}
+	frame, err := link.Decode(data)
+	return frame.Payload, err
+}
+
+func (tx *Tx) replaceCommand(run *Run, seq int64, payload wire.Payload) {
+	frame, err := link.Encode(run.ID, seq, payload)
+	tx.Fail(err)
+	tx.tx.Exec(`UPDATE commands SET frame = $3 WHERE run = $1 AND seq = $2`, run.ID, seq, frame)
 }
 
 // waitsToStart is false for a run that its host has made for a terminal, whose first frame is like any other.
 func (tx *Tx) waitsToStart(run *Run) bool {
-	var data []byte
-	tx.Fail(tx.sql.Get([]any{&data}, `SELECT frame FROM commands WHERE run = $1 AND seq = 1`, run.ID))
-	frame, err := link.Decode(data)
+	first, err := tx.command(run, 1)
 	tx.Fail(err)
-	_, starts := frame.Payload.(*link.Start)
+	_, starts := first.(*link.Start)
 	return starts
 }
 

@@ -15,8 +15,8 @@ import (
 
 // window is how many of a member's own messages, of each urge, its run may hold. Of role work it holds one, so that work spreads.
 //
-// A lease has no time limit. It ends with the host's word or with the run, as a
-// host that is only offline may have delivered the message already.
+// A lease ends with the host's word or with the run, as a host that is only offline may have
+// delivered the message already. Only that of role work can also lapse: see [Ledger.MoveStrandedWork].
 const window = 16
 
 func queued(tx *store.Tx, q store.Queue, limit int) []*store.Delivery {
@@ -103,7 +103,7 @@ func offerWork(tx *store.Tx, space, role string, urge store.Urge) {
 		holders, err := tx.Holders(space, role)
 		tx.Fail(err)
 		rank := map[api.Presence]int{api.PresenceIdle: 0, api.PresenceWorking: 1, api.PresenceWaiting: 2}
-		holders = slices.DeleteFunc(holders, func(s *store.Session) bool { return MemberOf(s).Presence == api.PresenceOffline || s.Member.Shut })
+		holders = slices.DeleteFunc(holders, func(s *store.Session) bool { return !takesRoleWork(s) })
 		slices.SortStableFunc(holders, func(a, b *store.Session) int {
 			return cmp.Or(cmp.Compare(rank[MemberOf(a).Presence], rank[MemberOf(b).Presence]), a.UpdatedAt.Compare(b.UpdatedAt))
 		})
@@ -113,6 +113,10 @@ func offerWork(tx *store.Tx, space, role string, urge store.Urge) {
 			}
 		}
 	})
+}
+
+func takesRoleWork(holder *store.Session) bool {
+	return MemberOf(holder).Presence != api.PresenceOffline && !holder.Member.Shut
 }
 
 func (e *edit) takeRoleWork(queue store.Queue, urge store.Urge) {
@@ -139,6 +143,7 @@ func (e *edit) lease(deliveries ...*store.Delivery) {
 		}
 		d.State, d.Run, d.Session, d.Name = api.MailLeased, e.run.ID, e.s.ID, e.s.Mesh.Name
 		d.Attempts++
+		delete(e.s.Member.Lapsed, d.Num)
 		e.tx.SaveDelivery(d)
 		letter := letterOf(m, d)
 		if letter.Shorten(); letter.Wakes {
@@ -188,16 +193,22 @@ func (e *edit) mailed(verdict agent.Mailed) {
 			continue
 		}
 		e.unlease(d, api.MailDelivered, "")
-		if d.Urge == store.UrgeWake && m.From.Session == "" {
-			e.heardPerson()
-		} else if d.Urge == store.UrgeWake {
-			e.s.Member.Hop = m.Hop
-		}
-		said := m.Text
-		m.Text, m.Repeat = "", d.Attempts > 1
-		e.log(api.Event{Kind: api.EventPeer, Text: said, Message: &m.Message})
+		e.read(m, d.Urge, d.Attempts > 1)
 	}
+	e.mailedLate(verdict)
 	e.wantMail()
+}
+
+// read logs a message that the agent has got.
+func (e *edit) read(m *store.Message, urge store.Urge, repeat bool) {
+	if urge == store.UrgeWake && m.From.Session == "" {
+		e.heardPerson()
+	} else if urge == store.UrgeWake {
+		e.s.Member.Hop = m.Hop
+	}
+	said := m.Text
+	m.Text, m.Repeat = "", repeat
+	e.log(api.Event{Kind: api.EventPeer, Text: said, Message: &m.Message})
 }
 
 func (e *edit) unlease(d *store.Delivery, state api.MailState, reason string) {
@@ -226,6 +237,7 @@ func (e *edit) giveBack(d *store.Delivery, why string, final bool) {
 
 // returnLeases is for a run that will deliver nothing more.
 func (e *edit) returnLeases(why string) {
+	e.s.Member.Lapsed = nil
 	if e.s.Mesh != nil {
 		for _, d := range e.leases() {
 			e.giveBack(d, why, false)

@@ -1,0 +1,96 @@
+package ledger_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/testkit"
+	wire "github.com/reins/reins/wire/link"
+)
+
+func (w *world) queue(text string) string {
+	return testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: text}))
+}
+
+// commands returns all that wait for the session's run.
+func (w *world) commands() (all []wire.Payload) {
+	for more := true; more; {
+		frames, again, err := w.Store.Commands(w.now().Run, int64(len(all)))
+		for _, f := range testkit.Must(frames, err) {
+			all = append(all, testkit.Must(link.Decode(f.Frame)).Payload)
+		}
+		more = again
+	}
+	return all
+}
+
+// sent words the prompts among those, each by its first word and its round.
+func (w *world) sent() (prompts []string) {
+	for _, command := range w.commands() {
+		if p, ok := command.(*link.Prompt); ok {
+			prompts = append(prompts, fmt.Sprint(strings.Fields(p.Text)[0], " ", p.Round))
+		}
+	}
+	return prompts
+}
+
+func (w *world) standing() string {
+	s := w.now()
+	return fmt.Sprintf("%s, %d queued, %d held", s.Status, s.QueuedPrompts, s.HeldPrompts)
+}
+
+func moveTo(state api.State) agent.Report {
+	return agent.Report{Event: &api.Event{Kind: api.EventState, Transition: &api.Transition{To: state}}}
+}
+
+func (w *world) failTurn(held agent.Held) {
+	w.report(agent.Report{Failure: &api.Failure{Code: agent.CodeTurnFailed}}, agent.Report{Held: &held}, moveTo(api.StateErrored))
+}
+
+func TestHold_TakesInThePromptsThatWereOnTheirWay(t *testing.T) {
+	w := newWorld(t)
+	arrived := w.queue("arrived")
+	w.queue("travelling")
+	w.failTurn(agent.Held{Prompts: []string{arrived}, Taken: 2})
+	testkit.Same(t, "after the failure", w.standing(), "failed, 2 queued, 2 held")
+
+	for range 2 {
+		testkit.Must(w.Resume(owner, w.session))
+	}
+	testkit.Same(t, "after a resume", w.standing(), "working, 3 queued, 0 held")
+	testkit.Same(t, "the prompts", w.sent(), []string{"arrived 1", "travelling 1", "Your 2", "arrived 2", "travelling 2"})
+}
+
+func TestHold_ACancelDropsWhatIsLeft(t *testing.T) {
+	w := newWorld(t)
+	w.queue("behind")
+	w.failTurn(agent.Held{Taken: 1})
+	testkit.Must(w.Cancel(owner, w.session))
+	testkit.Must(w.Resume(owner, w.session))
+	testkit.Same(t, "the session", w.standing(), "failed, 0 queued, 0 held")
+	testkit.Same(t, "the prompts", w.sent(), []string{"behind 1"})
+}
+
+func TestEnd_SendsAgainOnlyWhatTheAgentNeverGot(t *testing.T) {
+	w := newWorld(t)
+	w.queue("handed")
+	unread := w.queue("unread")
+	w.report(agent.Report{End: &agent.End{Failure: &api.Failure{Code: agent.CodeKeeperLost}, Taken: 3, Unread: []string{unread}}})
+	testkit.Same(t, "after the end", w.standing(), "failed, 1 queued, 1 held")
+	testkit.Must(w.Resume(owner, w.session))
+	testkit.Same(t, "the next run's prompts", w.sent(), []string{"Your 1", "unread 1"})
+}
+
+// After a reboot, a script's resume can reach the hub before the host has said that the run is gone.
+func TestResume_BeforeTheEndIsKnown(t *testing.T) {
+	for taken, want := range map[int64][]string{1: {"Your 1"}, 2: nil} {
+		w := newWorld(t)
+		testkit.Must(w.Resume(owner, w.session))
+		w.report(agent.Report{End: &agent.End{Failure: &api.Failure{Code: agent.CodeKeeperLost}, Taken: taken}})
+		testkit.Same(t, fmt.Sprint("the prompts, with ", taken, " commands taken"), w.sent(), want)
+	}
+}
