@@ -138,6 +138,48 @@ func TestPlainController_EveryMemberOfARequest(t *testing.T) {
 	d.same("after a restart", c.nth(2, "payload.kind=link_hello").text("payload.configuration.decisionUrl", "payload.pendingRestart"), c.url+"/moved []")
 }
 
+func TestPlainController_ConfiguresALiveSession(t *testing.T) {
+	d := newDesk(t)
+	c := newPlainController(d, "")
+	c.open("s", doc{"cwd": d.Work, "request": plainRequest(doc{"model": "claude-haiku-4-5"})})
+	configure := func(members doc) {
+		c.send("s", "session_configure", nulls(members, "model", "permissionMode", "thinking"))
+	}
+	budget := doc{"type": "enabled", "budgetTokens": 2048}
+	configure(doc{"thinking": budget})
+	c.turn("s", "hello")
+	var body doc
+	testkit.Check(t, json.Unmarshal(d.last().Body, &body))
+	d.same("what the model was sent", body.text("thinking.type", "thinking.budget_tokens"), "enabled 2048")
+
+	for i, change := range []struct {
+		members doc
+		named   string
+	}{
+		{doc{"thinking": doc{"type": "deep"}}, "thinking"},
+		{doc{"permissionMode": "yolo"}, "permissionMode"},
+		{doc{"permissionMode": "bypassPermissions"}, "permissionMode"},
+		{doc{"model": "sonnet"}, "thinking"}, // it takes no budget
+	} {
+		configure(change.members)
+		told := c.transition("s", i+1, "cause.event=config-value-invalid")
+		rig.Contains(t, told.text("cause.detail"), change.named+" was not applied")
+		d.same("the state", told.text("from", "to"), "idle idle")
+	}
+	c.story("s")
+}
+
+func TestPlainController_TheEnvironmentIsListedByDefault(t *testing.T) {
+	d := newDesk(t)
+	d.Env = append(d.Env, "MAX_THINKING_TOKENS=1024", "SSH_AUTH_SOCK="+d.Home+"/none", "NODE_TLS_REJECT_UNAUTHORIZED=0", "LC_KEPT=kept")
+	c := newPlainController(d, "[host]\nallow = [\"env\"]\n")
+	c.open("s", doc{"cwd": d.Work, "request": plainRequest(doc{"env": plainEnv(doc{"extraEnv": doc{"MCP_CONNECTION_NONBLOCKING": "1"}})})})
+	echo := `echo "[$MAX_THINKING_TOKENS,$SSH_AUTH_SOCK,$NODE_TLS_REJECT_UNAUTHORIZED,$MCP_CONNECTION_NONBLOCKING,$LC_KEPT,$DISABLE_TELEMETRY]"`
+	turn := c.turn("s", d.calls(shellCall(echo)))
+	rig.Contains(t, d.result().Text, "[,,,,kept,1]")
+	d.same("a null correlationId", turn.text("correlationId"), "s")
+}
+
 func TestHost_RefusesBypassUnlessItsOwnerAllows(t *testing.T) {
 	d := newDesk(t)
 	d.Hub()

@@ -86,6 +86,8 @@ type Hooks struct {
 	Closed func() []string
 	// Moved takes a folder where the agent has settled, and returns the session's folder from now on.
 	Moved func(here string) string
+	// ThinkingTokens returns the budget that thinking should have while it is on, or 0 for the agent's own choice.
+	ThinkingTokens func() int64
 	// Mail returns the peers' messages that wait, if any, and ties them to a carrier whose outcome the driver must report.
 	Mail func(carrier string) string
 }

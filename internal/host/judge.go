@@ -58,6 +58,9 @@ func (r *run) hooks() agent.Hooks {
 	hooks := agent.Hooks{Judge: r.judge, Reach: r.reach, Offer: r.offer, Paused: r.paused, Priced: r.priced, Restrictions: r.restrictions, Lax: r.host.permitLax}
 	hooks.Inline, hooks.Moved = r.inline, r.moved
 	hooks.Closed = func() []string { return r.host.rules.current().ClosedToReading(r.place(gate.Call{Cwd: r.cp.Cwd})) }
+	if r.plain {
+		hooks.ThinkingTokens = func() int64 { return r.cp.Plain.ThinkingTokens }
+	}
 	if r.cp.Member != nil {
 		hooks.Mail = r.mailFor
 	}

@@ -25,6 +25,8 @@ type plainRun struct {
 	Timing  plain.Timing         `json:"timing,omitzero"`
 	Pending map[string]*decision `json:"pending,omitempty"` // by the driver's ref
 	Plugins []string             `json:"plugins,omitempty"` // their folders
+
+	ThinkingTokens int64 `json:"thinking_tokens,omitempty"` // the budget that was last asked for
 }
 
 func (r *run) story() *plain.Story {
@@ -91,6 +93,7 @@ func (r *run) opening(ctx context.Context, p *wire.SessionNew) (*link.Start, *wi
 	if r.cp.Plain.Timing, refusal = plain.TimingOf(p.Gate); refusal != nil {
 		return nil, refusal
 	}
+	r.cp.Plain.ThinkingTokens = launch.Extras.ThinkingTokens
 	launch.Extras.GateSeconds = int64(r.cp.Plain.Timing.Matcher.Seconds())
 	if slices.ContainsFunc(launch.Extras.Plugins, func(p wire.Plugin) bool { return !filepath.IsAbs(p.Path) }) {
 		return nil, plain.Refusal("path-not-absolute", "a plugin's path must be absolute")
@@ -118,11 +121,39 @@ func (r *run) takePlain(frame wire.Frame) error {
 		r.story().Cancelled(r.driver.Busy())
 		r.cancel()
 	case *wire.SessionConfigure:
-		change := api.Settings{Model: plain.Value(p.Model), Mode: plain.Value(p.PermissionMode)}
-		change.Thinking, _, _ = plain.ThinkingOf(p.Thinking)
-		r.configure(change)
+		r.configurePlain(p)
 	}
 	return nil
+}
+
+func (r *run) configurePlain(p *wire.SessionConfigure) {
+	change := api.Settings{Model: plain.Value(p.Model), Mode: plain.Value(p.PermissionMode)}
+	if thinking, tokens, ok := plain.ThinkingOf(p.Thinking); !ok {
+		r.story().NotApplied("thinking", "It must be "+plain.ThinkingTypes+".")
+	} else if thinking != "" {
+		change.Thinking, r.cp.Plain.ThinkingTokens = thinking, tokens
+	}
+	if modes := claude.Program().Capabilities.Modes; change.Mode != "" && !slices.Contains(modes, change.Mode) {
+		r.story().NotApplied("permissionMode", "It must be one of "+strings.Join(modes, ", ")+".")
+		change.Mode = ""
+	}
+	r.configure(change)
+}
+
+// tellNotApplied passes on a report that a setting has no effect.
+func (r *run) tellNotApplied(report agent.Report) {
+	if ev := report.Event; ev != nil && ev.Notice != nil && ev.Notice.Code == claude.NoticeThinkingIgnored {
+		r.story().NotApplied("thinking", ev.Text)
+	}
+	change := report.Settings
+	if change == nil || change.Refused == "" {
+		return
+	}
+	for _, member := range [][2]string{{"model", change.Settings.Model}, {"permissionMode", change.Settings.Mode}, {"thinking", change.Settings.Thinking}} {
+		if member[1] != "" {
+			r.story().NotApplied(member[0], change.Refused)
+		}
+	}
 }
 
 // plainLine tells the controller of a line, and of what the driver makes of it.
@@ -146,6 +177,7 @@ func (r *run) plainLine(line []byte, cut bool) bool {
 func (r *run) plainFrames() (frames []link.Stored) {
 	story, online := r.story(), r.host.connection() != nil
 	for _, report := range r.step.Reports {
+		r.tellNotApplied(report)
 		if end := report.End; end != nil && story.State != api.StateEnded {
 			story.Ended(plain.Cause{Kind: end.Cause.Kind, Event: end.Cause.Event, Detail: cmp.Or(plain.Value(end.Failure).Message, "the host stopped the agent")})
 		}

@@ -66,7 +66,7 @@ func LaunchOf(request *wire.Request) (agent.Launch, *wire.Refusal) {
 	can := claude.Program().Capabilities
 	switch l.Thinking, extras.ThinkingTokens, ok = ThinkingOf(r.Thinking); {
 	case !ok:
-		return malformed("thinking", string(r.Thinking), "of the type adaptive, disabled, or enabled with budgetTokens")
+		return malformed("thinking", string(r.Thinking), ThinkingTypes)
 	case l.Effort != "" && !slices.Contains(can.Efforts, l.Effort):
 		return malformed("effort", l.Effort, "one of "+strings.Join(can.Efforts, ", "))
 	case !slices.Contains(can.Modes, l.Mode):
@@ -83,6 +83,9 @@ func LaunchOf(request *wire.Request) (agent.Launch, *wire.Refusal) {
 	}
 	return l, nil
 }
+
+// ThinkingTypes says what [ThinkingOf] takes.
+const ThinkingTypes = "of the type adaptive, disabled, or enabled with budgetTokens"
 
 // ThinkingOf returns a setting of [api.Settings] and a budget, either of which may be unset.
 func ThinkingOf(raw json.RawMessage) (setting string, tokens int64, ok bool) {

@@ -128,6 +128,11 @@ func (s *Story) Cancelled(running bool) {
 	s.move(api.StateInterrupted, "", Cause{"control", "interrupt_requested", "the controller cancelled the turn"})
 }
 
+// NotApplied says that a member of a session's settings has no effect. The protocol has no answer for that but a transition.
+func (s *Story) NotApplied(member, why string) {
+	s.move(s.State, "", Cause{"refusal", "config-value-invalid", member + " was not applied. " + why})
+}
+
 // Held says that a call has waited a while for its decision.
 func (s *Story) Held(use, tool string) {
 	s.open(entry{permissionEntry + use, "permission", tool}, Cause{"hook", "PreToolUse", tool + " waits for a decision"})

@@ -171,6 +171,7 @@ type model struct {
 	DisplayName  string   `json:"displayName"`
 	Description  string   `json:"description"`
 	Efforts      []string `json:"supportedEffortLevels"`
+	Adaptive     bool     `json:"supportsAdaptiveThinking,omitempty"`
 	CanSkipThink *bool    `json:"supportsThinkingOff,omitempty"`
 }
 

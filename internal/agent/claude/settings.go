@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
@@ -9,6 +10,9 @@ import (
 
 // thinkingBudget turns thinking on. Only models from before adaptive thinking use the number.
 const thinkingBudget = 31999
+
+// NoticeThinkingIgnored is the code of a notice that the model passes over the setting for thinking.
+const NoticeThinkingIgnored = "thinking_stays_on"
 
 // Configure asks Claude to take on the members of change that are set. Each is reported apart.
 func (d *Driver) Configure(change api.Settings, out *agent.Output) {
@@ -27,7 +31,7 @@ func (d *Driver) Configure(change api.Settings, out *agent.Output) {
 	}
 	if change.Thinking != "" {
 		// Null would mean "as launched", which may be off; Claude's own choice is on.
-		budget := thinkingBudget
+		budget := cmp.Or(d.thinkingTokens(), thinkingBudget)
 		if change.Thinking == "off" {
 			budget = 0
 		}
@@ -59,16 +63,24 @@ func (d *Driver) adopt(change api.Settings, out *agent.Output) {
 	}
 }
 
-// checkThinking says when "off" has no effect, as Claude accepts it in silence.
+func (d *Driver) thinkingTokens() int64 {
+	if d.hooks.ThinkingTokens == nil {
+		return 0
+	}
+	return d.hooks.ThinkingTokens()
+}
+
+// checkThinking says when "off" or a budget has no effect, as Claude accepts either in silence.
 func (d *Driver) checkThinking(out *agent.Output) {
-	if d.s.Settings.Thinking != "off" {
+	name := cmp.Or(d.s.Settings.Model, "default")
+	i := slices.IndexFunc(d.s.Models, func(m model) bool { return m.Value == name || m.Resolved == name })
+	if i < 0 {
 		return
 	}
-	name := cmp.Or(d.s.Settings.Model, "default")
-	for _, m := range d.s.Models {
-		if (m.Value == name || m.Resolved == name) && m.CanSkipThink != nil && !*m.CanSkipThink {
-			out.Notice(api.LevelWarning, "thinking_stays_on", m.Resolved+" always thinks, so turning thinking off has no effect. Lower the effort instead.")
-			return
-		}
+	switch m, off := d.s.Models[i], d.s.Settings.Thinking == "off"; {
+	case off && m.CanSkipThink != nil && !*m.CanSkipThink:
+		out.Notice(api.LevelWarning, NoticeThinkingIgnored, m.Resolved+" always thinks, so turning thinking off has no effect. Lower the effort instead.")
+	case !off && m.Adaptive && d.thinkingTokens() > 0:
+		out.Notice(api.LevelWarning, NoticeThinkingIgnored, m.Resolved+" chooses how much to think, so a budget has no effect. Set the effort instead.")
 	}
 }
