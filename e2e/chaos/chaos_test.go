@@ -83,6 +83,12 @@ func summarise(w *work) tally {
 	all := tally{}
 	for _, s := range w.sessions {
 		all["events"] += len(s.Events)
+		all["times done"] += len(slices.Compact(slices.Clone(s.Done)))
+		for _, ev := range s.Events {
+			if ev.Kind == "notice" && strings.Contains(ev.Text, "held until") {
+				all["queues held"]++
+			}
+		}
 		for _, p := range s.Prompts {
 			if all["prompts "+p.State]++; s.host.real {
 				all["prompts to the real Claude Code"]++

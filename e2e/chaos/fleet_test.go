@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -33,6 +34,7 @@ type fleet struct {
 	door  *rig.Proxy // the clients'
 	hosts []*host
 	parts []*part
+	core  []*part // the hubs and their database
 
 	victim func(*host) (run string) // whose files may be damaged
 }
@@ -41,6 +43,8 @@ type host struct {
 	*rig.Machine
 	name string
 	real bool // its agent is Claude Code
+
+	reboots bool
 }
 
 // part is something that can break, in one way at a time.
@@ -69,7 +73,8 @@ func startFleet(t *testing.T, engine, binary string) *fleet {
 		f.addReplicas(hubs)
 	} else {
 		start := func() *rig.Daemon { return hubs[0].Hub() }
-		f.parts = append(f.parts, f.addDaemon("hub", start(), start)) // twice as likely as a host
+		f.core = []*part{f.addDaemon("hub", start(), start)}
+		f.parts = append(f.parts, f.core...) // twice as likely as a host
 	}
 	var addrs []string
 	for _, m := range hubs {
@@ -78,14 +83,18 @@ func startFleet(t *testing.T, engine, binary string) *fleet {
 	f.door, _ = f.addPath("client path", addrs...)
 
 	for i, m := range []*rig.Machine{rig.WithStandIn(t), rig.WithStandIn(t), rig.New(t)} {
-		h := &host{Machine: install(m), name: "h" + strconv.Itoa(i), real: i == 2}
+		h := &host{Machine: install(m), name: "h" + strconv.Itoa(i), real: i == 2, reboots: i == 1}
 		m.WriteFile("bin/note", noteCommand)
 		code, err := f.owner.CreatePairCode(t.Context())
 		testkit.Check(t, err)
 		link, _ := f.addPath("link", addrs...)
 		first := m.Serve("host", "--hub", "http://"+link.Addr, "--code", code.Code, "--name", h.name)
-		if p := f.addDaemon("host", first, func() *rig.Daemon { return m.Serve("host") }); !h.real {
+		p := f.addDaemon("host", first, func() *rig.Daemon { return m.Serve("host") })
+		if !h.real {
 			f.addDamage(h, p)
+		}
+		if h.reboots {
+			f.addReboot(h, p)
 		}
 		f.hosts = append(f.hosts, h)
 	}
@@ -106,7 +115,7 @@ func (f *fleet) addReplicas(machines []*rig.Machine) {
 		}
 	}
 	database := &part{faults: []fault{{"database crashed", down(server.Crash)}, {"database stopped", down(server.Stop)}}}
-	f.parts = append(f.parts, database, database)
+	f.parts, f.core = append(f.parts, database, database), []*part{database}
 	for _, m := range machines {
 		proxy, path := f.addPath("database path", server.Addr)
 		start := func() *rig.Daemon {
@@ -115,7 +124,7 @@ func (f *fleet) addReplicas(machines []*rig.Machine) {
 			path.repair()
 			return m.Hub("--db", strings.Replace(url, server.Addr, proxy.Addr, 1))
 		}
-		f.addDaemon("replica", start(), start)
+		f.core = append(f.core, f.addDaemon("replica", start(), start))
 	}
 }
 
@@ -127,6 +136,25 @@ func (f *fleet) addDaemon(name string, d *rig.Daemon, start func() *rig.Daemon) 
 	p := &part{faults: []fault{kill, kill, kill, {name + " frozen", func() func() { return d.Freeze() }}}}
 	f.parts = append(f.parts, p)
 	return p
+}
+
+// addReboot adds a fault that kills a host with all its keepers and agents, and the hubs and their database with them.
+func (f *fleet) addReboot(h *host, daemon *part) {
+	f.parts = append(f.parts, &part{faults: []fault{{"reboot", func() func() {
+		all := append(slices.Clone(f.core), daemon)
+		for _, p := range all {
+			p.repair()
+		}
+		for _, p := range slices.Backward(all) {
+			p.mend, p.until = p.faults[0].apply(), math.MaxInt
+		}
+		h.Reboot()
+		return func() {
+			for _, p := range all {
+				p.repair()
+			}
+		}
+	}}}})
 }
 
 func (f *fleet) addPath(name string, targets ...string) (*rig.Proxy, *part) {

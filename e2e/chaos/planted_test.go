@@ -33,6 +33,10 @@ var bugs = []struct {
 		"a denial reaches the agent as a yes", "internal/agent/claude/asks.go",
 		`"behavior": "deny", "message": why`, `"behavior": "allow", "message": why`, checker.Leave,
 	},
+	{
+		"a resume forgets the turn that failed", "internal/hub/ledger/resume.go",
+		"left = e.leftOff()", "e.s.Failure = nil", checker.Status,
+	},
 }
 
 func TestPlanted(t *testing.T) {

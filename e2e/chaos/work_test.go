@@ -59,6 +59,7 @@ type work struct {
 type session struct {
 	checker.Session
 	host   *host
+	rough  bool // it is stopped and killed, and its files may be damaged
 	folder string
 	now    api.Session // as its follower last heard
 }
@@ -156,11 +157,7 @@ func (w *work) prompt(h *host, name string, rough bool, random *mathrand.Rand) {
 			return
 		}
 		w.locked(func() { s.Sent = append(s.Sent, checker.Prompt{ID: p.ID, Text: text}) })
-		var run string
-		w.await(time.Hour, func() bool {
-			run = s.now.Run
-			return w.closing.Load() || s.now.LastSeq >= p.Seq && s.now.QueuedPrompts < 2
-		})
+		run := w.pace(s, p.Seq, random)
 		if roll := random.IntN(10); rough && roll < 2 {
 			time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
 			if roll == 0 {
@@ -172,6 +169,37 @@ func (w *work) prompt(h *host, name string, rough bool, random *mathrand.Rand) {
 	}
 }
 
+// pace returns a session's run once it has room for the next prompt or, now and then, once it is at rest and has
+// a status to be judged by. A turn that has failed is resumed, or is left for the next prompt to release its queue.
+func (w *work) pace(s *session, after int64, random *mathrand.Rand) (run string) {
+	for rests := random.IntN(4) == 0; ; {
+		var now api.Session
+		w.await(time.Hour, func() bool {
+			now = s.now
+			return w.closing.Load() || now.LastSeq >= after && (atRest(now) || !rests && now.QueuedPrompts < 2)
+		})
+		if w.closing.Load() || now.Status != api.StatusFailed || now.HeldPrompts < 2 && random.IntN(3) == 0 {
+			return now.Run
+		}
+		if after = w.resume(s); after == 0 {
+			return now.Run
+		}
+	}
+}
+
+func atRest(s api.Session) bool {
+	return slices.Contains([]api.Status{api.StatusDone, api.StatusFailed, api.StatusStopped}, s.Status)
+}
+
+// resume returns the seq of the session's next event, or 0 if there was nothing to carry on.
+func (w *work) resume(s *session) int64 {
+	now, err := insist(w, func(key api.WriteOption) (api.Session, error) { return w.client.Resume(w.ctx, s.ID, key) })
+	if !w.ok("resume "+s.ID, err) || atRest(now) {
+		return 0
+	}
+	return now.LastSeq + 1
+}
+
 // script returns a prompt that makes either agent take some steps.
 func script(h *host, tag string, random *mathrand.Rand) string {
 	words, replies := []string{"work", tag}, []model.Step{nil}
@@ -180,7 +208,12 @@ func script(h *host, tag string, random *mathrand.Rand) string {
 		if !h.real && random.IntN(20) == 0 {
 			step = poison[random.IntN(len(poison))]
 		}
-		if words = append(words, step); step == "say" {
+		if random.IntN(40) == 0 {
+			step = "fail"
+		}
+		if words = append(words, step); step == "fail" {
+			*reply = append(*reply, model.StatusOnce(http.StatusBadRequest))
+		} else if step == "say" {
 			*reply = append(*reply, model.Text(name))
 		} else {
 			*reply = append(*reply, model.Tool("Bash", map[string]any{"command": "note " + step + " " + name}))
@@ -189,14 +222,14 @@ func script(h *host, tag string, random *mathrand.Rand) string {
 	}
 	if h.real {
 		last := &replies[len(replies)-1]
-		*last = append(*last, model.Text(tag+".end"))
+		*last = append(*last, model.Text(tag+checker.LastWords))
 		words = append(words, h.Model.Script(replies...))
 	}
 	return strings.Join(words, " ")
 }
 
 func (w *work) create(h *host, name string, rough bool) *session {
-	s := &session{host: h, folder: filepath.Join(h.Work, name)}
+	s := &session{host: h, rough: rough, folder: filepath.Join(h.Work, name)}
 	if !w.ok("make a folder", os.Mkdir(s.folder, 0o700)) {
 		return nil
 	}
@@ -206,7 +239,7 @@ func (w *work) create(h *host, name string, rough bool) *session {
 	if !w.ok("create "+name, err) {
 		return nil
 	}
-	s.Session = checker.Session{ID: made.ID, Disturbed: rough, Answers: map[string][]checker.Reply{}}
+	s.Session = checker.Session{ID: made.ID, Disturbed: rough || h.reboots, Answers: map[string][]checker.Reply{}}
 	w.locked(func() { w.sessions = append(w.sessions, s) })
 	w.others.Go(func() { w.follow(s) })
 	return s
@@ -216,7 +249,7 @@ func (w *work) create(h *host, name string, rough bool) *session {
 func (w *work) victim(h *host) (run string) {
 	w.locked(func() {
 		for _, s := range slices.Backward(w.sessions) {
-			if s.host == h && s.Disturbed {
+			if s.host == h && s.rough {
 				s.Damaged, run = true, s.now.Run
 				return
 			}
@@ -238,7 +271,9 @@ func (w *work) follow(s *session) {
 		}
 		w.locked(func() {
 			if u.Session != nil {
-				s.now = *u.Session
+				if s.now = *u.Session; s.now.Status == api.StatusDone {
+					s.Done = append(s.Done, s.now.LastSeq)
+				}
 			} else if u.Event != nil {
 				var ev checker.Event
 				doc, err := json.Marshal(u.Event)
@@ -323,12 +358,23 @@ func (w *work) finish() {
 			w.stuck("not every session " + what)
 		}
 	}
-	all("comes to rest", func(s *session) bool {
-		heard := slices.ContainsFunc(s.Streamed, func(ev checker.Event) bool {
-			return ev.Prompt.ID == s.Sent[len(s.Sent)-1].ID && ev.Seq <= s.now.LastSeq
+	// Each resume lets at least one held prompt through, but its turn may fail too.
+	for after, held := map[*session]int64{}, true; held && !w.t.Failed(); {
+		all("comes to rest", func(s *session) bool {
+			heard := slices.ContainsFunc(s.Streamed, func(ev checker.Event) bool {
+				return ev.Prompt.ID == s.Sent[len(s.Sent)-1].ID && ev.Seq <= s.now.LastSeq
+			})
+			return heard && s.now.LastSeq >= after[s] && s.now.QueuedPrompts == s.now.HeldPrompts && atRest(s.now)
 		})
-		return heard && s.now.QueuedPrompts == 0 && slices.Contains([]api.Status{api.StatusDone, api.StatusFailed, api.StatusStopped}, s.now.Status)
-	})
+		var holding []*session
+		w.locked(func() {
+			holding = slices.DeleteFunc(slices.Clone(w.sessions), func(s *session) bool { return s.now.HeldPrompts == 0 })
+		})
+		for _, s := range holding {
+			after[s] = w.resume(s)
+		}
+		held = len(holding) > 0
+	}
 	last := map[*session]int64{}
 	for _, s := range w.sessions {
 		last[s] = w.stop(s).LastSeq

@@ -75,8 +75,9 @@ func ReadTranscript(path string) (notes []Note, err error) {
 	entries, err := lines[struct {
 		Type    string
 		Message struct{ Content json.RawMessage }
+		Error   bool `json:"isApiErrorMessage"`
 	}](path)
-	commands := map[string]string{}
+	commands, carriesOn := map[string]string{}, false
 	for _, e := range entries {
 		var blocks []struct {
 			Type, Text, ID string
@@ -86,7 +87,7 @@ func ReadTranscript(path string) (notes []Note, err error) {
 			Failed         bool   `json:"is_error"`
 		}
 		// Other types quote these two. reins sends a prompt as blocks, so a bare string is none.
-		if (e.Type == "user" || e.Type == "assistant") && bytes.HasPrefix(e.Message.Content, []byte("[")) {
+		if (e.Type == "user" || e.Type == "assistant" && !e.Error) && bytes.HasPrefix(e.Message.Content, []byte("[")) {
 			err = errors.Join(err, json.Unmarshal(e.Message.Content, &blocks))
 		}
 		for _, b := range blocks {
@@ -102,8 +103,13 @@ func ReadTranscript(path string) (notes []Note, err error) {
 				notes = append(notes, answer, Note{What: "print", Text: b.Result})
 			case e.Type == "assistant":
 				notes = append(notes, Note{What: "print", Text: b.Text})
+				if strings.HasSuffix(b.Text, LastWords) {
+					notes = append(notes, Note{What: map[bool]string{false: "end", true: "carried on"}[carriesOn]})
+				}
+			case strings.HasPrefix(b.Text, carryOn):
+				carriesOn = true
 			case strings.HasPrefix(b.Text, "work "): // the rest is what Claude tells its model
-				notes = append(notes, Note{What: "prompt", Text: b.Text})
+				notes, carriesOn = append(notes, Note{What: "prompt", Text: b.Text}), false
 			}
 		}
 	}

@@ -30,6 +30,7 @@ type Session struct {
 	Sent     []Prompt           // those that were accepted, in order
 	Answers  map[string][]Reply // by ask
 	Streamed []Event            // as a follower got them, during the faults
+	Done     []int64            // the last event's seq, each time that the follower was shown the status done
 
 	Notes []Note // the agent's
 
@@ -49,7 +50,7 @@ type Reply struct {
 // Note is a line of an agent's record.
 type Note struct {
 	Process  int    `json:"process"`
-	What     string `json:"what"` // prompt, print, answer, ran or end
+	What     string `json:"what"` // prompt, print, answer, ran, end, or "carried on" for the end of a turn that a resume began
 	Text     string `json:"text"` // of an answer, the command
 	Decision string `json:"decision"`
 	Why      string `json:"why"`

@@ -15,6 +15,7 @@ const (
 	Log      Rule = "log"      // it is numbered without holes, and is what its followers got
 	Output   Rule = "output"   // all that the agent printed is in it, once and in order
 	Prompts  Rule = "prompts"  // each reached the agent once and in order, or is shown as failed
+	Status   Rule = "status"   // it is done only once the last turn has finished, and no prompt waits or has just failed
 	Winner   Rule = "winner"   // an ask has one, and the agent got that one
 	Leave    Rule = "leave"    // nothing ran without a yes, or twice
 	Audit    Rule = "audit"    // the chain is whole, and has each answer and verdict once
@@ -70,6 +71,7 @@ func Check(r *Record) []Breach {
 		j.log()
 		j.output()
 		j.prompts()
+		j.status()
 		j.asks()
 		j.leave()
 		j.audited(r.Audit)
@@ -114,7 +116,9 @@ func (j *judge) prompts() {
 	var logged []Prompt
 	settled, states := map[string][]string{}, map[string]string{}
 	for _, ev := range j.Events {
-		if ev.Kind == "prompt" {
+		if ev.Kind == "prompt" && strings.HasPrefix(ev.Text, carryOn) {
+			continue
+		} else if ev.Kind == "prompt" {
 			logged = append(logged, Prompt{ID: ev.Prompt.ID, Text: ev.Text})
 		} else if ev.Prompt.ID != "" {
 			settled[ev.Prompt.ID] = append(settled[ev.Prompt.ID], ev.Prompt.State)
@@ -130,7 +134,7 @@ func (j *judge) prompts() {
 	for _, n := range j.Notes {
 		if n.What == "prompt" {
 			got = append(got, n.Text)
-		} else if len(got) > 0 {
+		} else if len(got) > 0 && n.What != "carried on" {
 			acted[got[len(got)-1]] = true
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync/atomic"
 )
 
 // Step is one reply of the model.
@@ -19,6 +20,7 @@ type Block struct {
 	hold   <-chan struct{}
 	call   func()
 	status int
+	spent  *atomic.Bool // of a block that happens only once
 	open   bool
 	left   <-chan struct{} // closed once the client has
 }
@@ -88,6 +90,9 @@ func Call(f func()) Block { return Block{call: f} }
 // Status makes the step an HTTP error, after the holds and calls before it.
 func Status(code int) Block { return Block{status: code} }
 
+// StatusOnce is [Status] for the first request alone.
+func StatusOnce(code int) Block { return Block{status: code, spent: new(atomic.Bool)} }
+
 var markerPattern = regexp.MustCompile(`\[script [A-Z2-7]{8}\]`)
 
 // Script registers steps and returns the marker that selects them, to be put in
@@ -117,7 +122,7 @@ func (s *Server) pick(r Request) Step {
 	if !r.Main || n >= len(steps) {
 		return Reply(Text("ok"))
 	}
-	return steps[n]
+	return slices.DeleteFunc(slices.Clone(steps[n]), func(b Block) bool { return b.spent != nil && b.spent.Swap(true) })
 }
 
 // newestScript needs s.mu.

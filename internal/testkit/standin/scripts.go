@@ -60,6 +60,8 @@ func (a *agent) perform(prompt string) error {
 	case strings.HasPrefix(prompt, workPrefix):
 		tag, steps, _ := strings.Cut(strings.TrimPrefix(prompt, workPrefix), " ")
 		return a.work(tag, strings.Fields(steps))
+	case strings.HasPrefix(prompt, carryOnPrefix):
+		return a.note("carried on", "", "", "")
 	case name == "junk" && len(numbers) == 0:
 		return a.junk()
 	default:

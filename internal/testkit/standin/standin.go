@@ -11,7 +11,7 @@
 //	                  control request of type [Unknown], then [ReplyPrefix] and the reply's JSON
 //	work TAG STEP...  for say, a message TAG.<index>; for junk, a line of poison; for any other step, a
 //	                  Bash call of note STEP TAG.<index>, which waits for its verdict. The input of
-//	                  deep nests 9,995 arrays. See [RecordFile]
+//	                  deep nests 9,995 arrays. The step fail ends the turn with a rate limit. See [RecordFile]
 //	anything else     ok
 package standin
 

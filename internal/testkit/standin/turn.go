@@ -3,6 +3,8 @@ package standin
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"maps"
 	"os"
 	"strings"
 
@@ -27,17 +29,19 @@ func (a *agent) turn(prompt frame) error {
 			"message": prompt.Message, "parent_tool_use_id": nil, "isReplay": true,
 		})
 	}
-	if err := a.perform(text); err != nil {
-		return err
-	}
-	if err := a.hook("Stop", object{"stop_hook_active": false, "last_assistant_message": "ok"}); err != nil {
-		return err
-	}
-	a.say("result", object{
+	result := object{
 		"subtype": "success", "is_error": false, "terminal_reason": "completed", "result": "ok",
 		"num_turns": 1, "total_cost_usd": 0, "duration_ms": 1, "duration_api_ms": 1,
 		"usage": object{"input_tokens": 0, "output_tokens": 0}, "modelUsage": object{}, "permission_denials": []object{},
-	})
+	}
+	if err := a.perform(text); errors.Is(err, errRateLimited) {
+		maps.Copy(result, object{"is_error": true, "terminal_reason": "api_error", "api_error_status": 429, "result": err.Error()})
+	} else if err != nil {
+		return err
+	} else if err := a.hook("Stop", object{"stop_hook_active": false, "last_assistant_message": "ok"}); err != nil {
+		return err
+	}
+	a.say("result", result)
 	a.lifecycle(prompt, "completed")
 	a.state("idle")
 	return nil

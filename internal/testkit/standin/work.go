@@ -17,7 +17,12 @@ import (
 // and ran under the prompt work. A line is written before the thing is done.
 const RecordFile = "record.jsonl"
 
-const workPrefix = "work "
+const (
+	workPrefix    = "work "
+	carryOnPrefix = "Your last turn did not finish"
+)
+
+var errRateLimited = errors.New("API Error: Request rejected (429)")
 
 // poison makes lines that are no message, and that a careless reader would pay dearly for.
 var poison = []func() string{
@@ -71,6 +76,9 @@ func (a *agent) work(tag string, steps []string) error {
 	for i, step := range steps {
 		time.Sleep(rand.N(20 * time.Millisecond))
 		name := fmt.Sprintf("%s.%d", tag, i)
+		if step == "fail" {
+			return errRateLimited
+		}
 		if step == "junk" {
 			a.put(poison[rand.N(len(poison))]() + "\n")
 			continue
