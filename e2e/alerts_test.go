@@ -53,6 +53,7 @@ func TestAlerts_OnePushForEachOccasionWhoeverWatches(t *testing.T) {
 		m.AwaitStatus(id, map[string]api.Status{"cancel": api.StatusDone, "stop": api.StatusStopped}[verb])
 		testkit.Same(t, "unread after "+verb, m.Session(id).Unread, false)
 	}
+	m.Must("cancel", id) // else the resume would carry the turn on
 	m.Must("resume", id)
 	testkit.Same(t, "unread after resume", m.AwaitStatus(id, api.StatusDone).Unread, false)
 

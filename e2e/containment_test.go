@@ -60,21 +60,32 @@ func planted(line []byte) {
 		debug.SetMaxStack(1 << 20)
 		planted(line)
 	case strings.Contains(string(line), "HOG.0"): // as the kernel ends one that takes all memory
-		for note := ""; strings.Count(note, "\n") <= notesBefore; time.Sleep(time.Millisecond) {
-			note = readNotes()
+		for !noted() {
+			time.Sleep(time.Millisecond)
 		}
 		syscall.Kill(syscall.Getpid(), syscall.SIGKILL)
 		select {}
 	}
 }
 
-var notesBefore = strings.Count(readNotes(), "\n")
+var notesBefore = countNotes()
 
-func readNotes() (all string) {
+// noted goes run by run, as the notes of one that has ended go with its folder.
+func noted() bool {
+	for path, n := range countNotes() {
+		if n > notesBefore[path] {
+			return true
+		}
+	}
+	return false
+}
+
+func countNotes() map[string]int {
+	all := map[string]int{}
 	paths, _ := filepath.Glob(os.Getenv("HOME") + "/.reins/runs/*/" + slowLineFile)
 	for _, path := range paths {
 		note, _ := os.ReadFile(path)
-		all += string(note)
+		all[path] = strings.Count(string(note), "\n")
 	}
 	return all
 }

@@ -127,7 +127,7 @@ func (s *stress) rest(id string) (now api.Session) {
 	testkit.Eventually(s.T, "session "+id+" to come to rest", func() bool {
 		s.allow(id)
 		now = s.Session(id)
-		return now.Pending == nil && now.QueuedPrompts == 0 && slices.Contains([]api.Status{api.StatusDone, api.StatusFailed, api.StatusStopped}, now.Status)
+		return now.Pending == nil && now.QueuedPrompts == now.HeldPrompts && slices.Contains([]api.Status{api.StatusDone, api.StatusFailed, api.StatusStopped}, now.Status)
 	})
 	return now
 }
@@ -149,7 +149,8 @@ func (s *stress) verify(id string) {
 
 	prompts, err := s.Client().Prompts(t.Context(), id, api.PromptQuery{})
 	testkit.Check(t, err)
-	testkit.Same(t, "prompts", len(prompts), s.sent[id]+1)
+	own := slices.DeleteFunc(slices.Clone(prompts), func(p api.Prompt) bool { return p.By == "reins" })
+	testkit.Same(t, "prompts, less those of resumes", len(own), s.sent[id]+1)
 	settled := map[string]int{}
 	for _, ev := range s.Events(id, api.EventNotice) {
 		if ev.Prompt != nil {

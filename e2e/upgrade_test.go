@@ -69,7 +69,7 @@ func TestUpgrade_OpensTheReleasedHomeWhole(t *testing.T) {
 				{"token", "ls"},
 				{"worktrees"},
 				{"usage"},
-				{"search", "heron"},
+				{"search", "queued"},
 				{"diff", tree},
 				{"logs", stopped},
 				{"logs", tree},
