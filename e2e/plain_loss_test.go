@@ -51,3 +51,26 @@ func TestPlainController_ASchemeOutlivesItsRoots(t *testing.T) {
 	d.Serve("host")
 	d.same("once the owner has taken the roots away", c.nth(2, "payload.kind=link_hello").at("payload.configuration.branchScheme"), nil)
 }
+
+func TestPlainHost_AFailedTurnAndAnUnknownCost(t *testing.T) {
+	d := desk{rig.Bare(t)}
+	d.Hub()
+	d.Must("policy", "set", d.WriteFile("policy.toml", "[budget]\nsession_usd = 1"))
+	h := newPlainHost(d.Machine, "box", nil)
+	h.dial()
+	s := h.accept(d.Run("--cwd", "/srv/a", "first"), "/srv/a")
+	s.begin()
+	d.Must("send", s.id, "second")
+	s.say(doc{"type": "result", "subtype": "success", "is_error": true, "api_error_status": 429, "usage": doc{"input_tokens": 7}})
+	s.move("errored", "sdk-message result", nil)
+	rig.Contains(t, d.failed(s.id, "rate_limited"), "1 queued prompt is held")
+
+	d.Must("resume", s.id)
+	rig.Contains(t, s.begin(), "did not finish")
+	read := func(use string) func() doc { return s.call(t.Context(), use, "Read", doc{"file_path": "/srv/a/file"}) }
+	decision := read("one")
+	d.Must("approve", d.heldBy(s.id, api.RuleUncountedBudget).ID)
+	d.same("the decisions", decision().text("behavior")+" "+read("two")().text("behavior"), "allow allow")
+	s.finish()
+	d.same("the held prompt", s.begin(), "second")
+}

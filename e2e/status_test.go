@@ -170,3 +170,29 @@ func TestStatus_DeniedCallsAreCounted(t *testing.T) {
 	d.turn(id, "next "+d.calls())
 	d.same("after new work", rig.JSON[map[string]any](d.Machine, "wait", id)["denied_calls"], 0.0)
 }
+
+const blockingHook = `grep -q BLOCKED && echo no ticket >&2 && exit 2; exit 0`
+
+func TestNative_APromptThatAHookBlocksHasFailed(t *testing.T) {
+	d := nativeDesk(t)
+	d.writeJSON(".claude/settings.json", map[string]any{"hooks": commandHook("UserPromptSubmit", blockingHook)})
+	d.Up()
+	s := d.sit()
+	s.typed("OPENING")
+	d.Must("send", s.id, "BLOCKED")
+	rig.Contains(t, d.failed(s.id, "prompt_failed"), "no ticket")
+	s.Keys("C-u") // Claude Code has put the text back
+	d.turn(s.id, "fine")
+}
+
+func TestCodex_APromptThatAHookBlocksHasFailed(t *testing.T) {
+	d := newDesk(t)
+	d.AddCodex()
+	d.writeJSON(".codex/hooks.json", map[string]any{"hooks": commandHook("UserPromptSubmit", blockingHook)})
+	d.trustCodexHooks()
+	d.Up()
+	id := d.Run("--agent", "codex", "BLOCKED")
+	d.failed(id, "prompt_failed")
+	d.same("requests to the model", len(d.Model.Requests()), 0)
+	d.turn(id, "fine")
+}

@@ -199,6 +199,9 @@ const NoticeGateDenied = "gate_denied"
 // NoticeAgentDenied is the code of a notice whose Tool names a call that the agent's own settings refused.
 const NoticeAgentDenied = "agent_denied"
 
+// UnknownCost is why a budget in dollars asks about a session.
+const UnknownCost = "What this session costs is unknown, so the budget in dollars cannot count it. One in tokens could."
+
 // ResumeAdvice ends the message of a failure that a resume can carry on from.
 const ResumeAdvice = "Resume the session to carry on."
 

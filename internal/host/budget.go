@@ -43,7 +43,7 @@ func (r *run) overBudget() *budgetAsk {
 		return &budgetAsk{Rule: api.RuleDayBudget, Limit: limit, How: "Today agents have used " + used + "."}
 	}
 	if r.cp.Price.escapes(budget) {
-		return &budgetAsk{Rule: api.RuleUncountedBudget, How: unknownCostReason}
+		return &budgetAsk{Rule: api.RuleUncountedBudget, How: agent.UnknownCost}
 	}
 	return nil
 }

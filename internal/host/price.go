@@ -16,8 +16,6 @@ const (
 	priceWaived  price = "waived" // a person lets the session run uncounted
 )
 
-const unknownCostReason = "What this session costs is unknown, so the budget in dollars cannot count it. One in tokens could."
-
 func (p *price) observe(out *agent.Output) {
 	for _, report := range out.Reports {
 		switch can := report.Capabilities; {

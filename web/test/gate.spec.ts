@@ -97,3 +97,16 @@ test("an unknown cost is not drawn as none", async ({ page, m }) => {
   await expect(page.locator(".column-bar.unknown")).toHaveCount(1);
   await expect(page.getByRole("main")).not.toContainText("$0");
 });
+
+test("a budget in dollars is not shown as holding what it cannot count", async ({ page, m }) => {
+  await m.api("PUT", "policy", { text: "[budget]\nday_usd = 5\n" });
+  const id = await m.reins("run", "--detach", "--title", "Unpriced", "--model", "our-own-model", "hello");
+  await m.settle(id, "done");
+  await m.reins("send", id, "again");
+  await page.goto(`${m.url}#/inbox`);
+  await expect(card(page, "Unpriced")).toContainText(/Go on outside the budget.*cannot count it/);
+  await look(page, "budget-uncounted-ask");
+  await page.goto(`${m.url}#/gate/usage`);
+  await expect(page.getByRole("main")).toContainText(/Budget \$5.*does not count usage whose cost is unknown/);
+  await look(page, "budget-uncounted");
+});

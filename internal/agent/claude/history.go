@@ -41,6 +41,7 @@ type stored struct {
 	Content string `json:"content"`
 
 	Sidechain bool `json:"isSidechain"`
+	Stopped   bool `json:"preventContinuation"`
 	Meta      bool `json:"isMeta"`
 	Summary   bool `json:"isCompactSummary"`
 	Message   struct {
@@ -73,7 +74,7 @@ func ReadEntry(line []byte) (*Entry, error) {
 		e.Type, e.Message.Content = "user", e.Attachment.Prompt
 	}
 	told := e.Type == "user" || e.Type == "assistant" || e.Type == "system" && (e.Subtype == "compact_boundary" || e.Subtype == "local_command")
-	if !told || e.Sidechain || e.Meta || e.Summary {
+	if !told && !e.Blocked() || e.Sidechain || e.Meta || e.Summary {
 		return e, nil
 	}
 	e.ID = text.Head(e.UUID, 64)
@@ -118,6 +119,9 @@ func FromReins(id string) bool {
 	parsed, err := uuid.Parse(id)
 	return err == nil && parsed.Version() == 5
 }
+
+// Blocked reports whether the entry says that a hook has stopped a prompt. Its content says why.
+func (e *Entry) Blocked() bool { return e.Subtype == "informational" && e.Stopped }
 
 // History turns a transcript's entries, in order, into the events that a run would have made of them.
 type History struct {

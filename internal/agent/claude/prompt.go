@@ -79,12 +79,17 @@ func (d *Driver) settleStarted(f *frame, out *agent.Output) {
 	switch {
 	case len(d.s.Started) == 0 || f.Parent != "":
 	case f.Subtype == "informational" && f.PreventContinuation:
-		d.blockStarted("A hook in Claude Code's settings blocked the prompt: "+text.Line(cmp.Or(f.SubmitOutcome.Reason, f.Text), 2000), out)
+		d.blockStarted(BlockedPrompt(cmp.Or(f.SubmitOutcome.Reason, f.Text)), out)
 	case f.Type == "user", f.Type == "assistant", f.Type == "result", f.Subtype == "status" && f.Status != "":
 		for _, id := range d.takeStarted() {
 			out.DeliverPrompt(id)
 		}
 	}
+}
+
+// BlockedPrompt words what Claude Code says of a prompt that one of the user's hooks has stopped.
+func BlockedPrompt(why string) string {
+	return "A hook in Claude Code's settings blocked the prompt: " + text.Line(why, 2000)
 }
 
 // blockStarted fails the prompts that have started.

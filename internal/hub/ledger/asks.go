@@ -48,6 +48,8 @@ func acceptAnswer(tx *store.Tx, c Caller, ask *store.Ask, answer api.Answer) err
 	e.wantMode(c, answer.Mode)
 	if answer.Decision == api.Deny {
 		e.countDenial(ask)
+	} else if ask.Rule == api.RuleUncountedBudget { // a plain host would not report it
+		e.s.PriceWaived = true
 	}
 	if answer.Similar != "" {
 		if err := e.grant(c, ask.Similar, answer.Similar); err != nil {

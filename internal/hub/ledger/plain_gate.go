@@ -183,6 +183,8 @@ func (h *hearing) overBudget() (gate.Verdict, error) {
 		return gate.Verdict{Action: gate.Ask, Rule: api.RuleSessionBudget, Reason: fmt.Sprintf(why, "The session's")}, err
 	case past(today, b.DayTokens, b.DayUSD):
 		return gate.Verdict{Action: gate.Ask, Rule: api.RuleDayBudget, Reason: fmt.Sprintf(why, "Today's")}, err
+	case b.DollarsOnly() && h.s.Usage.UnpricedTokens > 0 && !h.s.PriceWaived:
+		return gate.Verdict{Action: gate.Ask, Rule: api.RuleUncountedBudget, Reason: agent.UnknownCost}, err
 	}
 	return gate.Verdict{Action: gate.Agent}, err
 }

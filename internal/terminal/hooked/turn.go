@@ -140,6 +140,10 @@ func (d *Driver) Written(conversation string, line []byte, out *agent.Output) {
 	if entry.Prompt != "" && d.echoed(entry.Prompt, out) || entry.Type == "user" && strings.Contains(entry.Content, mesh.Hint) {
 		return
 	}
+	if entry.Blocked() {
+		out.Fail(api.NoticePromptFailed, claude.BlockedPrompt(entry.Content))
+		return
+	}
 	now, from := out.Now, len(out.Reports)
 	(&claude.History{Cwd: d.s.Cwd}).Tell(entry, line, out)
 	out.Now = now

@@ -7,6 +7,7 @@ export function headline(ask: Ask): string {
   if (ask.dialog?.screen) return "The terminal needs you";
   if (ask.kind === "question") return ask.questions?.length === 1 ? "A question" : `${ask.questions?.length} questions`;
   if (ask.kind === "plan") return "A plan to approve";
+  if (ask.tool?.name === "budget" && ask.rule === "uncounted-budget") return "Go on outside the budget";
   if (ask.tool?.name === "budget" && ask.rule?.endsWith("-budget")) return "Go on past the budget";
   const files = splitDiff(ask.tool?.diff).length;
   if (files > 1) return `Change ${files} files`;

@@ -25,9 +25,10 @@ export function Similar({ ask, offer, answer, onClose }: Props): JSX.Element {
   const scope = useSignal<Scope>("session");
   const armed = useArmed();
   const host = sessions.get(ask.session)?.host_name ?? "this machine";
+  const worktrees = offer.workspace ? " It covers the same files in the repository's other worktrees." : "";
   const reach: Record<Scope, string> = {
     session: "In this session, until you remove it.",
-    repo: `In every session in ${offer.repo} on ${host}, until you remove it.`,
+    repo: `In every session in ${offer.repo} on ${host}, until you remove it.${worktrees}`,
     today: `In every session on ${host}, until midnight at the hub.`,
   };
   return (

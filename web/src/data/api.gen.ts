@@ -1953,6 +1953,8 @@ export interface components {
             covers: components["schemas"]["Match"][];
             /** @description The repository, or else the folder, that the session works in. */
             repo: string;
+            /** @description If it covers files in this workspace, a grant for the repository covers the same files in each of its workspaces. */
+            workspace?: string;
         } & {
             [key: string]: unknown;
         };

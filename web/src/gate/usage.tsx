@@ -11,6 +11,9 @@ import { Missing } from "../ui/loaded";
 
 const priced = (usage: Usage): string => cost(usage) || (tokenCount(usage) > 0 ? "cost unknown" : "");
 
+const dollarsOnly = (budget: Spending["budget"]): boolean =>
+  Boolean(budget.day_usd || budget.session_usd) && !budget.day_tokens && !budget.session_tokens;
+
 const dayName = (day: string): string => new Date(`${day}T12:00`).toLocaleDateString([], { day: "numeric", month: "short" });
 
 export function UsageView(): JSX.Element {
@@ -28,6 +31,9 @@ export function UsageView(): JSX.Element {
       <div class="figures">
         <Figure title="Today" usage={today} note={dayLimit && `Budget ${dayLimit}`} />
         <Figure title={`${spending.days.length} days`} usage={total} note={sessionLimit && `${sessionLimit} a session`} />
+        {dollarsOnly(budget) && (total.unpriced_tokens ?? 0) > 0 && (
+          <p class="note">The budget does not count usage whose cost is unknown. A budget in tokens would.</p>
+        )}
       </div>
       <Chart spending={spending}>
         <Choice
