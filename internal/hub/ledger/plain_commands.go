@@ -81,7 +81,7 @@ func (e *edit) releasePrompt() {
 	if len(waiting) == 0 {
 		return
 	}
-	p := waiting[max(0, slices.IndexFunc(waiting, func(p *store.Prompt) bool { return p.Delivery == api.DeliveryInterrupt }))]
+	p := waiting[max(0, slices.IndexFunc(waiting, func(p *store.Prompt) bool { return p.CarriesOn || p.Delivery == api.DeliveryInterrupt }))]
 	f.Prompt, p.Command = p.ID, e.tx.Command(e.run, &wire.SessionPrompt{Text: e.textOf(p)})
 	e.tx.SavePrompt(p)
 	host, err := e.tx.Host(e.run.Host)
