@@ -43,8 +43,8 @@ func TestDoctor_EachCheckFails(t *testing.T) {
 	installed := d.ReadFile(".claude/settings.json")
 	for says, settings := range map[string]string{
 		"disableAllHooks":    strings.Replace(installed, "{", `{"disableAllHooks":true,`, 1),
-		"cannot run":         strings.ReplaceAll(installed, "exec '/", "exec '/gone/"),
-		"another reins home": strings.ReplaceAll(installed, "--home '/", "--home '/other/"),
+		"cannot run":         strings.ReplaceAll(installed, "/bin/reins", "/gone/reins"),
+		"another reins home": strings.ReplaceAll(installed, "/.reins'", "/other'"),
 		"Stop is missing":    strings.Replace(installed, `"Stop"`, `"Notification"`, 1),
 	} {
 		d.WriteFile(".claude/settings.json", settings)

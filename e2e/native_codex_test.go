@@ -224,7 +224,7 @@ func TestNativeCodex_PromptsFromAfar(t *testing.T) {
 	d.same("its terminal", d.Session(s.id).Terminal, (*api.Terminal)(nil))
 	d.allKnown(s.id)
 	d.stopped(s.id)
-	second := d.Session(s.id).AgentSession
+	earlier, second := s.id, d.Session(s.id).AgentSession
 
 	// Its list of conversations has a connection of its own.
 	s = d.codexIn(shell, "resume")
@@ -235,7 +235,10 @@ func TestNativeCodex_PromptsFromAfar(t *testing.T) {
 	s.Await("Turned.")
 	for _, id := range []string{second, conversation} {
 		s.Say("/resume " + id)
-		testkit.Eventually(t, "the session to follow", func() bool { return d.Session(s.id).AgentSession == id })
+		testkit.Eventually(t, "the conversation's session to have the terminal", func() bool {
+			got := d.Session(map[string]string{second: earlier, conversation: s.id}[id])
+			return got.AgentSession == id && got.Terminal != nil
+		})
 		s.Await(map[string]string{second: "afresh", conversation: "Turned."}[id])
 	}
 	d.Must("send", s.id, d.calls(codexShell("touch resumed")))

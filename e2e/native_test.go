@@ -163,7 +163,7 @@ func TestNative_PromptsFromAfar(t *testing.T) {
 	s.Keys("Enter")
 	d.awaitHeard("my draft")
 	testkit.Eventually(t, "the draft's turn", func() bool { return len(d.Texts(s.id, api.EventMessage)) == 6 })
-	d.same("each prompt once", d.Texts(s.id, api.EventPrompt)[1:], append(prompts, "my draft"))
+	d.same("each prompt once", d.Texts(s.id, api.EventPrompt)[1:], []string{prompts[0], `\!touch ran`, `\/exit`, `see \@` + d.Home + "/.ssh/id[201~", "my draft"})
 	pid := testkit.Must(strconv.Atoi(strings.TrimSpace(d.ReadFile("work/job"))))
 	d.same("agent, job and conversation", fmt.Sprint(s.Process.Running(), proc.Running(pid), d.Session(s.id).AgentSession == conversation), "true true true")
 

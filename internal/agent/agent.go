@@ -83,6 +83,13 @@ type Report struct {
 	Found        *Found            `json:"found,omitempty"`
 	Mailed       *Mailed           `json:"mailed,omitempty"`
 	Moved        *Moved            `json:"moved,omitempty"`
+
+	// Entered is a conversation that a terminal has opened. If that is another session's, the run goes on in that one.
+	Entered string `json:"entered,omitempty"`
+	// Recalled is an event of a turn that the conversation had without reins.
+	Recalled *api.Event `json:"recalled,omitempty"`
+	// Tip is the id of the last entry of the agent's transcript that the log has.
+	Tip string `json:"tip,omitempty"`
 }
 
 // Held gives a run's queue back to the hub.

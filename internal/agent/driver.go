@@ -88,6 +88,8 @@ type Hooks struct {
 	Moved func(here string) string
 	// ThinkingTokens returns the budget that thinking should have while it is on, or 0 for the agent's own choice.
 	ThinkingTokens func() int64
+	// Transcript visits the lines of one of the agent's own transcripts.
+	Transcript func(path string, visit func(line []byte))
 	// Mail returns the peers' messages that wait, if any, and ties them to a carrier whose outcome the driver must report.
 	Mail func(carrier string) string
 }

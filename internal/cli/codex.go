@@ -126,7 +126,7 @@ func (a *app) runCodex(ctx context.Context, n native, args []string) error {
 		return err
 	}
 	n.from.AgentPID = tui.Process.Pid
-	session, err := control.Do(n.dir, control.OpOpen, n.self, n.from)
+	_, err = control.Do(n.dir, control.OpOpen, n.self, n.from)
 	cutOff := awaitTerminal(tui, signals, func() bool { return err == nil && keeper.Alive(dir) })
 	code := tui.ProcessState.ExitCode()
 	if (code < 0 || cutOff) && modes != nil {
@@ -137,7 +137,7 @@ func (a *app) runCodex(ctx context.Context, n native, args []string) error {
 	case err != nil:
 		return err
 	case cutOff:
-		a.notef("The session was stopped, or Codex's server has exited. `reins show %s` says which.", session)
+		a.notef("The session was stopped, or Codex's server has exited. `reins ls` says which.")
 	case code < 0:
 		return errors.New("codex was ended: " + tui.ProcessState.String())
 	case code > 0:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,10 +10,13 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/agent/codex"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/keeper"
@@ -46,7 +50,7 @@ func (a *app) nativeCommand(name, title string, start func(context.Context, nati
 			if err != nil {
 				return err
 			}
-			n, err := a.prepareNative(name, member)
+			n, err := a.prepareNative(name, member, resumed(name, own))
 			if err != nil {
 				return err
 			}
@@ -60,6 +64,21 @@ func (a *app) nativeCommand(name, title string, start func(context.Context, nati
 	}
 }
 
+// resumed returns the conversation that an agent's command line carries on, if it names one.
+func resumed(name string, args []string) string {
+	words := map[string][]string{claude.Name: {"--resume", "-r"}, codex.Name: {"resume"}}[name]
+	var resumes bool
+	for _, arg := range args {
+		flag, value, _ := strings.Cut(arg, "=")
+		if resumes = resumes || slices.Contains(words, flag); slices.Contains(args, "--fork-session") || arg == "--" {
+			break
+		} else if id := cmp.Or(value, flag); resumes && uuid.Validate(id) == nil {
+			return id
+		}
+	}
+	return ""
+}
+
 // leaveAlternateScreen puts right a pane in which a killed program has left the shell on its own screen.
 // The live terminal would take all of that screen for the agent's.
 func (a *app) leaveAlternateScreen(ctx context.Context, pane tmux.Pane) {
@@ -69,7 +88,7 @@ func (a *app) leaveAlternateScreen(ctx context.Context, pane tmux.Pane) {
 }
 
 // prepareNative fails before any tmux starts, as that would take the message with it.
-func (a *app) prepareNative(name string, member *api.Join) (n native, err error) {
+func (a *app) prepareNative(name string, member *api.Join, resumes string) (n native, err error) {
 	if n.dir, err = a.ownersHome(); err != nil {
 		return n, err
 	}
@@ -88,7 +107,7 @@ func (a *app) prepareNative(name string, member *api.Join) (n native, err error)
 	if err != nil {
 		return n, err
 	}
-	n.self, n.from = self.ID, control.From{Origin: api.OriginStarted, Agent: name, Member: member}
+	n.self, n.from = self.ID, control.From{Origin: api.OriginStarted, Agent: name, Member: member, Resumes: resumes}
 	n.from.Pane, _ = tmux.Here()
 	if n.from.Cwd, err = os.Getwd(); err != nil {
 		return n, err

@@ -70,6 +70,7 @@ func describe(style term.Style, s api.Session) []string {
 		add("Worktree", term.NoInk, s.Worktree+", of "+s.WorktreeOf)
 	}
 	add("Branch", term.NoInk, s.Branch)
+	add("Conversation", term.NoInk, s.AgentSession)
 	add("Settings", term.NoInk, settingsText(s.Settings))
 	if s.Pending != nil {
 		add("Pending", term.Yellow, settingsText(*s.Pending))

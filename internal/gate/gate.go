@@ -103,6 +103,9 @@ type Gate struct {
 	OnDisk                bool             // follow symlinks, and look at what a wildcard or a recursive program comes upon
 	Now                   func() time.Time // nil is the system's clock
 
+	// The folders that other terminals keep those agents' logins and settings in.
+	OtherClaudeHomes, OtherCodexHomes []string
+
 	// Unignored returns the files below a folder that git does not ignore, or false if it cannot tell. It may be nil.
 	Unignored func(folder string) ([]string, bool)
 	// Patched returns the files that a git diff, show or log would print from a folder, likewise.

@@ -36,6 +36,9 @@ var describePlace = map[string]string{
 // ClaudeFolder is where Claude Code keeps the user's settings and conversations.
 func (g Gate) ClaudeFolder() string { return cmp.Or(g.ClaudeHome, g.UserHome+"/.claude") }
 
+// CodexFolder is the same for Codex.
+func (g Gate) CodexFolder() string { return cmp.Or(g.CodexHome, g.UserHome+"/.codex") }
+
 func (g Gate) closedPlaces() (places []place) {
 	add := func(rule, folder string, names ...string) {
 		for _, name := range names {
@@ -53,12 +56,20 @@ func (g Gate) closedPlaces() (places []place) {
 		add(RuleHome, g.ReinsHome, "")
 		places[0].open = worktrees
 	}
-	codex := cmp.Or(g.CodexHome, g.UserHome+"/.codex")
 	add(RuleCredentials, g.UserHome, credentialFiles...)
-	add(RuleCredentials, g.ClaudeFolder(), ".credentials.json", ".claude.json", "backups")
-	add(RuleCredentials, codex, "auth.json")
-	add(RuleSettings, g.ClaudeFolder(), "settings.json", "settings.local.json")
-	add(RuleSettings, codex, "config.toml", "hooks.json", "rules")
+	claudes, codexes := append([]string{g.ClaudeFolder()}, g.OtherClaudeHomes...), append([]string{g.CodexFolder()}, g.OtherCodexHomes...)
+	for _, folder := range claudes {
+		add(RuleCredentials, folder, ".credentials.json", ".claude.json", "backups")
+	}
+	for _, folder := range codexes {
+		add(RuleCredentials, folder, "auth.json")
+	}
+	for _, folder := range claudes {
+		add(RuleSettings, folder, "settings.json", "settings.local.json")
+	}
+	for _, folder := range codexes {
+		add(RuleSettings, folder, "config.toml", "hooks.json", "rules")
+	}
 	add(RuleSettings, g.UserHome, ".config/opencode/opencode.json", ".config/opencode/opencode.jsonc", ".config/opencode/config.json")
 	add(RuleSettings, g.UserHome, ".gemini/settings.json", ".gemini/policies", ".gemini/trustedFolders.json")
 	add(RuleSettings, "/", "etc/claude-code", "etc/codex", "etc/opencode", "etc/gemini-cli",

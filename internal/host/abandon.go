@@ -41,7 +41,7 @@ func (r *run) abandon(ctx context.Context, failure *api.Failure) error {
 	r.host.abandoned.Store(r.process, true)
 	if err := r.reload(); errors.Is(err, errDamaged) {
 		received := r.received.Load()
-		r.cp = checkpoint{Session: r.session, Received: received, Taken: received, Sent: r.sent.Load(), Pruned: r.pruned.Load()}
+		r.cp = checkpoint{Session: r.session(), Received: received, Taken: received, Sent: r.sent.Load(), Pruned: r.pruned.Load()}
 		if r.plain {
 			r.cp.Plain = &plainRun{Key: r.key}
 		}

@@ -34,7 +34,9 @@ type attendant struct {
 	stored  []byte // the checkpoint
 	killAt  time.Time
 	status  hooked.Status // the last that could be read
-	absent  bool          // the conversation was seen to have no transcript
+	absent  string        // a conversation that was seen to have no transcript
+	seeded  bool          // the driver has had the entries before the offset
+	strayed time.Time     // since when Claude lists another conversation than its hooks have named
 
 	typists sync.WaitGroup
 	keys    sync.Mutex // one at a time
@@ -72,6 +74,9 @@ func (r *run) attend(ctx context.Context) (err error) {
 	defer timer.Stop()
 	for cmd := (*command)(nil); ; r.begin() {
 		alive := r.process.Running()
+		if err := cmp.Or(a.follows(cmd), a.recallTurns()); err != nil {
+			return cmd.reply(err)
+		}
 		more := a.look(ctx, cmd)
 		if !more && (!alive || r.cp.Ending && a.killAt.IsZero()) {
 			return r.late(cmd, a.part(ctx))
@@ -82,7 +87,7 @@ func (r *run) attend(ctx context.Context) (err error) {
 		a.act(typing)
 
 		switch cmd = nil; {
-		case more || r.cp.Ending && a.killAt.IsZero():
+		case more || r.cp.Terminal.Recalling || r.cp.Ending && a.killAt.IsZero():
 			timer.Reset(0)
 		case a.driver.Active() || r.cp.Ending:
 			timer.Reset(activeLook)
@@ -97,6 +102,14 @@ func (r *run) attend(ctx context.Context) (err error) {
 		case <-timer.C:
 		}
 	}
+}
+
+// follows notes which process the agent is, and where that keeps its files.
+func (a *attendant) follows(cmd *command) error {
+	if t := a.cp.Terminal; cmd != nil && cmd.hook != nil && cmd.hook.event != nil {
+		t.PID = cmp.Or(cmd.hook.from.AgentPID, t.PID)
+	}
+	return a.followHome()
 }
 
 // step takes a command after the look that came before it, and stores what has changed.
@@ -155,7 +168,7 @@ func (a *attendant) heard(news *hooking) {
 		t.Pane, t.Socket = cmp.Or(from.Pane.ID, t.Pane), cmp.Or(from.Pane.Socket, t.Socket)
 	default:
 		t.Inbox = cmp.Or(from.Inbox, t.Inbox)
-		t.PID, t.Leaving = cmp.Or(from.AgentPID, t.PID), news.event.Name == "SessionEnd"
+		t.Leaving = news.event.Name == "SessionEnd"
 		if before := a.waiting[from.Relay]; before != nil {
 			close(before)
 		}

@@ -19,6 +19,9 @@ func (r *run) bridged() bool { return r.cp.Terminal != nil && r.cp.Protocol == c
 // attach is [run.spawn] for a bridged run.
 func (r *run) attach() error {
 	r.begin()
+	if err := r.followHome(); err != nil {
+		return err
+	}
 	r.step.Report(agent.Report{Found: new(r.found())})
 	r.driver = codex.Attach(r.cp.Cwd, r.hooks(), &r.step.Output)
 	return r.commit()

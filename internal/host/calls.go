@@ -15,6 +15,7 @@ import (
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/panics"
+	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/secret"
 	"github.com/reins/reins/internal/text"
 )
@@ -80,7 +81,7 @@ func (h *Host) answerCall(ctx context.Context, call *link.Call) *link.Reply {
 			_, _, reply.Failure = h.check(call.Agent, call.Cwd, agent.Launch{Settings: call.Settings})
 		}
 		if reply.Failure == nil && call.Conversation != "" {
-			reply.Failure = h.conversationFree(call.Conversation, "Quit it, and import again.")
+			reply.Failure = h.conversationFree(h.claudeFolder(), call.Conversation, proc.ID{}, "Quit it, and import again.")
 		}
 	case link.MethodTitles:
 		reply.Titles = h.titles(ctx, call.Transcripts)

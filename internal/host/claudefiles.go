@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 
 	"github.com/reins/reins/api"
@@ -32,17 +33,43 @@ func claudePlaces(g gate.Gate, cwd string, others ...string) inline.Places {
 
 // inline returns what Claude Code would do by itself after a call.
 func (r *run) inline(call gate.Call) agent.Inline {
-	places := claudePlaces(r.host.machine, r.cp.Cwd, r.repo(), cmp.Or(r.cp.Where.Origin, r.cp.Cwd))
+	places := claudePlaces(r.machine(), r.cp.Cwd, r.repo(), cmp.Or(r.cp.Where.Origin, r.cp.Cwd))
 	if r.plain {
 		places.Plugins = r.cp.Plain.Plugins
 	}
 	return places.Of(call)
 }
 
+// transcriptIn returns a conversation's file in a folder of Claude's, in whichever project's folder it is now, or "".
+func transcriptIn(folder, conversation string) string {
+	projects := filepath.Join(folder, "projects")
+	entries, _ := os.ReadDir(projects) // no folder, no transcript
+	for _, project := range entries {
+		path := filepath.Join(projects, project.Name(), filepath.Base(conversation)+".jsonl")
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func (r *run) transcriptOf(conversation string) string {
+	return transcriptIn(r.claudeFolder(), conversation)
+}
+
+// eachLine visits the entries of a transcript that Claude has named, unless it lies outside the folder of those.
+func (r *run) eachLine(path string, visit func(line []byte)) {
+	if g := r.machine(); workspace.Within(g.Resolve(filepath.Join(g.ClaudeFolder(), "projects")), g.Resolve(path)) {
+		eachEntry(path, 0, sizeOf(path), func(_ *claude.Entry, line []byte, _ int64) bool { visit(line); return true })
+	}
+}
+
+const inUseAdvice = "Quit it and send the prompt again, or fork the session."
+
 // conversationFree refuses to resume what another process has open: Claude has
-// no lock of its own, and both would write to one transcript.
-func (h *Host) conversationFree(conversation, advice string) *api.Failure {
-	folder := filepath.Join(h.claudeFolder(), "sessions")
+// no lock of its own, and both would write to one transcript. The process own, and any that it has started, is no other.
+func (h *Host) conversationFree(claudeFolder, conversation string, own proc.ID, advice string) *api.Failure {
+	folder := filepath.Join(claudeFolder, "sessions")
 	entries, _ := os.ReadDir(folder) // no folder, no processes
 	for _, entry := range entries {
 		var listed struct {
@@ -57,6 +84,9 @@ func (h *Host) conversationFree(conversation, advice string) *api.Failure {
 		// A killed Claude leaves its file, and its pid may have gone to another process.
 		p, err := proc.Find(listed.PID)
 		if err != nil || runtime.GOOS == "linux" && listed.Start != "" && listed.Start != strconv.FormatUint(p.Start, 10) {
+			continue
+		}
+		if descends(p, own) || slices.ContainsFunc(h.allRuns(), func(r *run) bool { return r.standing.Load().barred == p.PID }) {
 			continue
 		}
 		return &api.Failure{

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/link"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -21,6 +22,7 @@ type command struct {
 	hook     *hooking // for one in a terminal
 	typed    *typed
 	shutdown bool
+	busy     *bool // is set if the run does not make way for a terminal
 
 	carrying *carrying // for a member
 
@@ -52,6 +54,9 @@ func (r *run) take(cmd *command) error {
 	case cmd.carrying != nil:
 		r.carry(cmd.carrying)
 		return nil
+	case cmd.busy != nil:
+		*cmd.busy = r.yield()
+		return nil
 	case cmd.shutdown:
 		r.end(nil)
 		return nil
@@ -77,12 +82,17 @@ func (r *run) take(cmd *command) error {
 		}
 	case *link.Mail:
 		r.takeMail(cmd.frame.Seq, p)
+	case *link.Placed:
+		r.placed(p)
 	case *link.Configure:
 		r.configure(p.Settings)
 	case *wire.SessionCancel:
 		r.cancel()
 	case *link.Stop:
-		if r.cp.Stopping = r.driver.Copying(); !r.cp.Stopping {
+		if d, ok := r.driver.(*claude.Driver); ok {
+			d.Hush(out)
+		}
+		if r.cp.Stopping = r.driver.Copying() || r.hushing(); !r.cp.Stopping {
 			r.end(nil)
 		}
 	case *link.Unreadable:
@@ -91,6 +101,12 @@ func (r *run) take(cmd *command) error {
 		out.Notice(api.LevelWarning, "command_unknown", "This host's reins does not know the command "+p.Kind()+". Upgrade it.")
 	}
 	return nil
+}
+
+// hushing reports whether a stop waits for the reply that it has interrupted.
+func (r *run) hushing() bool {
+	d, ok := r.driver.(*claude.Driver)
+	return ok && d.Hushing()
 }
 
 func (r *run) configure(change api.Settings) {
@@ -148,7 +164,9 @@ func (r *run) release() error {
 		return nil
 	}
 	if r.cp.Stopping {
-		r.end(nil)
+		if !r.hushing() {
+			r.end(nil)
+		}
 		return nil
 	}
 	if r.cp.Settings != (api.Settings{}) {
@@ -160,6 +178,9 @@ func (r *run) release() error {
 		i := r.nextPrompt()
 		if i < 0 {
 			r.wake()
+			return nil
+		}
+		if !r.soleWriter() {
 			return nil
 		}
 		q := r.cp.Queue[i]

@@ -34,6 +34,9 @@ type checkpoint struct {
 	Parked       bool   `json:"parked,omitempty"`       // and has gone
 	Roused       bool   `json:"roused,omitempty"`       // a command that was not taken wants an agent
 
+	Tip  string     `json:"tip,omitempty"`  // the last entry of the transcript that the log is known to have
+	Home *agentHome `json:"home,omitempty"` // unless it is the host's
+
 	Where     whereabouts  `json:"where,omitzero"`
 	Masked    maskedLabels `json:"masked,omitempty"`
 	StartedAt time.Time    `json:"started_at,omitzero"`
@@ -59,7 +62,7 @@ type checkpoint struct {
 	Deadlines  map[string]deadline `json:"deadlines,omitempty"` // of asks
 	Stderr     string              `json:"stderr,omitempty"`    // its end
 	Junk       int                 `json:"junk,omitempty"`      // lines in a row that were no messages
-	Stopping   bool                `json:"stopping,omitempty"`  // a stop waits for a fork to be stored
+	Stopping   bool                `json:"stopping,omitempty"`  // a stop waits for a fork or a reply to be stored
 	Spent      amount              `json:"spent,omitzero"`      // by the session, since its budget was last renewed
 	Renewed    amount              `json:"renewed,omitzero"`    // and before that
 	BudgetAsk  *budgetAsk          `json:"budget_ask,omitempty"`

@@ -23,7 +23,7 @@ func WorkspaceOf(g gate.Gate, cwd string) string {
 
 // place adds what only the host knows of a call.
 func (r *run) place(call gate.Call) gate.Call {
-	call.Workspace, call.Repo, call.Agent, call.Session = r.cp.Workspace, r.repo(), r.cp.Agent, r.session
+	call.Workspace, call.Repo, call.Agent, call.Session = r.cp.Workspace, r.repo(), r.cp.Agent, r.cp.Session
 	// Claude gives a subagent a worktree of its own.
 	if repo, top, ok := claudeWorktree(call.Cwd); ok && r.cp.Agent == claude.Name && repo == call.Repo && r.host.machine.RepoOf(top) == repo {
 		call.Workspace = top
@@ -39,7 +39,7 @@ func (r *run) judge(call gate.Call) gate.Verdict {
 	if ours {
 		call.Input = nil // words for a peer, which may well name a path
 	}
-	v := r.host.rules.current().Judge(r.place(call))
+	v := r.gate().Judge(r.place(call))
 	if ours && v.Action == gate.Agent {
 		v = gate.Verdict{Action: gate.Allow, Rule: "mesh", Reason: "The session was started as a member of the mesh."}
 	}
@@ -56,19 +56,19 @@ func (r *run) judge(call gate.Call) gate.Verdict {
 
 func (r *run) hooks() agent.Hooks {
 	hooks := agent.Hooks{Judge: r.judge, Reach: r.reach, Offer: r.offer, Paused: r.paused, Priced: r.priced, Restrictions: r.restrictions, Lax: r.host.permitLax}
-	hooks.Inline, hooks.Moved = r.inline, r.moved
-	hooks.Closed = func() []string { return r.host.rules.current().ClosedToReading(r.place(gate.Call{Cwd: r.cp.Cwd})) }
+	hooks.Inline, hooks.Moved, hooks.Transcript = r.inline, r.moved, r.eachLine
+	hooks.Closed = func() []string { return r.gate().ClosedToReading(r.place(gate.Call{Cwd: r.cp.Cwd})) }
 	if r.plain {
 		hooks.ThinkingTokens = func() int64 { return r.cp.Plain.ThinkingTokens }
 	}
-	if r.cp.Member != nil {
+	if r.cp.Member != nil || r.cp.Terminal != nil { // a terminal may come to be a member's
 		hooks.Mail = r.mailFor
 	}
 	return hooks
 }
 
 func (r *run) reach(call gate.Call) gate.Reach {
-	return r.host.rules.current().Reach(r.place(call), workspace.Locate(r.cp.Workspace).Worktree == r.cp.Workspace)
+	return r.gate().Reach(r.place(call), workspace.Locate(r.cp.Workspace).Worktree == r.cp.Workspace)
 }
 
 // offer is nil if the call is allowed already, since the agent then asks for reasons of its own.
@@ -76,5 +76,5 @@ func (r *run) offer(call gate.Call) *api.Offer {
 	if r.judge(call).Action != gate.Agent {
 		return nil
 	}
-	return r.host.rules.current().Offer(r.place(call))
+	return r.gate().Offer(r.place(call))
 }

@@ -87,7 +87,7 @@ func (r *run) inert(block string) string {
 
 // wake starts a turn for letters that ask for one, once nothing else runs.
 func (r *run) wake() {
-	if r.driver.Busy() || !r.mailWakes() || r.paused() {
+	if r.driver.Busy() || !r.mailWakes() || r.paused() || !r.soleWriter() {
 		return
 	}
 	if terminal, ok := r.driver.(*hooked.Driver); !ok {
@@ -125,7 +125,7 @@ func (r *run) refuseLetters(why string, which func(letter) bool) {
 
 // settleMail turns what became of each carrier into the verdict on its letters.
 func (r *run) settleMail() {
-	if r.cp.Member == nil {
+	if r.cp.Member == nil && r.cp.Terminal == nil {
 		return
 	}
 	var reports []agent.Report

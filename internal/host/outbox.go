@@ -17,6 +17,9 @@ const outboxBatchBytes = 512 << 10
 
 // outbox returns the next frames for the hub, once the hub has their blobs.
 func (r *run) outbox(ctx context.Context, after int64) (frames []link.Stored, more bool, err error) {
+	if err := r.awaitTurn(ctx); err != nil {
+		return nil, false, err
+	}
 	if f := r.latest.Load(); f != nil && f.Seq == after+1 && f.Seq == r.sent.Load() {
 		return []link.Stored{*f}, false, nil
 	}
@@ -39,6 +42,14 @@ func (r *run) outbox(ctx context.Context, after int64) (frames []link.Stored, mo
 	}, `SELECT seq, blobs, frame FROM outbox WHERE run = $1 AND seq > $2 AND seq <= $3 ORDER BY seq`, r.id, after, r.sent.Load())
 	if err != nil {
 		return nil, false, fmt.Errorf("read outbox: %w", err)
+	}
+	// A blob belongs to the run's session, which an earlier frame of a terminal may change.
+	if blobs != "" && r.terminal.Load() != nil {
+		if len(frames) > 1 {
+			return frames[:len(frames)-1], true, nil
+		} else if err := until(ctx, func() bool { return r.acked.Load() >= after || r.disowned.Load() }); err != nil {
+			return nil, false, err
+		}
 	}
 	for id := range strings.FieldsSeq(blobs) {
 		if err := r.upload(ctx, frames[len(frames)-1].Seq, id); err != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/mesh"
 	"github.com/reins/reins/internal/transcript"
@@ -36,11 +35,6 @@ func (r *run) idle() bool {
 // parkIfDue makes the next commit stop an agent that has been idle for long enough.
 func (r *run) parkIfDue(unread bool) {
 	s, after := &r.step, r.host.Config.Host.ParkAfter.Or(home.DefaultParkAfter)
-	for _, report := range s.Reports {
-		if f := report.Facts; f != nil && f.Conversation != "" {
-			r.cp.Conversation = f.Conversation
-		}
-	}
 	switch {
 	case after == 0 || !r.idle():
 		r.parkAt = time.Time{}
@@ -49,7 +43,7 @@ func (r *run) parkIfDue(unread bool) {
 	case !s.Now.Before(r.parkAt):
 		r.parkAt = s.Now.Add(after)
 		if why := r.mustStay(); why != "" {
-			r.host.Log.Debug("an idle agent is not parked", "session", r.session, "cause", why)
+			r.host.Log.Debug("an idle agent is not parked", "session", r.session(), "cause", why)
 		} else if err := os.WriteFile(filepath.Join(r.dir, parkedFile), nil, 0o600); err == nil {
 			r.cp.Parking, s.command = true, true
 			r.end(nil)
@@ -59,14 +53,14 @@ func (r *run) parkIfDue(unread bool) {
 
 // mustStay names what only the machine can show to be in the way, if anything is.
 func (r *run) mustStay() string {
-	if strays, err := keeper.Strays(r.dir); err != nil || strays > 0 {
+	if r.hasStrays() {
 		return "it has left a process running"
 	}
 	if r.cp.Protocol != claude.Name {
 		return ""
 	}
 	// A resume restores schedules from the transcript, so this process may have some that it never made.
-	switch scheduled, err := transcript.Home(r.host.claudeFolder()).Scheduled(r.cp.Conversation, r.step.Now); {
+	switch scheduled, err := transcript.Home(r.claudeFolder()).Scheduled(r.cp.Conversation, r.step.Now); {
 	case err != nil:
 		return fmt.Sprint("its conversation could not be resumed: ", err)
 	case scheduled:

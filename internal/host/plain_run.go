@@ -105,7 +105,7 @@ func (r *run) opening(ctx context.Context, p *wire.SessionNew) (*link.Start, *wi
 	if refusal == nil && !filepath.IsAbs(cwd) {
 		refusal = plain.Refusal("path-not-absolute", "cwd must be an absolute path")
 	}
-	return &link.Start{Session: r.session, Agent: claude.Name, Cwd: cwd, Launch: launch}, refusal
+	return &link.Start{Session: r.session(), Agent: claude.Name, Cwd: cwd, Launch: launch}, refusal
 }
 
 // takePlain acts on a controller's command. It passes over other kinds, as the protocol says.

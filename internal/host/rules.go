@@ -44,6 +44,7 @@ type storedRules struct {
 	Hub      link.Policy `json:"hub"`
 	Own      string      `json:"own,omitempty"`
 	Calendar link.Spent  `json:"calendar"`
+	Homes    []agentHome `json:"homes,omitempty"` // that terminals have had
 }
 
 func machineGate(dir home.Dir, names ...string) (gate.Gate, error) {
@@ -190,7 +191,7 @@ func (r *rules) current() gate.Gate {
 }
 
 func (r *rules) with(hub policy.File) gate.Gate {
-	return r.machine.With(slices.Concat(r.own.Rules, hub.Rules), r.stored.Hub.Grants)
+	return withHomes(r.machine, r.stored.Homes).With(slices.Concat(r.own.Rules, hub.Rules), r.stored.Hub.Grants)
 }
 
 // drafted returns the gate as it would be with another policy on the hub.

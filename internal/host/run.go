@@ -33,7 +33,7 @@ type run struct {
 	process  proc.ID // of a terminal
 	terminal atomic.Pointer[api.Terminal]
 	dir      string
-	session  string
+	standing atomic.Pointer[standing]
 	commands chan command
 	poke     chan struct{} // acked or disowned has changed
 	ended    chan struct{} // closed when no process of it is left
@@ -48,26 +48,28 @@ type run struct {
 	entry    atomic.Pointer[wire.SessionEntry]
 	folder   atomic.Pointer[string] // where it works; never nil
 
-	secrets   runSecrets
-	deltas    deltaMasker
-	cp        checkpoint
-	driver    agent.Driver
-	journal   *keeper.Reader
-	keeper    *keeper.Conn
-	step      step
-	startBy   time.Time
-	parkAt    time.Time // zero unless it is idle
-	restarted bool      // and no step has been taken since
-	markEnded func()
-	posts     sync.WaitGroup // of decisions
-	download  *download      // nil unless a prompt waits for its attachments
-	lines     lineWatch
-	inHand    *command // the last one received, which a panic may have left without its reply
+	secrets    runSecrets
+	deltas     deltaMasker
+	cp         checkpoint
+	driver     agent.Driver
+	journal    *keeper.Reader
+	keeper     *keeper.Conn
+	step       step
+	startBy    time.Time
+	parkAt     time.Time // zero unless it is idle
+	restarted  bool      // and no step has been taken since
+	markEnded  func()
+	posts      sync.WaitGroup // of decisions
+	download   *download      // nil unless a prompt waits for its attachments
+	lines      lineWatch
+	others     otherTurns
+	homeReadOf proc.ID  // in a terminal
+	inHand     *command // the last one received, which a panic may have left without its reply
 }
 
 func (h *Host) newRun(id string, cp checkpoint) *run {
 	r := &run{
-		host: h, id: id, key: id, plain: cp.Plain != nil, dir: RunDir(h.Home, id), session: cp.Session, cp: cp, deltas: deltaMasker{},
+		host: h, id: id, key: id, plain: cp.Plain != nil, dir: RunDir(h.Home, id), cp: cp, deltas: deltaMasker{},
 		commands: make(chan command), poke: make(chan struct{}, 1), ended: make(chan struct{}), gone: make(chan struct{}),
 	}
 	if r.seated = cp.Driver != nil && cp.Terminal == nil; r.plain {
@@ -89,6 +91,7 @@ func (r *run) publish() {
 	r.received.Store(r.cp.Received)
 	r.sent.Store(r.cp.Sent)
 	r.pruned.Store(r.cp.Pruned)
+	r.standing.Store(r.cp.standing())
 	r.entry.Store(r.listing())
 }
 
@@ -150,7 +153,7 @@ func (r *run) work(ctx context.Context) {
 
 // reload drops all that is not committed.
 func (r *run) reload() error {
-	r.cp, r.driver = checkpoint{}, nil
+	r.cp, r.driver, r.homeReadOf = checkpoint{}, nil, proc.ID{}
 	r.begin()
 	if err := r.host.loadJSON(&r.cp, `SELECT checkpoint FROM runs WHERE id = $1`, r.id); err != nil {
 		return fmt.Errorf("load checkpoint: %w", err)
@@ -261,6 +264,8 @@ func (r *run) relay(ctx context.Context, grew chan struct{}, lost <-chan struct{
 		if r.step.exit != nil {
 			return r.late(cmd, r.exited(ctx))
 		}
+		r.claimThread(ctx)
+		r.noteReports()
 		r.dropCarriers()
 		r.expire()
 		if more {

@@ -49,6 +49,7 @@ func (r *run) knownSecrets() *secret.Set {
 	for _, name := range []string{"settings.json", "settings.local.json"} {
 		s.env = append(s.env, settingsEnv(filepath.Join(r.cp.Cwd, ".claude", name))...)
 	}
+	s.env = append(s.env, settingsEnv(filepath.Join(r.claudeFolder(), "settings.json"))...)
 	s.env, s.readAt = secret.Keep(s.env), &stage
 	s.set.Store(secret.FromEnv(s.env))
 	return s.set.Load()

@@ -15,6 +15,7 @@ import (
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/workspace"
 )
 
@@ -37,7 +38,7 @@ func (r *run) spawn(ctx context.Context) error {
 	}
 	// A run that the hub gave up on may still be on its way out.
 	for _, other := range h.allRuns() {
-		if other != r && other.session == r.session && other.disowned.Load() && !underTerminal(other.dir) && !r.disowned.Load() {
+		if other != r && other.session() == r.session() && other.disowned.Load() && !underTerminal(other.dir) && !r.disowned.Load() {
 			select {
 			case <-other.ended:
 			case <-ctx.Done():
@@ -64,6 +65,12 @@ func (r *run) spawn(ctx context.Context) error {
 	} else if failure != nil {
 		return r.finish(ctx, failure)
 	}
+	r.cp.Home, r.cp.Tip = h.homeOf(start.Agent, start.Launch.Resume), cmp.Or(r.cp.Tip, start.Tip)
+	if start.Agent == claude.Name && start.Launch.Resume != "" && !start.Launch.Fork && !r.keeperAlive() {
+		if err := r.catchUp(start.Launch.Resume); err != nil {
+			return err
+		}
+	}
 	if failure := r.launch(&start); failure != nil {
 		return r.finish(ctx, failure)
 	}
@@ -83,16 +90,16 @@ func (r *run) launch(start *link.Start) *api.Failure {
 		return failure
 	}
 	if p.Protocol == claude.Name && start.Launch.Resume != "" && !start.Launch.Fork && !r.keeperAlive() {
-		if failure := h.conversationFree(start.Launch.Resume, "Quit it and send the prompt again, or fork the session."); failure != nil {
+		if failure := h.conversationFree(r.claudeFolder(), start.Launch.Resume, proc.ID{}, inUseAdvice); failure != nil {
 			return failure
 		}
 	}
-	place := agent.Place{Cwd: cwd, Env: h.environment(cwd, start.Launch)}
+	place := agent.Place{Cwd: cwd, Env: r.cp.Home.environment(h.environment(cwd, start.Launch))}
 	warnings := out
 	if start.Woken || r.replacing() { // the log has them from the process before
 		warnings = new(agent.Output)
 	}
-	if place.Trust, failure = h.trustIn(p, cwd, warnings); failure != nil {
+	if place.Trust, failure = h.trustIn(p, r.machine(), cwd, warnings); failure != nil {
 		return failure
 	}
 	if x := start.Launch.Extras; x != nil && place.Trust != agent.TrustAll && slices.ContainsFunc(x.SettingSources, func(s string) bool { return s != "user" }) {

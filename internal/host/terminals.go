@@ -31,6 +31,15 @@ type terminalRun struct {
 	Transcript   string        `json:"transcript,omitempty"`
 	Offset       int64         `json:"offset,omitempty"`
 	Leaving      bool          `json:"leaving,omitempty"` // the agent has said that it quits
+
+	After    []string `json:"after,omitempty"`    // the runs that have made way for it
+	Barred   int      `json:"barred,omitempty"`   // the agent's pid, while its hooks keep it from writing to the conversation
+	Unplaced string   `json:"unplaced,omitempty"` // the conversation that it has entered, until the hub says whose that is
+
+	// The turns that the log lacks lie after the entry Recalled, and before the offset at which the terminal entered.
+	Recalling bool   `json:"recalling,omitempty"`
+	Recalled  string `json:"recalled,omitempty"`
+	Entered   int64  `json:"entered,omitempty"`
 }
 
 // hooking is what the socket has for a run: an event, or what became of one.
@@ -51,18 +60,22 @@ func (h *Host) answerHook(ctx, runCtx context.Context, call control.Call) (any, 
 		} else if r == nil {
 			return hook.Result{OK: true}
 		}
-		return hook.Result{OK: true, SessionID: r.session}
+		return hook.Result{OK: true, SessionID: r.session()}
 	}
 	switch r := h.terminalOf(call.Process); {
 	case call.Op == control.OpCheck:
 		_, err := h.checkTerminal(call.From)
-		return result(nil, cmp.Or(err, h.checkMember(ctx, call.From.Member))), nil
+		if err = cmp.Or(err, h.checkMember(ctx, call.From.Member)); err == nil && call.From.Resumes != "" {
+			err = h.freeForTerminal(ctx, call.From.Resumes)
+		}
+		return result(nil, err), nil
 	case call.Op == control.OpTool:
 		return h.useTool(ctx, runCtx, call)
 	case call.Op == control.OpOpen:
 		r, err := h.openTerminal(runCtx, call.Process, call.From)
 		if err == nil {
 			_, err = r.hand(ctx, command{hook: &hooking{from: call.From}})
+			r.awaitPlace(ctx)
 		}
 		return result(r, err), nil
 	case r == nil && (call.Op == hook.OpSession || call.Op == hook.OpShutdown):
@@ -147,6 +160,23 @@ func (h *Host) checkTerminal(from control.From) (string, error) {
 	return cwd, nil
 }
 
+// freeForTerminal returns once no agent of this host has a conversation open that a terminal is about to resume.
+func (h *Host) freeForTerminal(ctx context.Context, conversation string) error {
+	leaving, holder := h.makeWay(ctx, conversation, nil)
+	if holder != nil {
+		return errors.New(holder.inTheWay())
+	}
+	return until(ctx, func() bool { return !slices.ContainsFunc(leaving, func(r *run) bool { return !r.hasEnded() }) })
+}
+
+// inTheWay tells the person at a terminal why they cannot have this run's conversation. It is safe for any goroutine.
+func (r *run) inTheWay() string {
+	if r.terminal.Load() != nil {
+		return fmt.Sprintf("Session %[1]s has this conversation open in another terminal. Go there with `reins attach %[1]s`, or quit that one and resume it again.", r.session())
+	}
+	return fmt.Sprintf("Session %[1]s is at work in this conversation. Wait for it or run `reins stop %[1]s`, and then resume it again.", r.session())
+}
+
 // openTerminal returns a process's run, and makes one if there is none. That needs no hub.
 func (h *Host) openTerminal(runCtx context.Context, p proc.ID, from control.From) (*run, error) {
 	h.opening.Lock()
@@ -209,11 +239,18 @@ func (r *run) quit() bool {
 
 // own returns the agent's process behind a wrapper, and else the run's. A wrapper may outlive its agent, whose pid then goes to another.
 func (t *terminalRun) own() proc.ID {
-	own, err := proc.Find(t.PID)
-	for p := own; err == nil; p, err = proc.Find(p.Parent) {
-		if p.ID == t.Process {
-			return own.ID
-		}
+	if own, err := proc.Find(t.PID); err == nil && descends(own, t.Process) {
+		return own.ID
 	}
 	return t.Process
+}
+
+// descends reports whether p is a process, or was started by it.
+func descends(p proc.Process, from proc.ID) bool {
+	for err := error(nil); err == nil; p, err = proc.Find(p.Parent) {
+		if p.ID == from {
+			return true
+		}
+	}
+	return false
 }

@@ -12,15 +12,16 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/trust"
 	"github.com/reins/reins/internal/workspace"
 )
 
 // trustIn decides how much of the folder's configuration an agent may load, and says what that leaves out.
-func (h *Host) trustIn(p agent.Program, cwd string, out *agent.Output) (agent.Trust, *api.Failure) {
+func (h *Host) trustIn(p agent.Program, machine gate.Gate, cwd string, out *agent.Output) (agent.Trust, *api.Failure) {
 	isClaude, claudeState := p.Protocol == claude.Name, ""
 	if isClaude { // a yes to Claude's own dialog is about Claude's files alone
-		claudeState = filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), h.machine.UserHome), ".claude.json")
+		claudeState = filepath.Join(cmp.Or(machine.ClaudeHome, machine.UserHome), ".claude.json")
 	}
 	trusted, err := trust.Holds(h.Home, claudeState, cwd)
 	if original := h.original(cwd); !trusted && original != cwd {
@@ -44,7 +45,7 @@ func (h *Host) trustIn(p agent.Program, cwd string, out *agent.Output) (agent.Tr
 	for dir := range workspace.Upward(cwd, top) {
 		for _, part := range p.FolderParts {
 			path := filepath.Join(dir, part.Path)
-			usersOwn := workspace.Within(h.machine.Resolve(h.claudeFolder()), path)
+			usersOwn := workspace.Within(machine.Resolve(machine.ClaudeFolder()), path)
 			loaded := isClaude && slices.Contains(instructions, part.Path) && dir == cwd && level == agent.TrustInstructions
 			if _, err := os.Lstat(path); err == nil && !usersOwn && !loaded {
 				shown, _ := filepath.Rel(top, path)

@@ -122,7 +122,7 @@ func (h *Host) runsIn(top string) []*run {
 
 func (h *Host) sessionsIn(top string) (sessions []string) {
 	for _, r := range h.runsIn(top) {
-		sessions = append(sessions, r.session)
+		sessions = append(sessions, r.session())
 	}
 	slices.Sort(sessions)
 	return slices.Compact(sessions)

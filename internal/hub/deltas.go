@@ -19,6 +19,7 @@ const (
 type deltas struct {
 	mu        sync.Mutex
 	followers map[string]map[*subscription]bool
+	drafts    drafts
 
 	unshared map[string][]api.Delta // with the other replicas
 	bytes    int
@@ -42,7 +43,7 @@ func (s *subscription) add(batch []api.Delta) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, delta := range batch {
-		if s.bytes+sizeOf(delta) <= maxWaitingBytes {
+		if delta.Offset != endOfBlock && s.bytes+sizeOf(delta) <= maxWaitingBytes {
 			s.waiting, s.bytes = append(s.waiting, delta), s.bytes+sizeOf(delta)
 		}
 	}
@@ -57,7 +58,8 @@ func (s *subscription) take() []api.Delta {
 	return batch
 }
 
-func (d *deltas) subscribe(session string) (*subscription, func()) {
+// subscribe starts with the text so far, if that is wanted.
+func (d *deltas) subscribe(session string, soFar bool) (*subscription, func()) {
 	c := &subscription{arrived: make(chan struct{}, 1)}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -68,6 +70,9 @@ func (d *deltas) subscribe(session string) (*subscription, func()) {
 		d.followers[session] = map[*subscription]bool{}
 	}
 	d.followers[session][c] = true
+	if draft := d.drafts.of(session); soFar && draft != nil {
+		c.add(draft)
+	}
 	return c, func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
@@ -80,6 +85,12 @@ func (d *deltas) subscribe(session string) (*subscription, func()) {
 func (d *deltas) publish(session string, batch []api.Delta) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	if d.drafts == nil {
+		d.drafts = drafts{}
+	}
+	for _, delta := range batch {
+		d.drafts.add(session, delta)
+	}
 	for c := range d.followers[session] {
 		c.add(batch)
 	}

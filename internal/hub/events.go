@@ -132,7 +132,8 @@ func (h *Hub) followSession(w http.ResponseWriter, r *http.Request) error {
 		return problem.New(api.CodeInvalid, "Last-Event-ID is from another session.")
 	}
 	native, _ := strconv.ParseBool(r.URL.Query().Get("native"))
-	deltas, unsubscribe := h.deltas.subscribe(id)
+	// A poll would take the text so far for news each time, and never wait.
+	deltas, unsubscribe := h.deltas.subscribe(id, !r.URL.Query().Has("wait"))
 	defer unsubscribe()
 	s, err := h.openStream(w, r, store.TopicSession(id), store.TopicHosts)
 	if err != nil {

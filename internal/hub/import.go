@@ -106,6 +106,8 @@ func survey(file io.Reader, t *ledger.Transcript) error {
 func (h *Hub) copyHistory(ctx context.Context, c ledger.Caller, file io.Reader, t *ledger.Transcript, plan *ledger.Plan) (added int, err error) {
 	var (
 		history              = claude.History{Cwd: t.Cwd}
+		turns                claude.Turns
+		out                  agent.Output // of the next entry that has an id
 		batch                []ledger.Entry
 		size, marks, damaged int
 	)
@@ -122,15 +124,18 @@ func (h *Hub) copyHistory(ctx context.Context, c ledger.Caller, file io.Reader, 
 		if unreadable != nil && marks >= plan.From && (err != nil || len(bytes.TrimSpace(line)) > 0) {
 			damaged++
 		}
-		if unreadable != nil || e.ID == "" {
+		if unreadable != nil {
 			continue
 		}
-		var out agent.Output
+		if turns.Take(e, &out); e.ID == "" {
+			continue
+		}
 		history.Tell(e, line, &out) // of an old one too, whose call a new one may answer
-		if marks++; marks <= plan.From {
+		told := out
+		if out, marks = (agent.Output{}), marks+1; marks <= plan.From {
 			continue
 		}
-		entry, err := h.keepEntry(e.ID, &out)
+		entry, err := h.keepEntry(e.ID, &told)
 		if batch, size = append(batch, entry), size+len(line); err == nil && size >= importBatchBytes {
 			err = flush(false)
 		}

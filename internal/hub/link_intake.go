@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 
+	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/link"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -53,6 +54,7 @@ func (l *hostLink) intake(ctx context.Context, arrivals <-chan arrival) error {
 		for _, d := range deltas {
 			l.relay(d)
 		}
+		l.endDrafts(frames)
 		// Last, so that whoever has an answer knows that all before it is stored.
 		for _, frame := range answers {
 			if err := l.answered(ctx, frame); err != nil {
@@ -88,4 +90,21 @@ func (l *hostLink) relay(d *link.Deltas) {
 		l.sessions[d.Run] = session
 	}
 	l.hub.publish(session, d.Deltas)
+}
+
+// endDrafts tells of the blocks that stored frames have completed.
+func (l *hostLink) endDrafts(frames []wire.Frame) {
+	for _, frame := range frames {
+		output, ok := frame.Payload.(*link.Output)
+		if !ok {
+			continue
+		}
+		for _, report := range output.Reports {
+			if report.Entered != "" { // the run may be another session's now
+				delete(l.sessions, frame.SessionID)
+			} else if ev := report.Event; ev != nil && ev.Block != "" && ev.Parent == "" {
+				l.relay(&link.Deltas{Run: frame.SessionID, Deltas: []api.Delta{{Block: ev.Block, Offset: endOfBlock}}})
+			}
+		}
+	}
 }

@@ -34,7 +34,7 @@ const HeaderProcess = "Reins-Process"
 
 var dialect = wire.Dialect{
 	MaxFrameBytes: MaxFrameBytes,
-	Session:       kinds(maker[Start], maker[Prompt], maker[Answer], maker[Configure], maker[Stop], maker[Mail], maker[Output]),
+	Session:       kinds(maker[Start], maker[Prompt], maker[Answer], maker[Configure], maker[Stop], maker[Mail], maker[Placed], maker[Output]),
 	Control:       kinds(maker[Describe], maker[Deltas], maker[Call], maker[Reply], maker[Policy], maker[Spent], maker[Watch], maker[Produce], maker[Credit], maker[Disown]),
 }
 
@@ -65,6 +65,17 @@ type Start struct {
 	AskTimeoutMS *int64       `json:"ask_timeout_ms,omitempty"`
 	Member       *api.Join    `json:"member,omitempty"`
 	Woken        bool         `json:"woken,omitempty"` // it takes over from a parked run
+	Tip          string       `json:"tip,omitempty"`   // the last entry of the transcript that the log is known to have
+}
+
+// Placed answers a terminal that has entered a conversation, and says which session the run belongs to from now on.
+type Placed struct {
+	Conversation string    `json:"conversation"`
+	Session      string    `json:"session"`
+	Known        bool      `json:"known,omitempty"` // the session had that conversation already, up to Tip
+	Tip          string    `json:"tip,omitempty"`
+	Spent        api.Usage `json:"spent,omitzero"` // as in [Start]
+	Member       *api.Join `json:"member,omitempty"`
 }
 
 // Account is where a session stands with its budget.
@@ -199,6 +210,7 @@ func (*Answer) Kind() string    { return "reins_answer" }
 func (*Configure) Kind() string { return "reins_configure" }
 func (*Stop) Kind() string      { return "reins_stop" }
 func (*Mail) Kind() string      { return "reins_mail" }
+func (*Placed) Kind() string    { return "reins_placed" }
 func (*Output) Kind() string    { return "reins_output" }
 func (*Describe) Kind() string  { return "reins_describe" }
 func (*Deltas) Kind() string    { return "reins_deltas" }

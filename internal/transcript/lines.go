@@ -18,13 +18,32 @@ var ErrLongLine = errors.New("a line is too long")
 // Lines yields each line with its newline, which only the last may lack. A line is valid until the next.
 func Lines(r io.Reader) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
+		for line, err := range Sized(r) {
+			if !yield(line.Data, err) {
+				return
+			}
+		}
+	}
+}
+
+// Line is one line of a transcript. One that is too long has only its size.
+type Line struct {
+	Data []byte
+	Size int64
+}
+
+// Sized is [Lines] for a reader that keeps its place in the file.
+func Sized(r io.Reader) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
 		var (
 			in   = bufio.NewReaderSize(r, 16<<10)
 			line []byte
+			size int64
 			long bool
 		)
 		for {
 			part, err := in.ReadSlice('\n')
+			size += int64(len(part))
 			if long = long || len(line)+len(part) > MaxLineBytes; !long {
 				line = append(line, part...)
 			}
@@ -35,12 +54,12 @@ func Lines(r io.Reader) iter.Seq2[[]byte, error] {
 			case errors.Is(err, bufio.ErrBufferFull):
 				continue
 			case err != nil && !errors.Is(err, io.EOF):
-				yield(nil, err)
+				yield(Line{}, err)
 				return
-			case long && !yield(nil, ErrLongLine), !long && len(line) > 0 && !yield(line, nil), err != nil:
+			case long && !yield(Line{Size: size}, ErrLongLine), !long && len(line) > 0 && !yield(Line{line, size}, nil), err != nil:
 				return
 			}
-			line, long = line[:0], false
+			line, size, long = line[:0], 0, false
 		}
 	}
 }

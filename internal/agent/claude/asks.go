@@ -64,6 +64,7 @@ func (d *Driver) canUseTool(f *frame, out *agent.Output) {
 	case api.AskQuestion:
 		h.Input = r.Input
 	case api.AskPlan:
+		ask.Plan = cmp.Or(ask.Plan, d.s.Reply)
 	default:
 		// Plan mode asks again about a call that the gate held. The person has answered for this very one.
 		if approved := d.s.Approved[r.ToolUseID]; approved != "" && approved == Seal(r.Input) {

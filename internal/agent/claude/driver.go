@@ -44,7 +44,13 @@ type state struct {
 	Note     string        `json:"note,omitempty"`    // the uuid of the message that makes it do so
 	Meter    meter         `json:"meter,omitzero"`
 
-	Guards guards `json:"guards,omitzero"`
+	Guards    guards    `json:"guards,omitzero"`
+	Workflows workflows `json:"workflows,omitzero"`
+
+	Reply     string    `json:"reply,omitempty"`     // the model's last words in plan mode
+	Tip       string    `json:"tip,omitempty"`       // the id of its last message, until that is reported
+	Compacted bool      `json:"compacted,omitempty"` // in this turn
+	HushUntil time.Time `json:"hush_until,omitzero"` // a stop waits for the reply that it has interrupted
 
 	Turn        bool      `json:"turn,omitempty"`
 	Interrupted bool      `json:"interrupted,omitempty"` // we asked to end this turn
@@ -133,10 +139,18 @@ func (d *Driver) Idle() bool {
 }
 
 // Due returns when [Driver.Tick] next has work, or the zero time.
-func (d *Driver) Due() time.Time { return d.s.WindUntil }
+func (d *Driver) Due() time.Time {
+	if d.Hushing() {
+		return d.s.HushUntil
+	}
+	return d.s.WindUntil
+}
 
 // Tick lets time pass.
 func (d *Driver) Tick(out *agent.Output) {
+	if !out.Now.Before(d.s.HushUntil) {
+		d.s.HushUntil = time.Time{}
+	}
 	if !d.s.WindUntil.IsZero() && !out.Now.Before(d.s.WindUntil) {
 		d.s.WindUntil = time.Time{}
 		d.reportFacts(out)
@@ -148,6 +162,14 @@ func (d *Driver) reportFacts(out *agent.Output) {
 	if facts := d.s.Facts; facts != d.reported {
 		d.reported = facts
 		out.Report(agent.Report{Facts: &facts})
+	}
+}
+
+// reportTip says how far the log has the transcript.
+func (d *Driver) reportTip(out *agent.Output) {
+	if d.s.Tip != "" {
+		out.Report(agent.Report{Tip: d.s.Tip})
+		d.s.Tip = ""
 	}
 }
 

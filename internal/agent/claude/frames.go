@@ -15,11 +15,13 @@ type frame struct {
 	Type    string `json:"type"`
 	Subtype string `json:"subtype"`
 	Parent  string `json:"parent_tool_use_id"`
+	UUID    string `json:"uuid"` // as in the transcript
 
-	Message  message      `json:"message"`
-	IsReplay bool         `json:"isReplay"`
-	Error    string       `json:"error"`
-	Event    *streamEvent `json:"event"`
+	Message  message                  `json:"message"`
+	IsReplay bool                     `json:"isReplay"`
+	Local    struct{ Command string } `json:"local_command_run"` // whose output the message is
+	Error    string                   `json:"error"`
+	Event    *streamEvent             `json:"event"`
 
 	RequestID string    `json:"request_id"`
 	Request   incoming  `json:"request"`

@@ -31,6 +31,7 @@ type callbackInput struct {
 	AgentType   string          `json:"agent_type"`
 	ToolName    string          `json:"tool_name"`
 	ToolInput   json.RawMessage `json:"tool_input"`
+	Transcript  string          `json:"agent_transcript_path"`
 	CommandName string          `json:"command_name"`
 	CommandArgs string          `json:"command_args"`
 }
@@ -61,6 +62,7 @@ func (d *Driver) callback(f *frame, out *agent.Output) {
 	case in.Event == "SubagentStart":
 		d.subagentStarts(f.RequestID, in, out)
 	case in.Event == "SubagentStop":
+		d.workflowResults(in.AgentID, in.Transcript, out)
 		d.loaded(in.AgentID, out)
 		respond(out, f.RequestID, object{})
 	case in.Event == "PostToolBatch":
@@ -82,6 +84,7 @@ func unreadableCall() object { return decision(api.Deny, "reins could not read t
 
 func (d *Driver) toolUse(f *frame, in callbackInput, out *agent.Output) {
 	use := toolUse{f.RequestID, f.Request.ToolUseID, in.ToolName, in.ToolInput, cmp.Or(in.Cwd, d.s.Cwd), in.AgentID != ""}
+	d.workflowCall(in.AgentID, use, out)
 	// Even a call that would be denied waits, or a turn made of those would never end.
 	if d.hooks.Paused != nil && d.hooks.Paused() {
 		d.s.Deferred = append(d.s.Deferred, use)

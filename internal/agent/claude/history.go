@@ -16,6 +16,8 @@ import (
 	"github.com/reins/reins/internal/text"
 )
 
+const maxIDBytes = 64
+
 // Entry is a line of a transcript on disk.
 type Entry struct {
 	ID    string // empty unless it is a part of the conversation; a copy in another file keeps it
@@ -39,6 +41,8 @@ type stored struct {
 	At      string `json:"timestamp"`
 	Named   string `json:"customTitle"`
 	Content string `json:"content"`
+
+	Parent json.RawMessage `json:"parentUuid"` // null at the start of a chain
 
 	Sidechain bool `json:"isSidechain"`
 	Stopped   bool `json:"preventContinuation"`
@@ -77,7 +81,7 @@ func ReadEntry(line []byte) (*Entry, error) {
 	if !told && !e.Blocked() || e.Sidechain || e.Meta || e.Summary {
 		return e, nil
 	}
-	e.ID = text.Head(e.UUID, 64)
+	e.ID = text.Head(e.UUID, maxIDBytes)
 	if plain := ""; json.Unmarshal(e.Message.Content, &plain) == nil {
 		e.blocks = []content{{Type: "text", Text: plain}}
 	} else {

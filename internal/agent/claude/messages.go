@@ -9,6 +9,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/text"
 )
 
 type message struct {
@@ -43,6 +44,9 @@ type block struct {
 	Message string `json:"message"`
 	Index   int    `json:"index"`
 	Offset  int    `json:"offset"`
+
+	Kind  api.EventKind `json:"kind,omitempty"`
+	Start []byte        `json:"start,omitempty"` // for the log, until it is complete
 }
 
 func (b *block) id() string { return b.Message + ":" + strconv.Itoa(b.Index) }
@@ -64,14 +68,16 @@ func (d *Driver) stream(f *frame, out *agent.Output) {
 	case "message_delta":
 		d.s.Meter.count(f.Parent, b.Message, f.Event.Usage)
 	case "content_block_start":
-		b.Index, b.Offset = f.Event.Index, 0
+		b.Index, b.Offset, b.Start = f.Event.Index, 0, nil
 	case "content_block_delta":
 		delta := api.Delta{Kind: api.EventMessage, Block: b.id(), Offset: b.Offset, Text: f.Event.Delta.Text, Parent: f.Parent}
 		if f.Event.Delta.Type == "thinking_delta" {
 			delta.Kind, delta.Text = api.EventThinking, f.Event.Delta.Thinking
 		}
 		if delta.Text != "" {
-			b.Offset += len(delta.Text)
+			if b.Offset += len(delta.Text); b.Offset <= keptOfBlock {
+				b.Kind, b.Start = delta.Kind, append(b.Start, delta.Text...)
+			}
 			out.Deltas = append(out.Deltas, delta)
 		}
 	case "message_stop":
@@ -82,28 +88,38 @@ func (d *Driver) stream(f *frame, out *agent.Output) {
 
 // assistant reports whether it knew every block of the message.
 func (d *Driver) assistant(f *frame, out *agent.Output) bool {
+	if d.s.Compacted && f.Local.Command != "" && f.Local.Command != "compact" {
+		return true // a compaction keeps the last few messages, and prints the output of their commands again
+	}
 	if f.Error == "authentication_failed" && f.Parent == "" {
 		d.s.Rejected = true
 	}
 	d.s.Meter.count(f.Parent, f.Message.ID, f.Message.Usage)
 	if f.Parent != "" { // a subagent's replies are not streamed
 		d.replied(out)
+	} else {
+		d.s.Tip = text.Head(f.UUID, maxIDBytes)
 	}
 	known := len(f.Message.Content) > 0
 	for _, c := range f.Message.Content {
 		ev := api.Event{Parent: f.Parent}
 		if b := d.s.Blocks[f.Parent]; b != nil && b.Message == f.Message.ID {
-			ev.Block = b.id()
+			ev.Block, b.Start = b.id(), nil
 		}
 		switch c.Type {
 		case "text":
 			ev.Kind, ev.Text = api.EventMessage, c.Text
 			if f.Error != "" { // not the model's words; if it ends the turn, the result repeats it
 				ev.Kind, ev.Notice = api.EventNotice, &api.Notice{Code: "api_error", Level: api.LevelDetail}
+			} else if f.Parent == "" && d.s.Settings.Mode == api.ModePlan {
+				d.s.Reply = KeptOfPlan(c.Text)
 			}
 		case "thinking", "redacted_thinking":
 			ev.Kind, ev.Text = api.EventThinking, c.Thinking
 		case "tool_use":
+			if i := d.openCall(c.ID); i >= 0 && d.s.Calls[i].Workflow != "" {
+				continue
+			}
 			ev.Kind, ev.Block, ev.Tool = api.EventToolCall, "", describe(c.ID, c.Name, c.Input, d.s.Cwd)
 			d.s.Calls = append(d.s.Calls, call{ID: c.ID, Name: ev.Tool.Name, Nested: f.Parent != ""})
 		default:
@@ -131,7 +147,7 @@ func (d *Driver) user(f *frame, out *agent.Output) {
 		delete(d.s.Approved, c.ToolUseID)
 		d.loaded(c.ToolUseID, out)
 		tool := &api.Tool{ID: c.ToolUseID, Failed: c.IsError}
-		if i := slices.IndexFunc(d.s.Calls, func(open call) bool { return open.ID == c.ToolUseID }); i >= 0 {
+		if i := d.openCall(c.ToolUseID); i >= 0 {
 			tool.Name, tool.Kind = d.s.Calls[i].Name, KindOf(d.s.Calls[i].Name)
 			d.s.Calls = slices.Delete(d.s.Calls, i, i+1)
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/text"
 )
 
 // Observer returns a driver for the messages of a Claude Code that another
@@ -32,6 +33,9 @@ func AskAbout(id, tool string, input json.RawMessage, cwd string) (gate.Call, ap
 	}
 	return gateCall(tool, input, cwd), ask
 }
+
+// KeptOfPlan returns as much of a reply as a card shows. Where Claude has written no plan file, its plan is its last reply.
+func KeptOfPlan(reply string) string { return text.Head(reply, 256<<10) }
 
 // NeedsNoLeave reports whether a tool only arranges the agent's own work, so that Claude never asks about it.
 func NeedsNoLeave(tool string) bool {

@@ -24,6 +24,10 @@ type call struct {
 	ID     string `json:"id"`
 	Name   string `json:"name"`
 	Nested bool   `json:"nested,omitempty"`
+
+	Workflow   string `json:"workflow,omitempty"`   // the call that started the workflow that it is a step of
+	Subagent   string `json:"subagent,omitempty"`   // that made such a step
+	Transcript string `json:"transcript,omitempty"` // of that subagent, once it has stopped
 }
 
 // task is work that Claude runs beside its turns.
@@ -52,7 +56,10 @@ type system struct {
 	} `json:"prompt_submit_outcome"`
 
 	DeniedTool string `json:"tool_name"`
-	DeniedUse  string `json:"tool_use_id"`
+	Use        string `json:"tool_use_id"` // that was denied, or has started a task
+
+	TaskID   string `json:"task_id"`
+	TaskType string `json:"task_type"`
 }
 
 // result has the members of the frame that ends a turn.
@@ -110,10 +117,12 @@ func (d *Driver) begin(out *agent.Output, cause api.Cause) {
 }
 
 func (d *Driver) finish(out *agent.Output, to api.State, cause api.Cause) {
-	if d.s.Doomed {
+	if d.s.HushUntil = (time.Time{}); d.s.Doomed {
 		return
 	}
-	d.s.Turn, d.s.Interrupted = false, false
+	d.cutBlock(out)
+	d.reportTip(out)
+	d.s.Turn, d.s.Interrupted, d.s.Compacted, d.s.Reply = false, false, false, ""
 	// A background subagent's calls outlive the turn.
 	d.s.Calls = slices.DeleteFunc(d.s.Calls, func(c call) bool { return !c.Nested || d.s.Facts.Background == 0 })
 	d.loaded(typedCommand, out)
@@ -148,6 +157,7 @@ func (d *Driver) system(f *frame, out *agent.Output) bool {
 	case "api_retry":
 		out.Notice(api.LevelWarning, "api_retry", fmt.Sprintf("The model's API failed (%s). Claude Code is trying again, attempt %d.", f.Error, f.Attempt))
 	case "compact_boundary":
+		d.s.Compacted = true
 		out.Notice(api.LevelInfo, "compacted", "The conversation was compacted.")
 	case "informational", "local_command_output":
 		if f.Text == "" {
@@ -159,9 +169,11 @@ func (d *Driver) system(f *frame, out *agent.Output) bool {
 		out.Event(api.Event{
 			Kind: api.EventNotice, Text: "Claude Code's own settings denied " + name + ".",
 			Notice: &api.Notice{Code: agent.NoticeAgentDenied, Level: api.LevelWarning},
-			Tool:   &api.Tool{ID: f.DeniedUse, Name: name, Kind: KindOf(name), Failed: true},
+			Tool:   &api.Tool{ID: f.Use, Name: name, Kind: KindOf(name), Failed: true},
 		})
-	case "task_started", "task_updated", "task_progress", "task_notification", "thinking_tokens", "ui_invalidate",
+	case "task_started", "task_notification":
+		d.noteTask(f, out)
+	case "task_updated", "task_progress", "thinking_tokens", "ui_invalidate",
 		"hook_started", "hook_progress", "hook_response", "control_request_progress", "files_persisted",
 		"commands_changed":
 	default:

@@ -154,6 +154,8 @@ func (d *Driver) settle(r *result, out *agent.Output) {
 
 // Gone takes the end of the process, and closes the account of a turn that has no result.
 func (d *Driver) Gone(out *agent.Output) {
+	d.cutBlock(out)
+	d.reportTip(out)
 	usage := d.s.Meter.Reported
 	usage.UnpricedTokens = usage.Tokens() - d.s.Meter.Priced
 	d.closeAccount(usage, out)

@@ -87,17 +87,23 @@ func (l Ledger) PlanImport(t *Transcript) (Plan, error) {
 // firstNew returns the mark after the last that the log has: by an import, or from a turn that reins ran.
 func (l Ledger) firstNew(s *store.Session, marks []Mark) (int, error) {
 	turn := len(marks) // the earliest that was begun elsewhere
+	tip := 0           // the mark after the one that a run has named as its last
 	for i, mark := range slices.Backward(marks) {
+		if mark.ID == s.Import.Tip {
+			tip = i + 1
+		}
 		if holders, err := l.Store.Importers(mark.ID); err != nil || slices.Contains(holders, s.ID) {
-			return i + 1, err
+			return max(tip, i+1), err
 		}
 		if mark.Opens && s.Run != "" && claude.FromReins(mark.ID) {
 			return turn, nil
+		} else if mark.Opens && tip > 0 {
+			break
 		} else if mark.Opens {
 			turn = i
 		}
 	}
-	return 0, nil
+	return tip, nil
 }
 
 // Import adds the next entries of a transcript to its session, which it makes if

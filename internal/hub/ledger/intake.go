@@ -36,6 +36,8 @@ func (l Ledger) receive(peer Peer, frames []wire.Frame, recall bool) (acks []wir
 				return err
 			}
 		}
+		// Last come the runs that may go over to another session, whose own run would else be applied as it was before that.
+		slices.SortStableFunc(in.order, func(a, b *arrivals) int { return a.enters() - b.enters() })
 		for _, a := range in.order {
 			if err := a.apply(tx); err != nil {
 				return err
@@ -110,6 +112,16 @@ type arrivals struct {
 	reports []agent.Report
 	ack     bool
 	acked   bool // commands were acknowledged
+}
+
+// enters counts the conversations that a terminal has opened.
+func (a *arrivals) enters() (n int) {
+	for _, report := range a.reports {
+		if report.Entered != "" {
+			n++
+		}
+	}
+	return n
 }
 
 func (in *intake) of(id string) (*arrivals, error) {
@@ -227,7 +239,10 @@ func (a *arrivals) apply(tx *store.Tx) (err error) {
 	e := newEdit(tx, s, run)
 	tailOnly := a.session != nil && !a.acked && !slices.ContainsFunc(a.reports, e.changesMoreThanTail)
 	for _, report := range a.reports {
-		if !run.Ended {
+		if report.Entered != "" {
+			e = e.enter(text.Head(report.Entered, maxFactBytes))
+			s = e.s
+		} else if !run.Ended {
 			shorten(report)
 			e.apply(report)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/terminal/typist"
 	"github.com/reins/reins/internal/text"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -47,6 +48,9 @@ func checkPromptSize(prompt string) error {
 func (e *edit) prompt(c Caller, req api.NewPrompt) (string, error) {
 	if err := checkPromptSize(req.Text); err != nil {
 		return "", err
+	}
+	if t := e.s.Terminal; t != nil && t.Typed { // the log shows what the agent gets
+		req.Text = typist.AsSent(e.s.Agent, req.Text)
 	}
 	if strings.TrimSpace(req.Text) == "" && len(req.Attachments) == 0 {
 		return "", problem.New(api.CodeInvalid, "The prompt is empty.")

@@ -52,6 +52,10 @@ func (e *edit) apply(r agent.Report) {
 			s.Cwd, s.Worktree, s.WorktreeOf = r.Moved.Where.Cwd, r.Moved.Key, r.Moved.Of
 		}
 		e.s.Branch = r.Moved.Where.Branch
+	case r.Recalled != nil:
+		e.recalled(*r.Recalled)
+	case r.Tip != "":
+		e.s.Import.Tip = text.Head(r.Tip, maxFactBytes)
 	case r.Found != nil:
 		e.s.Terminal = &r.Found.Terminal
 	case r.Failure != nil:

@@ -142,7 +142,7 @@ func (e *edit) nextRun(woken bool) {
 	e.tx.Fail(err)
 	e.run = &store.Run{ID: ids.New(), Session: s.ID, Host: s.Host}
 	e.tx.AddRun(e.run)
-	e.start(&link.Start{Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS, Account: e.account(), Member: s.Mesh, Woken: woken, Launch: agent.Launch{
+	e.start(&link.Start{Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS, Account: e.account(), Member: s.Mesh, Woken: woken, Tip: s.Import.Tip, Launch: agent.Launch{
 		Settings: s.Settings, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append,
 		Resume: cmp.Or(s.AgentSession, s.CopyOf), Fork: s.AgentSession == "" && s.CopyOf != "",
 	}})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
-	"strings"
 
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/sockpath"
@@ -53,12 +52,11 @@ func CheckHooks(settings []byte, dir home.Dir) (installed bool, err error) {
 				}
 			}
 		}
-		exe, forHome := strings.CutSuffix(strings.TrimPrefix(command, "exec '"), "' hook --home "+quote(string(dir)))
-		if command == "" {
+		if parts := ours().FindStringSubmatch(command); parts == nil {
 			return true, fmt.Errorf("the hook for %s is missing", event)
-		} else if !forHome {
+		} else if pathOf(parts[3]) != string(dir) {
 			return true, errors.New("they are for another reins home")
-		} else if _, err := exec.LookPath(strings.ReplaceAll(exe, `'\''`, "'")); err != nil {
+		} else if _, err := exec.LookPath(pathOf(parts[2])); err != nil {
 			return true, fmt.Errorf("their program cannot run: %w", err)
 		}
 	}

@@ -44,7 +44,8 @@ type From struct {
 	NotifyOnly bool       `json:"notify_only,omitempty"`
 	Member     *api.Join  `json:"member,omitempty"`
 	Inbox      Inbox      `json:"inbox,omitzero"`
-	Run        string     `json:"run,omitempty"` // of a keeper that the client has started, with a bridge to Codex
+	Run        string     `json:"run,omitempty"`     // of a keeper that the client has started, with a bridge to Codex
+	Resumes    string     `json:"resumes,omitempty"` // for a check: the conversation that the command line names
 
 	Relay string `json:"relay,omitempty"` // an id of the hook's process
 	Again bool   `json:"again,omitempty"` // it has sent this event before

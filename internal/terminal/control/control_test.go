@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -167,4 +168,28 @@ func TestServer_LetsOnlySoManySilentClientsIn(t *testing.T) {
 	}
 	testkit.Check(t, errors.Join(conns[0].Close(), last.SetReadDeadline(time.Time{})))
 	testkit.Same(t, "its reply", string(testkit.Must(io.ReadAll(last))), "7\n")
+}
+
+func TestCommand_IsHarmlessWithoutReins(t *testing.T) {
+	userHome := t.TempDir()
+	t.Setenv("HOME", userHome)
+	exe, dir := userHome+"/it's/reins", home.Dir(userHome+"/.reins")
+	command := Command(exe, dir, 0)
+	run := func() string { return string(testkit.Must(exec.Command("sh", "-c", command).CombinedOutput())) }
+	if got := run(); got != "" || strings.Contains(command, userHome) {
+		t.Errorf("%s printed %q", command, got)
+	}
+	testkit.Check(t, os.Mkdir(userHome+"/it's", 0o700))
+	testkit.Check(t, os.WriteFile(exe, []byte("#!/bin/sh\necho \"$@\""), 0o700))
+	if got := run(); got != "hook --home "+string(dir)+"\n" {
+		t.Errorf("%s printed %q", command, got)
+	}
+
+	// The line of an earlier release is still known as ours.
+	for _, line := range []string{command, "exec " + quote(exe) + " hook --home " + quote(string(dir))} {
+		settings := testkit.Must(WithHooks(nil, line, false))
+		if installed, err := CheckHooks(settings, dir); !installed || err != nil || HasHooks(testkit.Must(WithHooks(settings, "", false))) {
+			t.Errorf("%s: %v, %v", line, installed, err)
+		}
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,20 +24,42 @@ const (
 )
 
 // ours knows the commands that [Command] makes, whichever binary and home they name.
-var ours = lazy.MustCompile(`^exec '.*' hook --home '.*'( --started \d+)?$`)
+var ours = lazy.MustCompile(`^(test -x .* \|\| exit 0; )?exec ((?:"\$HOME")?'.*') hook --home ((?:"\$HOME")?'.*')( --started \d+)?$`)
 
 // HasHooks reports whether settings have any such command.
-func HasHooks(settings []byte) bool { return bytes.Contains(settings, []byte("' hook --home '")) }
+func HasHooks(settings []byte) bool { return bytes.Contains(settings, []byte("' hook --home ")) }
 
 func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 // Command returns the shell line of the hook: for the session that started as a process, or for 0 that of every terminal.
 func Command(exe string, dir home.Dir, started int) string {
-	command := "exec " + quote(exe) + " hook --home " + quote(string(dir))
 	if started != 0 {
-		command += fmt.Sprint(" --started ", started)
+		return fmt.Sprintf("exec %s hook --home %s --started %d", quote(exe), quote(string(dir)), started)
 	}
-	return command
+	// This one lies in the user's own file, which may outlast reins or be shared with machines that lack it.
+	return fmt.Sprintf("test -x %[1]s || exit 0; exec %[1]s hook --home %s", portable(exe), portable(string(dir)))
+}
+
+const homeWord = `"$HOME"`
+
+// portable quotes a path, and names the user's home by its variable.
+func portable(path string) string {
+	if userHome, err := os.UserHomeDir(); err == nil {
+		if rest, ok := strings.CutPrefix(path, strings.TrimSuffix(userHome, "/")+"/"); ok {
+			return homeWord + quote("/"+rest)
+		}
+	}
+	return quote(path)
+}
+
+// pathOf is the reverse of [portable] and of [quote].
+func pathOf(word string) string {
+	word, inHome := strings.CutPrefix(word, homeWord)
+	path := strings.ReplaceAll(word[1:len(word)-1], `'\''`, "'")
+	if userHome, err := os.UserHomeDir(); err == nil && inHome {
+		return filepath.Join(userHome, path)
+	}
+	return path
 }
 
 // WithHooks returns Claude Code's settings with that command in place of any of ours, or with "" with

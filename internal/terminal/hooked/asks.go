@@ -135,6 +135,9 @@ func (d *Driver) requested(relay string, again bool, e Event, out *agent.Output)
 		return nothing
 	}
 	c.Cwd, h.Use, ask.Subagent = cmp.Or(e.Cwd, c.Cwd), about.Use, h.Subagent
+	if t := d.s.Turn; t != nil && ask.Kind == api.AskPlan {
+		ask.Plan = cmp.Or(ask.Plan, t.Reply)
+	}
 	if d.hooks.Inline != nil {
 		ask.Tool = claude.ShowInline(ask.Tool, d.hooks.Inline(c))
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude"
 )
 
 // Protocol names this driver in a checkpoint.
@@ -32,10 +33,11 @@ type Driver struct {
 
 	started bool // by reins, a moment before the agent was
 	waking  waking
-	early   []request // for leave, that have come before their calls are in the log
-	status  Status    // as last read
-	sight   Sight     // likewise
-	sightAt time.Time // since when the screen has read so
+	turns   claude.Turns // of the conversation, which the host reads again after a restart
+	early   []request    // for leave, that have come before their calls are in the log
+	status  Status       // as last read
+	sight   Sight        // likewise
+	sightAt time.Time    // since when the screen has read so
 }
 
 // state is the checkpoint. A later driver must read what an earlier one wrote.
@@ -60,6 +62,8 @@ type state struct {
 
 	Resumed time.Time `json:"resumed,omitzero"` // a fork writes its copy of what came before only with its first prompt
 	Logged  string    `json:"logged,omitempty"` // the conversation that the log ends with
+	Tip     string    `json:"tip,omitempty"`    // the last entry of that, until it is reported
+	Barred  string    `json:"barred,omitempty"` // why no prompt may reach the conversation that is open
 	Reply   string    `json:"reply,omitempty"`  // the id of the model's last, and what has been counted of it
 	Billed  api.Usage `json:"billed,omitzero"`
 }
@@ -143,9 +147,6 @@ func (d *Driver) WillType() bool {
 // Hooked reports whether a hook has spoken.
 func (d *Driver) Hooked() bool { return d.s.Hooked }
 
-// Resumable names a conversation that has a transcript already.
-func (d *Driver) Resumable(conversation string) { d.s.Facts.Conversation = conversation }
-
 // Describe takes what the host knows of the terminal, and returns what can be done with it.
 func (d *Driver) Describe(t api.Terminal, title string) api.Capabilities {
 	d.started = t.Origin == api.OriginStarted
@@ -225,6 +226,7 @@ func (d *Driver) Gone(out *agent.Output) {
 	}
 	d.s.Facts.Background = 0
 	d.reportFacts(out)
+	d.reportTip(out)
 }
 
 // The rest of [agent.Driver] is about a process that the host holds.

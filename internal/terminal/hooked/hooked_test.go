@@ -121,6 +121,8 @@ func (s *stage) play(steps string) {
 			s.write("user", fmt.Sprintf("%q", text))
 		case "start":
 			s.hook("SessionStart", Event{Source: text})
+		case "leave":
+			s.d.Leave(false, &s.out)
 		case "stop":
 			s.hook("Stop", Event{})
 		case "output":
@@ -193,8 +195,8 @@ func TestDriver(t *testing.T) {
 		{"blank wait wait wait wait", "ask"},
 		{"trust wait", "ask"},
 		{"output", `"Done"`},
-		{"start:resume", ""},
-		{"output start:resume", `"Done" "Another conversation was resumed: the agent remembers that one, and not what is above."`},
+		{"leave", ""},
+		{"output leave", `"Done" "Another conversation was resumed at the terminal: the agent there remembers that one, and not what is above."`},
 	} {
 		s := newStage(t)
 		s.play(c[0])

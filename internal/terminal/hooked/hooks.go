@@ -64,12 +64,11 @@ func (d *Driver) Hook(relay string, again bool, e Event, out *agent.Output) {
 		if e.Source == "resume" || e.Source == "fork" {
 			d.s.Resumed = out.Now
 		}
-		if e.Source == "clear" {
-			out.Notice(api.LevelInfo, "conversation_reset", "The conversation was cleared: the agent remembers nothing above.")
-		} else if e.Source == "resume" && d.s.Logged != "" && d.s.Logged != e.Conversation {
-			out.Notice(api.LevelInfo, "conversation_reset", "Another conversation was resumed: the agent remembers that one, and not what is above.")
-		}
 	case "UserPromptSubmit":
+		if d.Barred() {
+			reply = block(d.s.Barred)
+			break
+		}
 		d.begin(out, e.Name)
 		d.received(e.Prompt, out)
 		d.s.Turn.Prompted = true
@@ -116,8 +115,7 @@ func (d *Driver) command(e Event, out *agent.Output) json.RawMessage {
 		return nothing
 	}
 	out.Denied(&api.Tool{Name: "/" + e.Command, Kind: api.ToolOther}, verdict)
-	reply, _ := json.Marshal(object{"decision": "block", "reason": verdict.Reason}) // strings
-	return reply
+	return block(verdict.Reason)
 }
 
 // called notes a call, of which the transcript and a hook tell in either order. A denial follows its call in the log.

@@ -46,8 +46,8 @@ func (d *Driver) mail(relay string, e Event) json.RawMessage {
 	if d.hooks.Mail == nil || e.Subagent != "" {
 		return nothing
 	}
-	block := d.hooks.Mail(agent.MailCarrier + relay)
-	if block == "" {
+	mail := d.hooks.Mail(agent.MailCarrier + relay)
+	if mail == "" {
 		return nothing
 	}
 	if t := d.s.Typing; t != nil && t.ID == hintID { // it would start a turn for nothing
@@ -56,7 +56,7 @@ func (d *Driver) mail(relay string, e Event) json.RawMessage {
 		}
 	}
 	d.waking = waking{}
-	return output(e.Name, object{"additionalContext": block})
+	return output(e.Name, object{"additionalContext": mail})
 }
 
 // carried reports what became of a hook's reply, for any messages that it had.

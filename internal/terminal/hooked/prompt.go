@@ -53,11 +53,16 @@ func markOf(s string) string {
 func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
 	d.s.Typing = &typing{ID: p.ID, Text: typist.NoMentions(d.s.Agent, p.Text), Mark: markOf(p.Text)}
 	switch {
+	case d.Barred():
+		d.failPrompt(out, d.s.Barred)
 	case d.s.NoKeys != "":
 		d.failPrompt(out, "reins cannot type into this terminal.")
 	case len(p.Files) > 0 || len(p.Text) > api.MaxTypedBytes:
 		d.failPrompt(out, "A terminal takes only a short text.")
 	default:
+		if d.s.Typing.Text != p.Text { // it was logged before the session had a terminal
+			out.Notice(api.LevelInfo, "prompt_escaped", "So that it reads no file in, the prompt is typed as: "+d.s.Typing.Text)
+		}
 		d.tickTyping(out)
 	}
 }

@@ -30,6 +30,7 @@ type turn struct {
 	Interrupted bool      `json:"interrupted,omitempty"`
 	Last        string    `json:"last,omitempty"` // the start of its last message, as the hook and as the transcript have it
 	Logged      string    `json:"logged,omitempty"`
+	Reply       string    `json:"reply,omitempty"` // all of that message, in plan mode
 	Usage       api.Usage `json:"usage,omitzero"`
 
 	restingSince time.Time
@@ -112,6 +113,7 @@ func (d *Driver) finish(out *agent.Output) {
 	if t.Usage != (api.Usage{}) {
 		out.Event(api.Event{Kind: api.EventUsage, Usage: &t.Usage})
 	}
+	d.reportTip(out)
 	d.reportFacts(out) // first, or the session would look done for a moment
 	switch {
 	case t.Failure != "":
@@ -129,9 +131,13 @@ func opening(message string) string { return text.Head(strings.TrimSpace(message
 // Written takes a line of the transcript of a conversation.
 func (d *Driver) Written(conversation string, line []byte, out *agent.Output) {
 	entry, err := claude.ReadEntry(line)
-	if err != nil || entry.ID == "" {
+	if err != nil {
 		return
 	}
+	if d.turns.Take(entry, out); entry.ID == "" {
+		return
+	}
+	d.s.Tip = entry.ID
 	d.s.Facts.Conversation, d.s.Logged = conversation, conversation // only now can it be resumed
 	if at, err := time.Parse(time.RFC3339, entry.At); err == nil && at.Before(d.s.Resumed) {
 		return
@@ -152,7 +158,9 @@ func (d *Driver) Written(conversation string, line []byte, out *agent.Output) {
 	for _, report := range slices.Clone(out.Reports[from:]) {
 		switch ev := report.Event; ev.Kind {
 		case api.EventMessage:
-			t.Logged = opening(ev.Text)
+			if t.Logged = opening(ev.Text); d.s.Mode == api.ModePlan {
+				t.Reply = claude.KeptOfPlan(entry.Content)
+			}
 		case api.EventToolCall:
 			d.called(call{Use: ev.Tool.ID, Name: ev.Tool.Name, Seal: claude.Seal(ev.Tool.Input), Logged: true}, out)
 		case api.EventToolResult:

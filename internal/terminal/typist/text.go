@@ -50,6 +50,9 @@ func NoMentions(agent, prompt string) string {
 	return mention.ReplaceAllString(prompt, `$1\@`)
 }
 
+// AsSent returns the text that an agent in a terminal gets for a prompt. Applying it again changes nothing.
+func AsSent(agent, prompt string) string { return Typed(agent, NoMentions(agent, prompt)) }
+
 var pasteTags = lazy.MustCompile(`</?pasted_content[^>]*>`)
 
 // Matches reports whether an agent's receipt is that of a prompt. Agents change white space, and Claude wraps a long paste in tags.
