@@ -79,14 +79,16 @@ function OnHost({ host }: { host: Host }): JSX.Element {
   return (
     <>
       <Section title={host.name} tools={tools}>
-        {trash.value.map((folder) => (
-          <p key={folder} class="remark kept" role="status">
-            What git did not hold is kept for {trashDays} days in{" "}
-            <span class="path exact">
-              <Revealed text={folder} />
-            </span>
-          </p>
-        ))}
+        {trash.value.length > 0 && (
+          <div class="remark kept" role="status">
+            What git did not hold is kept for {trashDays} days in:
+            {trash.value.map((folder) => (
+              <p key={folder} class="path exact">
+                <Revealed text={folder} />
+              </p>
+            ))}
+          </div>
+        )}
         <Shown loaded={asked} draw={draw} waiting="Asking the machine…" />
       </Section>
       {releasing && <Releasing tree={releasing} changed={asked.again} kept={kept} onClose={() => (chosen.value = "")} />}
@@ -103,7 +105,7 @@ function Tree({ tree: w, onRelease }: { tree: Worktree; onRelease: () => void })
     <li class="tree" aria-label={w.key}>
       <div>
         <bdi class="title">{w.key}</bdi>
-        <bdi class="place">{dots(baseName(w.repository), w.branch || "no branch", w.base && `from ${w.base}`)}</bdi>
+        <bdi class="place">{dots(baseName(w.repository), w.branch || "no branch")}</bdi>
       </div>
       {last && !w.missing && (
         <a class="button small" href={link("review", last.id)}>
