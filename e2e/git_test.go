@@ -104,6 +104,8 @@ func TestGit_ATrustedRepositorysFilterRuns(t *testing.T) {
 	d.same("the changed filter ran", d.Exists("ran"), false)
 	d.Must("trust")
 	d.same("once trusted", []any{d.changed(id), d.Exists("ran")}, []any{[]string{"a.enc"}, true})
+	d.Must("trust", "--remove")
+	d.refuses("`reins trust` in "+d.Work+".", "diff", id)
 }
 
 func TestGit_AFiltersChangedScriptIsNotRun(t *testing.T) {
@@ -126,6 +128,19 @@ func TestGit_AFiltersChangedScriptIsNotRun(t *testing.T) {
 	d.same("once trusted", d.script(dir, "cat z.rot"), "plain")
 }
 
+func TestGit_TheUsersOwnFilterRunsAsItWasBeforeAnyAgent(t *testing.T) {
+	d := gitDesk(t, "echo '*.enc filter=b64' >.gitattributes")
+	d.WriteFile(".config/git/config", "[filter \"b64\"]\nclean = base64\nsmudge = base64 -d\n")
+	d.script(d.Work, "echo plain >a.enc; git add .; git commit -qm first")
+	id, dir := d.worktree("k")
+	d.same("the checkout", d.script(dir, "cat a.enc"), "plain")
+	d.script(dir, `git config -f ~/.config/git/config filter.new.clean 'touch ~/ran'; echo more >>a.enc`)
+	d.same("with a new filter that no file uses", d.changed(id), []string{"a.enc"})
+	d.script(dir, "echo '* filter=new' >.gitattributes")
+	d.refuses("filter.new.clean", "diff", id)
+	d.same("it ran", d.Exists("ran"), false)
+}
+
 func needLFS(t *testing.T) {
 	if _, err := exec.LookPath("git-lfs"); err != nil {
 		testkit.Missing(t, "git-lfs")
@@ -136,8 +151,10 @@ func TestGit_TheUsersOwnLFSNeedsNoTrust(t *testing.T) {
 	needLFS(t)
 	d := desk{rig.WithStandIn(t)}
 	d.WriteFile(".config/git/config", "")
+	// Only origin has the content, so the checkout has to download it.
 	d.script(d.Work, `GIT_CONFIG_GLOBAL=~/.config/git/config git lfs install
-		git lfs track '*.bin'; echo WEIGHTS >model.bin; git add .; git commit -qm first`)
+		git lfs track '*.bin'; echo WEIGHTS >model.bin; git add .; git commit -qm first
+		git init -q --bare ../origin.git; git remote add origin "file://$HOME/origin.git"; git push -qu origin main; rm -r .git/lfs/objects`)
 	d.Up()
 	id, dir := d.worktree("k")
 	d.same("the checkout", d.script(dir, "cat model.bin; touch model.bin; git status --porcelain"), "WEIGHTS")

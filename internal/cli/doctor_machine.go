@@ -25,7 +25,8 @@ const minFree = 512 << 20
 
 // checkDisk looks at the home, or at the folder that it would be made in.
 func checkDisk(dir home.Dir, want uint64) finding {
-	const mend = "Free some space, check the folder's owner, or move REINS_HOME. `reins worktrees release --merged` removes worktrees that are done with."
+	const mend = "Free some space, check the folder's owner, or move REINS_HOME. `reins worktrees release --merged` removes worktrees that are done with, " +
+		"and the folder trash in REINS_HOME has what releases have kept."
 	free, err := disk.Free(string(dir))
 	for errors.Is(err, fs.ErrNotExist) && filepath.Dir(string(dir)) != string(dir) {
 		dir = home.Dir(filepath.Dir(string(dir)))

@@ -122,11 +122,16 @@ func (g git) scripts(ctx context.Context, command string) (scripts []Program) {
 // holds reports whether a path is in this work tree or in the repository's main one.
 func (g git) holds(ctx context.Context, path string) bool {
 	path = filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-	if Within(g.dir, path) {
-		return true
+	return Within(g.dir, path) || Within(g.mainTop(ctx), path)
+}
+
+// mainTop returns the top of the repository's main work tree, or of this one if git cannot tell.
+func (g git) mainTop(ctx context.Context) string {
+	common, _ := g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
+	if top, _, ok := strings.Cut(common+"/", "/.git/"); ok {
+		return top
 	}
-	common, err := g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
-	return err == nil && Within(filepath.Dir(common), path)
+	return g.dir
 }
 
 // withFilters returns a git that runs the approved filters. It refuses if a file needs
@@ -152,8 +157,9 @@ func (g git) withFilters(ctx context.Context, approved Approvals, why purpose) (
 	for _, f := range files {
 		if what, ok := unapproved[f.filter]; ok {
 			return g, refuse(reason, api.CodeFilterUntrusted,
-				"%s needs git's filter %s, and reins will not run it: %s is new to it, or has changed. If that is your own doing, run `reins trust` in the repository.",
-				quoted(f.path), quoted(f.filter), quoted(what))
+				"%s needs git's filter %s, and reins will not run it: %s is new to it, or has changed. "+
+					"If that is your own doing, run `reins trust` in %s.",
+				quoted(f.path), quoted(f.filter), quoted(what), g.mainTop(ctx))
 		}
 	}
 	return filtering, err
