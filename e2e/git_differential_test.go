@@ -82,6 +82,7 @@ func TestGit_AgreesWithGit(t *testing.T) {
 				d.agreesWithGit(id, tree, base)
 			}
 			d.WriteFile("patch", d.Expect(0, "diff", id).Stdout)
+			d.script(tree, "GIT_INDEX_FILE=~/index git diff --cached --binary --merge-base "+base+" | diff -a - ~/patch")
 			d.script(twin, "git apply --whitespace=nowarn ../patch")
 			d.same("the rebuilt tree", filesIn(t, twin), filesIn(t, tree))
 
@@ -102,7 +103,7 @@ func TestGit_AgreesWithGit(t *testing.T) {
 
 const commitAll = "git add -A; git commit -qm work"
 
-// agreesWithGit compares what reins says of a worktree with what git says.
+// agreesWithGit compares what reins says of a worktree with what git says. It leaves an index with all its files in ~/index.
 func (d desk) agreesWithGit(id, tree, base string) {
 	d.T.Helper()
 	listed := rig.JSON[[]api.Worktree](d.Machine, "worktrees")[0]
@@ -215,7 +216,8 @@ func (e *fileEditor) change(top, path string) {
 	case how == 3:
 		e.write(filepath.Join(top, e.name(filepath.Ext(path))), string(content))
 	case how == 4:
-		testkit.Check(e.t, os.Symlink("nowhere", path))
+		// No two links are alike: git cannot apply its own patch if that renames a link, and puts a folder in its place.
+		testkit.Check(e.t, os.Symlink(fmt.Sprint(e.Uint64()), path))
 	case how == 5:
 		e.write(path, "")
 	case how == 6 && filepath.Dir(path) != top: // at the top, a new folder would be outside a sparse checkout

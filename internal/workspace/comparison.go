@@ -121,7 +121,7 @@ func (c *comparison) setAsideUnfetched(ctx context.Context) error {
 		return err
 	}
 	missing := map[string]bool{}
-	for _, line := range strings.Fields(objects) {
+	for line := range strings.FieldsSeq(objects) {
 		missing[strings.TrimPrefix(line, "?")] = true
 	}
 	fields, err := c.list(ctx, "diff-index", "--raw", "--no-renames", "--ignore-submodules", "-z", c.from, "--")
