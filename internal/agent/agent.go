@@ -206,6 +206,9 @@ const NoticeGateDenied = "gate_denied"
 // NoticeAgentDenied is the code of a notice whose Tool names a call that the agent's own settings refused.
 const NoticeAgentDenied = "agent_denied"
 
+// NoticeStopBegan is the code of a notice after which a tool call may end only because it is killed.
+const NoticeStopBegan = "stop_began"
+
 // UnknownCost is why a budget in dollars asks about a session.
 const UnknownCost = "What this session costs is unknown, so the budget in dollars cannot count it. One in tokens could."
 

@@ -69,6 +69,7 @@ type checkpoint struct {
 	BudgetAsks int                 `json:"budget_asks,omitempty"`
 	Price      price               `json:"price,omitempty"`
 	Ending     bool                `json:"ending,omitempty"`
+	Dying      bool                `json:"dying,omitempty"`   // the journal has been read up to where the keeper began to end it
 	Failure    *api.Failure        `json:"failure,omitempty"` // why, unless it was asked to stop
 	Ended      bool                `json:"ended,omitempty"`
 }

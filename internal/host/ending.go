@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reins/reins/api"
@@ -19,6 +20,27 @@ func (r *run) end(failure *api.Failure) {
 	if !r.cp.Ending {
 		r.cp.Ending, r.cp.Failure = true, failure
 	}
+}
+
+// stopBegan takes the journal's word that the agent is being ended, which reins down does without the host.
+func (r *run) stopBegan() {
+	r.end(nil)
+	if r.cp.Dying = !r.cp.Parking; r.cp.Dying && r.driver.Busy() {
+		r.step.Notice(api.LevelDetail, agent.NoticeStopBegan, "The agent is being ended in the middle of a turn.")
+	}
+}
+
+// dropLateEnds takes back the latest reports that a turn is over, if the agent is being ended. It may
+// see its command killed and still say that it has finished, but the turn was cut off all the same.
+func (r *run) dropLateEnds(from int) {
+	if !r.cp.Dying {
+		return
+	}
+	kept := slices.DeleteFunc(r.step.Reports[from:], func(report agent.Report) bool {
+		ev := report.Event
+		return report.Failure != nil || ev != nil && ev.Transition != nil && ev.Transition.To != api.StateWorking
+	})
+	r.step.Reports = r.step.Reports[:from+len(kept)]
 }
 
 // afterKeeper reads what a keeper that is gone left in its journal.

@@ -53,11 +53,15 @@ func (r *run) read() (bool, error) {
 		size += len(item.Data) + 256 // an empty line can make an event too
 		switch item.Kind {
 		case keeper.Line:
+			from := len(r.step.Reports)
 			r.lines.handle(r.journal.Cursor(), func() { r.line(item) })
+			r.dropLateEnds(from)
 		case keeper.Stderr:
 			r.cp.Stderr = text.Tail(r.cp.Stderr+string(item.Data), stderrBytes)
 		case keeper.Stdin:
 			r.step.written = item.ID
+		case keeper.Stop:
+			r.stopBegan()
 		case keeper.Exit:
 			r.step.exit = item.Exit
 			return false, nil

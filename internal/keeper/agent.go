@@ -142,6 +142,7 @@ func (a *agent) supervise(j *journal, stop <-chan os.Signal) (Status, error) {
 		}()
 	case <-stop:
 		j.stopping()
+		j.markStop()
 		// Without a subreaper, children are known only by their parent.
 		_, _ = a.tree.Members()
 		// Alone at first: it knows best how to end what it started.

@@ -150,7 +150,7 @@ func TestWrite_DeafAgentBlocksNothing(t *testing.T) {
 	}
 	testkit.Check(t, r.conn.Stop())
 	item := r.next()
-	for item.Kind == Line {
+	for item.Kind == Line || item.Kind == Stop {
 		item = r.next()
 	}
 	same(t, show(item), `exit {"code":-1,"signal":"SIGTERM","stopped":true}`)

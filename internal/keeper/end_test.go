@@ -37,7 +37,7 @@ func TestStop_TermsTheAgentFirst(t *testing.T) {
 			r := start(t, spec)
 			child := r.process()
 			testkit.Check(t, stop(r))
-			r.expect("line child lives", `exit {"code":7,"stopped":true}`)
+			r.expect("stop", "line child lives", `exit {"code":7,"stopped":true}`)
 			r.nothingLeft(child)
 		})
 	}
@@ -121,7 +121,7 @@ func TestEnd_HonoursItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() { done <- End(ctx, r.dir) }()
-	r.expect("line term")
+	r.expect("stop", "line term")
 	cancel()
 	is(t, <-done, context.Canceled)
 	testkit.Check(t, agent.Signal(syscall.SIGKILL))

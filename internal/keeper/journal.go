@@ -163,6 +163,16 @@ func (j *journal) stopping() {
 	j.room.Broadcast()
 }
 
+// markStop says that what follows was printed by an agent that is being ended. It is the record of a write with
+// the id 0, which every reader of this version takes. It tries once, as a full disk must not hold up a stop.
+func (j *journal) markStop() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.rotate() == nil && j.write(recordStdin, make([]byte, 8)) == nil {
+		j.grew()
+	}
+}
+
 // drain lifts the cap, for what a dead agent left in its pipes.
 func (j *journal) drain() {
 	j.mu.Lock()

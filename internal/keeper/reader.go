@@ -17,6 +17,7 @@ const (
 	Line   Kind = iota + 1 // a line of stdout
 	Stderr                 // a piece of stderr, split anywhere
 	Stdin                  // the keeper began to pass a write to the agent
+	Stop                   // the keeper began to end the agent
 	Exit                   // the last item of a run
 )
 
@@ -144,7 +145,9 @@ func (r *Reader) consume(rec record) (Item, error) {
 	case rec.kind == recordStderr:
 		item = Item{Kind: Stderr, Data: slices.Clip(rec.data)}
 	case rec.kind == recordStdin && len(rec.data) == 8:
-		item = Item{Kind: Stdin, ID: binary.BigEndian.Uint64(rec.data)}
+		if item = (Item{Kind: Stdin, ID: binary.BigEndian.Uint64(rec.data)}); item.ID == 0 {
+			item.Kind = Stop
+		}
 	case rec.kind == recordExit && len(r.line) > 0:
 		return r.finishLine(false), nil
 	case rec.kind == recordExit:

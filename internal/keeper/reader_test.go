@@ -35,6 +35,8 @@ func show(item Item) string {
 		return "stderr " + string(item.Data)
 	case item.Kind == Stdin:
 		return fmt.Sprint("stdin ", item.ID)
+	case item.Kind == Stop:
+		return "stop"
 	}
 	return "exit " + string(testkit.Must(json.Marshal(item.Exit)))
 }
@@ -135,8 +137,8 @@ func TestReader_ResumesAnywhere(t *testing.T) {
 				testkit.Check(t, j.append(recordStderr, fmt.Append(nil, i)))
 				want = append(want, fmt.Sprint("stderr ", i))
 			case 1:
-				testkit.Check(t, j.append(recordStdin, binary.BigEndian.AppendUint64(nil, i)))
-				want = append(want, fmt.Sprint("stdin ", i))
+				testkit.Check(t, j.append(recordStdin, binary.BigEndian.AppendUint64(nil, i+1)))
+				want = append(want, fmt.Sprint("stdin ", i+1))
 			default:
 				data := make([]byte, 1+rng.IntN(20))
 				for k := range data {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
 )
 
 const (
@@ -25,7 +26,6 @@ type leftOff struct {
 
 func (e *edit) leftOff() (left leftOff) {
 	returned := map[string]bool{}
-	dying := false // between the agent's last words and the end of its run, where a call fails because it is killed
 	for ev := range e.logBackwards() {
 		move, code := ev.Transition, ""
 		if ev.Notice != nil {
@@ -41,15 +41,13 @@ func (e *edit) leftOff() (left leftOff) {
 		case code == api.NoticePromptDelivered:
 			left.prompt = ev.Prompt
 		case ev.Kind == api.EventToolResult && ev.Tool != nil:
-			returned[ev.Tool.ID] = !dying || !ev.Tool.Failed
-		case ev.Kind == api.EventToolCall && ev.Tool != nil:
-			if dying = false; !returned[ev.Tool.ID] {
-				left.openCalls = slices.Insert(left.openCalls, 0, ev.Tool)
-			}
-		case ev.Kind == api.EventMessage:
-			dying = false
+			returned[ev.Tool.ID] = true
+		case code == agent.NoticeStopBegan: // the results since then prove nothing
+			clear(returned)
+		case ev.Kind == api.EventToolCall && ev.Tool != nil && !returned[ev.Tool.ID]:
+			left.openCalls = slices.Insert(left.openCalls, 0, ev.Tool)
 		case move != nil && move.From == api.StateWorking && (move.To == api.StateErrored || move.To == api.StateEnded):
-			left.unfinished, dying = true, move.To == api.StateEnded
+			left.unfinished = true
 		case move != nil && move.To == api.StateWorking:
 			return left
 		}
