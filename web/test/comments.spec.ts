@@ -39,6 +39,26 @@ test("a comment follows its line, or is marked outdated @both", async ({ page, m
   await expect(sent).toContainText("code.js:12\n> const limit = 3;\nWhy three? Really.");
 });
 
+test("typing goes on in a comment whose file is emptied and written again", async ({ page, m }) => {
+  const id = await m.run("Code", [says("Written.")]);
+  await m.settle(id, "done");
+  await m.open(page, "review", id);
+  const rewrite = async (text: string) => {
+    m.write("work/code.js", text);
+    await page.evaluate(() => dispatchEvent(new Event("online")));
+  };
+  await button(page, "Comment on line 2").click();
+  await page.keyboard.type("one");
+  await rewrite("");
+  await expect(page.locator(".lines")).toHaveCount(0);
+  await expect(page.getByRole("region", { name: "Outdated comments" }).getByRole("textbox")).toBeFocused();
+  await page.keyboard.type(" two");
+  await rewrite(`// new\n${code}`);
+  await expect(page.locator(".ln:has(+ .comment) button")).toHaveText(["3"]);
+  await page.keyboard.type(" three");
+  await expect(page.getByRole("textbox", { name: "Comment" })).toHaveValue("one two three");
+});
+
 test("an empty comment counts for nothing", async ({ page, m }) => {
   const id = await m.run("Code", [says("Written.")]);
   await m.settle(id, "done");

@@ -2,7 +2,7 @@
 // lasting refusal, reads again when the link returns, and never shows the answer to another question.
 import { signal } from "@preact/signals";
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import { explain, get, type Query } from "./http";
+import { explain, get, type Query, Refusal } from "./http";
 import { persist } from "./retry";
 import { reconnections } from "./store";
 import type { Page } from "./types";
@@ -59,7 +59,9 @@ class Loader<T> {
         tried();
       };
       const refused = (error: unknown): void => {
-        if (!over.aborted) this.settle({ error: explain(error), refused: true });
+        // A fault, such as git's over a file that is being written, does not take back what was shown.
+        const value = error instanceof Refusal && error.problem.status >= 500 ? this.state.peek().value : undefined;
+        if (!over.aborted) this.settle({ value, error: explain(error), refused: true });
       };
       persist(() => this.load(over), over, failed)
         .then((value) => over.aborted || this.settle({ value }), refused)

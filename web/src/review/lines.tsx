@@ -1,7 +1,7 @@
 // Numbered lines of code. A tap on one opens a comment under it.
-import { useSignal } from "@preact/signals";
+import { signal, useSignal } from "@preact/signals";
 import { Fragment, type JSX } from "preact";
-import { useLayoutEffect, useMemo } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { newKey } from "../data/http";
 import { Revealed } from "../ui/code";
 import { TextBox } from "../ui/field";
@@ -12,12 +12,14 @@ import { type Comment, commentsOf } from "./comments";
 const atOnce = 1000;
 const kinds: Record<string, string> = { "+": "added", "-": "removed" };
 
+/** The comment that is being written. Its box gets the focus back when it has moved, or was drawn anew elsewhere. */
+const writing = signal("");
+
 type Props = { session: string; path: string; base?: string; lines: Line[] };
 
 export function Lines({ session, path, base, lines }: Props): JSX.Element {
   const comments = commentsOf(session);
   const shown = useSignal(atOnce);
-  const fresh = useSignal("");
   const placeOf = (comment: Comment): number => {
     const number = comment.path === path && !comment.outdated ? locate(comment, lines) : undefined;
     return lines.findIndex((line) => line.number === number && (line.sign === "-") === comment.removed);
@@ -30,7 +32,7 @@ export function Lines({ session, path, base, lines }: Props): JSX.Element {
           const there = kept.find((c) => placeOf(c) === place);
           const comment = there ?? { ...anchorAt(lines, line.sign === "-", line.number), id: newKey(), path, base, text: "" };
           comments.value = there ? kept : [...kept, comment];
-          fresh.value = comment.id;
+          writing.value = comment.id;
         };
         return <Row line={line} open={open} />;
       }),
@@ -43,19 +45,13 @@ export function Lines({ session, path, base, lines }: Props): JSX.Element {
     .map((comment, i) => ({ comment, end: (places[i] ?? -1) + 1 }))
     .filter(({ end }) => end > 0 && end <= shown.value)
     .sort((a, b) => a.end - b.end);
-  // A box that is moved to follow its line loses the focus, while someone may be typing in it.
-  const focused = document.activeElement;
-  useLayoutEffect(() => {
-    if (focused instanceof HTMLTextAreaElement && document.activeElement === document.body)
-      focused.focus({ preventScroll: true });
-  });
   return (
     <>
       <div class="lines">
         {here.map(({ comment, end }, i) => (
           <Fragment key={comment.id}>
             {rows.slice(here[i - 1]?.end ?? 0, end)}
-            <CommentBox session={session} comment={comment} focus={fresh.value === comment.id} />
+            <CommentBox session={session} comment={comment} />
           </Fragment>
         ))}
         {rows.slice(here.at(-1)?.end ?? 0)}
@@ -94,14 +90,36 @@ function Row({ line: { sign, number, code }, open }: { line: Line; open: () => v
   );
 }
 
-export function CommentBox({ session, comment, focus }: { session: string; comment: Comment; focus?: boolean }): JSX.Element {
+/** Called when the comments leave the screen, so that no box takes the focus on return. */
+export function stopWriting(): void {
+  writing.value = "";
+}
+
+export function CommentBox({ session, comment }: { session: string; comment: Comment }): JSX.Element {
   const comments = commentsOf(session);
   const change = (...to: Comment[]): void => {
     comments.value = comments.value.flatMap((c) => (c.id === comment.id ? to : c));
   };
+  const frame = useRef<HTMLDivElement>(null);
+  const wanted = writing.value === comment.id;
+  useLayoutEffect(() => {
+    const box = frame.current?.querySelector("textarea");
+    if (!wanted || !box || document.activeElement === box) return;
+    box.focus();
+    if (document.activeElement === box) box.setSelectionRange(box.value.length, box.value.length);
+  });
+  // A box that is taken away or moved may blur too. Only one that is still there without the focus was left.
+  const blurred = ({ target }: FocusEvent): void =>
+    queueMicrotask(() => {
+      if (writing.peek() === comment.id && (target as Element).isConnected && document.activeElement !== target)
+        writing.value = "";
+    });
+  const focused = ({ target }: FocusEvent): void => {
+    if (target instanceof HTMLTextAreaElement) writing.value = comment.id;
+  };
   return (
-    <div class="comment">
-      <TextBox label="Comment" value={comment.text} onInput={(text) => change({ ...comment, text })} focus={focus} />
+    <div class="comment" ref={frame} onFocusIn={focused} onFocusOut={blurred}>
+      <TextBox label="Comment" value={comment.text} onInput={(text) => change({ ...comment, text })} />
       <button type="button" class="button bare square" aria-label="Remove the comment" onClick={() => change()}>
         <Icon name="close" />
       </button>

@@ -1,6 +1,7 @@
 // A session's changes and files, and the comments on them that go to its agent.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
 import { useLoaded } from "../data/loader";
 import { post } from "../data/outbox";
 import { saved } from "../data/saved";
@@ -19,7 +20,7 @@ import { ChangedFiles } from "./changes";
 import { type Comment, commentsOf, reviewPrompt, written } from "./comments";
 import { FileView, Folder, Trail } from "./files";
 import { followComments } from "./follow";
-import { CommentBox } from "./lines";
+import { CommentBox, stopWriting } from "./lines";
 
 type Where = { view?: string; path?: string };
 
@@ -37,11 +38,13 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
   // What a turn leaves is read again, also when the turn was too short to be seen at work.
   const reasons = [refreshes.value, isBusy(session) || session.last_seq];
   useLoaded((over) => followComments(id, over), [id], { reasons });
+  useEffect(() => stopWriting, [view, path, sending.value]);
   const outdated = comments.filter((c) => c.outdated);
   const browsing = view === "files" || view === "file";
   const count = written(comments).length;
   const prepare = (): void => {
     commentsOf(id).value = written(comments);
+    stopWriting();
     sending.value = true;
   };
 
