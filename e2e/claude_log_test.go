@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/reins/reins/api"
@@ -50,6 +51,7 @@ func TestClaudeLog_AReplyThatIsCutOffIsKept(t *testing.T) {
 	id := d.finished("hello")
 	never := make(chan struct{})
 	defer close(never)
+	// No secret begins with a comma, so the host holds back no part of a start that ends in one.
 	cutOff := func(start string, cut func()) api.Usage {
 		t.Helper()
 		d.Must("send", id, d.Model.Script(model.Reply(model.Paused(never, start, " and the rest"))))
@@ -61,14 +63,14 @@ func TestClaudeLog_AReplyThatIsCutOffIsKept(t *testing.T) {
 		usage := d.Events(id, api.EventUsage)
 		return *usage[len(usage)-1].Usage
 	}
-	cancelled := cutOff("before a cancel", func() { d.Must("cancel", id); d.AwaitStatus(id, api.StatusDone) })
-	stopped := cutOff("before a stop", func() { d.stopped(id) })
+	cancelled := cutOff("before a cancel,", func() { d.Must("cancel", id); d.AwaitStatus(id, api.StatusDone) })
+	stopped := cutOff("before a stop,", func() { d.stopped(id) })
 	d.same("tokens with no price", stopped.UnpricedTokens, cancelled.UnpricedTokens)
 	d.same("why it is not done", d.Session(id).Failure.Code, "stopped_mid_turn")
 	d.sent(d.turn(id, "next"), 1, "before a cancel", "before a stop")
 
-	cutOff("before a crash", func() {
-		testkit.Check(t, d.AgentProcess(id).Signal(9))
+	cutOff("before a crash,", func() {
+		testkit.Check(t, d.AgentProcess(id).Signal(syscall.SIGKILL))
 		d.AwaitStatus(id, api.StatusFailed)
 	})
 }
