@@ -65,6 +65,11 @@ func TestBudget_StopsAnEndlessTurn(t *testing.T) {
 	d.failed(id, "budget_reached")
 	d.same("calls after a no", d.ran(), 13)
 
+	// A resume asks again.
+	d.Must("resume", id)
+	d.Must("deny", d.heldBy(id, api.RuleSessionBudget).ID)
+	d.failed(id, "budget_reached")
+
 	// A prompt waits too, in a new run as well, and a cancel withdraws it.
 	d.Must("stop", id)
 	d.Must("send", id, "cancelled")
@@ -77,7 +82,7 @@ func TestBudget_StopsAnEndlessTurn(t *testing.T) {
 	d.same("the held prompt was read", d.heard("carry on"), false)
 	d.Must("approve", ask.ID)
 	d.Wait(id, 0)
-	d.same("the prompts", d.promptStates(id), []api.PromptState{api.PromptDelivered, api.PromptFailed, api.PromptDelivered})
+	d.same("the prompts", d.promptStates(id), []api.PromptState{api.PromptDelivered, api.PromptFailed, api.PromptFailed, api.PromptDelivered})
 	d.same("tokens, each counted once", d.Session(id).Usage.Tokens(), int64(len(d.Model.Requests())*(model.InputTokens+model.OutputTokens)))
 }
 

@@ -196,3 +196,39 @@ func TestCodex_APromptThatAHookBlocksHasFailed(t *testing.T) {
 	d.same("requests to the model", len(d.Model.Requests()), 0)
 	d.turn(id, "fine")
 }
+
+func TestStatus_ResumeWakesAParkedAgentWithItsTurnFirst(t *testing.T) {
+	d := newDesk(t)
+	d.WriteFile(".reins/config.toml", "[host]\npark_after = \"100ms\"\n")
+	d.Up()
+	fail := make(chan struct{})
+	id := d.Run(d.Model.Script(model.Reply(model.Hold(fail), model.Status(http.StatusBadRequest))))
+	d.queue(id, "SECOND")
+	close(fail)
+	testkit.Eventually(t, "the session to be parked", func() bool { return d.Session(id).Parked })
+	d.failed(id, "turn_failed")
+
+	d.Model.Forget()
+	d.Must("resume", id)
+	d.Wait(id, 0)
+	d.same("what the model read", heard(d.Machine, "Carry", "SECOND"), []string{"Carry", "SECOND"})
+}
+
+func TestStatus_ResumeCarriesOnBackgroundWorkAfterDown(t *testing.T) {
+	d := upDesk(t)
+	never := make(chan struct{})
+	defer close(never)
+	id := d.Run(d.calls(subagentCall(d.Model.Script(model.Reply(model.Hold(never), model.Text("found it"))), true)))
+	testkit.Eventually(t, "the subagent to be all that is left", func() bool {
+		s := d.Session(id)
+		return s.BackgroundTasks == 1 && s.State == api.StateIdle
+	})
+	d.Must("down")
+	d.Up()
+	d.failed(id, "stopped_mid_turn")
+
+	d.Model.Forget()
+	d.Must("resume", id)
+	d.Wait(id, 0)
+	d.same("the agent was asked to carry on", d.heard("did not finish"), true)
+}

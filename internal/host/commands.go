@@ -118,7 +118,7 @@ func (r *run) configure(change api.Settings) {
 }
 
 func (r *run) enqueue(seq int64, p *link.Prompt) error {
-	if r.heldByHub(p) {
+	if r.cp.Rounds = r.cp.Rounds || p.Round != 0; r.heldByHub(p) {
 		return nil
 	}
 	payload, err := json.Marshal(p)

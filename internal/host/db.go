@@ -57,6 +57,7 @@ type checkpoint struct {
 	Driver     json.RawMessage     `json:"driver,omitempty"` // set once the agent is started
 	Try        try                 `json:"try,omitempty"`
 	Queue      []queued            `json:"queue,omitempty"`
+	Rounds     bool                `json:"rounds,omitempty"`    // a prompt has named its round, so the hub counts holds
 	Holds      int                 `json:"holds,omitempty"`     // how often the queue was given back
 	Settings   api.Settings        `json:"settings,omitzero"`   // changes that wait for the agent to be ready
 	Deadlines  map[string]deadline `json:"deadlines,omitempty"` // of asks

@@ -20,6 +20,10 @@ func (r *run) holdQueue() {
 	if failure < 0 || r.plain || slices.ContainsFunc(s.Reports, func(report agent.Report) bool { return report.Held != nil }) {
 		return
 	}
+	r.refuseRoleWork("Its holder's turn has failed.")
+	if !r.cp.Rounds { // the hub may be one that would not count this hold, and after its upgrade no prompt would get through
+		return
+	}
 	held := agent.Held{Taken: r.cp.Taken}
 	r.cp.Holds++
 	r.cp.Queue = slices.DeleteFunc(r.cp.Queue, func(q queued) bool {
@@ -31,7 +35,6 @@ func (r *run) holdQueue() {
 		return true
 	})
 	s.Reports = slices.Insert(s.Reports, failure+1, agent.Report{Held: &held})
-	r.refuseRoleWork("Its holder's turn has failed.")
 }
 
 // heldByHub reports whether a prompt was sent before the hub heard of the last hold, and so is part of that.

@@ -18,12 +18,14 @@ func (e *edit) end(end agent.End) {
 		e.unpark()
 		return
 	}
-	backgroundLost := end.Failure != nil && (s.BackgroundTasks > 0 || s.Winding && !run.Again)
+	// Whoever stops a session or quits its terminal means to end its background work. reins down does not.
+	meant := end.Failure == nil && (run.Stopping || s.Terminal != nil)
+	backgroundLost := !meant && (s.BackgroundTasks > 0 || s.Winding && !run.Again)
 	midTurn := s.State == api.StateWorking || backgroundLost || end.Failure != nil && !run.Ready
 	e.closeAsksOfRun(end)
 
 	var next, held []*store.Prompt
-	for _, p := range e.queued() {
+	for _, p := range e.inLine() {
 		switch e.fate(p, end) {
 		case staysHeld:
 		case startsNextRun:
@@ -41,7 +43,7 @@ func (e *edit) end(end agent.End) {
 	s.ModeAskers, s.Terminal = nil, nil
 	e.returnLeases("Its run ended before a receipt.")
 
-	if backgroundLost && s.BackgroundTasks > 0 {
+	if backgroundLost {
 		e.log(notice(api.LevelWarning, noticeBackgroundLost, "Work in the background has ended with the run."))
 	}
 	s.BackgroundTasks, s.Winding, s.Worked, s.Stopped = 0, false, false, end.Failure == nil
@@ -69,10 +71,9 @@ func (e *edit) end(end agent.End) {
 		e.tx.Fail(e.resume(e.startRun))
 	} else {
 		e.startRun()
-		e.releaseHeld()
 	}
 	for _, p := range next {
-		e.send(p, e.textOf(p))
+		e.sendWithHeld(p, e.textOf(p))
 	}
 }
 

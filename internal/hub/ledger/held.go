@@ -77,6 +77,15 @@ func (e *edit) releaseHeld() {
 	e.s.HeldPrompts = 0
 }
 
+// sendWithHeld sends a prompt behind the held ones, or ahead of them if it steers, interrupts or carries a turn on.
+func (e *edit) sendWithHeld(p *store.Prompt, body string) {
+	if p.Delivery == api.DeliveryQueue && !p.CarriesOn {
+		e.releaseHeld()
+	}
+	e.send(p, body)
+	e.releaseHeld()
+}
+
 // holdForPlainHost holds the queue of a failed turn, where the hub keeps that queue itself.
 func (e *edit) holdForPlainHost() {
 	if e.run.Plain != nil {

@@ -94,3 +94,84 @@ func TestResume_BeforeTheEndIsKnown(t *testing.T) {
 		testkit.Same(t, fmt.Sprint("the prompts, with ", taken, " commands taken"), w.sent(), want)
 	}
 }
+
+// A rate limit lasts for hours, so the agent is often parked, or its machine restarted, by the time of the resume.
+func TestHold_KeepsItsOrderInTheNextRun(t *testing.T) {
+	resume := func(w *world) { testkit.Must(w.Resume(owner, w.session)) }
+	interrupt := func(w *world) {
+		testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: "urgent", Delivery: api.DeliveryInterrupt}))
+	}
+	ends := map[string]agent.End{"parked": {Parked: true, Taken: 3}, "rebooted": {Failure: &api.Failure{Code: agent.CodeKeeperLost}, Taken: 3}}
+	for how, end := range ends {
+		for first, act := range map[string]func(*world){"Your": resume, "urgent": interrupt} {
+			w := newWorld(t)
+			w.failTurn(agent.Held{Prompts: []string{w.queue("second"), w.queue("third")}, Taken: 3})
+			act(w)
+			w.report(agent.Report{End: &end})
+			testkit.Same(t, "the prompts, "+how, w.sent(), []string{first + " 1", "second 1", "third 1"})
+		}
+	}
+}
+
+func TestHold_AnInterruptGoesAheadOfWhatTheEndHolds(t *testing.T) {
+	w := newWorld(t)
+	unread := w.queue("unread")
+	testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: "urgent", Delivery: api.DeliveryInterrupt}))
+	w.report(agent.Report{End: &agent.End{Failure: &api.Failure{Code: agent.CodeKeeperLost}, Taken: 2, Unread: []string{unread}}})
+	testkit.Same(t, "the prompts", w.sent(), []string{"urgent 1", "unread 1"})
+}
+
+func TestCancel_AfterAResumeDropsThePromptThatIsFirstInLine(t *testing.T) {
+	w := newWorld(t)
+	w.failTurn(agent.Held{Prompts: []string{w.queue("behind")}, Taken: 2})
+	testkit.Must(w.Resume(owner, w.session))
+	testkit.Must(w.Cancel(owner, w.session))
+	w.report(agent.Report{End: &agent.End{Parked: true, Taken: 2}})
+	testkit.Same(t, "the prompts", w.sent(), []string{"behind 1"})
+}
+
+func TestResume_CarriesOnATurnThatABudgetEnded(t *testing.T) {
+	denied := agent.Report{Failure: &api.Failure{Code: agent.CodeBudgetReached}}
+	for when, c := range map[string]struct {
+		reports []agent.Report
+		want    []string
+	}{
+		"in the turn": {[]agent.Report{denied, moveTo(api.StateInterrupted)}, []string{"Your 1"}},
+		"after it":    {[]agent.Report{moveTo(api.StateIdle), denied}, nil},
+	} {
+		w := newWorld(t)
+		w.report(c.reports...)
+		testkit.Must(w.Resume(owner, w.session))
+		testkit.Same(t, "the prompts after a denial "+when, w.sent(), c.want)
+	}
+}
+
+func TestResume_CarriesOnWorkInTheBackground(t *testing.T) {
+	for how, failure := range map[string]*api.Failure{"down": nil, "a crash": {Code: agent.CodeAgentExited}} {
+		for _, facts := range []agent.Facts{{Background: 1}, {Winding: true}} {
+			w := newWorld(t)
+			w.report(agent.Report{Facts: &facts}, moveTo(api.StateIdle))
+			w.report(agent.Report{End: &agent.End{Failure: failure, Taken: 1}})
+			what := fmt.Sprintf("after %s with %+v, ", how, facts)
+			testkit.Same(t, what+"the session has failed", w.now().Failure != nil, true)
+			testkit.Must(w.Resume(owner, w.session))
+			testkit.Same(t, what+"the prompts", w.sent(), []string{"Your 1"})
+		}
+	}
+}
+
+func TestRestore_FailsASessionWhosePromptItDoubts(t *testing.T) {
+	w := newWorld(t)
+	w.report(moveTo(api.StateIdle))
+	w.queue("waiting")
+	testkit.Must(w.Restore(nil, true))
+	testkit.Same(t, "the session has failed", w.now().Failure != nil, true)
+}
+
+func TestHold_ACancelDropsWhatIsLeftBesideBackgroundWork(t *testing.T) {
+	w := newWorld(t)
+	w.report(agent.Report{Facts: &agent.Facts{Background: 1}})
+	w.failTurn(agent.Held{Prompts: []string{w.queue("behind")}, Taken: 2})
+	testkit.Must(w.Cancel(owner, w.session))
+	testkit.Same(t, "the session", w.standing(), "working, 0 queued, 0 held")
+}

@@ -25,7 +25,7 @@ type leftOff struct {
 }
 
 func (e *edit) leftOff() (left leftOff) {
-	returned := map[string]bool{}
+	returned, inTurn := map[string]bool{}, false
 	for ev := range e.logBackwards() {
 		move, code := ev.Transition, ""
 		if ev.Notice != nil {
@@ -34,7 +34,7 @@ func (e *edit) leftOff() (left leftOff) {
 		switch {
 		case code == noticeCancelRequested:
 			return leftOff{undelivered: left.undelivered && !left.unfinished}
-		case code == noticeBackgroundLost:
+		case code == noticeBackgroundLost, code == agent.CodeBudgetReached && inTurn: // such a turn ends as interrupted
 			left.unfinished = true
 		case code == api.NoticePromptFailed:
 			left.undelivered = true
@@ -46,8 +46,9 @@ func (e *edit) leftOff() (left leftOff) {
 			clear(returned)
 		case ev.Kind == api.EventToolCall && ev.Tool != nil && !returned[ev.Tool.ID]:
 			left.openCalls = slices.Insert(left.openCalls, 0, ev.Tool)
-		case move != nil && move.From == api.StateWorking && (move.To == api.StateErrored || move.To == api.StateEnded):
-			left.unfinished = true
+		case move != nil && move.From == api.StateWorking && move.To != api.StateWorking:
+			inTurn = true
+			left.unfinished = left.unfinished || move.To == api.StateErrored || move.To == api.StateEnded
 		case move != nil && move.To == api.StateWorking:
 			return left
 		}

@@ -32,7 +32,7 @@ func (e *edit) unpark() {
 		}
 	}
 	e.lease(leased...)
-	for _, p := range e.queued() {
+	for _, p := range e.inLine() {
 		if !p.Held {
 			e.send(p, e.textOf(p))
 		}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 
@@ -95,11 +96,7 @@ func (e *edit) prompt(c Caller, req api.NewPrompt) (string, error) {
 		return p.ID, nil
 	}
 	e.s.Interrupting = e.s.Interrupting || p.Delivery == api.DeliveryInterrupt && e.s.State == api.StateWorking
-	if p.Delivery == api.DeliveryQueue {
-		e.releaseHeld()
-	}
-	e.send(p, req.Text)
-	e.releaseHeld() // behind one that steers or interrupts, which goes first
+	e.sendWithHeld(p, req.Text)
 	return p.ID, nil
 }
 
@@ -170,6 +167,15 @@ func (e *edit) queued() []*store.Prompt {
 	return prompts
 }
 
+// inLine returns the queued prompts in the order in which they were sent to the run, and then the rest.
+// That is not the order of the log once a later prompt has gone ahead of held ones.
+func (e *edit) inLine() []*store.Prompt {
+	place := func(p *store.Prompt) int64 { return cmp.Or(p.Command, math.MaxInt64) }
+	prompts := e.queued()
+	slices.SortStableFunc(prompts, func(a, b *store.Prompt) int { return cmp.Compare(place(a), place(b)) })
+	return prompts
+}
+
 func (e *edit) settlePrompt(p *store.Prompt, state api.PromptState, reason string) {
 	if p.Held {
 		e.s.HeldPrompts--
@@ -187,7 +193,7 @@ func (e *edit) settlePrompt(p *store.Prompt, state api.PromptState, reason strin
 
 // cancelNext keeps the prompt that a cancel is meant for out of the next run, which the cancel does not reach.
 func (e *edit) cancelNext() {
-	for _, p := range e.queued() {
+	for _, p := range e.inLine() {
 		switch {
 		case p.Held:
 		case p.Command == 0:

@@ -133,10 +133,14 @@ func (r *Restored) sessions(tx *store.Tx, later *Later) error {
 		}
 		e.quiet, e.s.RestoredAt, e.s.Member.Coming = true, &at, 0
 		e.log(notice(api.LevelWarning, api.NoticeRestored, why+" "+hole))
+		doubted := e.s.QueuedPrompts > 0
 		e.doubt()
 		if !e.run.Ended {
 			r.RunsEnded++
-			e.cutOff(&api.Failure{Code: api.CodeHubRestored, Message: "The restore has ended this run. The agent remembers what it did: send a prompt to resume."})
+			failure := &api.Failure{Code: api.CodeHubRestored, Message: "The restore has ended this run. The agent remembers what it did: send a prompt to resume."}
+			if e.cutOff(failure); doubted {
+				e.s.Failure = cmp.Or(e.s.Failure, failure)
+			}
 		}
 		e.save()
 		return nil

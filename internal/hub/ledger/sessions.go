@@ -158,7 +158,8 @@ func (l Ledger) Cancel(c Caller, id string) (string, error) {
 }
 
 func (e *edit) cancel(c Caller, reason string) {
-	if e.s.Failure != nil && !e.busy() && !e.run.Again {
+	waitsForPerson := !e.busy() || e.s.HeldPrompts > 0 && e.s.State != api.StateWorking // background work may go on beside that
+	if e.s.Failure != nil && waitsForPerson && !e.run.Again {
 		e.cancelUnfinished(c)
 	}
 	if e.run.Plain != nil && !e.run.Ended {
