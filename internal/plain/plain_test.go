@@ -117,3 +117,12 @@ func TestEncode_CutsAMessageThatNestsTooDeeply(t *testing.T) {
 		}
 	}
 }
+
+func TestThinkingOf_TakesAnyWholeNumber(t *testing.T) {
+	for budget, want := range map[string]bool{"2048": true, "2048.0": true, "2.048e3": true, "2048.5": false, "-1": false, "1e30": false} {
+		_, tokens, ok := ThinkingOf([]byte(`{"type":"enabled","budgetTokens":` + budget + `}`))
+		if ok != want || ok && tokens != 2048 {
+			t.Errorf("a budget of %s gives %d, %t", budget, tokens, ok)
+		}
+	}
+}

@@ -93,15 +93,15 @@ func ThinkingOf(raw json.RawMessage) (setting string, tokens int64, ok bool) {
 		return "", 0, true
 	}
 	var t struct {
-		Type   string `json:"type"`
-		Budget uint32 `json:"budgetTokens"`
+		Type   string  `json:"type"`
+		Budget float64 `json:"budgetTokens"` // an integer may arrive as 1.0
 	}
 	err := json.Unmarshal(raw, &t)
 	if t.Type == "enabled" {
 		tokens = int64(t.Budget)
 	}
 	setting = map[string]string{"adaptive": "on", "enabled": "on", "disabled": "off"}[t.Type]
-	return setting, tokens, err == nil && setting != ""
+	return setting, tokens, err == nil && setting != "" && t.Budget == float64(uint32(t.Budget))
 }
 
 type preset struct {
