@@ -153,7 +153,7 @@ test("a form sends what it shows", async ({ page, m }) => {
   await expect(page.getByLabel("Blue")).not.toBeChecked();
   await page.getByLabel("Red").check();
   await button(page, "Send answers").click();
-  await expect.poll(async () => (await m.heard()).ToolResults[0]?.Text).toContain('"Walls?"="Red".');
+  await expect.poll(async () => (await m.heard()).ToolResults?.[0]?.Text).toContain('"Walls?"="Red".');
 });
 
 test("closing the menu writes only what was changed in it", async ({ page, m }) => {
@@ -225,4 +225,22 @@ test("a search finds Codex's question, a typed answer and an attachment's name",
     await page.locator(".hit", { hasText: kind }).filter({ hasText: word }).click();
     await expect(page.locator(".found")).toContainText(word);
   }
+});
+
+test("a message that cannot get through holds up no answer, and a proxy's no is shown", async ({ page, m, relay }) => {
+  const stuck = await m.run("Stuck", []);
+  await m.settle(stuck, "done");
+  const asking = await m.run("Deploy", [sh("touch made")]);
+  let status = 500;
+  await page.route("**/prompts", (route) => route.fulfill({ status, contentType: "text/html", body: "<h1>A proxy</h1>" }));
+  await m.openAt(relay.url, page, "s", stuck);
+  await send(page, "a long thought");
+  await visit(page, `s/${asking}`);
+  await expect(notices(page)).toHaveText([/a long thought.*Not sent yet/]);
+  await button(page, "Deny…").click();
+  await button(page, "Deny").click();
+  await m.settle(asking, "done");
+
+  status = 413;
+  await expect(notices(page)).toHaveText([/a long thought.*proxy.*too large/]);
 });

@@ -145,7 +145,7 @@ test("what is unsent or half written outlives a reload without the hub", async (
   await page.getByRole("link", { name: "Inbox" }).click();
   await expect(card(page, "Form").getByLabel("Blue").first()).toBeChecked();
   await button(page, "Send answers").click();
-  await expect.poll(async () => (await m.heard()).ToolResults[0]?.Text).toContain('"Walls?"="Blue", "Doors?"="half a thou"');
+  await expect.poll(async () => (await m.heard()).ToolResults?.[0]?.Text).toContain('"Walls?"="Blue", "Doors?"="half a thou"');
 });
 
 test("a message whose reply was lost is sent once, and leaves the other tab's draft", async ({ page, m, relay }) => {

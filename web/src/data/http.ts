@@ -15,6 +15,14 @@ export class Refusal extends Error {
   }
 }
 
+/** Of all that a proxy says in the hub's place, only this will never pass. */
+const tooLargeForProxy: Problem = {
+  status: 413,
+  title: "Content Too Large",
+  code: "too_large",
+  detail: "A proxy in front of the hub refused it as too large.",
+};
+
 export type Query = Record<string, string | number | undefined>;
 
 export function apiURL(path: string, query: Query = {}): string {
@@ -32,7 +40,8 @@ type Options = Omit<RequestInit, "headers"> & { headers?: Record<string, string>
 export async function request(url: string, options: Options = {}): Promise<Response> {
   const response = await fetch(url, { ...options, headers: { ...options.headers, "Reins-Page-Key": current?.pageKey ?? "" } });
   if (response.ok) return response;
-  if (!response.headers.get("Content-Type")?.includes("problem+json")) throw new Error(`HTTP ${response.status}`);
+  if (!response.headers.get("Content-Type")?.includes("problem+json"))
+    throw response.status === 413 ? new Refusal(tooLargeForProxy) : new Error(`HTTP ${response.status}`);
   const problem: Problem = await response.json();
   // A wrong invite says nothing of the sign-in that it was to replace.
   if (response.status === 401 && url !== apiURL("signin")) endSignIn();

@@ -51,13 +51,15 @@ async function refuse(item: Unsent, { message, problem: { ask } }: Refusal): Pro
 let flushing = false;
 let resting = new AbortController();
 
-/** One at a time, so that prompts keep their order. */
-async function flush(): Promise<void> {
-  resting.abort();
-  if (flushing) return;
-  flushing = true;
-  const waiting = (): Unsent[] => outbox.peek().filter((item) => !item.refused);
-  for (let [item] = waiting(); item && !signedOut.peek(); [item] = waiting()) {
+const waiting = (): Unsent[] => outbox.peek().filter((item) => !item.refused);
+
+const sessionOf = ({ kind, target }: Unsent): string => (kind === "answer" && asks.get(target)?.session) || target;
+
+/** One at a time, so that what is for one session keeps its order. What cannot get through holds up no other session. */
+async function sendEach(): Promise<void> {
+  const blocked = new Set<string>();
+  const next = (): Unsent | undefined => waiting().find((item) => !blocked.has(sessionOf(item)));
+  for (let item = next(); item && !signedOut.peek(); item = next()) {
     try {
       await send(item);
     } catch (error) {
@@ -65,10 +67,19 @@ async function flush(): Promise<void> {
         await refuse(item, error);
         continue;
       }
+      blocked.add(sessionOf(item));
       for (const other of waiting()) if (!other.stuck) mark(other, { stuck: true });
-      resting = new AbortController();
-      await pause(3000, resting.signal);
     }
+  }
+}
+
+async function flush(): Promise<void> {
+  resting.abort();
+  if (flushing) return;
+  flushing = true;
+  for (await sendEach(); waiting().length > 0 && !signedOut.peek(); await sendEach()) {
+    resting = new AbortController();
+    await pause(3000, resting.signal);
   }
   flushing = false;
 }
