@@ -73,6 +73,9 @@ func TestHold_ACancelDropsWhatIsLeft(t *testing.T) {
 	testkit.Must(w.Resume(owner, w.session))
 	testkit.Same(t, "the session", w.standing(), "failed, 0 queued, 0 held")
 	testkit.Same(t, "the prompts", w.sent(), []string{"behind 1"})
+	if advice := w.now().Failure.Message; !strings.Contains(advice, "Send a prompt") {
+		t.Errorf("the failure says %q", advice)
+	}
 }
 
 func TestEnd_SendsAgainOnlyWhatTheAgentNeverGot(t *testing.T) {

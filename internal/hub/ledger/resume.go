@@ -97,5 +97,7 @@ func (e *edit) cancelUnfinished(c Caller) {
 	}
 	if len(held) > 0 || e.leftOff().unfinished {
 		e.log(notice(api.LevelInfo, noticeCancelRequested, c.Name()+" cancelled the work that did not finish."))
+		// The failure's own words would advise a resume, which now does nothing.
+		e.s.Failure = &api.Failure{Code: e.s.Failure.Code, ResetsAt: e.s.Failure.ResetsAt, Message: "The last turn did not finish, and what was left has been cancelled. Send a prompt to go on."}
 	}
 }
