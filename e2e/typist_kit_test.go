@@ -89,7 +89,8 @@ func (c console) prompt(text string) {
 
 func (c console) settle(r screen.Reading, a api.Answer) {
 	c.T.Helper()
-	testkit.Check(c.T, typist.Answer(c.T.Context(), c.target(), r.Fingerprint, a))
+	_, err := typist.Answer(c.T.Context(), c.target(), r.Fingerprint, a)
+	testkit.Check(c.T, err)
 }
 
 func picked(values ...string) api.Answer {

@@ -112,7 +112,8 @@ func (c console) permissionsAtEachWidth() {
 	c.settle(c.dialog("twice"), api.Answer{Decision: api.Allow}) // it asks again, so the first Yes was for one call
 
 	last := c.dialog("never")
-	c.notTyped("an answer to the dialog before", typist.Answer(c.T.Context(), c.target(), r.Fingerprint, api.Answer{Decision: api.Allow}), typist.ErrChanged)
+	_, late := typist.Answer(c.T.Context(), c.target(), r.Fingerprint, api.Answer{Decision: api.Allow})
+	c.notTyped("an answer to the dialog before", late, typist.ErrChanged)
 	why := "Not that file: write the other one, which is in the folder above"
 	c.settle(last, api.Answer{Decision: api.Deny, Message: why})
 	c.awaitHeard(why)

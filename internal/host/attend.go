@@ -46,6 +46,8 @@ type attendant struct {
 type typed struct {
 	ref string
 	err error
+
+	escaped string // a denial's message as it was typed, if that differs
 }
 
 // attend is [run.follow] for an agent that no keeper holds.
@@ -119,9 +121,13 @@ func (a *attendant) step(cmd *command, behind bool) error {
 	if cmd != nil && cmd.hook != nil {
 		a.heard(cmd.hook)
 	} else if cmd != nil && cmd.typed != nil {
+		if cmd.typed.escaped != "" {
+			out.Notice(api.LevelInfo, "prompt_escaped", "So that it is no command and reads no file in, the message was typed as: "+cmd.typed.escaped)
+		}
 		a.driver.Typed(cmd.typed.ref, cmd.typed.err, out)
 	}
 	a.announce()
+	a.driver.HoldTyping(r.unplaced())
 	if !behind {
 		r.tick()
 	}
@@ -219,7 +225,7 @@ func (a *attendant) act(ctx context.Context) {
 		if inbox := a.cp.Terminal.Inbox; effect.Hint != "" {
 			a.typists.Go(func() {
 				if err := inbox.Post(effect.Hint); err != nil {
-					_, _ = a.hand(ctx, command{typed: &typed{effect.Ref, err}}) // without this the keys are next too, but later
+					_, _ = a.hand(ctx, command{typed: &typed{ref: effect.Ref, err: err}}) // without this the keys are next too, but later
 				}
 			})
 			continue
@@ -227,11 +233,11 @@ func (a *attendant) act(ctx context.Context) {
 		a.typists.Go(func() {
 			a.keys.Lock()
 			pressing, cancel := context.WithTimeout(ctx, typingTime)
-			err := press(pressing, target, effect)
+			escaped, err := press(pressing, target, effect)
 			cancel()
 			a.keys.Unlock()
 			if ctx.Err() == nil {
-				_, _ = a.hand(ctx, command{typed: &typed{effect.Ref, err}}) // a run that fails starts over, with these keys in doubt
+				_, _ = a.hand(ctx, command{typed: &typed{effect.Ref, err, escaped}}) // a run that fails starts over, with these keys in doubt
 			}
 		})
 	}

@@ -52,9 +52,13 @@ func sizeOf(path string) int64 {
 // recall logs what a transcript has before an offset, and after tip. It commits as it goes,
 // and tip, which is in the checkpoint, moves with each commit, so that a crash repeats nothing.
 func (r *run) recall(path string, to int64, tip *string, committing func()) (err error) {
-	backlog := claude.Backlog{Tip: *tip}
-	eachEntry(path, 0, to, func(e *claude.Entry, _ []byte, at int64) bool { backlog.Take(e, at); return true })
-	if backlog.Entries == 0 {
+	backlog, split := claude.Backlog{Tip: *tip}, claude.Split{Tip: *tip}
+	eachEntry(path, 0, to, func(e *claude.Entry, _ []byte, at int64) bool {
+		backlog.Take(e, at)
+		split.Take(e)
+		return true
+	})
+	if r.others.tellSplit(split, &r.step.Output); backlog.Entries == 0 {
 		return nil
 	}
 	var (
@@ -106,6 +110,8 @@ func (r *run) catchUp(conversation string) error {
 // otherTurns watches the transcript of a live agent for turns that are not its own.
 type otherTurns struct {
 	claude.Backlog
+	split        claude.Split
+	told         string // the prompt of the last split that the log tells of
 	conversation string
 	offset       int64
 }
@@ -114,9 +120,22 @@ type otherTurns struct {
 func (o *otherTurns) any(conversation, path, tip string) bool {
 	size := sizeOf(path)
 	if conversation != o.conversation || size < o.offset {
-		*o = otherTurns{conversation: conversation}
+		*o = otherTurns{conversation: conversation, told: o.told}
 	}
-	o.Tip = tip
-	o.offset = eachEntry(path, o.offset, size, func(e *claude.Entry, _ []byte, at int64) bool { o.Take(e, at); return true })
+	o.Tip, o.split.Tip = tip, tip
+	o.offset = eachEntry(path, o.offset, size, func(e *claude.Entry, _ []byte, at int64) bool {
+		o.Take(e, at)
+		o.split.Take(e)
+		return true
+	})
 	return o.Turns > 0
+}
+
+// tellSplit says, once, that the conversation has two branches, if it does.
+func (o *otherTurns) tellSplit(split claude.Split, out *agent.Output) {
+	if prompt := split.Prompt(); prompt != "" && prompt != o.told {
+		o.told = prompt
+		out.Notice(api.LevelWarning, "conversation_split", "Another Claude Code has written to the conversation without knowing how the last turn ended. "+
+			"The agent remembers only one of the two sides, and the log may lack the other's turns.")
+	}
 }

@@ -24,6 +24,7 @@ type connection struct {
 	mirrors *mirrors
 	group   *errgroup.Group
 	useful  bool        // the hub has acknowledged something; the reader's, until it ends
+	blind   atomic.Bool // the hub is too old to say whose conversation a terminal has entered
 	skipped atomic.Bool // the start of a run, for want of room
 
 	mu       sync.Mutex

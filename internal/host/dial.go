@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -143,6 +144,7 @@ func (c *connection) greet(ctx context.Context) error {
 
 // greetReins takes the runs that carry on out of runs. The hub lists every one that it holds to be live.
 func (c *connection) greetReins(runs map[string]*run, welcome *wire.Welcome) (outOfStep bool) {
+	c.blind.Store(!slices.Contains(welcome.Capabilities, link.CapabilityPlaces))
 	for _, cursor := range welcome.Cursors {
 		if r := runs[cursor.SessionID]; r != nil && !r.plain && r.inStep(cursor.Seq) {
 			c.cursors[r] = cursor.Seq

@@ -85,12 +85,13 @@ func sightOf(r screen.Reading) hooked.Sight {
 	return s
 }
 
-func press(ctx context.Context, target typist.Target, effect hooked.Effect) error {
+// press returns a denial's message as it was typed, if that took backslashes.
+func press(ctx context.Context, target typist.Target, effect hooked.Effect) (escaped string, err error) {
 	switch {
 	case effect.Interrupt:
-		return typist.Interrupt(ctx, target)
+		return "", typist.Interrupt(ctx, target)
 	case effect.Answer != nil:
 		return typist.Answer(ctx, target, effect.Answer.Fingerprint, effect.Answer.Answer)
 	}
-	return typist.Prompt(ctx, target, effect.Prompt)
+	return "", typist.Prompt(ctx, target, effect.Prompt)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/agent/codex"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
@@ -128,6 +129,9 @@ func (r *run) launch(start *link.Start) *api.Failure {
 		r.cp.Try = cmp.Or(r.cp.Try, tryFirst)
 	}
 	r.driver = p.Start(place, start.Launch, r.hooks(), out)
+	if d, ok := r.driver.(*codex.Driver); ok && r.cp.Conversation != "" {
+		d.CatchUp(r.cp.Tip, out)
+	}
 	return nil
 }
 

@@ -35,6 +35,7 @@ type terminalRun struct {
 	After    []string `json:"after,omitempty"`    // the runs that have made way for it
 	Barred   int      `json:"barred,omitempty"`   // the agent's pid, while its hooks keep it from writing to the conversation
 	Unplaced string   `json:"unplaced,omitempty"` // the conversation that it has entered, until the hub says whose that is
+	Used     amount   `json:"used,omitzero"`      // by the run's session when it entered: the rest is that conversation's
 
 	// The turns that the log lacks lie after the entry Recalled, and before the offset at which the terminal entered.
 	Recalling bool   `json:"recalling,omitempty"`

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -9,8 +10,10 @@ import (
 
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/agent/codex"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/terminal/hooked"
 )
 
 // A conversation has one writer. An agent holds it in memory, so one that has missed a turn would
@@ -34,6 +37,9 @@ func (cp *checkpoint) standing() *standing {
 	s := &standing{session: cp.Session, conversation: cp.Conversation}
 	if t := cp.Terminal; t != nil {
 		s.barred, s.after, s.unplaced = t.Barred, slices.Clone(t.After), t.Unplaced != ""
+		if t.Transcript != "" { // the first release noted it only here
+			s.conversation = cmp.Or(s.conversation, t.Conversation)
+		}
 	}
 	return s
 }
@@ -84,6 +90,9 @@ func (r *run) hasStrays() bool {
 // written to it, the run is parked and roused at once: the next one refuses the prompt, or catches up.
 func (r *run) soleWriter() bool {
 	cp := &r.cp
+	if r.unplaced() {
+		return false
+	}
 	if cp.Protocol != claude.Name || r.plain || cp.Conversation == "" || r.driver.Busy() {
 		return true
 	}
@@ -91,6 +100,7 @@ func (r *run) soleWriter() bool {
 	failure := r.host.conversationFree(r.claudeFolder(), cp.Conversation, own, inUseAdvice)
 	// An agent that has only just started has read all that there is.
 	if failure == nil && (!r.step.wasReady || !r.others.any(cp.Conversation, r.transcriptOf(cp.Conversation), cp.Tip)) {
+		r.others.tellSplit(r.others.split, &r.step.Output)
 		return true
 	}
 	if r.driver.Idle() && !r.hasStrays() && os.WriteFile(filepath.Join(r.dir, parkedFile), nil, 0o600) == nil {
@@ -132,7 +142,10 @@ func (r *run) claim(ctx context.Context, conversation string) (holder *run) {
 	for _, other := range leaving {
 		t.After = append(t.After, other.id)
 	}
-	r.cp.Conversation, t.Unplaced = conversation, conversation
+	r.cp.Conversation, t.Used = conversation, r.cp.used().plus(amountOf(r.step.Spent))
+	if c := r.host.connection(); c == nil || !c.blind.Load() {
+		t.Unplaced = conversation
+	}
 	return nil
 }
 
@@ -153,16 +166,55 @@ func (r *run) placed(p *link.Placed) {
 	if t == nil {
 		return
 	}
-	if p.Session != cp.Session { // the hub has settled what waited for the other one
+	moved := p.Session != cp.Session
+	if moved { // the hub has settled what waited for the other one
 		for _, q := range cp.Queue {
 			r.step.drop = append(r.step.drop, q.Seq)
 		}
 		cp.Session, cp.Member, cp.Queue, cp.Mail = p.Session, p.Member, nil, nil
-		cp.Spent, cp.Renewed = amountOf(p.Spent), amount{}
+		cp.changeAccount(p.Account)
+	}
+	switch d := r.driver.(type) {
+	case *hooked.Driver:
+		if moved {
+			d.DropPrompt()
+		}
+		if p.Conversation == t.Unplaced {
+			t.Recalling, t.Recalled = p.Known, p.Tip
+		}
+	case *codex.Driver:
+		if p.Conversation == t.Unplaced && p.Known {
+			d.CatchUp(p.Tip, &r.step.Output)
+		}
 	}
 	if p.Conversation == t.Unplaced {
-		t.Unplaced, t.Recalling, t.Recalled = "", p.Known, p.Tip
+		t.Unplaced = ""
 	}
+}
+
+// changeAccount goes on with another session's count. What the terminal has used since it entered is not in that yet.
+func (cp *checkpoint) changeAccount(account link.Account) {
+	t := cp.Terminal
+	since := cp.used().minus(t.Used)
+	if cp.Price != priceKnown { // a waiver was the other session's
+		cp.Price = priceUnknown
+	}
+	cp.inherit(account)
+	t.Used, cp.Spent = cp.used(), cp.Spent.plus(since)
+}
+
+func (cp *checkpoint) used() amount { return cp.Spent.plus(cp.Renewed) }
+
+// unplaced reports whether a terminal waits to hear whose conversation it has entered. Until then, a prompt may be meant for the one before.
+func (r *run) unplaced() bool {
+	t := r.cp.Terminal
+	if t == nil {
+		return false
+	}
+	if c := r.host.connection(); c != nil && c.blind.Load() {
+		t.Unplaced = ""
+	}
+	return t.Unplaced != ""
 }
 
 // awaitPlace gives the hub a moment to say which session a terminal belongs to.

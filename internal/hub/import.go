@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
@@ -92,7 +93,8 @@ func survey(file io.Reader, t *ledger.Transcript) error {
 		if e.ID == "" {
 			continue
 		}
-		if t.Marks = append(t.Marks, ledger.Mark{ID: e.ID, Opens: e.Opens}); len(t.Marks) > api.MaxTranscriptEntries {
+		at, _ := time.Parse(time.RFC3339, e.At) // without one, it counts as old
+		if t.Marks = append(t.Marks, ledger.Mark{ID: e.ID, Opens: e.Opens, At: at}); len(t.Marks) > api.MaxTranscriptEntries {
 			return problem.New(api.CodeTooLarge, "A transcript may have %d entries at most.", api.MaxTranscriptEntries)
 		}
 	}

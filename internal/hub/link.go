@@ -101,7 +101,7 @@ func (l *hostLink) greet(ctx context.Context, host *store.Host) error {
 		return l.greetPlain(ctx, host.ID, hello)
 	}
 	l.obeysDisown = slices.Contains(hello.Capabilities, link.CapabilityDisown)
-	welcome := &wire.Welcome{ProtocolVersion: wire.Version, Capabilities: link.Capabilities(l.hub.store.Generation)}
+	welcome := &wire.Welcome{ProtocolVersion: wire.Version, Capabilities: append(link.Capabilities(l.hub.store.Generation), link.CapabilityPlaces)}
 	if l.peer, welcome.Cursors, err = l.hub.ledger.Connect(host.ID, generation, hello.Cursors); err != nil {
 		return err
 	}

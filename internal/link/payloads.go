@@ -15,6 +15,9 @@ const Capability = "reins:1"
 // CapabilityDisown is listed by a host that obeys [Disown].
 const CapabilityDisown = "reins:disown"
 
+// CapabilityPlaces is listed by a hub that answers a terminal's new conversation with [Placed].
+const CapabilityPlaces = "reins:places"
+
 // MaxFrameBytes holds the longest prompt even if every byte of it is escaped.
 const MaxFrameBytes = 16 << 20
 
@@ -74,8 +77,8 @@ type Placed struct {
 	Session      string    `json:"session"`
 	Known        bool      `json:"known,omitempty"` // the session had that conversation already, up to Tip
 	Tip          string    `json:"tip,omitempty"`
-	Spent        api.Usage `json:"spent,omitzero"` // as in [Start]
 	Member       *api.Join `json:"member,omitempty"`
+	Account
 }
 
 // Account is where a session stands with its budget.

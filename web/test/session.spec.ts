@@ -42,6 +42,26 @@ test("queue, steer and interrupt", async ({ page, m }) => {
   expect([await m.timesHeard("URGENT-WORDS"), await m.timesHeard("QUEUED-WORDS")]).toEqual([1, 1]);
 });
 
+test("a reply's text so far outlasts a reload and a stop", async ({ page, m }) => {
+  const id = await m.run("Write", [[{ chunks: ["The first half,", " and the second."], hold: "rest" }]]);
+  await m.open(page, "s", id);
+  await expect(transcript(page)).toContainText("The first half,");
+  await page.reload();
+  await expect(transcript(page)).toContainText("The first half,");
+  await m.release("rest");
+  await m.settle(id, "done");
+  await expect(transcript(page).getByText("The first half,")).toHaveText(["The first half, and the second."]);
+
+  await send(page, await m.script([{ chunks: ["Cut short,", " never."], hold: "never" }]));
+  await expect(transcript(page)).toContainText("Cut short,");
+  await page.reload();
+  await expect(transcript(page)).toContainText("Cut short,");
+  await button(page, "Stop").click();
+  await expect(transcript(page)).toContainText("The agent ended");
+  await page.reload();
+  await expect(transcript(page).getByText("Cut short,")).toHaveText(["Cut short,"]);
+});
+
 test("a message that is refused can be edited", async ({ page, m }) => {
   const id = await m.run("Limits", []);
   await m.open(page, "s", id);

@@ -13,7 +13,7 @@ const ourPrompt = "a579b814-12a0-50bd-a84a-1aa6c59e12b7"
 
 // entries reads words such as "user:b<a", which is the prompt b with the parent a.
 func entries(words string) (all []*Entry) {
-	for word := range strings.FieldsSeq(strings.ReplaceAll(words, "OURS", ourPrompt)) {
+	for word := range strings.FieldsSeq(strings.NewReplacer("OURS", ourPrompt, "NEXT", "b"+ourPrompt[1:]).Replace(words)) {
 		kind, rest, _ := strings.Cut(word, ":")
 		id, parent, _ := strings.Cut(rest, "<")
 		members := map[string]string{
@@ -50,6 +50,30 @@ func TestTurns_MarksWhatIsUndone(t *testing.T) {
 		}
 		if strings.Join(got, "") != want {
 			t.Errorf("%s: got %q, want %q", words, got, want)
+		}
+	}
+}
+
+func TestSplit(t *testing.T) {
+	const start = "user:OURS reply:a<OURS "
+	for words, want := range map[string]string{
+		start + "reply:tip<a user:c<tip":                                 "",
+		start + "reply:tip<a meta:b<tip user:c<b":                        "",
+		start + "user:c<a reply:tip<c":                                   "", // a terminal of the session's
+		start + "reply:tip<a compact:b user:c<b":                         "",
+		start + "user:c<a reply:d<c reply:tip<a":                         "c",
+		start + "reply:tip<a reply:b<a user:c<b":                         "c",
+		start + "user:c<a reply:d<a user:NEXT<d reply:tip<NEXT user:e<c": "e",
+		start + "user:c<a user:NEXT<c reply:tip<NEXT user:e<c":           "",
+		start + "reply:tip<a user:c<a":                                   "c",
+		"user:a reply:b<a user:OURS<b reply:tip<OURS user:c<b":           "", // a rewind
+	} {
+		s := Split{Tip: "tip"}
+		for _, e := range entries(words) {
+			s.Take(e)
+		}
+		if s.Prompt() != want {
+			t.Errorf("%s: got %q, want %q", words, s.Prompt(), want)
 		}
 	}
 }

@@ -184,6 +184,7 @@ func (d *Driver) follow(id string, out *agent.Output) {
 		before.Aside = true
 	}
 	t := d.thread(id)
+	t.First, d.Backlog = "", nil
 	if d.Main, t.Aside, d.Plan, d.Goal, d.Cancelling = id, false, "", false, false; t.Stored {
 		d.Facts.Conversation = id
 	}
@@ -252,11 +253,7 @@ func (d *Driver) heard(it *item, out *agent.Output) {
 	if t.Prompted, t.Stored, d.Facts.Conversation = true, true, d.Main; strings.HasPrefix(it.ClientID, ours) {
 		return
 	}
-	var parts []string
-	for _, c := range decode[[]struct{ Type, Text string }](it.Content) {
-		parts = append(parts, cmp.Or(c.Text, "["+c.Type+"]"))
-	}
-	said := strings.TrimSpace(strings.Join(parts, "\n"))
+	said := it.said()
 	if replies := readReplies(said); replies != nil {
 		said = d.repliedAtDesk(replies, out)
 	}

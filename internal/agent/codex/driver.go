@@ -30,6 +30,7 @@ type Driver struct {
 	Catalogue []api.Model  `json:"catalogue,omitempty"`
 	Defaults  api.Settings `json:"defaults"`       // the model and the effort of Codex's own settings
 	Desk      *desk        `json:"desk,omitempty"` // if it is shared with Codex's own terminal
+	Backlog   *backlog     `json:"backlog,omitempty"`
 	Unasked   unasked      `json:"unasked,omitzero"`
 
 	Main    string             `json:"main,omitempty"` // the session's thread; the others are subagents
@@ -52,6 +53,7 @@ type Driver struct {
 // thread is a conversation of the process.
 type thread struct {
 	Turn       string  `json:"turn,omitempty"`   // the one that runs
+	First      string  `json:"first,omitempty"`  // the first that this run has logged
 	Parent     string  `json:"parent,omitempty"` // the call that started a subagent
 	Compacting bool    `json:"compacting,omitempty"`
 	Total      *tokens `json:"total,omitempty"`

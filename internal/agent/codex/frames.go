@@ -82,6 +82,8 @@ func (d *Driver) responded(f *rpc.Frame, out *agent.Output) bool {
 		lacksTerminals(f.Result, out)
 	case sent.Method == updateSettings && f.Error != nil:
 		out.Notice(api.LevelWarning, "agent_notice", "The terminal did not take the new settings: "+text.Line(f.Error.Message, 500))
+	case sent.Method == listTurns:
+		d.turnsListed(f, out)
 	case sent.Method == listCommands:
 		d.commandsListed(f.Result)
 	case sent.Method == endCommands && f.Error != nil:

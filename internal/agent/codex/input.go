@@ -28,7 +28,9 @@ const ours = "reins-"
 func textInput(s string) rpc.Object { return rpc.Object{"type": "text", "text": s} }
 
 // Busy reports whether a turn runs or is about to. An open plan holds the queue, as it does with Claude Code.
-func (d *Driver) Busy() bool { return d.inTurn() || len(d.Inputs) > 0 || len(d.openPlans()) > 0 }
+func (d *Driver) Busy() bool {
+	return d.inTurn() || d.Backlog != nil || len(d.Inputs) > 0 || len(d.openPlans()) > 0
+}
 
 // Prompt hands p to Codex.
 func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {

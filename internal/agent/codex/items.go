@@ -33,6 +33,15 @@ type item struct {
 	AgentsStates                           map[string]struct{ Message string }
 }
 
+// said returns the text of a user's message.
+func (it *item) said() string {
+	var parts []string
+	for _, c := range decode[[]struct{ Type, Text string }](it.Content) {
+		parts = append(parts, cmp.Or(c.Text, "["+c.Type+"]"))
+	}
+	return strings.TrimSpace(strings.Join(parts, "\n"))
+}
+
 // call is a tool call that has no result yet.
 type call struct {
 	Thread  string     `json:"thread"`

@@ -234,7 +234,7 @@ func (d *Driver) opened(result json.RawMessage, out *agent.Output) {
 		return
 	}
 	d.Move(out, api.StateReady, api.Cause{Kind: "process", Event: "process_started"})
-	if d.inTurn() { // for a goal of the resumed thread
+	if d.countTurns(out); d.inTurn() { // for a goal of the resumed thread
 		d.began(out)
 	}
 }

@@ -48,6 +48,7 @@ func (d *Driver) began(out *agent.Output) {
 		why = atTheDesk
 	}
 	d.dropPlans(why, out)
+	d.logsTurn(d.thread(d.Main).Turn, out)
 	d.Facts.Model = d.model()
 	d.Move(out, api.StateWorking, api.Cause{Kind: "control", Event: "prompt_submitted"})
 }
@@ -122,6 +123,7 @@ func (d *Driver) commandsListed(result json.RawMessage) {
 // Cancel interrupts the turn and the subagents, and ends every command that they left running.
 func (d *Driver) Cancel(out *agent.Output) {
 	d.Cancelling = d.inTurn() || slices.ContainsFunc(d.Inputs, func(in *input) bool { return !in.Held })
+	d.Backlog = nil
 	d.closePlanAtDesk(out)
 	d.dropPlans("The turn was cancelled.", out)
 	for _, id := range sorted(d.Threads) {

@@ -28,7 +28,7 @@ func (e *edit) enter(conversation string) *edit {
 	}
 	s := to.s
 	to.tx.Command(to.run, &link.Placed{
-		Conversation: conversation, Session: s.ID, Known: s.AgentSession == conversation, Tip: s.Import.Tip, Spent: s.Counted, Member: s.Mesh,
+		Conversation: conversation, Session: s.ID, Known: s.AgentSession == conversation, Tip: s.Import.Tip, Member: s.Mesh, Account: to.account(),
 	})
 	s.AgentSession = conversation
 	return to

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent/claude"
@@ -19,6 +20,7 @@ const importedBy = "imported"
 type Mark struct {
 	ID    string
 	Opens bool // a prompt that starts a turn
+	At    time.Time
 }
 
 // Transcript is a file that is being imported.
@@ -103,7 +105,36 @@ func (l Ledger) firstNew(s *store.Session, marks []Mark) (int, error) {
 			turn = i
 		}
 	}
-	return tip, nil
+	if tip > 0 {
+		return tip, nil
+	}
+	return l.firstAfterLog(s, marks)
+}
+
+// firstAfterLog goes by time, for a terminal's session from the first release, which kept no ids of entries.
+func (l Ledger) firstAfterLog(s *store.Session, marks []Mark) (int, error) {
+	if s.Run == "" || s.Import.Tip != "" {
+		return 0, nil
+	}
+	for before := s.LastSeq + 1; ; {
+		page, err := l.Store.EventsBefore(s.ID, before, 100, false)
+		if err != nil || len(page) == 0 {
+			return 0, err
+		}
+		for _, stored := range page {
+			ev, err := stored.Decode()
+			if before = stored.Seq; err != nil {
+				return 0, err
+			}
+			if ev.Kind != api.EventMessage && ev.Tool == nil && (ev.Kind != api.EventPrompt || ev.Prompt.By != atTheTerminal) {
+				continue
+			}
+			if i := slices.IndexFunc(marks, func(m Mark) bool { return m.Opens && m.At.After(ev.At) }); i >= 0 {
+				return i, nil
+			}
+			return len(marks), nil
+		}
+	}
 }
 
 // Import adds the next entries of a transcript to its session, which it makes if

@@ -39,6 +39,18 @@ func (d *Driver) Earlier(entry *claude.Entry) {
 	}
 }
 
+// HoldTyping says whether a prompt must wait, as it may be meant for the conversation before.
+func (d *Driver) HoldTyping(hold bool) { d.holding = hold }
+
+// DropPrompt gives up the prompt of a session that the terminal has left. The hub has settled it.
+func (d *Driver) DropPrompt() {
+	if t := d.s.Typing; t != nil && t.Reserved {
+		t.Needless = true
+	} else {
+		d.s.Typing = nil
+	}
+}
+
 // Bar keeps the terminal from writing to a conversation that has another writer.
 func (d *Driver) Bar(why string, out *agent.Output) {
 	d.s.Barred = why

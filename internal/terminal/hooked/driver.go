@@ -32,6 +32,7 @@ type Driver struct {
 	effects  []Effect
 
 	started bool // by reins, a moment before the agent was
+	holding bool // no prompt is typed for now
 	waking  waking
 	turns   claude.Turns // of the conversation, which the host reads again after a restart
 	early   []request    // for leave, that have come before their calls are in the log

@@ -123,6 +123,10 @@ func (s *stage) play(steps string) {
 			s.hook("SessionStart", Event{Source: text})
 		case "leave":
 			s.d.Leave(false, &s.out)
+		case "hold", "unhold":
+			s.d.HoldTyping(verb == "hold")
+		case "moved":
+			s.d.DropPrompt()
 		case "stop":
 			s.hook("Stop", Event{})
 		case "output":
@@ -175,6 +179,9 @@ func TestDriver(t *testing.T) {
 		{"dialog allow printed restart ran", "working ask hook:allow delivered"},
 		{"dialog restart refused back allow", "working ask withdrawn"},
 		{"send:hi restart wait wait wait", "keys prompt:failed"},
+		{"send:hi untyped hold wait moved unhold wait", "keys"},
+		{"send:hi hold moved untyped unhold wait", "keys"},
+		{"send:hi untyped hold wait unhold", "keys keys"},
 		{"send:hi restart submit:hi", "keys working prompt:delivered"},
 
 		// A receipt is for the whole prompt, and not for the person's that has it as a part.

@@ -83,7 +83,7 @@ func (d *Driver) tickTyping(out *agent.Output) {
 	case out.Now.Before(t.Due):
 	case !t.waiting():
 		d.failPrompt(out, "It may have been typed, and will not be again: "+t.Doubt+". Look at the terminal.")
-	case d.s.Turn == nil && len(d.s.Asks) == 0 && d.status.State != "waiting":
+	case !d.holding && d.s.Turn == nil && len(d.s.Asks) == 0 && d.status.State != "waiting":
 		t.Reserved = true
 		d.effects = append(d.effects, Effect{Ref: t.ID, Prompt: t.Text})
 	}

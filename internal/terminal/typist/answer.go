@@ -25,31 +25,36 @@ const maxText = 799
 const arming = 300 * time.Millisecond
 
 // Answer answers the dialog that has this fingerprint, and returns nil once the screen has moved on.
-// It never picks a row that allows more than this one call.
-func Answer(ctx context.Context, t Target, fingerprint string, a api.Answer) error {
+// It never picks a row that allows more than this one call. If a denial's message took backslashes, escaped is what the agent got.
+func Answer(ctx context.Context, t Target, fingerprint string, a api.Answer) (escaped string, err error) {
 	h, err := reach(ctx, t)
 	if err != nil {
-		return err
+		return "", err
 	}
 	// Twice, as one look may catch a screen half drawn.
 	if h.Fingerprint == fingerprint {
 		if err := h.pause(ctx, arming); err != nil {
-			return err
+			return "", err
 		}
 	}
 	if h.Fingerprint != fingerprint || h.Composer() {
-		return ErrChanged
+		return "", ErrChanged
 	}
-	d := &dialog{h, h.Reading}
+	d := &dialog{h, h.Reading, ""}
+	err = d.settle(ctx, a)
+	return d.escaped, err
+}
+
+func (d *dialog) settle(ctx context.Context, a api.Answer) error {
 	switch {
-	case h.Manual != "":
-		return h.fail(fmt.Errorf("it can be answered only at the terminal (%s)", h.Manual))
+	case d.Manual != "":
+		return d.fail(fmt.Errorf("it can be answered only at the terminal (%s)", d.Manual))
 	case a.Decision == api.Deny:
 		return d.deny(ctx, a.Message)
-	case h.Asks():
+	case d.Asks():
 		return d.answer(ctx, a)
 	case a.Decision != api.Allow:
-		return h.fail(errors.New("the answer has no decision"))
+		return d.fail(errors.New("the answer has no decision"))
 	case a.Mode == api.ModeAcceptEdits && d.row("Yes, auto-accept edits") > 0:
 		return d.pick(ctx, d.row("Yes, auto-accept edits"))
 	}
@@ -60,6 +65,8 @@ func Answer(ctx context.Context, t Target, fingerprint string, a api.Answer) err
 type dialog struct {
 	*hand
 	first screen.Reading
+
+	escaped string // as [Answer] returns it
 }
 
 // row returns the number of the only row with one of these labels, or 0.
@@ -252,6 +259,9 @@ func (d *dialog) deny(ctx context.Context, message string) error {
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %s", ErrUnsaid, err.Error()) // not wrapped: the denial was typed
+	}
+	if sent := AsSent(d.Agent, message); strings.Count(sent, `\`) > strings.Count(message, `\`) {
+		d.escaped = sent
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/reins/reins/internal/testkit/model"
 )
 
-// block has one of its members set, or Tool with Input or Freeform.
+// block has one of its members set, or Tool with Input or Freeform, or two Chunks with a Hold between them.
 type block struct {
 	Text     string
 	Chunks   []string
@@ -47,6 +47,8 @@ func holdNamed(name string) hold {
 
 func (b block) build() model.Block {
 	switch {
+	case len(b.Chunks) == 2 && b.Hold != "":
+		return model.Paused(holdNamed(b.Hold).released, b.Chunks[0], b.Chunks[1])
 	case b.Chunks != nil:
 		return model.Chunks(b.Chunks...)
 	case b.Thinking != "":
