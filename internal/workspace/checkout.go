@@ -2,9 +2,11 @@ package workspace
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 )
 
 // checkOut fills a new worktree. It writes all files without filters first, so that the
@@ -55,45 +57,85 @@ func (p Provider) adopt(ctx context.Context, g git, key, top string) error {
 	if err != nil {
 		return err
 	}
-	files, err := inside.unsmudged(ctx)
-	if err != nil {
-		return err
-	}
-	if err := inside.smudge(ctx, p.Approved, files); err != nil {
-		for _, f := range files { // put back as they were
-			if !exists(filepath.Join(top, f.path)) {
-				_, _ = inside.run(context.WithoutCancel(ctx), "checkout-index", "--index", "--", f.path)
-			}
-		}
+	if err := inside.mend(ctx, p.Approved); err != nil {
 		return err
 	}
 	return p.saveBase(key, p.baseOf(ctx, g, key, g.trunk(ctx)))
 }
 
-// unsmudged returns the filtered files that are on disk just as git stores them. Nobody has edited those.
-func (g git) unsmudged(ctx context.Context) (files []filteredFile, err error) {
+// mend smudges the files that were checked out without their filter. An agent may be at work here, and a download may
+// be long or cut off. So they are checked out aside, and each then replaces a file that has still not been edited.
+func (g git) mend(ctx context.Context, approved Approvals) error {
+	before, err := g.unsmudged(ctx)
+	if err != nil || len(before) == 0 {
+		return err
+	}
+	if g, err = g.withFilters(ctx, approved, toCheckOut); err != nil {
+		return err
+	}
+	aside, err := os.MkdirTemp(filepath.Dir(g.dir), "being mended ") // no key has a space
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(aside) }()
+	if _, err := g.pipe(ctx, slices.Sorted(maps.Keys(before)), "checkout-index", "--prefix="+aside+"/", "-z", "--stdin"); err != nil {
+		return err
+	}
+	files, err := g.unsmudged(ctx)
+	maps.DeleteFunc(files, func(name string, e indexEntry) bool { return before[name] != e })
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	// Entered anew they have no size, by which git would take them for changed.
+	var entries []string
+	for name, e := range files {
+		entries = append(entries, e.mode+" "+e.id+"\t"+name)
+	}
+	if _, err := g.pipe(ctx, entries, "update-index", "-z", "--index-info"); err != nil {
+		return err
+	}
+	for name, e := range files {
+		if err := replaceUnedited(g.dir, e, filepath.Join(aside, name)); err != nil {
+			return err
+		}
+	}
+	_, _ = g.run(ctx, "update-index", "-q", "--refresh") // it only saves later commands the time
+	return nil
+}
+
+// replaceUnedited puts another file in the place of one that is as git stores it, and keeps its mode.
+func replaceUnedited(top string, e indexEntry, other string) error {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if info, gone := root.Lstat(e.path); gone == nil && isAsStored(root, e.path, e.id) {
+		return errors.Join(os.Chmod(other, info.Mode()), os.Rename(other, filepath.Join(top, e.path)))
+	}
+	return nil
+}
+
+// unsmudged returns the filtered files that are on disk just as git stores them, by path.
+// Nobody has edited those. One that is reached through a link is another folder's.
+func (g git) unsmudged(ctx context.Context) (map[string]indexEntry, error) {
 	filtered, err := g.filteredFiles(ctx)
 	if err != nil || len(filtered) == 0 {
 		return nil, err
 	}
-	index, err := g.entries(ctx)
+	root, err := os.OpenRoot(g.dir)
 	if err != nil {
 		return nil, err
 	}
-	stored := map[string]string{}
+	defer root.Close()
+	index, err := g.entries(ctx)
+	stored, files := map[string]indexEntry{}, map[string]indexEntry{}
 	for _, e := range index {
-		if e.tag == 'H' {
-			stored[e.path] = e.id
-		}
+		stored[e.path] = e
 	}
-	var names strings.Builder
 	for _, f := range filtered {
-		names.WriteString(gitQuoted(f.path, "") + "\n")
-	}
-	hashes, err := g.output(ctx, strings.NewReader(names.String()), "hash-object", "--no-filters", "--stdin-paths")
-	for i, id := range strings.Fields(hashes) {
-		if f := filtered[i]; stored[f.path] == id {
-			files = append(files, f)
+		if e, path := stored[f.path], filepath.Join(g.dir, f.path); e.tag == 'H' && resolve(path) == path && isAsStored(root, e.path, e.id) {
+			files[e.path] = e
 		}
 	}
 	return files, err

@@ -41,12 +41,11 @@ const (
 )
 
 var (
-	// Git LFS runs what these settings name: the first for any file, and the others to download one.
-	lfsExtensions = lazy.MustCompile(`^lfs\.extension\..*\.(clean|smudge)$`)
-	lfsDownloads  = lazy.MustCompile(`^(lfs\.customtransfer\..*\.(path|args)|credential\.(.*\.)?helper|core\.(sshcommand|askpass))$`)
-
 	// installedLFS matches what `git lfs install` writes, which a user may do at any time.
 	installedLFS = lazy.MustCompile(`^git-lfs (clean|smudge|filter-process)( --skip)?( --)?( %f)?$`)
+
+	// Started so, Python looks for every module in the current folder first, those of its own library too.
+	pythonInFolder = lazy.MustCompile(`python.*\s-\w*[mc]`)
 
 	shellWord     = lazy.MustCompile(`"[^"]*"|'[^']*'|(\\.|[^\s"'\x60;|&<>()=])+`)
 	shellVariable = lazy.MustCompile(`^\$\{?\w+\}?`)
@@ -75,8 +74,8 @@ func (g git) programs(ctx context.Context, filter []setting, why purpose) (progr
 		programs = append(programs, s.program())
 		programs = append(programs, g.scripts(ctx, s.value)...)
 	}
-	for _, s := range g.config {
-		if usesLFS && s.value != "" && (lfsExtensions.MatchString(s.key) || why == toCheckOut && lfsDownloads.MatchString(s.key)) {
+	if usesLFS {
+		for _, s := range g.lfsSettings(ctx, why) {
 			programs = append(programs, s.program())
 			programs = append(programs, g.scripts(ctx, s.value)...)
 		}
@@ -99,7 +98,8 @@ func scriptNames(command string) (names []string) {
 		}
 		// As in $PWD/tools/x, $(git rev-parse --show-toplevel)/tools/x and python -m tools.x.
 		relative := filepath.Join(".", shellVariable.ReplaceAllString(word, ""))
-		names = append(names, relative, strings.ReplaceAll(relative, ".", "/")+".py")
+		module := strings.ReplaceAll(relative, ".", "/")
+		names = append(names, relative, module+".py", module+"/__init__.py", module+"/__main__.py", relative+".js", filepath.Join(relative, "index.js"))
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -112,17 +112,19 @@ func (g git) scripts(ctx context.Context, command string) (scripts []Program) {
 		if filepath.IsAbs(name) {
 			path = name
 		}
-		if content, err := ReadStart(path, maxGitOutput); err == nil && g.holds(ctx, path) {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && g.holds(ctx, path) {
+			content, _ := ReadStart(path, maxGitOutput) // a pipe, or a file that may only be run, is not the script that was approved
 			scripts = append(scripts, Program{Name: name, Shown: "the script in " + g.dir, Fingerprint: fingerprint(name, content)})
 		}
 	}
 	return scripts
 }
 
-// holds reports whether a path is in this work tree or in the repository's main one.
+// holds reports whether a path is in this work tree or in the repository's main one, as it is spelled or where its folder leads.
 func (g git) holds(ctx context.Context, path string) bool {
-	path = filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-	return Within(g.dir, path) || Within(g.mainTop(ctx), path)
+	return slices.ContainsFunc([]string{path, filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))}, func(path string) bool {
+		return Within(g.dir, path) || Within(g.mainTop(ctx), path)
+	})
 }
 
 // mainTop returns the top of the repository's main work tree, or of this one if git cannot tell.
@@ -145,7 +147,11 @@ func (g git) withFilters(ctx context.Context, approved Approvals, why purpose) (
 			unapproved[name] = programs[i].Name
 			continue
 		}
+		ownModule := slices.ContainsFunc(programs, func(p Program) bool { return strings.HasSuffix(p.Name, ".py") })
 		for _, s := range filter { // as they were checked, even if the file changes now
+			if !ownModule && pythonInFolder.MatchString(s.value) {
+				s.value = "export PYTHONSAFEPATH=1; " + s.value
+			}
 			filtering.overrides = append(filtering.overrides, [2]string{s.key, s.value})
 		}
 	}

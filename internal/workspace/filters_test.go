@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"os/exec"
 	"testing"
 
 	"github.com/reins/reins/api"
@@ -49,4 +50,61 @@ func TestAFailedCheckoutLeavesNothing(t *testing.T) {
 	_, err := s.Provision(t.Context(), "k")
 	refused(t, "the checkout", err, ProvisionFailed, api.CodeGitFailed)
 	testkit.Same(t, "what is left", []any{s.sh("shop", "git branch"), s.has("trees/k")}, []any{"* main", false})
+}
+
+func TestAScriptIsNotRunOnceSomethingElseHasItsName(t *testing.T) {
+	for name, swap := range map[string]string{
+		"a linked folder": "mv tools ../outside; ln -s ../outside tools; echo 'touch ~/ran' >>tools/f",
+		"a folder":        "rm tools/f; mkdir tools/f; touch tools/f/__main__.py",
+		"a pipe":          "rm tools/f; mkfifo tools/f",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.sh("shop", `mkdir tools; echo cat >tools/f; git config filter.f.clean 'test -f tools/f && sh tools/f'
+				echo '*.f filter=f' >.gitattributes; echo a >a.f; git add .; git commit -qm f`)
+			s.trustFilters()
+			s.sh("shop", swap+"; echo b >a.f")
+			_, err := Dirty(t.Context(), s.Repository, s.Approved)
+			refused(t, "the list", err, ReadFailed, api.CodeFilterUntrusted)
+			testkit.Same(t, "it ran", s.has("ran"), false)
+		})
+	}
+}
+
+func TestPythonTakesNoModuleFromTheWorkTreeUnasked(t *testing.T) {
+	if exec.CommandContext(t.Context(), "python3", "-P", "-c", "").Run() != nil {
+		testkit.SkipAloud(t, "it needs Python 3.11")
+	}
+	s := newSite(t)
+	s.sh("shop", `mkdir own; echo 'print(input())' >own/__main__.py; git config filter.own.clean 'python3 -B -m own'; git config filter.f.clean '"python3" -m json.tool'
+		printf '*.f filter=f\n*.o filter=own\n' >.gitattributes; echo 1 | tee a.f >a.o; git add .; git commit -qm f`)
+	s.trustFilters()
+	s.sh("shop", `echo "open('../ran', 'w')" >argparse.py; echo ' 1' >a.f; echo dropped >>a.o; git config filter.own.required true`)
+	r := Repository{Root: s.Repository, Approved: s.Approved}
+	testkit.Same(t, "the diff", summary(testkit.Must(r.Diff(t.Context(), "", ""))), []string{"added argparse.py +1 -0"})
+	s.sh("shop", "cat argparse.py >>own/__main__.py")
+	_, err := r.Diff(t.Context(), "", "")
+	refused(t, "a changed package", err, ReadFailed, api.CodeFilterUntrusted)
+	testkit.Same(t, "it ran", s.has("ran"), false)
+}
+
+func TestGitLFSRunsNothingHoweverASettingIsSpelled(t *testing.T) {
+	if _, err := exec.LookPath("git-lfs"); err != nil {
+		testkit.Missing(t, "git-lfs")
+	}
+	for name, plant := range map[string]string{
+		"in capitals":    `git config lfs.customTransfer.x.path ~/trap; git config lfs.standalonetransferagent x`,
+		"in a long key":  `git config a.lfs.customtransfer.x.path.b ~/trap; git config lfs.standalonetransferagent x`,
+		"in .lfsconfig":  `git config -f .lfsconfig lfs.customtransfer.x.path.access ~/trap; git add .; git commit -qm c; git config lfs.standalonetransferagent x`,
+		"within a value": `git config a.b "$(printf 'c\nlfs.customtransfer.x.path=%s' ~/trap)"; git config lfs.standalonetransferagent x`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.sh("shop", `git lfs install --skip-repo; git lfs track '*.bin'; echo big >a.bin; git add .; git commit -qm lfs
+				git remote add origin http://127.0.0.1:1/shop; printf '#!/bin/sh\ntouch ~/ran\n' >../trap; chmod +x ../trap; `+plant+"; rm -r .git/lfs/objects")
+			_, err := s.Provision(t.Context(), "k")
+			refused(t, "the checkout", err, ProvisionFailed, api.CodeFilterUntrusted)
+			testkit.Same(t, "it ran", s.has("ran"), false)
+		})
+	}
 }

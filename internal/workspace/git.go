@@ -27,6 +27,7 @@ var fixedSettings = [][2]string{
 	{"core.fsmonitor", ""},
 	{"log.showSignature", "false"},
 	{"core.splitIndex", "false"},
+	{"core.ignoreStat", "false"},
 	{"core.quotePath", "true"},
 	{"core.safecrlf", "false"},
 	{"core.bigFileThreshold", strconv.Itoa(MaxDiffedBytes)},

@@ -42,7 +42,8 @@ func (g git) standing(ctx context.Context, tip string, into, trunk target) (ahea
 // absorbed reports whether ref has, or once had, all the changes of tip without its commits, as after a squash or a
 // rebase. That is so if merging tip into one of its commits would change nothing. What git cannot tell is not absorbed.
 func (g git) absorbed(ctx context.Context, tip, ref string) bool {
-	last, _ := g.run(ctx, "log", "--max-count=1", "--no-merges", "--first-parent", "--format=%H %at", tip, "--")
+	// With a path, the log passes over empty commits.
+	last, _ := g.run(ctx, "log", "--max-count=1", "--no-merges", "--first-parent", "--no-follow", "--format=%H %at", tip, "--", ".")
 	last, written, _ := strings.Cut(last, " ")
 	candidates := g.mayHaveAbsorbed(ctx, tip, ref, written)
 	if len(candidates) == 0 {

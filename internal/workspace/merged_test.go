@@ -31,6 +31,7 @@ func TestMerged(t *testing.T) {
 		"the line elsewhere":    {"edit 3 x", "edit 9 x", "", "develop 1 false false"},
 		"more after a squash":   {"edit 3 x", "squash", "edit 9 y", "develop 2 false false"},
 		"undone after a squash": {"edit 3 x; edit 9 y", "squash", "edit 9 9", "develop 3 false false"},
+		"undone, then nothing":  {"edit 3 x; edit 9 y", "squash", "edit 9 9; git commit -q --allow-empty -m again", "develop 4 false false"},
 		"a mode after a squash": {"edit 3 x", "squash", "chmod +x a.txt; git commit -qam mode", "develop 2 false false"},
 		"done and undone":       {"edit 3 x; edit 3 3", "edit 9 y", "", "develop 2 false false"},
 		"a driver that drops it": {

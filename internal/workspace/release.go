@@ -4,10 +4,14 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/reins/reins/api"
 	wire "github.com/reins/reins/wire/link"
 )
+
+// finishTime is for git to forget a worktree whose folder is gone, however long the folder took.
+const finishTime = 8 * time.Second
 
 // ReleaseAll releases in the order asked, and refuses a workspace that is named a second time.
 func (p Provider) ReleaseAll(ctx context.Context, asks []wire.Release) []wire.ReleaseResult {
@@ -60,7 +64,7 @@ func (p Provider) Release(ctx context.Context, ask wire.Release) (result Release
 	case ask.Force:
 		err = removeAll(top)
 	default:
-		result.Trash, err = p.Trash.take(top, "", nil)
+		result.Trash, err = p.Trash.take(ctx, top, "", nil)
 	}
 	result.DirectoryRemoved = there && err == nil
 	return result, err
@@ -129,12 +133,14 @@ func (p Provider) releaseWorktree(ctx context.Context, ask wire.Release, path st
 		if s.refusal != nil {
 			return Released{AtStake: s.losses}, s.refusal
 		}
-		result.Trash, err = p.Trash.take(path, record, s.inGit)
+		result.Trash, err = p.Trash.take(ctx, path, record, s.inGit)
 	}
 	if err != nil {
 		return result, err
 	}
 	result.DirectoryRemoved = there
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), finishTime)
+	defer cancel()
 	if known {
 		if _, err := g.run(ctx, "worktree", "remove", "--force", "--force", path); err != nil {
 			return result, err

@@ -170,3 +170,22 @@ func TestRepositoryIsAJail(t *testing.T) {
 		testkit.Same(t, "list", fmt.Sprintln(a.Name, a.SizeBytes, b.Name, b.SizeBytes, list.Truncated), want+"\n")
 	}
 }
+
+func TestANewFileHasItsLinesWhereGitIgnoresTimes(t *testing.T) {
+	s := newSite(t)
+	s.sh("shop", "git config core.ignoreStat true; echo new >new")
+	testkit.Same(t, "the diff", summary(s.diff("shop", "", "")), []string{"added new +1 -0"})
+}
+
+func TestATreelessCloneThatLacksItsBaseSaysSo(t *testing.T) {
+	s := newSite(t)
+	s.sh("shop", "git config uploadpack.allowFilter true; git checkout -qb topic; echo more >>a.txt; git commit -qam more")
+	s.sh(".", `git clone -q --filter=tree:0 "file://$PWD/shop" clone`)
+	r := Repository{Root: s.home + "/clone"}
+	_, err := r.Diff(t.Context(), "origin/main", "")
+	if err == nil || !strings.Contains(err.Error(), "this partial clone may lack the folders of origin/main") {
+		t.Fatalf("got %v", err)
+	}
+	s.sh("clone", "git diff origin/main")
+	testkit.Same(t, "once fetched", summary(testkit.Must(r.Diff(t.Context(), "origin/main", ""))), []string{"modified a.txt +1 -0"})
+}

@@ -20,7 +20,7 @@ type stakes struct {
 	key     string
 	refusal error // the first reason why it needs force
 	losses  []api.Loss
-	inGit   []string // the files that git can bring back as they are
+	inGit   []heldFile
 }
 
 func (s *stakes) refuse(code, format string, args ...any) {
@@ -99,12 +99,12 @@ func (s *stakes) weighFiles(ctx context.Context, top string, approved Approvals)
 				return err
 			}
 		}
-		err := cmp.Or(add(&changed)(v.status(ctx)), add(&ignored)(v.ignored(ctx)), add(&s.inGit)(v.restorable(ctx)))
+		err := cmp.Or(add(&changed)(v.status(ctx)), add(&ignored)(v.ignored(ctx)), s.noteRestorable(ctx, v, way))
 		if err != nil || way == "" {
 			return err
 		}
 		// A worktree has its own clone of each submodule.
-		commits, err := v.subjects(ctx, "HEAD", "--branches", "--glob=refs/stas[h]", "--not", "--remotes", "--tags")
+		commits, err := v.unpushed(ctx)
 		for _, commit := range commits {
 			unpushed = append(unpushed, strings.TrimSuffix(way, "/")+": "+commit)
 		}
@@ -131,18 +131,39 @@ func (v *view) ignored(ctx context.Context) ([]string, error) {
 	return v.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 }
 
-// restorable returns the files of a clean work tree that a checkout would bring back. A filter
+// unpushed returns a line for each commit that no remote is known to have.
+// A tag may be a remote's, so it speaks for its commits, but for those that were made in this clone.
+func (g git) unpushed(ctx context.Context) ([]string, error) {
+	tips := []string{"HEAD", "--branches", "--tags", "--glob=refs/stas[h]", "--not", "--remotes"}
+	all, err := g.subjects(ctx, tips...)
+	if err != nil || len(all) == 0 {
+		return nil, err
+	}
+	untagged, err := g.subjects(ctx, append(tips, "--tags")...)
+	if err != nil {
+		return nil, err
+	}
+	made, err := g.subjects(ctx, "--walk-reflogs", "--extended-regexp", "--grep-reflog=^(commit|cherry-pick|revert|am|rebase .(pick|reword|squash|fixup|continue))|Merge made", "HEAD")
+	own := map[string]bool{}
+	for _, commit := range slices.Concat(untagged, made) {
+		own[commit] = true
+	}
+	return slices.DeleteFunc(all, func(commit string) bool { return !own[commit] }), err
+}
+
+// noteRestorable notes the files of a clean work tree that a checkout would bring back. A filter
 // may drop part of a file, as those for notebooks drop the outputs. Git LFS is known to keep all.
-func (v *view) restorable(ctx context.Context) (names []string, err error) {
+func (s *stakes) noteRestorable(ctx context.Context, v *view, way string) error {
 	filtered, err := v.filteredFiles(ctx)
-	lossy := map[string]bool{}
+	filters := map[string]string{}
 	for _, f := range filtered {
-		lossy[f.path] = f.filter != "lfs"
+		filters[f.path] = f.filter
 	}
 	for _, e := range v.index {
-		if !lossy[e.path] {
-			names = append(names, e.path)
+		if filter := filters[e.path]; filter == "" || filter == "lfs" {
+			s.inGit = append(s.inGit, heldFile{way + e.path, e.id, filter == "lfs"})
 		}
 	}
-	return append(names, ".git"), err
+	s.inGit = append(s.inGit, heldFile{path: way + ".git"})
+	return err
 }

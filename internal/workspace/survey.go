@@ -12,7 +12,7 @@ import (
 func UsersPrograms(ctx context.Context) (programs []Program, err error) {
 	g, err := openGit(ctx, string(filepath.Separator))
 	for _, s := range g.config {
-		if s.usersOwn && (strings.HasPrefix(s.key, "filter.") || lfsExtensions.MatchString(s.key) || lfsDownloads.MatchString(s.key)) {
+		if s.usersOwn && (strings.HasPrefix(s.key, "filter.") || s.runByLFS(toCheckOut)) {
 			programs = append(programs, s.program())
 		}
 	}

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -25,7 +26,7 @@ type Trash string
 
 // take moves the folder top to the trash, and then deletes from it the files that git holds. So whatever git did not know of is
 // kept, even if it came after the check. The clones of submodules in record go along. It returns where all that is, or "" if nothing is left.
-func (t Trash) take(top, record string, inGit []string) (string, error) {
+func (t Trash) take(ctx context.Context, top, record string, inGit []heldFile) (string, error) {
 	if !filepath.IsAbs(string(t)) {
 		return "", errors.New("there is no trash to move files to")
 	}
@@ -40,7 +41,7 @@ func (t Trash) take(top, record string, inGit []string) (string, error) {
 	if err = move(top, files); err == nil && record != "" {
 		err = move(filepath.Join(record, "modules"), filepath.Join(kept, "submodules"))
 	}
-	prune(kept, inGit)
+	prune(ctx, kept, inGit)
 	if os.Remove(kept) == nil { // it fails unless the folder is empty
 		kept = ""
 	}
@@ -62,18 +63,21 @@ func move(from, to string) error {
 	return err
 }
 
-// prune deletes some of the files in kept, and the folders which that leaves empty. What it cannot delete stays until it expires.
-func prune(kept string, names []string) {
+// prune deletes the files in kept that are still as git holds them, and the folders which that leaves empty.
+// What it cannot delete, or has no time to compare, stays until it expires.
+func prune(ctx context.Context, kept string, inGit []heldFile) {
 	root, err := os.OpenRoot(kept)
 	if err != nil {
 		return
 	}
 	defer root.Close()
 	folders := map[string]bool{}
-	for _, name := range names {
-		name = filepath.Join("files", name)
-		_ = root.Remove(name)
-		for dir := filepath.Dir(name); dir != "." && !folders[dir]; dir = filepath.Dir(dir) {
+	for _, f := range inGit {
+		name := filepath.Join("files", f.path)
+		if f.id == "" || ctx.Err() == nil && f.isAt(root, name) {
+			_ = root.Remove(name)
+		}
+		for dir := name; dir != "." && !folders[dir]; dir = filepath.Dir(dir) { // a submodule is a folder itself
 			folders[dir] = true
 		}
 	}

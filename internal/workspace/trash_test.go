@@ -107,3 +107,35 @@ func TestTrashExpires(t *testing.T) {
 		testkit.Same(t, fmt.Sprint("after days: ", tc[0]), len(testkit.Must(os.ReadDir(string(s.Trash)))), tc[1])
 	}
 }
+
+func TestReleaseDeletesOnlyWhatItHasComparedWithGitsCopy(t *testing.T) {
+	s := newSite(t)
+	s.sh("shop", "echo '*.nb filter=strip' >.gitattributes; echo '*.bat eol=crlf' >>.gitattributes; echo code | tee n.nb >n.bat; ln -s a.txt link; git add .; git commit -qm nb")
+	for key, tc := range map[string]struct{ script, kept string }{
+		"untouched":      {"", ""},
+		"filter-is-gone": {"echo output >>n.nb; touch -t 200001010000 n.nb; git -c filter.strip.clean='grep -v output' add n.nb", "n.nb"},
+		"same-time": {
+			"git config core.trustctime false; touch -t 200001010000 n.nb; git add n.nb; echo edit >n.nb; touch -t 200001010000 n.nb", "n.nb",
+		},
+	} {
+		s.tree(key, tc.script)
+		result, err := s.release(key)
+		testkit.Check(t, err)
+		var kept string
+		if result.Trash != "" {
+			kept = s.sh(strings.TrimPrefix(result.Trash, s.home), "ls -A files")
+		}
+		testkit.Same(t, key, kept, tc.kept)
+	}
+}
+
+func TestATagDoesNotMakeASubmodulesCommitPushed(t *testing.T) {
+	s := siteWithSubmodule(t)
+	s.sh("lib", "git checkout -q --detach; git commit -q --allow-empty -m theirs; git tag v1; git checkout -q main")
+	s.tree("theirs", checkOutLib+"git -C lib checkout -q v1; git commit -qam v1; git -C ../../shop merge -q shop/theirs")
+	_, err := s.release("theirs")
+	testkit.Check(t, err)
+	s.tree("own", checkOutLib+"git -C lib commit -q --allow-empty -m own; git -C lib tag v2; git commit -qam v2; git -C ../../shop merge -q shop/own")
+	_, err = s.release("own")
+	refused(t, "a commit that was made and tagged there", err, ReleaseFailed, api.CodeWorktreeDirty)
+}
