@@ -83,8 +83,15 @@ func claudeWorktree(dir string) (repo, top string, ok bool) {
 	return repo, repo + claudeWorktrees + name, ok
 }
 
-// branchesOf returns the branch of each folder that exists.
+// locating bounds the calls of [branchesOf]. On a disk that hangs none returns, and they would take the place of every other request.
+var locating = make(slots, 32)
+
+// branchesOf returns the branch of each folder that exists, or of none if too many are asking.
 func branchesOf(folders []string) map[string]string {
+	if !locating.tryTake() {
+		return nil
+	}
+	defer locating.free()
 	branches := map[string]string{}
 	for _, folder := range folders {
 		if _, err := os.Lstat(folder); err == nil && filepath.IsAbs(folder) {

@@ -34,6 +34,9 @@ func (h *Hub) call(ctx context.Context, host string, call *link.Call, patience t
 }
 
 func (l *hostLink) call(ctx context.Context, call *link.Call, patience time.Duration) (*link.Reply, error) {
+	if call.Method == link.MethodBranches && l.asking.Load() >= maxAskingForBranches {
+		return nil, errNoReply
+	}
 	call.ID = ids.New()
 	replied, forget := l.calls.expect(call.ID)
 	defer forget()
@@ -55,6 +58,9 @@ func (l *hostLink) call(ctx context.Context, call *link.Call, patience time.Dura
 
 // maxAsking is how many calls and requests may wait for one host.
 const maxAsking = 256
+
+// maxAskingForBranches is how many may wait before a read of sessions, which any viewer can make, does without its branches.
+const maxAskingForBranches = 32
 
 // sendApart runs send in a goroutine: a stalled link must not hold up a request, nor a request that
 // ends close the link. The request counts toward [maxAsking] until it is sent and done is called.

@@ -250,3 +250,20 @@ func TestChore_ThatPanicsIsStartedAgain(t *testing.T) {
 		testkit.Same(t, "starts", starts, 3)
 	})
 }
+
+func TestCall_ReadsOfBranchesLeaveRoomForOthers(t *testing.T) {
+	s := newStage(t, api.Terminal{})
+	testkit.Eventually(t, "the link", func() bool { return s.linkOf(s.pairing.HostID) != nil })
+	l := s.linkOf(s.pairing.HostID)
+	ctx, cancel := context.WithCancel(s.ctx)
+	var calls sync.WaitGroup
+	for range maxAskingForBranches {
+		calls.Go(func() { _, _ = l.call(ctx, &link.Call{Method: link.MethodBranches}, time.Hour) })
+		await[*link.Call](s)
+	}
+	_, _ = l.call(ctx, &link.Call{Method: link.MethodBranches}, time.Millisecond)
+	calls.Go(func() { _, _ = l.call(ctx, &link.Call{Method: link.MethodDiff}, time.Hour) })
+	testkit.Same(t, "the next that the host hears", await[*link.Call](s).Method, link.MethodDiff)
+	cancel()
+	calls.Wait()
+}

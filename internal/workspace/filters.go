@@ -99,7 +99,14 @@ func scriptNames(command string) (names []string) {
 		// As in $PWD/tools/x, $(git rev-parse --show-toplevel)/tools/x and python -m tools.x.
 		relative := filepath.Join(".", shellVariable.ReplaceAllString(word, ""))
 		module := strings.ReplaceAll(relative, ".", "/")
-		names = append(names, relative, module+".py", module+"/__init__.py", module+"/__main__.py", relative+".js", filepath.Join(relative, "index.js"))
+		names = append(names, relative, module+".py")
+		// These two also run a folder.
+		if strings.Contains(command, "python") {
+			names = append(names, module+"/__init__.py", module+"/__main__.py")
+		}
+		if strings.Contains(command, "node") {
+			names = append(names, relative+".js", filepath.Join(relative, "index.js"))
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

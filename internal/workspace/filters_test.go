@@ -56,11 +56,11 @@ func TestAScriptIsNotRunOnceSomethingElseHasItsName(t *testing.T) {
 	for name, swap := range map[string]string{
 		"a linked folder": "mv tools ../outside; ln -s ../outside tools; echo 'touch ~/ran' >>tools/f",
 		"a folder":        "rm tools/f; mkdir tools/f; touch tools/f/__main__.py",
-		"a pipe":          "rm tools/f; mkfifo tools/f",
+		"a device":        "rm tools/f; ln -s /dev/null tools/f",
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)
-			s.sh("shop", `mkdir tools; echo cat >tools/f; git config filter.f.clean 'test -f tools/f && sh tools/f'
+			s.sh("shop", `mkdir tools; echo cat >tools/f; git config filter.f.clean 'test -f tools/f && sh tools/f || python3 tools/f'
 				echo '*.f filter=f' >.gitattributes; echo a >a.f; git add .; git commit -qm f`)
 			s.trustFilters()
 			s.sh("shop", swap+"; echo b >a.f")
