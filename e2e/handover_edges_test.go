@@ -179,3 +179,26 @@ func TestWatch_ADenialsMessageIsLoggedAsTyped(t *testing.T) {
 	w.AwaitAskState(ask.ID, api.AskDelivered)
 	rig.Contains(t, strings.Join(w.Notices(w.id, "prompt_escaped"), ""), `\/tmp is the place`)
 }
+
+func TestHandover_ATerminalThatQuitsWhileTheHubIsAway(t *testing.T) {
+	d := nativeDesk(t)
+	hub := d.Hub()
+	d.Join(d.Addr)
+	id := d.finished("PHONE-1")
+	conversation := d.Session(id).AgentSession
+	visit := func(prompt string) []string {
+		hub.Kill()
+		tui := d.resumeAtDesk("--resume", conversation)
+		d.says(tui, prompt)
+		d.quits(tui)
+		hub = d.Hub()
+		testkit.Eventually(t, "the turn", func() bool { return slices.Contains(d.turnsRead(id), prompt) })
+		d.AwaitStatus(id, api.StatusStopped)
+		d.AwaitNoRuns()
+		return d.Notices(id, "turns_missing")
+	}
+	visit("DESK-2")
+	d.same("holes, with every turn in the log", visit("DESK-3"), []string(nil))
+	d.atDesk("--resume", conversation, "PLAIN-4")
+	d.same("holes", len(visit("DESK-5")), 1)
+}

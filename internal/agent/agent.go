@@ -88,6 +88,8 @@ type Report struct {
 	Entered string `json:"entered,omitempty"`
 	// Recalled is an event of a turn that the conversation had without reins.
 	Recalled *api.Event `json:"recalled,omitempty"`
+	// Unrecalled is the last entry before a terminal entered a conversation, which it has left too soon to catch up on.
+	Unrecalled string `json:"unrecalled,omitempty"`
 	// Tip is the id of the last entry of the agent's transcript that the log has.
 	Tip string `json:"tip,omitempty"`
 }

@@ -250,6 +250,7 @@ func (a *attendant) part(ctx context.Context) error {
 		return errors.New(failure.Message)
 	}
 	a.announce()
+	a.forgoRecall()
 	a.run.step.Report(agent.Report{Capabilities: &p.Capabilities})
 	if !a.cp.Terminal.Leaving {
 		failure = &api.Failure{Code: agent.CodeAgentExited, Message: "The agent in the terminal has gone. Send a prompt to carry on without a terminal."}

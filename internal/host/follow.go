@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/terminal/hooked"
 	"github.com/reins/reins/internal/transcript"
@@ -89,6 +90,7 @@ func (a *attendant) missedFrom(path string) (offset int64) {
 // switchTo follows a file from an offset. What comes before that was not written at this terminal.
 func (a *attendant) switchTo(ctx context.Context, conversation, path string, offset int64) {
 	t, out := a.cp.Terminal, &a.run.step.Output
+	a.forgoRecall()
 	a.driver.Leave(offset == 0, out)
 	t.Conversation, t.Transcript, t.Offset, t.Entered = conversation, path, offset, offset
 	t.Barred, t.Unplaced, t.Recalling, a.cp.Conversation, a.seeded = 0, "", false, conversation, true
@@ -121,6 +123,27 @@ func (a *attendant) recallTurns() error {
 	err := a.recall(t.Transcript, t.Entered, &t.Recalled, func() {})
 	t.Recalling = false
 	return err
+}
+
+// forgoRecall tells the hub if the terminal leaves a conversation before it has heard what the log lacks of that.
+func (a *attendant) forgoRecall() {
+	t := a.cp.Terminal
+	if t.Unplaced == "" {
+		return
+	}
+	var (
+		last string
+		ours bool // the last turn, which the log then has
+	)
+	eachEntry(t.Transcript, 0, t.Entered, func(e *claude.Entry, _ []byte, _ int64) bool {
+		if last = cmp.Or(e.ID, last); e.Opens {
+			ours = claude.FromReins(e.ID)
+		}
+		return true
+	})
+	if last != "" && !ours {
+		a.run.step.Report(agent.Report{Unrecalled: last})
+	}
 }
 
 func (a *attendant) readTranscript() (more bool) {

@@ -23,7 +23,7 @@ func maskReports(secrets *secret.Set, out *agent.Output, labels *maskedLabels) {
 	}
 	m := masker{secrets, out, map[string]*api.Blob{}}
 	for i, report := range out.Reports {
-		if report.Found != nil || report.Facts != nil || report.Entered != "" || report.Tip != "" { // the hub sends their folder and ids back
+		if report.Found != nil || report.Facts != nil || report.Entered != "" || report.Tip != "" || report.Unrecalled != "" { // the hub sends their folder and ids back
 			continue
 		}
 		masked, changed := m.mask(reflect.ValueOf(report))

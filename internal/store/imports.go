@@ -9,6 +9,7 @@ import (
 // Import is how far a session has read the agent's transcript.
 type Import struct {
 	Tip     string   `json:"tip,omitempty"`     // the last entry taken
+	Entered string   `json:"entered,omitempty"` // the tip when a terminal last opened the session's conversation
 	Run     string   `json:"run,omitempty"`     // the session's at that time
 	Size    int64    `json:"size,omitempty"`    // of the file, once all of it was taken
 	Earlier []string `json:"earlier,omitempty"` // other conversations whose entries it has

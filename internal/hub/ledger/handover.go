@@ -30,6 +30,9 @@ func (e *edit) enter(conversation string) *edit {
 	to.tx.Command(to.run, &link.Placed{
 		Conversation: conversation, Session: s.ID, Known: s.AgentSession == conversation, Tip: s.Import.Tip, Member: s.Mesh, Account: to.account(),
 	})
+	if s.Import.Entered = ""; s.AgentSession == conversation {
+		s.Import.Entered = s.Import.Tip
+	}
 	s.AgentSession = conversation
 	return to
 }
@@ -116,6 +119,13 @@ func (e *edit) takeTerminal(was api.Session) {
 	}
 	e.log(notice(api.LevelInfo, "terminal_entered", "The conversation goes on in a terminal."))
 	e.move(was.State, api.Cause{Kind: "process", Event: "process_started"})
+}
+
+// unrecalled marks the hole, if a terminal has found the conversation further on than the log had it.
+func (e *edit) unrecalled(last string) {
+	if tip := e.s.Import.Entered; tip != "" && tip != last {
+		e.log(notice(api.LevelWarning, "turns_missing", "The log lacks turns that the conversation had without reins before this terminal, which left it while the hub was away. The agent remembers them."))
+	}
 }
 
 // recalled logs an event of a turn that the conversation had without reins.

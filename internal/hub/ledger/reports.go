@@ -54,6 +54,8 @@ func (e *edit) apply(r agent.Report) {
 		e.s.Branch = r.Moved.Where.Branch
 	case r.Recalled != nil:
 		e.recalled(*r.Recalled)
+	case r.Unrecalled != "":
+		e.unrecalled(r.Unrecalled)
 	case r.Tip != "":
 		e.s.Import.Tip = text.Head(r.Tip, maxFactBytes)
 	case r.Found != nil:
