@@ -72,12 +72,12 @@ func (g git) programs(ctx context.Context, filter []setting, why purpose) (progr
 			continue
 		}
 		programs = append(programs, s.program())
-		programs = append(programs, g.scripts(ctx, s.value)...)
+		programs = append(programs, g.scripts(s.value)...)
 	}
 	if usesLFS {
 		for _, s := range g.lfsSettings(ctx, why) {
 			programs = append(programs, s.program())
-			programs = append(programs, g.scripts(ctx, s.value)...)
+			programs = append(programs, g.scripts(s.value)...)
 		}
 	}
 	return programs
@@ -113,13 +113,13 @@ func scriptNames(command string) (names []string) {
 }
 
 // scripts returns the files of the repository that a command names, as they are on disk.
-func (g git) scripts(ctx context.Context, command string) (scripts []Program) {
+func (g git) scripts(command string) (scripts []Program) {
 	for _, name := range scriptNames(command) {
 		path := filepath.Join(g.dir, name)
 		if filepath.IsAbs(name) {
 			path = name
 		}
-		if info, err := os.Stat(path); err == nil && !info.IsDir() && g.holds(ctx, path) {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && g.holds(path) {
 			content, _ := ReadStart(path, maxGitOutput) // a pipe, or a file that may only be run, is not the script that was approved
 			scripts = append(scripts, Program{Name: name, Shown: "the script in " + g.dir, Fingerprint: fingerprint(name, content)})
 		}
@@ -128,16 +128,15 @@ func (g git) scripts(ctx context.Context, command string) (scripts []Program) {
 }
 
 // holds reports whether a path is in this work tree or in the repository's main one, as it is spelled or where its folder leads.
-func (g git) holds(ctx context.Context, path string) bool {
+func (g git) holds(path string) bool {
 	return slices.ContainsFunc([]string{path, filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))}, func(path string) bool {
-		return Within(g.dir, path) || Within(g.mainTop(ctx), path)
+		return Within(g.dir, path) || Within(g.mainTop(), path)
 	})
 }
 
 // mainTop returns the top of the repository's main work tree, or of this one if git cannot tell.
-func (g git) mainTop(ctx context.Context) string {
-	common, _ := g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")
-	if top, _, ok := strings.Cut(common+"/", "/.git/"); ok {
+func (g git) mainTop() string {
+	if top, _, ok := strings.Cut(g.common+"/", "/.git/"); ok {
 		return top
 	}
 	return g.dir
@@ -172,7 +171,7 @@ func (g git) withFilters(ctx context.Context, approved Approvals, why purpose) (
 			return g, refuse(reason, api.CodeFilterUntrusted,
 				"%s needs git's filter %s, and reins will not run it: %s is new to it, or has changed. "+
 					"If that is your own doing, run `reins trust` in %s.",
-				quoted(f.path), quoted(f.filter), quoted(what), g.mainTop(ctx))
+				quoted(f.path), quoted(f.filter), quoted(what), g.mainTop())
 		}
 	}
 	return filtering, err

@@ -3,6 +3,7 @@
 package workspace
 
 import (
+	"os"
 	"os/exec"
 	"testing"
 
@@ -107,4 +108,40 @@ func TestGitLFSRunsNothingHoweverASettingIsSpelled(t *testing.T) {
 			testkit.Same(t, "it ran", s.has("ran"), false)
 		})
 	}
+}
+
+func TestAFilterThatIsAddedAfterTheCheckIsNotRun(t *testing.T) {
+	for _, scope := range []string{"--local", "--worktree", "--file ~/included"} {
+		s := newSite(t)
+		s.sh("shop", "git config extensions.worktreeConfig true; git config include.path ~/included")
+		top := s.tree("k", "echo '* filter=x' >.gitattributes; touch -t 200001010000 a.txt")
+		g := testkit.Must(openGit(t.Context(), top))
+		s.sh("trees/k", "git config "+scope+" filter.x.clean 'touch ~/ran; cat'")
+		testkit.Check(t, g.look(t.Context(), nil, func(v *view) error {
+			changed, err := v.status(t.Context())
+			testkit.Same(t, "changed", changed, []string{".gitattributes"})
+			return err
+		}))
+		testkit.Same(t, "it ran, from "+scope, s.has("ran"), false)
+	}
+}
+
+func TestRepositoryConfigIsReadBackAsItWas(t *testing.T) {
+	s := newSite(t)
+	s.sh("shop", `git config 'a.Sub "x\y.z".name' "$(printf ' one\t"two" \\n #;\nthree\351 ')"; git config --add a.list 1; git config --add a.list ''`)
+	g := testkit.Must(openGit(t.Context(), s.Repository))
+	testkit.Check(t, os.WriteFile(s.home+"/copy", repositoryConfig(g.config), 0o600))
+	testkit.Same(t, "the settings", s.sh(".", "git config --file copy --list -z"), s.sh("shop", "git config --local --list -z"))
+}
+
+func TestACommitDuringAReleaseKeepsItsBranch(t *testing.T) {
+	s := newSite(t)
+	// The filter stands for whoever commits while the files are being compared.
+	s.sh("shop", `echo 'a.txt filter=f' >.gitattributes; git add .; git commit -qm f
+		git config filter.f.clean 'if rm ~/armed 2>/dev/null; then git update-ref HEAD $(git commit-tree -p HEAD -m late HEAD^{tree}); fi; cat'`)
+	s.trustFilters()
+	s.tree("k", "touch -t 200001010000 a.txt; touch ~/armed")
+	_, err := s.release("k")
+	refused(t, "the release", err, BranchNotMerged, api.CodeBranchNotMerged)
+	testkit.Same(t, "the last commit of a branch", s.sh("shop", "git log -1 --format=%s --branches='*k'"), "late")
 }

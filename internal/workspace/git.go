@@ -45,6 +45,7 @@ var passedVariables = []string{
 // have written. None of them makes it run another program, until [git.withFilters] allows some.
 type git struct {
 	dir       string
+	common    string // the folder that all work trees of its repository share, if it is in one
 	env       []string
 	config    []setting   // as git read it, in its order
 	overrides [][2]string // beat the config, and a later one an earlier
@@ -95,6 +96,7 @@ func openGit(ctx context.Context, top string) (git, error) {
 	if !overridden { // an old git passes over them in silence
 		return g, errors.New("reins needs git 2.33 or later on this host")
 	}
+	g.common, _ = g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir") // the user's settings are read outside any
 	return g, nil
 }
 
@@ -178,6 +180,11 @@ func (g git) output(ctx context.Context, stdin io.Reader, args ...string) (strin
 var errEnough = errors.New("enough")
 
 func (g git) stream(ctx context.Context, stdin io.Reader, read func(io.Reader) error, args ...string) error {
+	g, release, err := g.freeze(args[0])
+	if err != nil {
+		return err
+	}
+	defer release()
 	inner, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// The work tree is named, or core.worktree could point anywhere.

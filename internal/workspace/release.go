@@ -110,7 +110,8 @@ func (p Provider) releaseWorktree(ctx context.Context, ask wire.Release, path st
 	if branch == "" || p.OwnBranch {
 		branch, _ = p.Branch(key) // a key that gives no legal branch has none
 	}
-	if !ask.DeleteBranch || branch == trunk.name || g.commit(ctx, "refs/heads/"+branch) == "" {
+	tip := g.commit(ctx, "refs/heads/"+branch)
+	if !ask.DeleteBranch || branch == trunk.name || tip == "" {
 		branch = ""
 	}
 
@@ -148,6 +149,9 @@ func (p Provider) releaseWorktree(ctx context.Context, ask wire.Release, path st
 	}
 	if branch == "" {
 		return result, nil
+	}
+	if !ask.Force && g.commit(ctx, "refs/heads/"+branch) != tip {
+		return result, refuse(BranchNotMerged, api.CodeBranchNotMerged, "The branch %s got a commit during the release, so it was kept.", quoted(branch))
 	}
 	// -d would measure against the repository's HEAD, which may be on any branch.
 	if _, err := g.run(ctx, "branch", "-D", "--", branch); err != nil {
