@@ -208,6 +208,6 @@ func TestNative_ASkillsLinesAreJudged(t *testing.T) {
 	s.Say("/toucher")
 	testkit.Eventually(t, "three denials", func() bool { return len(d.Notices(s.id, "gate_denied")) == 3 })
 	s.Await("no touching")
-	s.rest()
+	d.same("the command's failure", d.AwaitStatus(s.id, api.StatusFailed).Failure.Code, api.NoticePromptFailed)
 	d.same("the harm", d.harm(), []string(nil))
 }

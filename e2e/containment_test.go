@@ -96,6 +96,9 @@ func buildWithCrashes(t *testing.T, file, after, line string) string {
 	root, dir := testkit.Must(testkit.Root()), t.TempDir()
 	path := filepath.Join(root, "internal", "host", file)
 	source := strings.Replace(string(testkit.Must(os.ReadFile(path))), after, after+" planted("+line+");", 1)
+	if !strings.Contains(source, "planted(") {
+		t.Fatalf("%s no longer has %q: plant the crashes anew", file, after)
+	}
 	copied, added, overlay, binary := filepath.Join(dir, file), filepath.Join(dir, "planted.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "reins")
 	testkit.Check(t, os.WriteFile(copied, []byte(source), 0o600))
 	testkit.Check(t, os.WriteFile(added, []byte(plantedCrashes), 0o600))
@@ -136,7 +139,7 @@ func TestContain_ALineThatCrashesTheHostEndsItsOwnRun(t *testing.T) {
 
 func TestContain_ATranscriptThatCrashesTheHostEndsItsOwnRun(t *testing.T) {
 	testkit.FullOnly(t)
-	binary := buildWithCrashes(t, "look.go", "a.lines.handle(t.Offset, func() {", "line")
+	binary := buildWithCrashes(t, "follow.go", "a.lines.handle(t.Offset, func() {", "line")
 	for tag, deaths := range map[string]int{"OVERFLOW": 1, "HOG": 2} {
 		t.Run(tag, func(t *testing.T) {
 			d := nativeDesk(t)

@@ -135,11 +135,14 @@ func (d *Driver) Busy() bool { return d.s.Turn || len(d.s.Prompts) > 0 }
 // Idle reports whether nothing is under way. Only the transcript shows whether Claude has stored the conversation.
 func (d *Driver) Idle() bool {
 	s := &d.s
-	return d.Ready() && !d.Busy() && !s.Running && s.WindUntil.IsZero() && s.Facts.Background+len(s.Asks)+len(s.Requests)+len(s.Deferred) == 0
+	return d.Ready() && !d.Busy() && !s.Running && s.WindUntil.IsZero() && !s.Workflows.awaitsResults() && s.Facts.Background+len(s.Asks)+len(s.Requests)+len(s.Deferred) == 0
 }
 
 // Due returns when [Driver.Tick] next has work, or the zero time.
 func (d *Driver) Due() time.Time {
+	if d.s.Workflows.awaitsResults() { // the soonest by far
+		return d.s.Workflows.NextLook
+	}
 	if d.Hushing() {
 		return d.s.HushUntil
 	}
@@ -148,6 +151,10 @@ func (d *Driver) Due() time.Time {
 
 // Tick lets time pass.
 func (d *Driver) Tick(out *agent.Output) {
+	if w := d.s.Workflows; w.awaitsResults() && !out.Now.Before(w.NextLook) {
+		d.closeWorkflowCalls(out)
+		d.reportFacts(out)
+	}
 	if !out.Now.Before(d.s.HushUntil) {
 		d.s.HushUntil = time.Time{}
 	}
@@ -158,7 +165,7 @@ func (d *Driver) Tick(out *agent.Output) {
 }
 
 func (d *Driver) reportFacts(out *agent.Output) {
-	d.s.Facts.Winding = !d.s.Turn && (d.s.Running || !d.s.WindUntil.IsZero())
+	d.s.Facts.Winding = !d.s.Turn && (d.s.Running || !d.s.WindUntil.IsZero() || d.s.Workflows.awaitsResults())
 	if facts := d.s.Facts; facts != d.reported {
 		d.reported = facts
 		out.Report(agent.Report{Facts: &facts})

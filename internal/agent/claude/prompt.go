@@ -89,7 +89,7 @@ func (d *Driver) settleStarted(f *frame, out *agent.Output) {
 
 // BlockedPrompt words what Claude Code says of a prompt that one of the user's hooks has stopped.
 func BlockedPrompt(why string) string {
-	return "A hook in Claude Code's settings blocked the prompt: " + text.Line(why, 2000)
+	return "A hook blocked the prompt: " + text.Line(why, 2000)
 }
 
 // blockStarted fails the prompts that have started.

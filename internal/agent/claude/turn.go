@@ -124,7 +124,7 @@ func (d *Driver) finish(out *agent.Output, to api.State, cause api.Cause) {
 	d.reportTip(out)
 	d.s.Turn, d.s.Interrupted, d.s.Compacted, d.s.Reply = false, false, false, ""
 	// A background subagent's calls outlive the turn.
-	d.s.Calls = slices.DeleteFunc(d.s.Calls, func(c call) bool { return !c.Nested || d.s.Facts.Background == 0 })
+	d.s.Calls = slices.DeleteFunc(d.s.Calls, func(c call) bool { return c.Workflow == "" && (!c.Nested || d.s.Facts.Background == 0) })
 	d.loaded(typedCommand, out)
 	if d.s.Facts.Background == 0 { // a subagent that is interrupted calls no hook
 		clear(d.s.Guards.Loading)
