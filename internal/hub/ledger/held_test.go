@@ -178,3 +178,14 @@ func TestHold_ACancelDropsWhatIsLeftBesideBackgroundWork(t *testing.T) {
 	testkit.Must(w.Cancel(owner, w.session))
 	testkit.Same(t, "the session", w.standing(), "working, 0 queued, 0 held")
 }
+
+func TestStop_ThatFailsAWaitingPromptLeavesNothingDone(t *testing.T) {
+	w := newWorld(t)
+	w.report(moveTo(api.StateIdle))
+	testkit.Must(w.Stop(owner, w.session))
+	w.queue("for the next run")
+	testkit.Must(w.Stop(owner, w.session))
+	testkit.Same(t, "before the run has ended", w.standing(), "failed, 0 queued, 0 held")
+	w.report(moveTo(api.StateWorking), moveTo(api.StateIdle), agent.Report{End: &agent.End{Taken: 2}})
+	testkit.Same(t, "wait exits 11", w.now().Failure != nil, true)
+}

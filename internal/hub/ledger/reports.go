@@ -130,7 +130,8 @@ func (e *edit) transition(t *api.Transition) bool {
 	e.run.Ready = true
 	switch t.To {
 	case api.StateWorking:
-		if s.HeldPrompts == 0 { // else the agent has begun this turn by itself, and they still wait for a person
+		// No turn makes up for prompts that still wait for a person, or that a stop has failed.
+		if s.HeldPrompts == 0 && !e.run.Stopping {
 			s.Failure = nil
 		}
 		if s.Concluded {

@@ -207,6 +207,7 @@ func (e *edit) stop() {
 	for _, p := range e.queued() {
 		if p.Command == 0 {
 			e.settlePrompt(p, api.PromptFailed, "The session was stopped before the agent read it.")
+			e.s.Failure = cmp.Or(e.s.Failure, &api.Failure{Code: agent.CodeStoppedMidTurn, Message: "The session was stopped before its last prompt reached the agent. Send that again."})
 		}
 	}
 }

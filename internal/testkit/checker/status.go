@@ -33,7 +33,7 @@ func (j *judge) status() {
 		case len(waiting) > 0:
 			j.breach(Status, "done at event %d, while %d prompts wait", ev.Seq, len(waiting))
 		case last.State == "failed":
-			j.breach(Status, "done at event %d, though its last prompt has failed", ev.Seq)
+			j.breach(Status, "done at event %d, though its last prompt has failed: %q", ev.Seq, j.before(ev.Seq))
 		case last.ID != "" && !j.finished(work, carried):
 			j.breach(Status, "done at event %d, though the agent never finished %q", ev.Seq, work)
 		}
@@ -52,4 +52,14 @@ func (j *judge) finished(work string, carried bool) bool {
 		}
 	}
 	return false
+}
+
+// before words the events that led up to one.
+func (j *judge) before(seq int64) (events []string) {
+	for _, ev := range j.Events {
+		if seq-15 < ev.Seq && ev.Seq <= seq {
+			events = append(events, ev.Kind+" "+ev.Text)
+		}
+	}
+	return events
 }
