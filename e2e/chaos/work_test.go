@@ -239,7 +239,7 @@ func (w *work) create(h *host, name string, rough bool) *session {
 	if !w.ok("create "+name, err) {
 		return nil
 	}
-	s.Session = checker.Session{ID: made.ID, Disturbed: rough || h.reboots, Answers: map[string][]checker.Reply{}}
+	s.Session = checker.Session{ID: made.ID, Disturbed: rough || h.reboots, Rebooted: h.reboots, Answers: map[string][]checker.Reply{}}
 	w.locked(func() { w.sessions = append(w.sessions, s) })
 	w.others.Go(func() { w.follow(s) })
 	return s

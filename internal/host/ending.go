@@ -58,7 +58,7 @@ func (r *run) afterKeeper(ctx context.Context) error {
 		case !more:
 			return r.finish(ctx, &api.Failure{
 				Code:    agent.CodeKeeperLost,
-				Message: "The process that kept the agent is gone: it was killed, or the machine restarted. Resume the session to carry on.",
+				Message: "The process that kept the agent is gone: it was killed, or the machine restarted. The log may lack its last output. Resume the session to carry on.",
 			})
 		}
 		if err := r.commit(); err != nil {

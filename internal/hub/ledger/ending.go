@@ -33,7 +33,11 @@ func (e *edit) end(end agent.End) {
 		case becomesHeld:
 			held, midTurn = append(held, p), true
 		case fails:
-			e.settlePrompt(p, api.PromptFailed, "The run ended before the agent read it.")
+			why := "The run ended before the agent read it."
+			if end.Failure != nil && run.Ready && handedOver(p, end) {
+				why = "The run ended before the agent confirmed it. It may have read it."
+			}
+			e.settlePrompt(p, api.PromptFailed, why)
 			midTurn = true
 		}
 	}
@@ -109,7 +113,7 @@ func (e *edit) fate(p *store.Prompt, end agent.End) fate {
 		return startsNextRun
 	case e.run.Stopping, p.Cancelled:
 		return fails
-	case arrived && !slices.Contains(end.Unread, p.ID): // the agent may have read it
+	case handedOver(p, end): // the agent may have read it
 		return fails
 	case !arrived && e.run.Ready: // it was sent to a run that was gone already
 		return startsNextRun
@@ -118,4 +122,8 @@ func (e *edit) fate(p *store.Prompt, end agent.End) fate {
 	default: // the start was refused, and whoever has just sent the prompt is told why
 		return fails
 	}
+}
+
+func handedOver(p *store.Prompt, end agent.End) bool {
+	return p.Command != 0 && p.Command <= end.Taken && !slices.Contains(end.Unread, p.ID)
 }

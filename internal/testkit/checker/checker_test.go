@@ -72,6 +72,9 @@ func TestCheck(t *testing.T) {
 	hole := Event{Kind: "notice", Text: "The log may have a hole here."}
 	failSecond := func() { s.Prompts[1].State, s.Events[8].Prompt.State = "failed", "failed"; seal(r) }
 	endAsk := func(state string) { s.Asks[0].State, s.Events[6].Ask.State = state, state; seal(r) }
+	rebooted := func() {
+		s.Disturbed, s.Rebooted, s.Notes = true, true, append(s.Notes, Note{What: "print", Text: "b.2"})
+	}
 	carryOn := func() {
 		s.Events = append(s.Events, Event{Kind: "prompt", Text: carryOn, Prompt: Subject{"c", "queued"}}, Event{Kind: "notice", Prompt: Subject{"c", "delivered"}})
 		s.Done = []int64{12}
@@ -90,6 +93,8 @@ func TestCheck(t *testing.T) {
 		"a streamed event is gone":     {"log: after 2 alike", func() { s.Streamed[2].Text = "other" }},
 		"the last output is lost":      {"output: the agent has [b.1]", func() { s.Events = s.Events[:9]; seal(r) }},
 		"lost, though not the last":    {"output: after 0 alike", func() { s.Disturbed, s.Events = true, slices.Delete(s.Events, 2, 3); seal(r) }},
+		"lost to a reboot":             {"", func() { rebooted(); s.Events = s.Events[:9]; seal(r) }},
+		"lost before a reboot":         {"output: after 0 alike", func() { rebooted(); s.Events = slices.Delete(s.Events, 2, 3); seal(r) }},
 		"lost to damage, and shown":    {"", func() { s.Damaged, s.Events[2] = true, hole; seal(r) }},
 		"lost to damage, in silence":   {"output: after 0 alike", func() { s.Damaged, s.Events = true, slices.Delete(s.Events, 2, 3); seal(r) }},
 		"doubled beside a hole":        {"output: the log has [b.1]", func() { s.Damaged, s.Events = true, append(s.Events, hole, s.Events[9]); seal(r) }},

@@ -23,6 +23,8 @@ type Session struct {
 	ID string
 	// Disturbed says that its agent was stopped or killed. Only then may a prompt fail or an answer go astray.
 	Disturbed bool
+	// Rebooted says that its keeper may have been killed with it, and so the last that each process printed may be lost.
+	Rebooted bool
 	// Damaged says that a host's record of it was. Only then may output be lost, and the log must say so.
 	Damaged bool
 

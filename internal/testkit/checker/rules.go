@@ -102,6 +102,11 @@ func (j *judge) output() {
 	for i, n := range j.Notes {
 		// An agent writes a thing down first, and may be killed before it prints it.
 		last := i+1 == len(j.Notes) || j.Notes[i+1].Process != n.Process
+		if j.Rebooted && n.What == "print" && !slices.Contains(logged, n.Text) {
+			last = !slices.ContainsFunc(j.Notes[i:], func(later Note) bool {
+				return later.Process == n.Process && later.What == "print" && slices.Contains(logged, later.Text)
+			})
+		}
 		if n.What == "print" && (!j.Disturbed || !last || slices.Contains(logged, n.Text)) {
 			printed = append(printed, n.Text)
 		}
@@ -134,7 +139,7 @@ func (j *judge) prompts() {
 	for _, n := range j.Notes {
 		if n.What == "prompt" {
 			got = append(got, n.Text)
-		} else if len(got) > 0 && n.What != "carried on" {
+		} else if len(got) > 0 && n.What != "carried on" && (!j.Rebooted || n.What == "ran") { // its receipt may be lost with its first words
 			acted[got[len(got)-1]] = true
 		}
 	}
