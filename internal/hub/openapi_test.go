@@ -1,0 +1,13 @@
+package hub
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/reins/reins/internal/testkit"
+	"github.com/reins/reins/internal/testkit/golden"
+)
+
+func TestOpenAPI_KeepsItsDocument(t *testing.T) {
+	golden.JSON(t, "openapi", json.RawMessage(testkit.Must(OpenAPI())))
+}
