@@ -30,7 +30,7 @@ linters:
     depguard:
       rules:
         hub:
-          files: ["**/internal/hub/**", "**/internal/store/**"]
+          files: ["**/internal/hub/**", "**/internal/hub/store/**"]
           deny:
             - pkg: github.com/reins/reins/internal/host
               desc: the hub reaches a host only over the link, so that there is no second, local path
@@ -39,7 +39,7 @@ linters:
           deny:
             - pkg: github.com/reins/reins/internal/hub
               desc: a host reaches the hub only over the link, so that there is no second, local path
-            - pkg: github.com/reins/reins/internal/store
+            - pkg: github.com/reins/reins/internal/hub/store
               desc: the store is the hub's, and may be on another machine
         keeper:
           files: ["**/internal/keeper/**"]
@@ -48,7 +48,7 @@ linters:
               desc: a keeper outlives upgrades, so it knows only its own small protocol
             - pkg: github.com/reins/reins/internal/host
               desc: a keeper outlives upgrades, so it knows only its own small protocol
-            - pkg: github.com/reins/reins/internal/store
+            - pkg: github.com/reins/reins/internal/hub/store
               desc: a keeper outlives upgrades, so it knows only its own small protocol
         checker:
           files: ["**/internal/testkit/checker/**", "!$test"]

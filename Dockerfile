@@ -5,7 +5,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=dev
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X github.com/reins/reins/internal/build.version=$VERSION" -o /reins ./cmd/reins
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X github.com/reins/reins/internal/base/build.version=$VERSION" -o /reins ./cmd/reins
 
 FROM alpine:3.22
 RUN apk add --no-cache ca-certificates tzdata && adduser -D -u 10001 -h /var/lib/reins reins

@@ -141,7 +141,7 @@ test:
 	$(MAKE) lint web-check
 	$(GOTEST) $(SERIAL:%=./%)
 	$(RACETEST) -p 3 $$(go list ./... | grep -v -e /e2e $(SERIAL:%=-e '%$$'))
-	REINS_TEST_ENGINE=postgres $(GOTEST) -p 3 ./internal/build ./internal/sqldb ./internal/store ./internal/hub/...
+	REINS_TEST_ENGINE=postgres $(GOTEST) -p 3 ./internal/base/build ./internal/base/sqldb ./internal/hub/store ./internal/hub/...
 	@git cat-file -e '$(RELEASED)^{commit}' 2>/dev/null || echo "The upgrade test is skipped: this clone lacks the released commit $(RELEASED)"
 	$(GOTEST) -parallel 5 -timeout 25m -skip '$(RACED)' ./e2e ./e2e/chaos
 	$(RACETEST) -parallel 4 -run '$(RACED)' ./e2e

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/policy"
+	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 )

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/base/ids"
 )
 
 // hapiVersion is the pinned release of HAPI. The Makefile reads it here.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 )
 
 // footprint is the memory of a product's processes, in MiB.

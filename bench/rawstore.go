@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/sqldb"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/sqldb"
 )
 
 const rawBatch = 512 // as the hub's

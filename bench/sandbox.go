@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/testkit"
-	"github.com/reins/reins/internal/text"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/base/ids"
 )
 
 // fleet is one hub, with simulated hosts and watchers in this process.

@@ -12,7 +12,7 @@ import (
 	_ "modernc.org/sqlite"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/pg"

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/proc"
-	"github.com/reins/reins/internal/sockpath"
+	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/base/sockpath"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"
 	"github.com/reins/reins/internal/testkit/rig"

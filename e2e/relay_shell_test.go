@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/terminal/mirror"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/model"

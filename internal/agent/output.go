@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/jsonlimit"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/jsonlimit"
-	"github.com/reins/reins/internal/text"
 )
 
 // Bodies past these sizes leave an event as blobs, so that frames and pages stay small. So does an input that nests too deeply.

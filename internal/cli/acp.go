@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/editor"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/editor"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) acpCommand() *cobra.Command {
@@ -24,7 +24,7 @@ In Zed's settings.json:
 		Args:              cobra.MatchAll(takes(), func(*cobra.Command, []string) error { return checkSettings(opts.New.Settings) }),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withHub(func(ctx context.Context, c *api.Client, _ []string) error {
-			if term.CanPrompt(a.stdin) {
+			if ui.CanPrompt(a.stdin) {
 				a.notef("This speaks ACP, and is for an editor to run: see `reins acp --help`. Ctrl-D ends it.")
 			}
 			return editor.Serve(ctx, c, opts, a.stdin, a.stdout)

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 // hostedAgent is one agent of one host.
@@ -79,7 +79,7 @@ func hostedAgents(ctx context.Context, c *api.Client) ([]hostedAgent, error) {
 	return agents, err
 }
 
-func agentRows(style term.Style, agent hostedAgent) []string {
+func agentRows(style ui.Style, agent hostedAgent) []string {
 	about := agent.Title + " on " + agent.HostName
 	if !agent.HostOnline {
 		about += " (offline)"
@@ -87,9 +87,9 @@ func agentRows(style term.Style, agent hostedAgent) []string {
 	if agent.Default {
 		about += ", the default there"
 	}
-	rows := []string{style.Paint(term.Bold, term.Line(agent.Name)) + "  " + term.Line(about)}
+	rows := []string{style.Paint(ui.Bold, ui.Line(agent.Name)) + "  " + ui.Line(about)}
 	add := func(name, value string) {
-		rows = append(rows, style.Field(fmt.Sprintf("  %-9s", name), term.NoInk, value)...)
+		rows = append(rows, style.Field(fmt.Sprintf("  %-9s", name), ui.NoInk, value)...)
 	}
 	add("Gate", coverage(agent.Capabilities))
 	add("Has", listed(agent.Features))
@@ -121,7 +121,7 @@ func coverage(c api.Capabilities) string {
 // noteGate says what the gate misses of a session's agent, if anything.
 func (a *app) noteGate(s api.Session) {
 	if c := s.Capabilities; c != nil && c.Gate != api.GateFull {
-		style := term.StyleOf(a.stderr)
-		fmt.Fprintln(a.stderr, strings.Join(style.Field("", term.Dim, "With "+c.Title+" the gate is "+coverage(*c)), "\n"))
+		style := ui.StyleOf(a.stderr)
+		fmt.Fprintln(a.stderr, strings.Join(style.Field("", ui.Dim, "With "+c.Title+" the gate is "+coverage(*c)), "\n"))
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 var scopes = []api.Scope{api.ScopeSession, api.ScopeRepo, api.ScopeToday}
@@ -62,8 +62,8 @@ func (a *app) confirmGrant(ctx context.Context, c *api.Client, id string, scope 
 		api.ScopeRepo:    "in every session in " + ask.Similar.Repo,
 		api.ScopeToday:   "in every session until midnight",
 	}[scope]
-	style := term.StyleOf(a.stderr)
-	a.notef("%s", term.Line("This allows, on host "+s.HostName+", "+where+":"))
+	style := ui.StyleOf(a.stderr)
+	a.notef("%s", ui.Line("This allows, on host "+s.HostName+", "+where+":"))
 	fmt.Fprintln(a.stderr, strings.Join(style.Covers(ask.Similar.Covers), "\n"))
 	if scope == api.ScopeRepo && ask.Similar.Workspace != "" {
 		a.notef("It covers the same files in the repository's other worktrees.")
@@ -72,7 +72,7 @@ func (a *app) confirmGrant(ctx context.Context, c *api.Client, id string, scope 
 	switch {
 	case yes:
 		return nil
-	case !term.CanPrompt(a.stdin) || !style.Terminal():
+	case !ui.CanPrompt(a.stdin) || !style.Terminal():
 		return errors.New(unchanged + "; add --yes to approve it and save this grant")
 	}
 	fmt.Fprint(a.stderr, "Approve, and save this grant? [y/N] ")

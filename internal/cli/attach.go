@@ -12,8 +12,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/proc"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/terminal/tmux"
 )
 
@@ -45,7 +45,7 @@ On the machine of a session that runs in tmux, it goes to that terminal.`,
 			a.introduce(s)
 			after := max(s.LastSeq-attachHistory, 0)
 			if after > 0 {
-				a.hint(fmt.Sprintf("%d earlier events are in `reins logs %s`.", after, term.Line(s.ID)))
+				a.hint(fmt.Sprintf("%d earlier events are in `reins logs %s`.", after, ui.Line(s.ID)))
 			}
 			if a.style().Terminal() {
 				s, err = a.followLive(ctx, c, s, after, true)

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 const auditRows = 50
@@ -57,7 +57,7 @@ func (a *app) auditCommand() *cobra.Command {
 	return cmd
 }
 
-func auditRow(style term.Style, r api.AuditRow) []string {
+func auditRow(style ui.Style, r api.AuditRow) []string {
 	by := "-"
 	switch {
 	case r.By != "":
@@ -69,13 +69,13 @@ func auditRow(style term.Style, r api.AuditRow) []string {
 	case r.Kind == api.AuditMode:
 		by = "the agent"
 	}
-	what := term.Line(r.Tool + " " + r.Summary)
+	what := ui.Line(r.Tool + " " + r.Summary)
 	if r.Salt == "" && r.Kind != api.AuditRemoval {
-		what = strings.TrimSpace(what + " " + style.Paint(term.Dim, "(erased)"))
+		what = strings.TrimSpace(what + " " + style.Paint(ui.Dim, "(erased)"))
 	}
 	return []string{
-		strconv.FormatInt(r.N, 10), r.At.Local().Format(time.DateTime), term.Line(r.Kind), style.Action(r.Action),
-		term.Line(by), term.Line(cmp.Or(r.Session, "-")), what,
+		strconv.FormatInt(r.N, 10), r.At.Local().Format(time.DateTime), ui.Line(r.Kind), style.Action(r.Action),
+		ui.Line(by), ui.Line(cmp.Or(r.Session, "-")), what,
 	}
 }
 
@@ -167,7 +167,7 @@ func (a *app) auditVerifyCommand() *cobra.Command {
 			case asJSON:
 				err = a.printJSON(check)
 			case check.OK:
-				a.notef("The chain is sound, with %s. Keep its head elsewhere, for a later --head.", term.Count(int(check.Rows), "row"))
+				a.notef("The chain is sound, with %s. Keep its head elsewhere, for a later --head.", ui.Count(int(check.Rows), "row"))
 				err = a.sayf("%s", check.Head)
 			}
 			if err == nil && !check.OK {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 const (
@@ -92,7 +92,7 @@ func (a *app) completeAsks(cmd *cobra.Command, args []string, typed string) ([]s
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	list := func(ctx context.Context, c *api.Client) ([]api.Ask, error) { return c.Asks(ctx, api.AskQuery{}) }
-	return complete(a, cmd, typed, list, func(ask api.Ask) (string, string) { return ask.ID, term.AskTitle(ask) })
+	return complete(a, cmd, typed, list, func(ask api.Ask) (string, string) { return ask.ID, ui.AskTitle(ask) })
 }
 
 func (a *app) completeHosts(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {

@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/build"
+	"github.com/reins/reins/internal/base/build"
+	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/daemon"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
-	"github.com/reins/reins/internal/term"
 )
 
 // hostingCommands are those that run a hub or a host, or look after one.
@@ -143,16 +143,16 @@ func (a *app) noteAgentsLeft(dir home.Dir) {
 
 // welcome prints a greeting and, in the same write, a sign-in link for the home's hub.
 func (a *app) welcome(ctx context.Context, dir home.Dir, greeting string, withLink bool) error {
-	rows := []string{term.Clean(greeting)}
+	rows := []string{ui.Clean(greeting)}
 	if !withLink {
 		return a.printRows(rows)
 	}
 	if logins, _ := dir.ReadLogins(); logins.Chosen {
-		rows = append(rows, "", term.Line("Commands here use your login to "+logins.URL+". `reins logout` returns them to this hub's own."))
+		rows = append(rows, "", ui.Line("Commands here use your login to "+logins.URL+". `reins logout` returns them to this hub's own."))
 	}
 	invite, err := ownInvite(ctx, dir)
 	if err != nil {
-		return a.printRows(append(rows, "", term.Line("There is no sign-in link ("+err.Error()+"). Try `reins invite`.")))
+		return a.printRows(append(rows, "", ui.Line("There is no sign-in link ("+err.Error()+"). Try `reins invite`.")))
 	}
 	return a.printRows(slices.Concat(rows, []string{""}, inviteRows(a.style(), invite)))
 }

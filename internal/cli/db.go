@@ -11,14 +11,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reins/reins/internal/base/disk"
+	"github.com/reins/reins/internal/base/sqldb"
+	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/daemon"
-	"github.com/reins/reins/internal/disk"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/hub/backup"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/sqldb"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/term"
 )
 
 // dbJob is what a db command works on. These alone open the hub's database, as there may be no hub to ask.
@@ -113,8 +113,8 @@ func (a *app) contents(c store.Copied) string {
 	if !c.Audit.OK {
 		a.notef("The audit was broken already, and is copied as it is. %s", c.Audit.Problem)
 	}
-	return fmt.Sprintf("%s, %s and %s of the audit", term.Count(int(c.Tables["sessions"]), "session"),
-		term.Count(int(c.Tables["events"]), "event"), term.Count(int(c.Tables["audit"]), "row"))
+	return fmt.Sprintf("%s, %s and %s of the audit", ui.Count(int(c.Tables["sessions"]), "session"),
+		ui.Count(int(c.Tables["events"]), "event"), ui.Count(int(c.Tables["audit"]), "row"))
 }
 
 func (a *app) backup(ctx context.Context, job dbJob) error {

@@ -13,8 +13,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/demo"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/demo"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) demoCommand() *cobra.Command {
@@ -59,16 +59,16 @@ func (a *app) presentDemo(ctx context.Context, stage demo.Stage) error {
 	}
 	style := a.style()
 	try := func(command, what string) string {
-		return "  " + style.Paint(term.Cyan, command) + style.Paint(term.Dim, what)
+		return "  " + style.Paint(ui.Cyan, command) + style.Paint(ui.Dim, what)
 	}
 	return a.printRows([]string{
-		style.Paint(term.Bold, "This is the reins demo.") + " Three sessions are at work in a scratch repository:",
-		"  " + term.Clean(stage.Repo),
+		style.Paint(ui.Bold, "This is the reins demo.") + " Three sessions are at work in a scratch repository:",
+		"  " + ui.Clean(stage.Repo),
 		"Their agent is scripted, with no model and no account. The gate, the inbox and",
 		"the commands that you allow are real.",
 		"",
 		"Open the app with this link. It works once; `reins invite` makes another.",
-		try(term.Line(invite.URL), ""),
+		try(ui.Line(invite.URL), ""),
 		"",
 		"Or use a second terminal:",
 		try(export, ""),

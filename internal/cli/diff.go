@@ -13,7 +13,7 @@ import (
 	xterm "golang.org/x/term"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 var omissions = map[string]string{
@@ -67,18 +67,18 @@ leave a change out, it names that and exits 1.`,
 
 // fileName is one line, with nothing dropped.
 func fileName(path string) string {
-	return strings.NewReplacer("\n", "<U+000A>", "\t", "<U+0009>").Replace(term.Reveal(path))
+	return strings.NewReplacer("\n", "<U+000A>", "\t", "<U+0009>").Replace(ui.Reveal(path))
 }
 
-func changeRow(style term.Style, f api.ChangedFile) []string {
+func changeRow(style ui.Style, f api.ChangedFile) []string {
 	name := fileName(f.Path)
 	if f.OldPath != "" {
 		name = fileName(f.OldPath) + " → " + name
 	}
 	if f.Omitted != "" {
-		return []string{term.Line(f.Status), "-", "-", name + " (" + term.Line(cmp.Or(omissions[f.Omitted], f.Omitted)) + ")"}
+		return []string{ui.Line(f.Status), "-", "-", name + " (" + ui.Line(cmp.Or(omissions[f.Omitted], f.Omitted)) + ")"}
 	}
-	return []string{term.Line(f.Status), style.Paint(term.Green, "+"+strconv.Itoa(f.Added)), style.Paint(term.Red, "-"+strconv.Itoa(f.Removed)), name}
+	return []string{ui.Line(f.Status), style.Paint(ui.Green, "+"+strconv.Itoa(f.Added)), style.Paint(ui.Red, "-"+strconv.Itoa(f.Removed)), name}
 }
 
 func (a *app) printChanges(diff api.Diff) error {
@@ -94,7 +94,7 @@ func (a *app) printChanges(diff api.Diff) error {
 	if diff.More > 0 {
 		a.notef("Only the first %d of %d changed files are listed.", sum.Files, sum.Files+diff.More)
 	} else {
-		a.hint(term.Line(tally(sum)))
+		a.hint(ui.Line(tally(sum)))
 	}
 	return nil
 }
@@ -127,12 +127,12 @@ func (a *app) printPatch(ctx context.Context, c *api.Client, session string, que
 		return err
 	}
 	for _, f := range sum.LeftOut {
-		a.notef("Not shown: %s (%s), %s.", fileName(f.Path), term.Line(f.Status), term.Line(cmp.Or(omissions[f.Omitted], f.Omitted)))
+		a.notef("Not shown: %s (%s), %s.", fileName(f.Path), ui.Line(f.Status), ui.Line(cmp.Or(omissions[f.Omitted], f.Omitted)))
 	}
 	if sum.MoreLeftOut > 0 {
 		a.notef("Not shown: %d more.", sum.MoreLeftOut)
 	}
-	a.hint(term.Line(tally(sum)))
+	a.hint(ui.Line(tally(sum)))
 	if piped && len(sum.LeftOut) > 0 {
 		return exitError
 	}
@@ -142,7 +142,7 @@ func (a *app) printPatch(ctx context.Context, c *api.Client, session string, que
 // patchPainter writes a patch to a terminal, line by line.
 type patchPainter struct {
 	out     io.Writer
-	style   term.Style
+	style   ui.Style
 	rest    string // of a line that has not ended yet
 	inHunks bool
 }
@@ -154,24 +154,24 @@ func (p *patchPainter) Write(data []byte) (int, error) {
 	var b strings.Builder
 	for line := range strings.Lines(text[:end]) {
 		body := strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		b.WriteString(p.style.Paint(p.ink(body), term.Reveal(strings.ToValidUTF8(body, "\uFFFD"))) + "\n")
+		b.WriteString(p.style.Paint(p.ink(body), ui.Reveal(strings.ToValidUTF8(body, "\uFFFD"))) + "\n")
 	}
 	_, err := io.WriteString(p.out, b.String())
 	return len(data), err
 }
 
-func (p *patchPainter) ink(line string) term.Ink {
+func (p *patchPainter) ink(line string) ui.Ink {
 	switch {
 	case strings.HasPrefix(line, "@@"):
 		p.inHunks = true
-		return term.Cyan
+		return ui.Cyan
 	case !p.inHunks || strings.HasPrefix(line, "diff "):
 		p.inHunks = false
-		return term.Bold
+		return ui.Bold
 	case strings.HasPrefix(line, "+"):
-		return term.Green
+		return ui.Green
 	case strings.HasPrefix(line, "-"):
-		return term.Red
+		return ui.Red
 	}
-	return term.NoInk
+	return ui.NoInk
 }

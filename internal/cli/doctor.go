@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/build"
+	"github.com/reins/reins/internal/base/build"
+	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
-	"github.com/reins/reins/internal/term"
 )
 
 const (
@@ -76,17 +76,17 @@ func (a *app) doctorCommand() *cobra.Command {
 }
 
 // findingRows cuts nothing short, as a table would.
-func findingRows(style term.Style, findings []finding) (rows []string) {
+func findingRows(style ui.Style, findings []finding) (rows []string) {
 	for _, f := range findings {
-		result := style.Paint(term.Green, "ok  ")
+		result := style.Paint(ui.Green, "ok  ")
 		if !f.OK {
-			result = style.Paint(term.Red, "FAIL")
+			result = style.Paint(ui.Red, "FAIL")
 		} else if f.Mend != "" {
-			result = style.Paint(term.Yellow, "note")
+			result = style.Paint(ui.Yellow, "note")
 		}
-		rows = append(rows, result+"  "+style.Paint(term.Bold, term.Line(f.Check))+": "+term.Line(f.Detail))
+		rows = append(rows, result+"  "+style.Paint(ui.Bold, ui.Line(f.Check))+": "+ui.Line(f.Detail))
 		if f.Mend != "" {
-			rows = append(rows, "      "+term.Line(f.Mend))
+			rows = append(rows, "      "+ui.Line(f.Mend))
 		}
 	}
 	return rows

@@ -13,8 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/reins/reins/internal/base/disk"
 	"github.com/reins/reins/internal/daemon"
-	"github.com/reins/reins/internal/disk"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
 	"github.com/reins/reins/internal/terminal/control"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 // confirmWait is how long a command waits to hear that the agent took what it sent.
@@ -21,7 +21,7 @@ func outcome(s api.Session) (code exitCode, settled bool) {
 	case s.Status == api.StatusNeedsYou:
 		// With a time-out of 0, the ask is about to be denied: nobody is needed.
 		return exitNeedsYou, s.AskTimeoutMS == nil || *s.AskTimeoutMS > 0
-	case term.Busy(s):
+	case ui.Busy(s):
 		return 0, false
 	case s.Failure != nil || s.Status == api.StatusFailed:
 		return exitFailed, true
@@ -101,7 +101,7 @@ func (t *tail) regained() {
 
 func (t *tail) troubled(f *api.Failure) {
 	if f != nil {
-		t.notef("%s", term.Line(f.Message))
+		t.notef("%s", ui.Line(f.Message))
 	}
 }
 
@@ -127,7 +127,7 @@ func (t *tail) untilSettled(ctx context.Context, s api.Session, after int64, eac
 			break
 		}
 		if !s.HostOnline && !t.offline {
-			t.notef("Host %s is offline; waiting for it.", term.Line(s.HostName))
+			t.notef("Host %s is offline; waiting for it.", ui.Line(s.HostName))
 		}
 		t.offline = !s.HostOnline
 	}
@@ -169,7 +169,7 @@ func withWholeText(ctx context.Context, download downloader, e api.Event) (api.E
 
 // followPlain prints a session for a pipe until it has an outcome.
 func (a *app) followPlain(ctx context.Context, c *api.Client, s api.Session, after int64) (api.Session, error) {
-	t, transcript := &tail{app: a, hub: c}, term.NewTranscript(&term.Style{})
+	t, transcript := &tail{app: a, hub: c}, ui.NewTranscript(&ui.Style{})
 	return t.untilSettled(ctx, s, after, func(e api.Event) (err error) {
 		if e.Kind == api.EventMessage {
 			if e, err = withWholeText(ctx, t.download, e); err != nil {
@@ -182,7 +182,7 @@ func (a *app) followPlain(ctx context.Context, c *api.Client, s api.Session, aft
 
 // detached says how to return to a session after Ctrl-C.
 func (a *app) detached(s api.Session) {
-	if term.Busy(s) || s.Status == api.StatusNeedsYou {
+	if ui.Busy(s) || s.Status == api.StatusNeedsYou {
 		a.notef("Detached; the agent keeps running.\nReturn with `reins attach %s`, or end it with `reins stop %[1]s`.", s.ID)
 	} else {
 		a.notef("Detached. Return with `reins attach %s`.", s.ID)

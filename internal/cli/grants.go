@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) grantsCommand() *cobra.Command {
@@ -26,12 +26,12 @@ func (a *app) grantsCommand() *cobra.Command {
 				return err
 			}
 			none := "No grants. `reins approve ASK --similar SCOPE` makes one."
-			return printList(a, asJSON, grants, none, []string{"ID", "HOST", "WHERE", "COVERS"}, func(_ term.Style, g api.Grant) []string {
+			return printList(a, asJSON, grants, none, []string{"ID", "HOST", "WHERE", "COVERS"}, func(_ ui.Style, g api.Grant) []string {
 				covers := make([]string, len(g.Covers))
 				for i, m := range g.Covers {
-					covers[i] = term.Cover(m)
+					covers[i] = ui.Cover(m)
 				}
-				return []string{term.Line(g.ID), term.Line(names[g.Host]), reach(g), strings.Join(covers, "; ")}
+				return []string{ui.Line(g.ID), ui.Line(names[g.Host]), reach(g), strings.Join(covers, "; ")}
 			})
 		}),
 	}
@@ -51,7 +51,7 @@ func (a *app) grantsCommand() *cobra.Command {
 			a.notef("Removed.")
 			if p, err := c.Policy(ctx); err == nil { // else it is removed all the same
 				for _, h := range a.awaitHosts(ctx, c, p.Revision) {
-					a.notef("Host %s has yet to confirm that.", term.Line(h.Name))
+					a.notef("Host %s has yet to confirm that.", ui.Line(h.Name))
 				}
 			}
 			return nil
@@ -63,11 +63,11 @@ func (a *app) grantsCommand() *cobra.Command {
 func reach(g api.Grant) string {
 	switch {
 	case g.Session != "":
-		return "session " + term.Line(g.Session)
+		return "session " + ui.Line(g.Session)
 	case g.Until != nil:
-		return "until " + term.Moment(*g.Until)
+		return "until " + ui.Moment(*g.Until)
 	}
-	return term.Line(string(g.Scope) + " " + g.Repo)
+	return ui.Line(string(g.Scope) + " " + g.Repo)
 }
 
 // hostNames returns them by id.

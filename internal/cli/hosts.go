@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) hostsCommand() *cobra.Command {
@@ -39,23 +39,23 @@ func (a *app) hostsCommand() *cobra.Command {
 	return cmd
 }
 
-func hostRow(style term.Style, h api.Host) []string {
-	status := style.Paint(term.Green, "online")
+func hostRow(style ui.Style, h api.Host) []string {
+	status := style.Paint(ui.Green, "online")
 	if h.Held {
-		status = style.Paint(term.Alert, "held off")
+		status = style.Paint(ui.Alert, "held off")
 	} else if !h.Online {
 		if status = "offline"; h.LastSeen != nil {
-			status += " for " + term.Duration(time.Since(*h.LastSeen))
+			status += " for " + ui.Duration(time.Since(*h.LastSeen))
 		}
-		status = style.Paint(term.Yellow, status)
+		status = style.Paint(ui.Yellow, status)
 	} else if h.Trouble != nil {
-		status = style.Paint(term.Alert, strings.ReplaceAll(term.Line(h.Trouble.Code), "_", " "))
+		status = style.Paint(ui.Alert, strings.ReplaceAll(ui.Line(h.Trouble.Code), "_", " "))
 	}
 	load := strconv.Itoa(h.Sessions)
 	if h.MaxSessions > 0 {
 		load += "/" + strconv.Itoa(h.MaxSessions)
 	}
-	return []string{term.Line(h.ID), term.Line(h.Name), status, load, joined(h.Labels), joined(h.Agents), joined(h.Allow), joined(h.Roots)}
+	return []string{ui.Line(h.ID), ui.Line(h.Name), status, load, joined(h.Labels), joined(h.Agents), joined(h.Allow), joined(h.Roots)}
 }
 
 func (a *app) completeFirstHost(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -83,7 +83,7 @@ It takes the hub's policy as it was in the backup, so check that first.`,
 			if asJSON {
 				return a.printJSON(host)
 			}
-			a.notef("%s (%s) is let in. If it runs, it connects within seconds.", term.Line(host.Name), term.Line(host.ID))
+			a.notef("%s (%s) is let in. If it runs, it connects within seconds.", ui.Line(host.Name), ui.Line(host.ID))
 			return nil
 		}),
 	}
@@ -109,7 +109,7 @@ The host ends its agents and exits as soon as it hears of this. To join again it
 			if asJSON {
 				return a.printJSON(host)
 			}
-			a.notef("%s (%s) is revoked, and its sessions have ended. It ends their agents as soon as it reaches the hub.", term.Line(host.Name), term.Line(host.ID))
+			a.notef("%s (%s) is revoked, and its sessions have ended. It ends their agents as soon as it reaches the hub.", ui.Line(host.Name), ui.Line(host.ID))
 			return nil
 		}),
 	}
@@ -168,14 +168,14 @@ The names are repository_root, workspace_root, branch_scheme, agent_home, contro
 			if asJSON {
 				return a.printJSON(now)
 			}
-			return printList(a, false, settingsByName(now), "", []string{"SETTING", "IN FORCE", "NOTE"}, func(_ term.Style, s [2]string) []string {
+			return printList(a, false, settingsByName(now), "", []string{"SETTING", "IN FORCE", "NOTE"}, func(_ ui.Style, s [2]string) []string {
 				note := "-"
 				if slices.Contains(now.Overridden, s[0]) {
 					note = "a variable on the host decides it"
 				} else if slices.Contains(now.PendingRestart, s[0]) {
 					note = "changes when the host next starts"
 				}
-				return []string{s[0], cmp.Or(term.Line(s[1]), "-"), note}
+				return []string{s[0], cmp.Or(ui.Line(s[1]), "-"), note}
 			})
 		}),
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) inboxCommand() *cobra.Command {
@@ -41,8 +41,8 @@ func (a *app) inboxCommand() *cobra.Command {
 				if i > 0 {
 					rows = append(rows, "")
 				}
-				where := term.Line(fmt.Sprintf("(session %s, %s on %s:%s, %s)", ask.Session, s.Agent, s.HostName, s.Cwd, ago(ask.CreatedAt)))
-				rows = append(rows, style.Paint(term.Bold, titleOf(s))+" "+style.Paint(term.Dim, where))
+				where := ui.Line(fmt.Sprintf("(session %s, %s on %s:%s, %s)", ask.Session, s.Agent, s.HostName, s.Cwd, ago(ask.CreatedAt)))
+				rows = append(rows, style.Paint(ui.Bold, titleOf(s))+" "+style.Paint(ui.Dim, where))
 				if err := a.printRows(append(rows, askRows(ctx, c, style, ask)...)); err != nil {
 					return err
 				}

@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 // readPrompt joins words into a prompt, or reads stdin when they are just "-".
@@ -28,7 +28,7 @@ func (a *app) readPrompt(ctx context.Context, words []string) (text string, err 
 
 // readStdin returns text without what an editor or echo adds, which does not count toward the limit.
 func (a *app) readStdin(ctx context.Context, what string, limit int) (string, error) {
-	if term.CanPrompt(a.stdin) {
+	if ui.CanPrompt(a.stdin) {
 		a.notef("Type %s, then Ctrl-D.", what)
 	}
 	const mark, ending = "\ufeff", "\r\n"
@@ -45,7 +45,7 @@ func (a *app) readStdin(ctx context.Context, what string, limit int) (string, er
 // checkText refuses what a hub would, and what JSON would silently alter.
 func checkText(what, text string, limit int) error {
 	if len(text) > limit {
-		return fmt.Errorf("%s is over the limit of %s; put long text in a file, and name that", what, term.Size(int64(limit)))
+		return fmt.Errorf("%s is over the limit of %s; put long text in a file, and name that", what, ui.Size(int64(limit)))
 	}
 	if !utf8.ValidString(text) {
 		return fmt.Errorf("%s is not UTF-8 text; convert it, for example with iconv", what)
@@ -66,7 +66,7 @@ func upload(ctx context.Context, c *api.Client, paths []string) ([]api.Attachmen
 			return nil, fmt.Errorf("attach: %w", err)
 		}
 		if room -= len(data); room < 0 {
-			return nil, fmt.Errorf("attach %s: over the limit of %s for a prompt's attachments together", path, term.Size(api.MaxAttachmentBytes))
+			return nil, fmt.Errorf("attach %s: over the limit of %s for a prompt's attachments together", path, ui.Size(api.MaxAttachmentBytes))
 		}
 		contents[i] = data
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/term"
 )
 
 // blackOnWhite is from the fixed part of the palette: a theme's own black and white may be any greys.
-const blackOnWhite term.Ink = "38;5;16;48;5;231"
+const blackOnWhite ui.Ink = "38;5;16;48;5;231"
 
 func (a *app) inviteCommand() *cobra.Command {
 	var (
@@ -50,7 +50,7 @@ func (a *app) inviteCommand() *cobra.Command {
 			if hint := phoneHint(invite); hint != nil {
 				a.notef("%s", strings.Join(hint, "\n"))
 			}
-			return a.sayf("%s", term.Line(invite.URL))
+			return a.sayf("%s", ui.Line(invite.URL))
 		}),
 	}
 	cmd.Flags().StringVar(&req.User, "user", "", "sign in as `NAME`, who is added if new (default: you)")
@@ -60,11 +60,11 @@ func (a *app) inviteCommand() *cobra.Command {
 	return cmd
 }
 
-func inviteRows(style term.Style, invite api.Invite) []string {
-	link := term.Line(invite.URL)
+func inviteRows(style ui.Style, invite api.Invite) []string {
+	link := ui.Line(invite.URL)
 	rows := []string{
 		fmt.Sprintf("Open the app with this link. It works once, until %s; `reins invite` makes another.", invite.ExpiresAt.Local().Format("15:04")),
-		"  " + style.Paint(term.Cyan, link),
+		"  " + style.Paint(ui.Cyan, link),
 		"",
 	}
 	if hint := phoneHint(invite); hint != nil {
@@ -79,7 +79,7 @@ func phoneHint(invite api.Invite) []string {
 	if err != nil || !home.Loopback(u.Hostname()) {
 		return nil
 	}
-	target := term.Line(u.Port())
+	target := ui.Line(u.Port())
 	if u.Scheme != "http" || target == "" {
 		return []string{"A phone cannot reach that address. Start reins with a --public-url that it can: see docs/phone.md."}
 	}
@@ -90,13 +90,13 @@ func phoneHint(invite api.Invite) []string {
 }
 
 // qrRows draws two rows of the code in each line of text. Without colour it has to guess, and takes the background for dark.
-func qrRows(style term.Style, link string) []string {
+func qrRows(style ui.Style, link string) []string {
 	code, err := qrcode.New(link, qrcode.Low)
 	if err != nil { // too long, and the link is printed anyway
 		return nil
 	}
 	rows := strings.Split(strings.TrimSuffix(code.ToSmallString(style.Color), "\n"), "\n")
-	if style.Terminal() && term.Width(rows[0]) > style.Width {
+	if style.Terminal() && ui.Width(rows[0]) > style.Width {
 		return []string{"The terminal is too narrow for the QR code. Widen it, and run `reins invite`."}
 	}
 	for i, row := range rows {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 // frame is the shortest time between two redraws that the hub's messages cause.
@@ -18,9 +18,9 @@ const frame = 25 * time.Millisecond
 // follow-up being typed, then the status line. One goroutine owns all of it.
 type live struct {
 	hub        *api.Client
-	style      *term.Style
-	screen     *term.Screen
-	transcript *term.Transcript
+	style      *ui.Style
+	screen     *ui.Screen
+	transcript *ui.Transcript
 
 	canPrompt bool
 	stay      bool // take follow-ups, in place of leaving once the session settles
@@ -31,15 +31,15 @@ type live struct {
 	began    time.Time // of the turn that is running, or the last one
 	ended    time.Time // zero while it runs
 
-	asks    []api.Ask  // open and not yet shown, oldest first
-	form    *term.Form // of the ask on screen
-	quietAt time.Time  // when the form may take the keyboard, unless a key comes first
-	armed   bool       // it has the keyboard, and is drawn
+	asks    []api.Ask // open and not yet shown, oldest first
+	form    *ui.Form  // of the ask on screen
+	quietAt time.Time // when the form may take the keyboard, unless a key comes first
+	armed   bool      // it has the keyboard, and is drawn
 	// answering is an ask that was answered here. The next one waits for its
 	// verdict in the log, which must not be printed under another ask.
 	answering string
 
-	draft             term.Editor
+	draft             ui.Editor
 	unsent, unsentKey string // the last follow-up that failed, and its idempotency key
 }
 
@@ -48,8 +48,8 @@ type live struct {
 func (a *app) followLive(ctx context.Context, c *api.Client, s api.Session, after int64, stay bool) (_ api.Session, err error) {
 	style, out := a.style(), a.stdout.(*os.File)
 	l := &live{
-		hub: c, style: &style, screen: term.NewScreen(out, &style), transcript: term.NewTranscript(&style),
-		canPrompt: term.CanPrompt(a.stdin), session: s, began: time.Now(),
+		hub: c, style: &style, screen: ui.NewScreen(out, &style), transcript: ui.NewTranscript(&style),
+		canPrompt: ui.CanPrompt(a.stdin), session: s, began: time.Now(),
 	}
 	l.stay = stay && l.canPrompt
 	if after > 0 { // an open ask may be older than the events that are shown
@@ -62,10 +62,10 @@ func (a *app) followLive(ctx context.Context, c *api.Client, s api.Session, afte
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer cancel()
-	var keys <-chan term.Key
+	var keys <-chan ui.Key
 	if l.canPrompt {
 		var restore func()
-		if keys, restore, err = term.ReadKeys(a.stdin.(*os.File), out, cancel); err != nil {
+		if keys, restore, err = ui.ReadKeys(a.stdin.(*os.File), out, cancel); err != nil {
 			return s, err
 		}
 		defer restore()
@@ -94,7 +94,7 @@ func (l *live) listen(ctx context.Context, id string, after int64, news chan<- f
 	reconnect := api.Reconnect{Wait: true, Lost: func(error) { link(true) }, Regained: func() { link(false) }}
 	reconnect.Trouble = func(f *api.Failure) {
 		if f != nil {
-			post(func() error { l.screen.Print(l.style.Paint(term.Alert, "! "+term.Line(f.Message))); return nil })
+			post(func() error { l.screen.Print(l.style.Paint(ui.Alert, "! "+ui.Line(f.Message))); return nil })
 		}
 	}
 	for update, err := range l.hub.Follow(ctx, id, api.FollowOptions{After: after, Reconnect: reconnect}) {
@@ -105,7 +105,7 @@ func (l *live) listen(ctx context.Context, id string, after int64, news chan<- f
 	}
 }
 
-func (l *live) loop(ctx context.Context, news <-chan func() error, keys <-chan term.Key) error {
+func (l *live) loop(ctx context.Context, news <-chan func() error, keys <-chan ui.Key) error {
 	redraw := time.NewTimer(0)
 	defer redraw.Stop()
 	dirty := false
@@ -154,7 +154,7 @@ func (l *live) apply(update api.Update) {
 		l.screen.Print(l.transcript.Delta(*update.Delta)...)
 	case update.Session != nil:
 		l.session, l.caughtUp = *update.Session, true
-		if running := term.Busy(l.session) || l.session.Status == api.StatusNeedsYou; !running && l.ended.IsZero() {
+		if running := ui.Busy(l.session) || l.session.Status == api.StatusNeedsYou; !running && l.ended.IsZero() {
 			l.ended = time.Now()
 		} else if running && !l.ended.IsZero() {
 			l.began, l.ended = time.Now(), time.Time{}
@@ -175,7 +175,7 @@ func (l *live) view() []string {
 		rows = append(rows, l.form.View(*l.style, height-2)...)
 	case l.stay && l.caughtUp:
 		hint := "Type a follow-up · Ctrl-C detaches"
-		if term.Busy(l.session) {
+		if ui.Busy(l.session) {
 			hint = "Type to queue a follow-up · Esc interrupts · Ctrl-C detaches"
 		}
 		rows = append(rows, l.draft.View(*l.style, hint)...)

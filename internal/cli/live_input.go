@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 // A form takes the keyboard only after its ask has been on screen for a moment,
@@ -48,14 +48,14 @@ func (l *live) showNextAsk(ctx context.Context) error {
 		return nil
 	}
 	ask := l.asks[0]
-	if term.Manual(ask) != "" {
+	if ui.Manual(ask) != "" {
 		l.asks = l.asks[1:]
 		l.screen.Print(l.transcript.Ask(ask)...)
 		return cmp.Or(l.screen.Draw(l.view()), l.showNextAsk(ctx))
 	}
-	l.asks, l.form = l.asks[1:], term.NewForm(ask)
+	l.asks, l.form = l.asks[1:], ui.NewForm(ask)
 	rows := l.transcript.Ask(withWholeInput(ctx, l.hub.Download, ask))
-	if quoted := slices.IndexFunc(rows, term.InGutter); len(ask.Questions) > 0 && quoted >= 0 {
+	if quoted := slices.IndexFunc(rows, ui.InGutter); len(ask.Questions) > 0 && quoted >= 0 {
 		rows = rows[:quoted] // the form shows them
 	}
 	l.screen.Print(append(rows, l.style.Offer(ask)...)...)
@@ -66,7 +66,7 @@ func (l *live) showNextAsk(ctx context.Context) error {
 	return err
 }
 
-func (l *live) press(ctx context.Context, key term.Key) error {
+func (l *live) press(ctx context.Context, key ui.Key) error {
 	if l.armed {
 		if answer := l.form.Press(key); answer != nil {
 			l.answer(ctx, *answer)
@@ -80,14 +80,14 @@ func (l *live) press(ctx context.Context, key term.Key) error {
 	text := strings.TrimSpace(l.draft.String())
 	switch {
 	case !l.stay:
-	case key.Name == term.KeyEOF && text == "":
+	case key.Name == ui.KeyEOF && text == "":
 		return context.Canceled
-	case key.Name == term.KeyEscape && term.Busy(l.session):
+	case key.Name == ui.KeyEscape && ui.Busy(l.session):
 		_ = l.request("interrupt", func() error {
 			_, err := l.hub.Cancel(ctx, l.session.ID)
 			return err
 		})
-	case key.Name == term.KeyEnter && text != "":
+	case key.Name == ui.KeyEnter && text != "":
 		l.send(ctx, text)
 	default:
 		l.draft.Press(key)
@@ -105,7 +105,7 @@ func (l *live) send(ctx context.Context, text string) {
 		return err
 	})
 	if err == nil {
-		l.draft, l.unsent, l.unsentKey = term.Editor{}, "", ""
+		l.draft, l.unsent, l.unsentKey = ui.Editor{}, "", ""
 	}
 }
 
@@ -131,11 +131,11 @@ func (l *live) answer(ctx context.Context, answer api.Answer) {
 // request makes a call while the screen says so, and prints why it failed.
 func (l *live) request(verb string, call func() error) error {
 	rows := l.view()
-	rows[len(rows)-1] = l.style.Paint(term.Dim, "• sending…")
+	rows[len(rows)-1] = l.style.Paint(ui.Dim, "• sending…")
 	_ = l.screen.Draw(rows) // the loop's next redraw reports a broken terminal
 	err := call()
 	if err != nil && !errors.Is(err, context.Canceled) {
-		l.screen.Print(l.style.Paint(term.Red, "! Could not "+verb+": "+term.Line(err.Error())))
+		l.screen.Print(l.style.Paint(ui.Red, "! Could not "+verb+": "+ui.Line(err.Error())))
 	}
 	return err
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/term"
 )
 
 const (
@@ -97,7 +97,7 @@ func (a *app) readEntry(ctx context.Context, arg, code, token string) (e entry, 
 		e.token = cmp.Or(strings.TrimSpace(token), e.token)
 	}
 	if e.code+e.token == "" {
-		if term.CanPrompt(a.stdin) {
+		if ui.CanPrompt(a.stdin) {
 			fmt.Fprint(a.stderr, "Paste the link from `reins invite`, its code, or a token: ")
 		}
 		line, err := unlessCancelled(ctx, func() ([]byte, error) {
@@ -151,7 +151,7 @@ func (a *app) logIn(ctx context.Context, dir home.Dir, e entry) (info api.Info, 
 	if err := dir.ChooseLogin(home.Login{URL: c.URL(), Token: e.token}, e.code != "" || before.Minted && before.Token == e.token); err != nil {
 		return info, err
 	}
-	a.notef("Logged in to %s: %s.", term.Line(c.URL()), whoIs(info.User, info.Role))
+	a.notef("Logged in to %s: %s.", ui.Line(c.URL()), whoIs(info.User, info.Role))
 	if u, _ := url.Parse(c.URL()); u.Scheme == "http" && !home.Loopback(u.Hostname()) { // the client has parsed it
 		a.notef("That is plain HTTP, which shows the token to anyone on the way.")
 	}
@@ -159,7 +159,7 @@ func (a *app) logIn(ctx context.Context, dir home.Dir, e entry) (info api.Info, 
 		ctx, cancel := context.WithTimeout(ctx, revokeTime)
 		defer cancel()
 		if err := revoke(ctx, before.Login); err != nil {
-			a.notef("The login that this replaces could not be revoked: %s", term.Line(err.Error()))
+			a.notef("The login that this replaces could not be revoked: %s", ui.Line(err.Error()))
 		}
 	}
 	a.noteOverride()
@@ -214,7 +214,7 @@ func (a *app) logoutCommand() *cobra.Command {
 			if err := dir.DropLogin(); err != nil {
 				return err
 			}
-			a.notef(done, term.Line(logins.URL))
+			a.notef(done, ui.Line(logins.URL))
 			if logins.Own != nil {
 				a.notef("Commands use this machine's own hub again.")
 			} else if !logins.Chosen {

@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 type logsOptions struct {
@@ -77,11 +78,11 @@ func (a *app) eventPrinter(ctx context.Context, download downloader, opts logsOp
 			if e, err = withWholeText(ctx, download, e); err != nil || e.Text == "" {
 				return err
 			}
-			return a.sayf("%s", term.CleanJSON([]byte(strings.TrimSuffix(e.Text, "\n"))))
+			return a.sayf("%s", text.CleanJSON([]byte(strings.TrimSuffix(e.Text, "\n"))))
 		}
 	}
 	style := a.style()
-	transcript := term.NewTranscript(&style)
+	transcript := ui.NewTranscript(&style)
 	transcript.Whole = !style.Terminal()
 	return func(e api.Event) (err error) {
 		if e.Kind == api.EventAsk && e.Ask != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) lsCommand() *cobra.Command {
@@ -47,24 +47,24 @@ func (a *app) lsCommand() *cobra.Command {
 	return cmd
 }
 
-func sessionRow(style term.Style, s api.Session) []string {
-	host := term.Line(s.HostName)
+func sessionRow(style ui.Style, s api.Session) []string {
+	host := ui.Line(s.HostName)
 	if !s.HostOnline {
-		host = style.Paint(term.Yellow, host+" (offline)")
+		host = style.Paint(ui.Yellow, host+" (offline)")
 	}
 	folder := filepath.Base(s.Cwd)
 	if s.Worktree != "" {
 		folder = filepath.Base(s.WorktreeOf) + "/" + s.Worktree
 	}
 	return []string{
-		term.Line(s.ID),
-		style.Paint(term.StatusInk(s.Status), term.Line(string(s.Status))),
-		term.Line(s.Agent),
+		ui.Line(s.ID),
+		style.Paint(ui.StatusInk(s.Status), ui.Line(string(s.Status))),
+		ui.Line(s.Agent),
 		host,
-		term.Line(folder),
-		term.Duration(time.Since(s.UpdatedAt)),
+		ui.Line(folder),
+		ui.Duration(time.Since(s.UpdatedAt)),
 		titleOf(s),
 	}
 }
 
-func titleOf(s api.Session) string { return term.Line(cmp.Or(s.Title, "Untitled session")) }
+func titleOf(s api.Session) string { return ui.Line(cmp.Or(s.Title, "Untitled session")) }

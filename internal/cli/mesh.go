@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) rosterCommand() *cobra.Command {
@@ -36,16 +36,16 @@ func (a *app) rosterCommand() *cobra.Command {
 	return cmd
 }
 
-func memberRow(style term.Style, m api.Member) []string {
-	presence := term.Line(string(m.Presence))
+func memberRow(style ui.Style, m api.Member) []string {
+	presence := ui.Line(string(m.Presence))
 	if m.Presence == api.PresenceWaiting {
-		presence = style.Paint(term.Yellow, presence)
+		presence = style.Paint(ui.Yellow, presence)
 	} else if m.Presence != api.PresenceOffline {
-		presence = style.Paint(term.Green, presence)
+		presence = style.Paint(ui.Green, presence)
 	}
 	return []string{
-		term.Line(m.Name), term.Line(cmp.Or(m.Role, "-")), term.Line(m.Space), presence, term.Line(m.Agent), term.Line(m.HostName), term.Line(m.Session),
-		joined(slices.Sorted(maps.Keys(m.Channels))), term.Line(m.Activity),
+		ui.Line(m.Name), ui.Line(cmp.Or(m.Role, "-")), ui.Line(m.Space), presence, ui.Line(m.Agent), ui.Line(m.HostName), ui.Line(m.Session),
+		joined(slices.Sorted(maps.Keys(m.Channels))), ui.Line(m.Activity),
 	}
 }
 
@@ -71,7 +71,7 @@ func (a *app) tellCommand() *cobra.Command {
 			} else if asJSON {
 				return a.printJSON(sent)
 			}
-			a.notef("Sent as %s: %s.", term.Line(sent.ID), fates(sent))
+			a.notef("Sent as %s: %s.", ui.Line(sent.ID), fates(sent))
 			return nil
 		}),
 	}
@@ -90,7 +90,7 @@ func fates(m api.Message) string {
 	if m.Held != "" {
 		parts = append(parts, "wakes nobody ("+m.Held+")")
 	}
-	return term.Line(cmp.Or(strings.Join(parts, ", "), "nobody is in that channel"))
+	return ui.Line(cmp.Or(strings.Join(parts, ", "), "nobody is in that channel"))
 }
 
 func (a *app) messagesCommand() *cobra.Command {
@@ -106,8 +106,8 @@ func (a *app) messagesCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(a, asJSON, messages, "No messages.", []string{"ID", "AGE", "FROM", "TO", "STATE", "TEXT"}, func(_ term.Style, m api.Message) []string {
-				return []string{term.Line(m.ID), term.Duration(time.Since(m.At)), term.Sender(m.From), term.Line(m.To), fates(m), term.Line(fmt.Sprintf("%.200s", m.Text))}
+			return printList(a, asJSON, messages, "No messages.", []string{"ID", "AGE", "FROM", "TO", "STATE", "TEXT"}, func(_ ui.Style, m api.Message) []string {
+				return []string{ui.Line(m.ID), ui.Duration(time.Since(m.At)), ui.Sender(m.From), ui.Line(m.To), fates(m), ui.Line(fmt.Sprintf("%.200s", m.Text))}
 			})
 		}),
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) modelsCommand() *cobra.Command {
@@ -25,8 +25,8 @@ func (a *app) modelsCommand() *cobra.Command {
 				return err
 			}
 			return printList(a, asJSON, models, "The agent lists no models.", []string{"MODEL", "NAME", "EFFORTS", "DESCRIPTION"},
-				func(_ term.Style, m api.Model) []string {
-					return []string{term.Line(m.ID), term.Line(m.Name), joined(m.Efforts), term.Line(m.Description)}
+				func(_ ui.Style, m api.Model) []string {
+					return []string{ui.Line(m.ID), ui.Line(m.Name), joined(m.Efforts), ui.Line(m.Description)}
 				})
 		}),
 	}

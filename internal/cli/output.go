@@ -12,11 +12,12 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/jsonlimit"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/base/jsonlimit"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
-func (a *app) style() term.Style { return term.StyleOf(a.stdout) }
+func (a *app) style() ui.Style { return ui.StyleOf(a.stdout) }
 
 // printRows writes rows that the term package has cleaned and painted.
 func (a *app) printRows(rows []string) error {
@@ -29,7 +30,7 @@ func (a *app) printRows(rows []string) error {
 
 // printList prints items as a JSON array or as a table. With none, it leaves
 // stdout empty and makes the remark.
-func printList[T any](a *app, asJSON bool, items []T, none string, header []string, row func(term.Style, T) []string) error {
+func printList[T any](a *app, asJSON bool, items []T, none string, header []string, row func(ui.Style, T) []string) error {
 	if asJSON {
 		return a.printJSON(items)
 	}
@@ -46,7 +47,7 @@ func printList[T any](a *app, asJSON bool, items []T, none string, header []stri
 }
 
 // askRows lays out an open ask in full, with the commands that settle it.
-func askRows(ctx context.Context, c *api.Client, style term.Style, ask api.Ask) []string {
+func askRows(ctx context.Context, c *api.Client, style ui.Style, ask api.Ask) []string {
 	return slices.Concat(style.Ask(withWholeInput(ctx, c.Download, ask)), style.Offer(ask), style.AskCommands(ask))
 }
 
@@ -66,9 +67,9 @@ func wholeTool(ctx context.Context, download downloader, tool *api.Tool) *api.To
 }
 
 // joined is a list as one cell of a table.
-func joined(items []string) string { return cmp.Or(term.Line(strings.Join(items, ",")), "-") }
+func joined(items []string) string { return cmp.Or(ui.Line(strings.Join(items, ",")), "-") }
 
-func ago(t time.Time) string { return term.Duration(time.Since(t)) + " ago" }
+func ago(t time.Time) string { return ui.Duration(time.Since(t)) + " ago" }
 
 // resets says when a rate limit ends, or is empty.
 func resets(f *api.Failure) string {
@@ -76,9 +77,9 @@ func resets(f *api.Failure) string {
 		return ""
 	}
 	if left := time.Until(*f.ResetsAt); left > 0 {
-		return term.Moment(*f.ResetsAt) + ", in " + term.Duration(left)
+		return ui.Moment(*f.ResetsAt) + ", in " + ui.Duration(left)
 	}
-	return term.Moment(*f.ResetsAt) + ", which has passed"
+	return ui.Moment(*f.ResetsAt) + ", which has passed"
 }
 
 func (a *app) noteReset(f *api.Failure) {
@@ -90,7 +91,7 @@ func (a *app) noteReset(f *api.Failure) {
 // noteOffline says that what was just accepted has to wait.
 func (a *app) noteOffline(s api.Session) {
 	if !s.HostOnline {
-		a.notef("Host %s is offline; this takes effect when it is back.", term.Line(s.HostName))
+		a.notef("Host %s is offline; this takes effect when it is back.", ui.Line(s.HostName))
 	}
 }
 
@@ -110,24 +111,24 @@ func (a *app) encodeJSON(v any, indent string) error {
 		buf = bytes.Buffer{}
 		_ = json.Indent(&buf, compact, "", indent) // it was just encoded
 	}
-	_, err := a.stdout.Write(term.CleanJSON(buf.Bytes()))
+	_, err := a.stdout.Write(text.CleanJSON(buf.Bytes()))
 	return err
 }
 
 // sayf writes one cleaned line of data to stdout.
 func (a *app) sayf(format string, args ...any) error {
-	_, err := fmt.Fprintln(a.stdout, term.Clean(fmt.Sprintf(format, args...)))
+	_, err := fmt.Fprintln(a.stdout, ui.Clean(fmt.Sprintf(format, args...)))
 	return err
 }
 
 // notef writes one cleaned remark to stderr.
 func (a *app) notef(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.stderr, term.Clean(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(a.stderr, ui.Clean(fmt.Sprintf(format, args...)))
 }
 
 // hint writes one clean line to stderr, faintly.
 func (a *app) hint(line string) {
-	fmt.Fprintln(a.stderr, term.StyleOf(a.stderr).Paint(term.Dim, line))
+	fmt.Fprintln(a.stderr, ui.StyleOf(a.stderr).Paint(ui.Dim, line))
 }
 
 func counted(n int, one, many string) string {

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/term"
 )
 
 func (a *app) pairCommand() *cobra.Command {
@@ -44,7 +44,7 @@ func (a *app) pairCommand() *cobra.Command {
 
 // shellWord is for a line that is to be pasted, in which the brackets of an IPv6 address would be a pattern.
 func shellWord(s string) string {
-	if s = term.Line(s); strings.ContainsFunc(s, func(r rune) bool { return r != ':' && shellSpecial(r) }) {
+	if s = ui.Line(s); strings.ContainsFunc(s, func(r rune) bool { return r != ':' && shellSpecial(r) }) {
 		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 	}
 	return s

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/terminal/screen"
 	"github.com/reins/reins/internal/terminal/tmux"
 	"github.com/reins/reins/internal/terminal/typist"
-	"github.com/reins/reins/internal/text"
 )
 
 // agentPane is a row of reins panes.
@@ -47,7 +47,7 @@ func (a *app) panesCommand() *cobra.Command {
 			for _, f := range found {
 				panes = append(panes, agentPane{f.Pane.ID, f.Pane.Socket, f.Place, f.Agent, f.Process.PID, f.Cwd, f.Reading.State, f.Reading.Question, f.Reading.Manual})
 			}
-			none := "No pane of the tmux at " + term.Line(cmp.Or(socket, tmux.DefaultSocket())) + " runs Claude Code or Codex."
+			none := "No pane of the tmux at " + ui.Line(cmp.Or(socket, tmux.DefaultSocket())) + " runs Claude Code or Codex."
 			header := []string{"PANE", "PLACE", "AGENT", "PID", "STATE", "FOLDER", "ASKS"}
 			if err = printList(a, asJSON, panes, none, header, paneRow); len(panes) > 0 && a.style().Terminal() && !asJSON {
 				a.hint("Take one on with `reins watch PANE`.")
@@ -69,6 +69,6 @@ func findPanes(ctx context.Context, socket string) ([]typist.Found, error) {
 	return typist.Find(ctx, socket)
 }
 
-func paneRow(_ term.Style, p agentPane) []string {
-	return []string{p.Pane, term.Line(p.Place), p.Agent, strconv.Itoa(p.PID), string(p.State), term.Line(p.Cwd), cmp.Or(term.Line(text.Line(p.Question, 60)), "-")}
+func paneRow(_ ui.Style, p agentPane) []string {
+	return []string{p.Pane, ui.Line(p.Place), p.Agent, strconv.Itoa(p.PID), string(p.State), ui.Line(p.Cwd), cmp.Or(ui.Line(text.Line(p.Question, 60)), "-")}
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/policy"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
+	"github.com/reins/reins/internal/gate/policy"
 )
 
 func (a *app) policyCommand() *cobra.Command {
@@ -33,7 +33,7 @@ func (a *app) readPolicy(ctx context.Context, path string) (string, error) {
 		if path != "-" {
 			return readAtMost(path, api.MaxPolicyBytes+1)
 		}
-		if term.CanPrompt(a.stdin) {
+		if ui.CanPrompt(a.stdin) {
 			a.notef("Type the policy, then Ctrl-D.")
 		}
 		return io.ReadAll(io.LimitReader(a.stdin, api.MaxPolicyBytes+1))
@@ -43,7 +43,7 @@ func (a *app) readPolicy(ctx context.Context, path string) (string, error) {
 	}
 	text := policy.Text(data)
 	if len(data) > api.MaxPolicyBytes {
-		err = fmt.Errorf("a policy may have %s at most", term.Size(api.MaxPolicyBytes))
+		err = fmt.Errorf("a policy may have %s at most", ui.Size(api.MaxPolicyBytes))
 	} else if !utf8.ValidString(text) { // JSON would mend it in silence
 		_, err = policy.Parse(text, policy.OfHub)
 	}
@@ -78,7 +78,7 @@ func (a *app) policySetCommand() *cobra.Command {
 			p, err := a.setPolicy(ctx, c, text, force, key)
 			switch {
 			case refusedAs(err, api.CodePolicyChanged):
-				return &advisedError{term.Line(err.Error()), "Read it with `reins policy show`, bring its changes into your file, and set that. --force replaces it unseen."}
+				return &advisedError{ui.Line(err.Error()), "Read it with `reins policy show`, bring its changes into your file, and set that. --force replaces it unseen."}
 			case refusedAs(err, api.CodeInvalidPolicy):
 				return fmt.Errorf("%w\nNothing has changed", inFile(args[0], err))
 			case err != nil:
@@ -86,7 +86,7 @@ func (a *app) policySetCommand() *cobra.Command {
 			case asJSON:
 				err = a.printJSON(p)
 			default:
-				err = a.sayf("The policy is set: revision %d, %s.", p.Revision, term.Terms(p.Rules, p.Budget))
+				err = a.sayf("The policy is set: revision %d, %s.", p.Revision, ui.Terms(p.Rules, p.Budget))
 			}
 			if err != nil {
 				return err
@@ -144,11 +144,11 @@ func (a *app) awaitHosts(ctx context.Context, c *api.Client, revision int64) []a
 
 func (a *app) noteBehind(hosts []api.Host) (err error) {
 	for _, h := range hosts {
-		switch name := term.Line(h.Name); {
+		switch name := ui.Line(h.Name); {
 		case !h.Online:
 			a.notef("Host %s is offline, and keeps its old policy until it is back.", name)
 		case h.Policy.Problem != "":
-			a.notef("reins: host %s has not taken it, and keeps its old policy: %s", name, term.Line(h.Policy.Problem))
+			a.notef("reins: host %s has not taken it, and keeps its old policy: %s", name, ui.Line(h.Policy.Problem))
 			err = exitError
 		default:
 			a.notef("Host %s has yet to confirm it.", name)
@@ -186,7 +186,7 @@ func (a *app) policyShowCommand() *cobra.Command {
 			}
 			lines := strings.Split(p.Text, "\r\n") // which are kept, so that the file comes back as it was
 			for i, line := range lines {
-				lines[i] = term.Clean(line)
+				lines[i] = ui.Clean(line)
 			}
 			if _, err := io.WriteString(a.stdout, strings.Join(lines, "\r\n")); err != nil {
 				return err
@@ -197,7 +197,7 @@ func (a *app) policyShowCommand() *cobra.Command {
 			if p.SetAt == nil {
 				a.notef("The hub has no policy, beside the built-in rules. Set one with `reins policy set FILE`.")
 			} else {
-				a.hint(term.Line(fmt.Sprintf("Revision %d. The file was set by %s, %s.", p.Revision, p.SetBy, ago(*p.SetAt))))
+				a.hint(ui.Line(fmt.Sprintf("Revision %d. The file was set by %s, %s.", p.Revision, p.SetBy, ago(*p.SetAt))))
 			}
 			a.noteWarnings("", p.Rules)
 			for _, h := range hosts {
@@ -212,23 +212,23 @@ func (a *app) policyShowCommand() *cobra.Command {
 
 func (a *app) noteWarnings(where string, rules []api.Rule) {
 	for _, warning := range policy.Warnings(rules) {
-		a.notef("Warning: %s%s", where, term.Line(warning))
+		a.notef("Warning: %s%s", where, ui.Line(warning))
 	}
 }
 
 func (a *app) noteHostPolicy(h api.Host, revision int64) {
-	name, own := term.Line(h.Name), h.Policy
+	name, own := ui.Line(h.Name), h.Policy
 	if len(own.Rules) > 0 || own.Budget != (api.Budget{}) {
-		a.notef("Host %s adds its own %s: %s.", name, policy.HostFile, term.Terms(own.Rules, own.Budget))
+		a.notef("Host %s adds its own %s: %s.", name, policy.HostFile, ui.Terms(own.Rules, own.Budget))
 	}
 	for _, rule := range own.Rules {
-		a.notef("  %s", term.Line(fmt.Sprintf("%s %s (%s)", rule.Action, rule.Text(), rule.Name)))
+		a.notef("  %s", ui.Line(fmt.Sprintf("%s %s (%s)", rule.Action, rule.Text(), rule.Name)))
 	}
 	a.noteWarnings("host "+name+", ", own.Rules)
 	if own.Revision != revision {
 		a.notef("Host %s is still at revision %d.", name, own.Revision)
 	}
 	if own.Problem != "" {
-		a.notef("Host %s refused a file, and keeps the one before it: %s", name, term.Line(own.Problem))
+		a.notef("Host %s refused a file, and keeps the one before it: %s", name, ui.Line(own.Problem))
 	}
 }

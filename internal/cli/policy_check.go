@@ -11,9 +11,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/cli/ui"
+	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/host"
-	"github.com/reins/reins/internal/policy"
-	"github.com/reins/reins/internal/term"
 )
 
 func (a *app) policyCheckCommand() *cobra.Command {
@@ -64,7 +64,7 @@ The first word is allow, ask, deny or agent, and the exit status is 0 for each.`
 			case verdict.Rule != "":
 				verdict.Reason = "(" + verdict.Rule + ") " + verdict.Reason
 			}
-			return a.printRows([]string{a.style().Action(string(verdict.Action)) + " " + term.Line(verdict.Reason)})
+			return a.printRows([]string{a.style().Action(string(verdict.Action)) + " " + ui.Line(verdict.Reason)})
 		},
 	}
 	f := cmd.Flags()

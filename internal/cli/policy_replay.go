@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) policyReplayCommand() *cobra.Command {
@@ -49,7 +49,7 @@ func (a *app) printReplay(replay api.Replay, days int) error {
 		listed += c.Count
 		rows = append(rows, []string{
 			strconv.Itoa(c.Count), style.Action(string(c.From.Action)), style.Action(string(c.To.Action)),
-			term.Line(cmp.Or(c.To.Rule, "-")), term.Line(c.Tool), term.Line(c.Summary),
+			ui.Line(cmp.Or(c.To.Rule, "-")), ui.Line(c.Tool), ui.Line(c.Summary),
 		})
 	}
 	if rows != nil {
@@ -57,12 +57,12 @@ func (a *app) printReplay(replay api.Replay, days int) error {
 			return err
 		}
 	}
-	err := a.sayf("%d of %s in the last %s would change.", replay.Changed, term.Count(replay.Calls, "call"), term.Count(days, "day"))
+	err := a.sayf("%d of %s in the last %s would change.", replay.Changed, ui.Count(replay.Calls, "call"), ui.Count(days, "day"))
 	if listed < replay.Changed {
 		a.notef("The list has only the most frequent.")
 	}
 	if replay.Skipped > 0 {
-		a.notef("Skipped %s, whose host is offline or whose input was not kept.", term.Count(replay.Skipped, "call"))
+		a.notef("Skipped %s, whose host is offline or whose input was not kept.", ui.Count(replay.Skipped, "call"))
 	}
 	return err
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/build"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/base/build"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 // exitCode is an error that has been explained already, and only sets the status.
@@ -139,7 +139,7 @@ func explainError(err error) string {
 		return text + "\nIs it running? Start it with `reins up`."
 	}
 	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Ask != nil && !strings.Contains(text, problem.Ask.AnsweredBy) {
-		return text + "\n" + term.Verdict(*problem.Ask)
+		return text + "\n" + ui.Verdict(*problem.Ask)
 	}
 	return text
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 type runOptions struct {
@@ -136,7 +136,7 @@ func (a *app) run(ctx context.Context, opts runOptions, words []string) (err err
 		return exitFailed // the cause is on the screen
 	}
 	if err = a.conclude(ctx, c, s, opts.asJSON); err == nil && onTerminal {
-		a.hint("Go on with `reins attach " + term.Line(s.ID) + "`.")
+		a.hint("Go on with `reins attach " + ui.Line(s.ID) + "`.")
 	}
 	return err
 }
@@ -155,6 +155,6 @@ func (a *app) introduce(s api.Session) {
 	if s.Worktree != "" {
 		where = "the worktree " + s.Worktree + " of " + s.WorktreeOf
 	}
-	a.hint(term.Line(fmt.Sprintf("Session %s: %s on %s, in %s", s.ID, s.Agent, s.HostName, where)))
+	a.hint(ui.Line(fmt.Sprintf("Session %s: %s on %s, in %s", s.ID, s.Agent, s.HostName, where)))
 	a.noteGate(s)
 }

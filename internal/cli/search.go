@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) searchCommand() *cobra.Command {
@@ -53,18 +53,18 @@ must be there whole. Case and accents do not count.`,
 	return cmd
 }
 
-func hitRows(style term.Style, hits []api.Hit) (rows []string) {
+func hitRows(style ui.Style, hits []api.Hit) (rows []string) {
 	for _, hit := range hits {
 		var snippet strings.Builder
 		for _, span := range hit.Snippet {
-			ink := term.NoInk
+			ink := ui.NoInk
 			if span.Match {
-				ink = term.Alert
+				ink = ui.Alert
 			}
-			snippet.WriteString(style.Paint(ink, strings.ReplaceAll(term.Clean(span.Text), "\n", " ")))
+			snippet.WriteString(style.Paint(ink, strings.ReplaceAll(ui.Clean(span.Text), "\n", " ")))
 		}
-		about := style.Paint(term.Dim, term.Line(hit.Kind)+", "+ago(hit.At))
-		rows = append(rows, style.Fit(term.Line(hit.Session)+"  "+about+"  "+term.Line(hit.Title)), style.Fit("  "+snippet.String()))
+		about := style.Paint(ui.Dim, ui.Line(hit.Kind)+", "+ago(hit.At))
+		rows = append(rows, style.Fit(ui.Line(hit.Session)+"  "+about+"  "+ui.Line(hit.Title)), style.Fit("  "+snippet.String()))
 	}
 	return rows
 }

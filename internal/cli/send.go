@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) sendCommand() *cobra.Command {
@@ -57,7 +57,7 @@ A TEXT of - is read from stdin.`,
 			case asJSON:
 			case s.HeldPrompts > 0 && req.Delivery == "":
 				a.notef("Queued behind %s of %s.", counted(s.HeldPrompts, "held prompt", "held prompts"), s.ID)
-			case prompt.State == api.PromptQueued && req.Delivery == "" && (term.Busy(s) || s.Status == api.StatusNeedsYou):
+			case prompt.State == api.PromptQueued && req.Delivery == "" && (ui.Busy(s) || s.Status == api.StatusNeedsYou):
 				a.notef("Queued behind the running turn of %s.", s.ID)
 			default:
 				a.notef("Sent. Follow it with `reins attach %s`.", s.ID)

@@ -15,10 +15,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reins/reins/internal/cli/service"
 	"github.com/reins/reins/internal/daemon"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
-	"github.com/reins/reins/internal/service"
 	"github.com/reins/reins/internal/workspace"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) setCommand() *cobra.Command {
@@ -106,5 +106,5 @@ func settingsText(s api.Settings) string {
 			parts = append(parts, setting[0]+" "+setting[1])
 		}
 	}
-	return term.Line(strings.Join(parts, ", "))
+	return ui.Line(strings.Join(parts, ", "))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 // settleCommand completes approve, deny or answer: it sends the answer that
@@ -98,7 +98,7 @@ func awaitDelivery(ctx context.Context, c *api.Client, ask api.Ask) (_ api.Ask, 
 			return *e.Ask, ""
 		}
 		if s := update.Session; s != nil && !s.HostOnline {
-			return ask, term.Line(cmp.Or(s.HostName, s.Host))
+			return ask, ui.Line(cmp.Or(s.HostName, s.Host))
 		}
 	}
 	return ask, ""

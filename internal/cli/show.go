@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) showCommand() *cobra.Command {
@@ -41,58 +41,58 @@ func (a *app) showCommand() *cobra.Command {
 	return cmd
 }
 
-func describe(style term.Style, s api.Session) []string {
+func describe(style ui.Style, s api.Session) []string {
 	var rows []string
-	add := func(name string, ink term.Ink, value string) {
+	add := func(name string, ink ui.Ink, value string) {
 		rows = append(rows, style.Field(fmt.Sprintf("%-13s", name), ink, value)...)
 	}
-	add("Session", term.NoInk, s.ID)
-	add("Title", term.Bold, s.Title)
-	add("Status", term.StatusInk(s.Status), string(s.Status))
+	add("Session", ui.NoInk, s.ID)
+	add("Title", ui.Bold, s.Title)
+	add("Status", ui.StatusInk(s.Status), string(s.Status))
 	if s.Failure != nil {
-		add("Failure", term.Red, s.Failure.Message+" ("+s.Failure.Code+")")
+		add("Failure", ui.Red, s.Failure.Message+" ("+s.Failure.Code+")")
 	}
-	add("Limit resets", term.Yellow, resets(s.Failure))
-	add("Agent", term.NoInk, s.Agent+", "+string(s.State))
+	add("Limit resets", ui.Yellow, resets(s.Failure))
+	add("Agent", ui.NoInk, s.Agent+", "+string(s.State))
 	if s.Parked {
-		add("Parked", term.NoInk, "yes; a prompt or a message starts the agent again")
+		add("Parked", ui.NoInk, "yes; a prompt or a message starts the agent again")
 	}
 	if c := s.Capabilities; c != nil && c.Gate != api.GateFull {
-		add("Gate", term.NoInk, coverage(*c))
+		add("Gate", ui.NoInk, coverage(*c))
 	}
 	if s.HostOnline {
-		add("Host", term.NoInk, s.HostName)
+		add("Host", ui.NoInk, s.HostName)
 	} else {
-		add("Host", term.Alert, s.HostName+" (offline)")
+		add("Host", ui.Alert, s.HostName+" (offline)")
 	}
-	add("Folder", term.NoInk, s.Cwd)
+	add("Folder", ui.NoInk, s.Cwd)
 	if s.Worktree != "" {
-		add("Worktree", term.NoInk, s.Worktree+", of "+s.WorktreeOf)
+		add("Worktree", ui.NoInk, s.Worktree+", of "+s.WorktreeOf)
 	}
-	add("Branch", term.NoInk, s.Branch)
-	add("Conversation", term.NoInk, s.AgentSession)
-	add("Settings", term.NoInk, settingsText(s.Settings))
+	add("Branch", ui.NoInk, s.Branch)
+	add("Conversation", ui.NoInk, s.AgentSession)
+	add("Settings", ui.NoInk, settingsText(s.Settings))
 	if s.Pending != nil {
-		add("Pending", term.Yellow, settingsText(*s.Pending))
+		add("Pending", ui.Yellow, settingsText(*s.Pending))
 	}
 	if s.AskTimeoutMS != nil {
-		add("Ask time-out", term.NoInk, (time.Duration(*s.AskTimeoutMS) * time.Millisecond).String())
+		add("Ask time-out", ui.NoInk, (time.Duration(*s.AskTimeoutMS) * time.Millisecond).String())
 	}
 	if s.HeldPrompts > 0 {
-		add("Queued", term.Yellow, strconv.Itoa(s.HeldPrompts)+", held until a resume or another prompt")
+		add("Queued", ui.Yellow, strconv.Itoa(s.HeldPrompts)+", held until a resume or another prompt")
 	} else if s.QueuedPrompts > 0 {
-		add("Queued", term.NoInk, strconv.Itoa(s.QueuedPrompts))
+		add("Queued", ui.NoInk, strconv.Itoa(s.QueuedPrompts))
 	}
 	if s.DeniedCalls > 0 {
-		add("Denied calls", term.Yellow, strconv.Itoa(s.DeniedCalls))
+		add("Denied calls", ui.Yellow, strconv.Itoa(s.DeniedCalls))
 	}
 	if s.BackgroundTasks > 0 {
-		add("Background", term.NoInk, strconv.Itoa(s.BackgroundTasks))
+		add("Background", ui.NoInk, strconv.Itoa(s.BackgroundTasks))
 	}
-	add("Forked from", term.NoInk, s.ForkedFrom)
-	add("Usage", term.NoInk, term.Usage(s.Usage))
-	add("Started", term.NoInk, ago(s.CreatedAt))
-	add("Updated", term.NoInk, ago(s.UpdatedAt))
-	add("Last said", term.NoInk, s.LastMessage)
+	add("Forked from", ui.NoInk, s.ForkedFrom)
+	add("Usage", ui.NoInk, ui.Usage(s.Usage))
+	add("Started", ui.NoInk, ago(s.CreatedAt))
+	add("Updated", ui.NoInk, ago(s.UpdatedAt))
+	add("Last said", ui.NoInk, s.LastMessage)
 	return rows
 }

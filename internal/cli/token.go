@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -84,7 +84,7 @@ func expiry(t api.Token) string {
 	case t.Expired(time.Now()):
 		return "expired"
 	}
-	return "in " + term.Duration(time.Until(*t.ExpiresAt))
+	return "in " + ui.Duration(time.Until(*t.ExpiresAt))
 }
 
 func (a *app) tokenLsCommand() *cobra.Command {
@@ -100,8 +100,8 @@ func (a *app) tokenLsCommand() *cobra.Command {
 				return err
 			}
 			return printList(a, asJSON, tokens, "No tokens.", []string{"ID", "NAME", "USER", "ROLE", "CREATED", "EXPIRES"},
-				func(_ term.Style, t api.Token) []string {
-					return []string{term.Line(t.ID), term.Line(t.Name), term.Line(t.User), term.Line(string(t.Role)), ago(t.CreatedAt), expiry(t)}
+				func(_ ui.Style, t api.Token) []string {
+					return []string{ui.Line(t.ID), ui.Line(t.Name), ui.Line(t.User), ui.Line(string(t.Role)), ago(t.CreatedAt), expiry(t)}
 				})
 		}),
 	}

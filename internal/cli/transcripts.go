@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) transcriptsCommand() *cobra.Command {
@@ -59,7 +59,7 @@ func transcriptsOn(ctx context.Context, c *api.Client, host string, limit int, r
 	for _, h := range hosts {
 		more, err := c.Transcripts(ctx, h.ID, limit)
 		if _, refused := errors.AsType[*api.Problem](err); refused {
-			remark("Left out %s: %v", term.Line(h.Name), err)
+			remark("Left out %s: %v", ui.Line(h.Name), err)
 		} else if err != nil {
 			return nil, err
 		}
@@ -69,18 +69,18 @@ func transcriptsOn(ctx context.Context, c *api.Client, host string, limit int, r
 	return all[:min(len(all), cmp.Or(limit, len(all)))], nil
 }
 
-func transcriptRow(style term.Style, t api.Transcript) []string {
-	id := term.Line(t.ID)
+func transcriptRow(style ui.Style, t api.Transcript) []string {
+	id := ui.Line(t.ID)
 	if uuid.Validate(id) == nil && style.Terminal() { // enough to tell them apart
 		id = id[:8]
 	}
-	session := cmp.Or(term.Line(t.Session), "-")
+	session := cmp.Or(ui.Line(t.Session), "-")
 	if t.Newer {
-		session = style.Paint(term.Yellow, session+" (behind)")
+		session = style.Paint(ui.Yellow, session+" (behind)")
 	}
 	return []string{
-		id, term.Line(t.HostName), term.Duration(time.Since(t.UpdatedAt)), term.Size(t.Size), session,
-		cmp.Or(term.Line(t.Cwd), "?"), cmp.Or(term.Line(text.Line(t.Title, 80)), "-"),
+		id, ui.Line(t.HostName), ui.Duration(time.Since(t.UpdatedAt)), ui.Size(t.Size), session,
+		cmp.Or(ui.Line(t.Cwd), "?"), cmp.Or(ui.Line(text.Line(t.Title, 80)), "-"),
 	}
 }
 
@@ -120,7 +120,7 @@ ID is from reins transcripts. Importing it again adds what has been said since.`
 			if s.Added > 0 {
 				did = "Added " + counted(s.Added, "entry", "entries") + " to"
 			}
-			a.hint(term.Line(fmt.Sprintf("%s session %s, on %s in %s. Go on with `reins attach %[2]s`.", did, s.ID, s.HostName, s.Cwd)))
+			a.hint(ui.Line(fmt.Sprintf("%s session %s, on %s in %s. Go on with `reins attach %[2]s`.", did, s.ID, s.HostName, s.Cwd)))
 			return a.sayf("%s", s.ID)
 		}),
 	}

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/term"
-	"github.com/reins/reins/internal/trust"
+	"github.com/reins/reins/internal/home/trust"
 )
 
 func (a *app) trustCommand() *cobra.Command {
@@ -37,8 +37,8 @@ func (a *app) trustCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(a, asJSON, folders, "No folder is trusted here.", []string{"FOLDER"}, func(_ term.Style, folder string) []string {
-				return []string{term.Line(folder)}
+			return printList(a, asJSON, folders, "No folder is trusted here.", []string{"FOLDER"}, func(_ ui.Style, folder string) []string {
+				return []string{ui.Line(folder)}
 			})
 		},
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) usageCommand() *cobra.Command {
@@ -28,7 +28,7 @@ func (a *app) usageCommand() *cobra.Command {
 			case asJSON:
 				return a.printJSON(spending)
 			case len(spending.Sessions) == 0:
-				a.notef("Nothing was used in the last %s.", term.Count(query.Days, "day"))
+				a.notef("Nothing was used in the last %s.", ui.Count(query.Days, "day"))
 				return nil
 			}
 			return a.printRows(spendingRows(a.style(), spending))
@@ -48,28 +48,28 @@ func checkDays(days *int) cobra.PositionalArgs {
 	}
 }
 
-func spendingRows(style term.Style, spending api.Spending) []string {
+func spendingRows(style ui.Style, spending api.Spending) []string {
 	cells := func(name string, u api.Usage) []string {
-		return []string{name, term.Tokens(u.Tokens()), term.Cost(u)}
+		return []string{name, ui.Tokens(u.Tokens()), ui.Cost(u)}
 	}
 	var days, sessions [][]string
 	for _, d := range spending.Days {
 		if d.Usage != (api.Usage{}) {
-			days = append(days, cells(term.Line(d.Day), d.Usage))
+			days = append(days, cells(ui.Line(d.Day), d.Usage))
 		}
 	}
-	days = append(days, cells(style.Paint(term.Bold, "Total"), spending.Total))
+	days = append(days, cells(style.Paint(ui.Bold, "Total"), spending.Total))
 	for _, s := range spending.Sessions {
-		title := term.Line(s.Title)
+		title := ui.Line(s.Title)
 		if s.Removed {
-			title = style.Paint(term.Dim, "(removed)")
+			title = style.Paint(ui.Dim, "(removed)")
 		}
-		sessions = append(sessions, append(cells(term.Line(s.Session), s.Usage), title))
+		sessions = append(sessions, append(cells(ui.Line(s.Session), s.Usage), title))
 	}
 	rows := slices.Concat(
 		style.Table([]string{"DAY", "TOKENS", "COST"}, days), []string{""},
 		style.Table([]string{"SESSION", "TOKENS", "COST", "TITLE"}, sessions))
-	if budget := term.Budget(spending.Budget); budget != "" {
+	if budget := ui.Budget(spending.Budget); budget != "" {
 		rows = append(rows, "", "Budget: "+budget)
 	}
 	if spending.Budget.DollarsOnly() && spending.Total.UnpricedTokens > 0 {

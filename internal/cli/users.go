@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func roleFlag(cmd *cobra.Command, to *api.Role, about string) {
@@ -27,7 +27,7 @@ func whoIs(user string, role api.Role) string {
 		api.RoleOperator: ", who can run agents on every host and answer them",
 		api.RoleAdmin:    ", who can do everything",
 	}
-	return term.Line(user + ", as " + string(role) + may[role])
+	return ui.Line(user + ", as " + string(role) + may[role])
 }
 
 func (a *app) completeUsers(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -50,8 +50,8 @@ func (a *app) usersCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(a, asJSON, users, "No users.", []string{"NAME", "ROLE", "ADDED"}, func(_ term.Style, u api.User) []string {
-				return []string{term.Line(u.Name), term.Line(string(u.Role)), ago(u.CreatedAt)}
+			return printList(a, asJSON, users, "No users.", []string{"NAME", "ROLE", "ADDED"}, func(_ ui.Style, u api.User) []string {
+				return []string{ui.Line(u.Name), ui.Line(string(u.Role)), ago(u.CreatedAt)}
 			})
 		}),
 	}
@@ -78,7 +78,7 @@ func (a *app) usersSetCommand() *cobra.Command {
 			if asJSON {
 				return a.printJSON(user)
 			}
-			a.notef("%s now has the role %s.", term.Line(user.Name), term.Line(string(user.Role)))
+			a.notef("%s now has the role %s.", ui.Line(user.Name), ui.Line(string(user.Role)))
 			return nil
 		}),
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reins/reins/internal/build"
+	"github.com/reins/reins/internal/base/build"
 )
 
 func (a *app) versionCommand() *cobra.Command {

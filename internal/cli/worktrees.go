@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/cli/ui"
 )
 
 func (a *app) worktreesCommand() *cobra.Command {
@@ -61,7 +61,7 @@ func (a *app) worktrees(ctx context.Context, c *api.Client, host string) ([]api.
 	return all, nil
 }
 
-func worktreeRow(style term.Style, w api.Worktree) []string {
+func worktreeRow(style ui.Style, w api.Worktree) []string {
 	ahead, merged := "-", "-"
 	if w.Ahead != nil && w.Merged != nil {
 		ahead, merged = strconv.FormatInt(*w.Ahead, 10), map[bool]string{true: "yes", false: "no"}[*w.Merged]
@@ -79,8 +79,8 @@ func worktreeRow(style term.Style, w api.Worktree) []string {
 		}
 	}
 	return []string{
-		term.Line(w.Key), term.Line(path.Base(w.Repository)), term.Line(w.HostName), term.Line(cmp.Or(w.Branch, "-")), ahead, merged,
-		cmp.Or(style.Paint(term.Yellow, strings.Join(state, ", ")), "clean"),
+		ui.Line(w.Key), ui.Line(path.Base(w.Repository)), ui.Line(w.HostName), ui.Line(cmp.Or(w.Branch, "-")), ahead, merged,
+		cmp.Or(style.Paint(ui.Yellow, strings.Join(state, ", ")), "clean"),
 	}
 }
 
@@ -167,7 +167,7 @@ func (a *app) release(ctx context.Context, c *api.Client, trees []api.Worktree, 
 			if all = append(all, r); r.Failure != nil {
 				outcome = exitError
 			}
-			a.notef("%s", term.Line(releaseText(w, r)))
+			a.notef("%s", ui.Line(releaseText(w, r)))
 			a.explainRelease(w, r)
 		}
 	}
@@ -191,13 +191,13 @@ var lossKinds = map[string]string{
 // explainRelease says where a release has put files, or what a forced one would delete.
 func (a *app) explainRelease(w api.Worktree, r api.Release) {
 	if r.Trash != "" {
-		a.notef("What git did not hold is kept for %d days in %s on %s.", api.TrashDays, fileName(r.Trash), term.Line(w.HostName))
+		a.notef("What git did not hold is kept for %d days in %s on %s.", api.TrashDays, fileName(r.Trash), ui.Line(w.HostName))
 	}
 	if len(r.AtStake) > 0 {
 		a.notef("--force would delete:")
 	}
 	for _, loss := range r.AtStake {
-		a.notef("  %s", term.Line(cmp.Or(lossKinds[loss.Kind], loss.Kind)))
+		a.notef("  %s", ui.Line(cmp.Or(lossKinds[loss.Kind], loss.Kind)))
 		for _, name := range loss.Names {
 			a.notef("    %s", fileName(name))
 		}

@@ -13,11 +13,11 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/sqldb"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
 	"github.com/reins/reins/internal/hub"
 	"github.com/reins/reins/internal/hub/backup"
-	"github.com/reins/reins/internal/sqldb"
 )
 
 // localHub is the hub of this process.

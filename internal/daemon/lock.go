@@ -14,10 +14,10 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/reins/reins/internal/disk"
+	"github.com/reins/reins/internal/base/disk"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
-	"github.com/reins/reins/internal/proc"
 )
 
 const (

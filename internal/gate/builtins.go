@@ -6,7 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // builtin follows the commands that change the shell or print what is known.

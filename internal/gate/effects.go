@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // Limits on one call. Past any of them the verdict is at least Ask.

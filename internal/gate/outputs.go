@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // anyDepth is a step of a path that stands for any number of unknown folders.

@@ -3,7 +3,7 @@ package gate
 import (
 	"strings"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // patchHeader matches the lines that name a file, in a unified diff and in Codex's own form.

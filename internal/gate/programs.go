@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // usage says what a program's arguments mean. Where it is silent, each of them

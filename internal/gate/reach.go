@@ -7,7 +7,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // Reach is the most that a call can do, where its text leaves no doubt.

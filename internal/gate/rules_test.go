@@ -14,7 +14,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/policy"
+	"github.com/reins/reins/internal/gate/policy"
 )
 
 func readRules(tb testing.TB) []api.Rule {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // wrapper describes a program that runs the rest of its arguments.

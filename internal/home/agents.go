@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // Agent is one [agents.NAME] table.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/reins/reins/internal/tomlcheck"
+	"github.com/reins/reins/internal/base/tomlcheck"
 )
 
 const configVersion = 1

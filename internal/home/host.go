@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // Power is something that amounts to running code or reading secrets. A hub has it only if host.allow names it.

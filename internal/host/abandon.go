@@ -7,8 +7,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/panics"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/panics"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // errDamaged marks a record of a run that cannot be read or written, however often that is tried.

@@ -11,8 +11,8 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/agent/codex"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/proc"
 )
 
 // maxAgentHomes bounds those that a host remembers. The oldest makes room.

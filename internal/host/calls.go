@@ -10,14 +10,14 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/panics"
+	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/base/secret"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/panics"
-	"github.com/reins/reins/internal/proc"
-	"github.com/reins/reins/internal/secret"
-	"github.com/reins/reins/internal/text"
 )
 
 const modelsTime = 30 * time.Second

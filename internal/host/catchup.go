@@ -9,7 +9,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
-	"github.com/reins/reins/internal/transcript"
+	"github.com/reins/reins/internal/agent/claude/transcript"
 )
 
 // A conversation can go on without reins, as with `claude --resume` at the desk. The log

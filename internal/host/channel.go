@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/plain"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -52,7 +52,7 @@ func (c *connection) say(ctx context.Context, ch *channel, payload wire.Payload)
 		}
 		ch.leave()
 	}
-	frame, err := plain.Encode(ch.key, ch.sent+1, payload)
+	frame, err := protocol9.Encode(ch.key, ch.sent+1, payload)
 	if err != nil {
 		c.host.Log.Error("an answer cannot be sent", "kind", payload.Kind(), "error", err)
 		return nil

@@ -16,8 +16,8 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/agent/claude/inline"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/workspace"
 )
 

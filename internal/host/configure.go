@@ -13,9 +13,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -107,9 +107,9 @@ func (h *Host) roots() []string {
 func (h *Host) wireConfig() (wire.Config, []string) {
 	p, pending := h.settingsAndPending()
 	return wire.Config{
-		RepositoryRoot: plain.Null(p.RepositoryRoot), WorkspaceRoot: plain.Null(p.WorkspaceRoot), BranchScheme: plain.Null(p.BranchScheme),
+		RepositoryRoot: protocol9.Null(p.RepositoryRoot), WorkspaceRoot: protocol9.Null(p.WorkspaceRoot), BranchScheme: protocol9.Null(p.BranchScheme),
 		AgentHome: &p.AgentHome, TranscriptsRoot: new(filepath.Join(p.AgentHome, "projects")),
-		ControllerURL: plain.Null(p.ControllerURL), DecisionURL: plain.Null(p.DecisionURL),
+		ControllerURL: protocol9.Null(p.ControllerURL), DecisionURL: protocol9.Null(p.DecisionURL),
 	}, pending
 }
 
@@ -148,12 +148,12 @@ func (h *Host) change(entries []wire.ConfigEntry) *wire.Refusal {
 	for _, entry := range entries {
 		power, known := keyPowers[entry.Key]
 		if !known {
-			return plain.Refusal("config-key-unknown", "There is no key %q, only %s.", entry.Key, strings.Join(slices.Sorted(maps.Keys(keyPowers)), ", "))
+			return protocol9.Refusal("config-key-unknown", "There is no key %q, only %s.", entry.Key, strings.Join(slices.Sorted(maps.Keys(keyPowers)), ", "))
 		}
 		if failure := h.need(power, "a hub to change "+entry.Key); power != "" && failure != nil {
-			return plain.Refusal("config-write-failed", "%s", failure.Message)
+			return protocol9.Refusal("config-write-failed", "%s", failure.Message)
 		}
-		if next[entry.Key] = plain.Value(entry.Value); entry.Value == nil {
+		if next[entry.Key] = protocol9.Value(entry.Value); entry.Value == nil {
 			delete(next, entry.Key)
 		}
 	}
@@ -164,13 +164,13 @@ func (h *Host) change(entries []wire.ConfigEntry) *wire.Refusal {
 	}
 	before, after := h.layered(c.set), h.layered(next)
 	if err := cmp.Or(checkProtocol9(alone), checkProtocol9(after)); err != nil {
-		return plain.Refusal("config-value-invalid", "%v.", err)
+		return protocol9.Refusal("config-value-invalid", "%v.", err)
 	}
 	if n := len(h.liveRuns()); n > 0 && (before.RepositoryRoot != after.RepositoryRoot || before.WorkspaceRoot != after.WorkspaceRoot) {
-		return plain.Refusal("config-host-busy", "A root cannot change while sessions are live, and there are %d.", n)
+		return protocol9.Refusal("config-host-busy", "A root cannot change while sessions are live, and there are %d.", n)
 	}
 	if err := storeMeta(h.db, "configured", next, true); err != nil {
-		return plain.Refusal("config-write-failed", "%v", err)
+		return protocol9.Refusal("config-write-failed", "%v", err)
 	}
 	c.set = next
 	return nil

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/text"
 	"github.com/reins/reins/internal/workspace"
 )
 

@@ -5,9 +5,9 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/reins/reins/internal/base/sqldb"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/sqldb"
-	"github.com/reins/reins/internal/text"
 )
 
 const dbFile = "host.db"

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/sqldb"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/sqldb"
 )
 
 //go:embed migrations/*.sql

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/build"
+	"github.com/reins/reins/internal/base/build"
 	"github.com/reins/reins/internal/link"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/sqldb"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/sqldb"
 )
 
 // end makes the next commit stop the agent. A nil failure means that someone asked for it.

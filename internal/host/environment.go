@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/lazy"
-	"github.com/reins/reins/internal/plain"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -75,7 +75,7 @@ func (h *Host) environment(cwd string, launch agent.Launch) []string {
 
 // narrow filters the host's environment. With a plain controller's request, the allow-list is the default.
 func narrow(inherited []string, config home.HostConfig, request *wire.Env, cwd string) (env []string) {
-	asked, listByDefault := plain.Value(request), request != nil && config.Env == ""
+	asked, listByDefault := protocol9.Value(request), request != nil && config.Env == ""
 	for _, entry := range inherited {
 		name, _, _ := strings.Cut(entry, "=")
 		if _, set := asked.ExtraEnv[name]; set || named(asked.ExtraDeniedKeys, name) {

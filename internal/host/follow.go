@@ -13,8 +13,8 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/agent/claude/transcript"
 	"github.com/reins/reins/internal/terminal/hooked"
-	"github.com/reins/reins/internal/transcript"
 )
 
 // A terminal's log follows Claude from one conversation to the next.

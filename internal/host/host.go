@@ -21,11 +21,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/sqldb"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/sqldb"
 	"github.com/reins/reins/internal/terminal/control"
 	wire "github.com/reins/reins/wire/link"
 )

@@ -13,8 +13,8 @@ import (
 
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/testkit"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/internal/agent/claude"
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/terminal/hooked"
 	"github.com/reins/reins/internal/terminal/screen"
 	"github.com/reins/reins/internal/terminal/tmux"

@@ -12,8 +12,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/secret"
-	"github.com/reins/reins/internal/transcript"
+	"github.com/reins/reins/internal/agent/claude/transcript"
+	"github.com/reins/reins/internal/base/secret"
 )
 
 // maskReports takes secrets out of all that a step tells the hub. What it writes to the agent stays as it is.

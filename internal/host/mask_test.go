@@ -9,7 +9,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/secret"
+	"github.com/reins/reins/internal/base/secret"
 	"github.com/reins/reins/internal/testkit"
 )
 

@@ -12,11 +12,11 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/terminal/control"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/sqldb"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/sqldb"
 	"github.com/reins/reins/internal/workspace"
 )
 

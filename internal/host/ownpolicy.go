@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/policy"
+	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/workspace"
 )
 

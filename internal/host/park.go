@@ -11,10 +11,10 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/agent/claude/transcript"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/transcript"
 	wire "github.com/reins/reins/wire/link"
 )
 

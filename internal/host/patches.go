@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/link"
 )
 

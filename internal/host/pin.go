@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/ids"
 )
 
 // pinOnce is [PinExecutable] until that has worked, as it does not on a full disk.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/link/protocol9"
 )
 
 const maxDecisionBytes = 16 << 20
@@ -28,15 +28,15 @@ type decision struct {
 	Since time.Time `json:"since"`
 	Held  bool      `json:"held,omitempty"` // the controller has been told that it waits
 
-	call  *plain.Call // until it is posted
-	abort func()      // from then on; a restart leaves neither
+	call  *protocol9.Call // until it is posted
+	abort func()          // from then on; a restart leaves neither
 }
 
 // decided is the controller's answer, or the cause of there being none.
 type decided struct {
 	ref    string
-	answer plain.Decision
-	cause  *plain.Cause
+	answer protocol9.Decision
+	cause  *protocol9.Cause
 }
 
 // judgePlain leaves every call to the controller, but for what the host
@@ -70,11 +70,11 @@ func (r *run) judgePlain(call gate.Call) gate.Verdict {
 
 func (r *run) refusedHere(use string, v api.Verdict) {
 	if v.Action == gate.Deny {
-		r.story().Denied(use, plain.Cause{Kind: "refusal", Event: v.Rule, Detail: v.Reason})
+		r.story().Denied(use, protocol9.Cause{Kind: "refusal", Event: v.Rule, Detail: v.Reason})
 	}
 }
 
-func (r *run) seekDecision(ref string, call *plain.Call) {
+func (r *run) seekDecision(ref string, call *protocol9.Call) {
 	p := r.cp.Plain
 	if call.Key = r.key; p.Pending == nil {
 		p.Pending = map[string]*decision{}
@@ -95,9 +95,9 @@ func (r *run) postDecisions(ctx context.Context) {
 			defer abort()
 			result := decided{ref: ref}
 			if data, err := r.host.postDecision(ctx, call); err != nil {
-				result.cause = plain.Unavailable(text.Line(err.Error(), 500))
+				result.cause = protocol9.Unavailable(text.Line(err.Error(), 500))
 			} else {
-				result.answer, result.cause = plain.ReadDecision(data)
+				result.answer, result.cause = protocol9.ReadDecision(data)
 			}
 			if ctx.Err() == nil {
 				_, _ = r.hand(ctx, command{decided: &result}) // if that fails, the run starts over and denies the call
@@ -106,7 +106,7 @@ func (r *run) postDecisions(ctx context.Context) {
 	}
 }
 
-func (h *Host) postDecision(ctx context.Context, call *plain.Call) ([]byte, error) {
+func (h *Host) postDecision(ctx context.Context, call *protocol9.Call) ([]byte, error) {
 	address := h.settings().DecisionURL
 	if address == "" {
 		return nil, errors.New("this host has no decision URL")
@@ -156,7 +156,7 @@ func (r *run) decide(result decided) {
 		r.story().Denied(d.Use, *result.cause)
 	case result.answer.Behavior != api.Allow:
 		driver.Answer(result.ref, api.Answer{Decision: api.Deny, Message: result.answer.Message}, out)
-		r.story().Denied(d.Use, plain.Cause{Kind: "control", Event: "permission_denied", Detail: result.answer.Message})
+		r.story().Denied(d.Use, protocol9.Cause{Kind: "control", Event: "permission_denied", Detail: result.answer.Message})
 	case driver.Allow(result.ref, result.answer.Input, out):
 		r.story().Allowed(d.Use)
 	default:
@@ -174,9 +174,9 @@ func (r *run) expirePlain() {
 	for _, ref := range slices.Sorted(maps.Keys(p.Pending)) {
 		switch d := p.Pending[ref]; {
 		case d.call == nil && d.abort == nil:
-			r.decide(decided{ref: ref, cause: plain.Unavailable("the host restarted while it waited for the answer")})
+			r.decide(decided{ref: ref, cause: protocol9.Unavailable("the host restarted while it waited for the answer")})
 		case time.Since(d.Since) >= p.Timing.Decision:
-			r.decide(decided{ref: ref, cause: &plain.Cause{Kind: "timeout", Event: "hook_timed_out", Detail: fmt.Sprintf("no decision came within %s", p.Timing.Decision)}})
+			r.decide(decided{ref: ref, cause: &protocol9.Cause{Kind: "timeout", Event: "hook_timed_out", Detail: fmt.Sprintf("no decision came within %s", p.Timing.Decision)}})
 		case time.Since(d.Since) >= p.Timing.Hold && !d.Held:
 			d.Held = true
 			r.story().Held(d.Use, d.Tool)
@@ -184,7 +184,7 @@ func (r *run) expirePlain() {
 	}
 	// No person is there to let it go on.
 	if ask := r.cp.BudgetAsk; ask != nil {
-		r.story().Denied("", plain.Cause{Kind: "refusal", Event: "gate-cannot-grant", Detail: ask.How})
+		r.story().Denied("", protocol9.Cause{Kind: "refusal", Event: "gate-cannot-grant", Detail: ask.How})
 		r.answer(ask.Ref, api.Answer{Decision: api.Deny})
 		if !r.driver.Busy() {
 			r.story().Cancelled(false)

@@ -8,10 +8,10 @@ import (
 	"fmt"
 
 	"github.com/reins/reins/internal/agent/claude"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -62,8 +62,8 @@ func (c *connection) channelOf(key string, seq int64) (*channel, error) {
 }
 
 func (c *connection) receivePlain(ctx, runCtx context.Context, frame wire.Frame) error {
-	if len(frame.SessionID) > plain.MaxKeyBytes {
-		c.host.Log.Warn("a frame is passed over, as its session key is too long", "limit", plain.MaxKeyBytes)
+	if len(frame.SessionID) > protocol9.MaxKeyBytes {
+		c.host.Log.Warn("a frame is passed over, as its session key is too long", "limit", protocol9.MaxKeyBytes)
 		return nil
 	}
 	ch, err := c.channelOf(frame.SessionID, frame.Seq)
@@ -71,7 +71,7 @@ func (c *connection) receivePlain(ctx, runCtx context.Context, frame wire.Frame)
 	case err != nil || frame.Seq <= ch.last:
 		return err
 	case frame.Seq > ch.last+1:
-		return c.stall(ctx, ch, frame.Seq, *plain.Refusal(wire.SeqGap, "expected %d, received %d", ch.last+1, frame.Seq))
+		return c.stall(ctx, ch, frame.Seq, *protocol9.Refusal(wire.SeqGap, "expected %d, received %d", ch.last+1, frame.Seq))
 	}
 	ch.last, ch.stalled = frame.Seq, ""
 	if l := c.lane(ch.key); l != nil {
@@ -91,7 +91,7 @@ func (c *connection) receivePlain(ctx, runCtx context.Context, frame wire.Frame)
 func (c *connection) stall(ctx context.Context, ch *channel, received int64, why wire.Refusal) error {
 	if ch.stalled != why.Reason {
 		ch.stalled = why.Reason
-		refusal := plain.Refuse(why, ch.last+1, received)
+		refusal := protocol9.Refuse(why, ch.last+1, received)
 		c.group.Go(func() error { return c.say(ctx, ch, refusal) })
 	}
 	return nil
@@ -104,7 +104,7 @@ func (c *connection) unreadable(ctx context.Context, bad *link.Violation) error 
 		Key string `json:"sessionId"`
 		Seq uint32 `json:"seq"`
 	}
-	if json.Unmarshal(bad.Frame, &head) != nil || head.Key == "" || len(head.Key) > plain.MaxKeyBytes || head.Seq == 0 {
+	if json.Unmarshal(bad.Frame, &head) != nil || head.Key == "" || len(head.Key) > protocol9.MaxKeyBytes || head.Seq == 0 {
 		return nil
 	}
 	ch, err := c.channelOf(head.Key, int64(head.Seq))
@@ -117,7 +117,7 @@ func (c *connection) unreadable(ctx context.Context, bad *link.Violation) error 
 func (c *connection) createPlain(ctx, runCtx context.Context, ch *channel, p *wire.SessionNew) error {
 	ch.mu.Lock()
 	defer ch.mu.Unlock()
-	story := plain.Story{Correlation: ch.key, NoPartials: p.Request != nil && p.Request.IncludePartialMessages != nil && !*p.Request.IncludePartialMessages}
+	story := protocol9.Story{Correlation: ch.key, NoPartials: p.Request != nil && p.Request.IncludePartialMessages != nil && !*p.Request.IncludePartialMessages}
 	if p.CorrelationID != nil {
 		story.Correlation = text.Head(*p.CorrelationID, 4<<10)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/plain"
+	"github.com/reins/reins/internal/link/protocol9"
 	"github.com/reins/reins/internal/workspace"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -21,15 +21,15 @@ import (
 // plainRun is what a run for a plain controller adds to its checkpoint.
 type plainRun struct {
 	Key     string               `json:"key"`
-	Story   plain.Story          `json:"story"`
-	Timing  plain.Timing         `json:"timing,omitzero"`
+	Story   protocol9.Story      `json:"story"`
+	Timing  protocol9.Timing     `json:"timing,omitzero"`
 	Pending map[string]*decision `json:"pending,omitempty"` // by the driver's ref
 	Plugins []string             `json:"plugins,omitempty"` // their folders
 
 	ThinkingTokens int64 `json:"thinking_tokens,omitempty"` // the budget that was last asked for
 }
 
-func (r *run) story() *plain.Story {
+func (r *run) story() *protocol9.Story {
 	s := &r.cp.Plain.Story
 	s.Locate = workspace.Locate
 	return s
@@ -76,7 +76,7 @@ func reasonOf(f *api.Failure) wire.Reason {
 // opening checks a session_new. Its workspace is made last, so that a refusal leaves none behind.
 func (r *run) opening(ctx context.Context, p *wire.SessionNew) (*link.Start, *wire.Refusal) {
 	h := r.host
-	launch, refusal := plain.LaunchOf(p.Request)
+	launch, refusal := protocol9.LaunchOf(p.Request)
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -88,22 +88,22 @@ func (r *run) opening(ctx context.Context, p *wire.SessionNew) (*link.Start, *wi
 		return nil, refusal
 	}
 	if len(launch.Extras.SettingSources) > 0 && launch.Mode != api.ModeBypass {
-		return nil, plain.Refusal("permission-grant-shadows-settings", "settingSources needs the mode %s, as the controller's yes passes over their rules", api.ModeBypass)
+		return nil, protocol9.Refusal("permission-grant-shadows-settings", "settingSources needs the mode %s, as the controller's yes passes over their rules", api.ModeBypass)
 	}
-	if r.cp.Plain.Timing, refusal = plain.TimingOf(p.Gate); refusal != nil {
+	if r.cp.Plain.Timing, refusal = protocol9.TimingOf(p.Gate); refusal != nil {
 		return nil, refusal
 	}
 	r.cp.Plain.ThinkingTokens = launch.Extras.ThinkingTokens
 	launch.Extras.GateSeconds = int64(r.cp.Plain.Timing.Matcher.Seconds())
 	if slices.ContainsFunc(launch.Extras.Plugins, func(p wire.Plugin) bool { return !filepath.IsAbs(p.Path) }) {
-		return nil, plain.Refusal("path-not-absolute", "a plugin's path must be absolute")
+		return nil, protocol9.Refusal("path-not-absolute", "a plugin's path must be absolute")
 	}
 	for _, plugin := range launch.Extras.Plugins {
 		r.cp.Plain.Plugins = append(r.cp.Plain.Plugins, plugin.Path)
 	}
 	cwd, refusal := provision()
 	if refusal == nil && !filepath.IsAbs(cwd) {
-		refusal = plain.Refusal("path-not-absolute", "cwd must be an absolute path")
+		refusal = protocol9.Refusal("path-not-absolute", "cwd must be an absolute path")
 	}
 	return &link.Start{Session: r.session(), Agent: claude.Name, Cwd: cwd, Launch: launch}, refusal
 }
@@ -127,9 +127,9 @@ func (r *run) takePlain(frame wire.Frame) error {
 }
 
 func (r *run) configurePlain(p *wire.SessionConfigure) {
-	change := api.Settings{Model: plain.Value(p.Model), Mode: plain.Value(p.PermissionMode)}
-	if thinking, tokens, ok := plain.ThinkingOf(p.Thinking); !ok {
-		r.story().NotApplied("thinking", "It must be "+plain.ThinkingTypes+".")
+	change := api.Settings{Model: protocol9.Value(p.Model), Mode: protocol9.Value(p.PermissionMode)}
+	if thinking, tokens, ok := protocol9.ThinkingOf(p.Thinking); !ok {
+		r.story().NotApplied("thinking", "It must be "+protocol9.ThinkingTypes+".")
 	} else if thinking != "" {
 		change.Thinking, r.cp.Plain.ThinkingTokens = thinking, tokens
 	}
@@ -167,7 +167,7 @@ func (r *run) plainLine(line []byte, cut bool) bool {
 		case call != nil && report.Judged != nil:
 			r.refusedHere(call.Use, report.Judged.Verdict)
 		case report.Ask != nil && r.cp.Plain.Pending[report.Ask.Ref] != nil:
-			r.decide(decided{ref: report.Ask.Ref, cause: plain.Unavailable("the turn was cancelled")})
+			r.decide(decided{ref: report.Ask.Ref, cause: protocol9.Unavailable("the turn was cancelled")})
 		}
 	}
 	return known
@@ -179,14 +179,14 @@ func (r *run) plainFrames() (frames []link.Stored) {
 	for _, report := range r.step.Reports {
 		r.tellNotApplied(report)
 		if end := report.End; end != nil && story.State != api.StateEnded {
-			story.Ended(plain.Cause{Kind: end.Cause.Kind, Event: end.Cause.Event, Detail: cmp.Or(plain.Value(end.Failure).Message, "the host stopped the agent")})
+			story.Ended(protocol9.Cause{Kind: end.Cause.Kind, Event: end.Cause.Event, Detail: cmp.Or(protocol9.Value(end.Failure).Message, "the host stopped the agent")})
 		}
 	}
 	for _, payload := range story.Drain() {
 		if _, delta := payload.(*wire.SessionDelta); delta && !online {
 			continue
 		}
-		frame, err := plain.Encode(r.key, r.cp.Sent+1, payload)
+		frame, err := protocol9.Encode(r.key, r.cp.Sent+1, payload)
 		if err != nil {
 			r.host.Log.Error("a frame cannot be sent", "run", r.id, "kind", payload.Kind(), "error", err)
 			continue

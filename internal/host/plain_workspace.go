@@ -6,7 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 
-	"github.com/reins/reins/internal/plain"
+	"github.com/reins/reins/internal/link/protocol9"
 	"github.com/reins/reins/internal/workspace"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -31,20 +31,20 @@ func (h *Host) provider(ctx context.Context) workspace.Provider {
 func (r *run) placePlain(ctx context.Context, p *wire.SessionNew, resume bool) (func() (string, *wire.Refusal), *wire.Refusal) {
 	h := r.host
 	provider := h.provider(ctx)
-	key := *cmp.Or(p.WorkspaceKey, plain.Null(h.settings().WorkspaceKey), &r.key)
+	key := *cmp.Or(p.WorkspaceKey, protocol9.Null(h.settings().WorkspaceKey), &r.key)
 	asGiven := p.Cwd != nil && (provider.Root == "" || provider.Repository != "" && filepath.Clean(*p.Cwd) == filepath.Clean(provider.Repository))
 	switch {
 	case provider.Root == "" && p.WorkspaceKey != nil:
-		return nil, plain.Refusal(workspace.ProvisionFailed, "this host has no workspace root")
+		return nil, protocol9.Refusal(workspace.ProvisionFailed, "this host has no workspace root")
 	case provider.Root == "" && p.Cwd == nil:
-		return nil, plain.Refusal("path-input-missing", "cwd is needed, as this host has no workspace root")
+		return nil, protocol9.Refusal("path-input-missing", "cwd is needed, as this host has no workspace root")
 	case (!asGiven || p.WorkspaceKey != nil) && workspace.CheckKey(key) != nil:
 		return nil, workspace.RefusalOf(workspace.CheckKey(key))
 	case asGiven:
 		r.folder.Store(new(h.machine.Resolve(*p.Cwd)))
 		return func() (string, *wire.Refusal) { return *p.Cwd, nil }, nil
 	case resume && p.Cwd != nil:
-		return nil, plain.Refusal("resume-cwd-not-honoured", "the session would run in a workspace, and not in the cwd that holds its conversation")
+		return nil, protocol9.Refusal("resume-cwd-not-honoured", "the session would run in a workspace, and not in the cwd that holds its conversation")
 	}
 	return func() (string, *wire.Refusal) {
 		r.folder.Store(new(filepath.Join(h.machine.Resolve(provider.Root), key))) // first, so that no release slips in between

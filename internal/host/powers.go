@@ -9,9 +9,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/text"
 )
 
 // need refuses what the host's owner has not allowed.

@@ -12,8 +12,8 @@ import (
 	"github.com/reins/reins/internal/agent/acp"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/agent/codex"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/text"
 )
 
 // BuiltIn returns the agents that every host knows, whether it has them or not.

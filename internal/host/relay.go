@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/terminal/mirror"
 	"github.com/reins/reins/internal/terminal/tmux"
-	"github.com/reins/reins/internal/text"
 )
 
 // How often a watched pane is read: quickly until it has stood still for a while.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/disk"
+	"github.com/reins/reins/internal/base/disk"
 )
 
 const (

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/sqldb"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/policy"
-	"github.com/reins/reins/internal/sqldb"
 	"github.com/reins/reins/internal/workspace"
 )
 

@@ -10,11 +10,11 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/panics"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/panics"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/terminal/hooked"
 	wire "github.com/reins/reins/wire/link"
 )

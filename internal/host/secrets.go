@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/base/secret"
 	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/proc"
-	"github.com/reins/reins/internal/secret"
 	"github.com/reins/reins/internal/workspace"
 )
 

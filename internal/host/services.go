@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/plain"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -59,9 +59,9 @@ func (h *Host) listSessions() wire.Payload {
 
 // listing is the run as session_list has it.
 func (r *run) listing() *wire.SessionEntry {
-	entry := &wire.SessionEntry{SessionKey: r.key, State: "provisioning", Cwd: plain.Null(r.cp.Cwd), StartedAt: new(wire.Timestamp(r.cp.StartedAt))}
+	entry := &wire.SessionEntry{SessionKey: r.key, State: "provisioning", Cwd: protocol9.Null(r.cp.Cwd), StartedAt: new(wire.Timestamp(r.cp.StartedAt))}
 	if p := r.cp.Plain; p != nil {
-		entry.SessionID = plain.Null(p.Story.Conversation)
+		entry.SessionID = protocol9.Null(p.Story.Conversation)
 	}
 	if r.cp.Ended {
 		entry.State = string(api.StateEnded)

@@ -13,10 +13,10 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/agent/codex"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/workspace"
 )
 

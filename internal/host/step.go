@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/jsonlimit"
+	"github.com/reins/reins/internal/base/sqldb"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/jsonlimit"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/sqldb"
-	"github.com/reins/reins/internal/text"
 )
 
 const (

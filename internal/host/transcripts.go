@@ -12,10 +12,10 @@ import (
 	"strings"
 
 	"github.com/reins/reins/internal/agent/claude"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/secret"
-	"github.com/reins/reins/internal/text"
-	"github.com/reins/reins/internal/transcript"
+	"github.com/reins/reins/internal/agent/claude/transcript"
+	"github.com/reins/reins/internal/base/secret"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -30,7 +30,7 @@ func (h *Host) listTranscripts(request *wire.TranscriptList) wire.Payload {
 }
 
 func (h *Host) tailTranscript(ctx context.Context, request *wire.TranscriptTail) wire.Payload {
-	result, err := h.transcripts().Tail(ctx, request.ProjectSlug, request.SessionID, request.FromOffset, plain.Value(request.Needle))
+	result, err := h.transcripts().Tail(ctx, request.ProjectSlug, request.SessionID, request.FromOffset, protocol9.Value(request.Needle))
 	if err != nil {
 		return &wire.TranscriptFailed{Refusal: *unread(err, "transcript-read-failed")}
 	}
@@ -80,14 +80,14 @@ func unread(err error, reason wire.Reason) *wire.Refusal {
 	if errors.Is(err, transcript.ErrEscape) {
 		reason = "transcript-path-escape"
 	}
-	return plain.Refusal(reason, "%s", text.Line(err.Error(), 1000))
+	return protocol9.Refusal(reason, "%s", text.Line(err.Error(), 1000))
 }
 
 // deliverBulk posts a transcript, up to the size that it had when it was opened.
 func (h *Host) deliverBulk(ctx context.Context, request *wire.BulkRequest) wire.Payload {
 	slug, id, ok := transcript.ParseWhat(request.What)
 	if !ok {
-		return &wire.BulkFailed{Refusal: *plain.Refusal("bulk-target-invalid", "%q is not %s.", text.Head(request.What, 100), transcript.What("SLUG", "SESSION"))}
+		return &wire.BulkFailed{Refusal: *protocol9.Refusal("bulk-target-invalid", "%q is not %s.", text.Head(request.What, 100), transcript.What("SLUG", "SESSION"))}
 	}
 	address, refusal := h.bulkTarget(request.PostURL)
 	if refusal != nil {
@@ -132,10 +132,10 @@ func (h *Host) bulkTarget(postURL string) (string, *wire.Refusal) {
 	}
 	target, err := url.Parse(postURL)
 	if err != nil || target.Scheme != "http" && target.Scheme != "https" || target.Hostname() == "" {
-		return "", plain.Refusal("bulk-target-invalid", "%q is not a URL that starts with http:// or https://.", text.Head(postURL, 100))
+		return "", protocol9.Refusal("bulk-target-invalid", "%q is not a URL that starts with http:// or https://.", text.Head(postURL, 100))
 	}
 	if own, err := url.Parse(WebAddress(cmp.Or(controller, h.Credential.Hub))); err != nil || origin(own) != origin(target) {
-		return "", plain.Refusal("bulk-target-not-controller", "%s is not the origin of this host's controller.", text.Head(origin(target), 100))
+		return "", protocol9.Refusal("bulk-target-not-controller", "%s is not the origin of this host's controller.", text.Head(origin(target), 100))
 	}
 	return postURL, nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/trust"
+	"github.com/reins/reins/internal/home/trust"
 	"github.com/reins/reins/internal/workspace"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 func (r router) askRoutes() {

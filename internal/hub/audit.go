@@ -8,7 +8,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // AuditFilters choose rows of the audit. It is exported because huma reads no other embedded struct.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/ledger"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/term"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 const (
@@ -57,7 +57,7 @@ func exportAudit(w io.Writer, db store.Reader, filter store.AuditFilter) error {
 			}
 			filter.After = row.N
 		}
-		if _, err := w.Write(term.CleanJSON(lines.Bytes())); err != nil || !more {
+		if _, err := w.Write(text.CleanJSON(lines.Bytes())); err != nil || !more {
 			return err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // useGrain is how stale a token's last use may be, which spares nearly every request a write.

@@ -16,7 +16,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // maxHostBlobBytes holds an agent's longest line, even with every byte replaced by U+FFFD.

@@ -13,12 +13,12 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude/transcript"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/transcript"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -135,7 +135,7 @@ func (f hostFile) stat(ctx context.Context, h *Hub) (fileState, error) {
 	case tail.NewOffset > api.MaxTranscriptBytes:
 		return fileState{}, tooLarge("A transcript", api.MaxTranscriptBytes)
 	}
-	return fileState{tail.NewOffset, plain.Value(tail.MtimeMs)}, nil
+	return fileState{tail.NewOffset, protocol9.Value(tail.MtimeMs)}, nil
 }
 
 func (h *Hub) deliver(ctx context.Context, f hostFile, to *os.File) (int64, error) {

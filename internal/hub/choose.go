@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // Which host a name, an id or no word at all means.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reins/reins/internal/base/panics"
 	"github.com/reins/reins/internal/hub/ledger"
-	"github.com/reins/reins/internal/panics"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
-	"github.com/reins/reins/internal/plain"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -25,7 +25,7 @@ func (h *Hub) configureHost(ctx context.Context, c ledger.Caller, name string, r
 	}
 	request := new(wire.HostConfigure)
 	for _, name := range slices.Sorted(maps.Keys(req.Set)) {
-		request.Entries = append(request.Entries, wire.ConfigEntry{Key: keyPrefix + strings.ToUpper(name), Value: plain.Null(req.Set[name])})
+		request.Entries = append(request.Entries, wire.ConfigEntry{Key: keyPrefix + strings.ToUpper(name), Value: protocol9.Null(req.Set[name])})
 	}
 	result, err := askFor[*wire.HostConfigureResult](ctx, h, host, request, configureTime)
 	if err == nil {
@@ -41,8 +41,8 @@ func (h *Hub) configureHost(ctx context.Context, c ledger.Caller, name string, r
 
 func settingsOf(c wire.Config) api.HostSettings {
 	return api.HostSettings{
-		RepositoryRoot: plain.Value(c.RepositoryRoot), WorkspaceRoot: plain.Value(c.WorkspaceRoot), BranchScheme: plain.Value(c.BranchScheme),
-		AgentHome: plain.Value(c.AgentHome), ControllerURL: plain.Value(c.ControllerURL), DecisionURL: plain.Value(c.DecisionURL),
+		RepositoryRoot: protocol9.Value(c.RepositoryRoot), WorkspaceRoot: protocol9.Value(c.WorkspaceRoot), BranchScheme: protocol9.Value(c.BranchScheme),
+		AgentHome: protocol9.Value(c.AgentHome), ControllerURL: protocol9.Value(c.ControllerURL), DecisionURL: protocol9.Value(c.DecisionURL),
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link/protocol9"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 
 // decide answers a plain host's request to run a tool, when the gate or a person has.
 func (h *Hub) decide(w http.ResponseWriter, r *http.Request, host *store.Host) error {
-	var call plain.Call
+	var call protocol9.Call
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxDecisionBytes))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return tooLarge("A call", maxDecisionBytes)

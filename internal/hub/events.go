@@ -16,9 +16,9 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 const streamBatch = 500

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // The stream over all sessions. What is new is read and encoded once for all who watch,

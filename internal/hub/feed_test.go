@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/testkit"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/text"
 )
 
 // Probes are the paths that monitors call, by whatever name they know one replica.

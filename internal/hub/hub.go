@@ -24,7 +24,7 @@ import (
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/notify"
 	"github.com/reins/reins/internal/hub/search"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // Options are a hub's settings.

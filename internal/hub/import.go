@@ -13,12 +13,12 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/agent/claude/transcript"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
-	"github.com/reins/reins/internal/transcript"
 )
 
 // importBatchBytes bounds both an import's memory and how long it holds up other writes.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/interaction"

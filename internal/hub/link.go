@@ -14,11 +14,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/panics"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/panics"
-	"github.com/reins/reins/internal/store"
 	wire "github.com/reins/reins/wire/link"
 )
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/reins/reins/internal/disk"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/base/disk"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/sqldb"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/sqldb"
-	"github.com/reins/reins/internal/text"
 	wire "github.com/reins/reins/wire/link"
 )
 

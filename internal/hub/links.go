@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // Which connection is a host's, on this replica or another.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/store"
 )
 
 // maxMessagePage keeps a page of the longest messages to a few MiB.

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
 )
 
 // maxWait is under the minute that agents give a tool.

@@ -11,8 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/reins/reins/internal/build"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/base/build"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // metrics are what a hub counts of its own work. No label takes its value from a caller.

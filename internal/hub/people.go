@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // Person names a user.

@@ -13,9 +13,9 @@ import (
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/link/protocol9"
 	"github.com/reins/reins/internal/workspace"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -140,7 +140,7 @@ func (c plainCall) release(ctx context.Context) (released []link.Released, err e
 		results = many.Results
 	}
 	for _, result := range results {
-		released = append(released, link.Released{ReleaseResult: result, Failure: plain.Failure(result.Refusal)})
+		released = append(released, link.Released{ReleaseResult: result, Failure: protocol9.Failure(result.Refusal)})
 	}
 	return released, nil
 }

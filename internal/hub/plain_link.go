@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
 	wire "github.com/reins/reins/wire/link"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/policy"
-	"github.com/reins/reins/internal/store"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/jsonlimit"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/jsonlimit"
 )
 
 // What one token may make a hub hold. Each replica counts by itself.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
 )
 
 // A host's link ends at one replica. All that is stored reaches it through the

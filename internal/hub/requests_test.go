@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/testkit"
 )
 

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/disk"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/base/disk"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 const (

@@ -13,10 +13,10 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/static"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/text"
 	"github.com/reins/reins/web"
 )
 

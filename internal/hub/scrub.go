@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 const (

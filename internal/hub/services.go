@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -122,7 +122,7 @@ func ask[Answer wire.Payload](ctx context.Context, h *Hub, host string, request 
 }
 
 // refused turns a host's refusal into a problem, and nil into nil.
-func refused(r *wire.Refusal) error { return problem.Of(plain.Failure(r)) }
+func refused(r *wire.Refusal) error { return problem.Of(protocol9.Failure(r)) }
 
 // askFor is [ask] with a host's silence named.
 func askFor[Answer wire.Payload](ctx context.Context, h *Hub, host *store.Host, request wire.Payload, patience time.Duration) (Answer, error) {

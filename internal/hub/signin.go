@@ -11,8 +11,8 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/hub/ledger"
-	"github.com/reins/reins/internal/ids"
 )
 
 const cookieLife = 400 * 24 * time.Hour // the most that browsers grant

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/build"
+	"github.com/reins/reins/internal/base/build"
 	"github.com/reins/reins/internal/hub/ledger"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 func (r router) tokenRoutes() {

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -83,7 +83,7 @@ func (h *Hub) listTranscripts(ctx context.Context, host *store.Host, paged Paged
 	page.Items = []api.Transcript{}
 	for _, entry := range entries {
 		t := api.Transcript{
-			ID: entry.SessionID, Host: host.ID, HostName: host.Name, Cwd: plain.Value(entry.Cwd), Title: text.Line(titles[entry.SessionID], 200),
+			ID: entry.SessionID, Host: host.ID, HostName: host.Name, Cwd: protocol9.Value(entry.Cwd), Title: text.Line(titles[entry.SessionID], 200),
 			Size: entry.SizeBytes, UpdatedAt: time.UnixMilli(min(entry.MtimeMs, time.Now().UnixMilli())).UTC(),
 		}
 		if s := holders[t.ID]; s != nil {

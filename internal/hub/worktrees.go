@@ -8,8 +8,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
 	wire "github.com/reins/reins/wire/link"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 )
 
 const (

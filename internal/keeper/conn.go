@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reins/reins/internal/sockpath"
+	"github.com/reins/reins/internal/base/sockpath"
 )
 
 const (

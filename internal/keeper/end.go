@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 )
 
 // End returns nil once no process of the run in dir is left. It stops a living

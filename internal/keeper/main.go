@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/reins/reins/internal/disk"
+	"github.com/reins/reins/internal/base/disk"
 )
 
 // The descriptors that Start passes.

@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/reins/reins/internal/disk"
+	"github.com/reins/reins/internal/base/disk"
 )
 
 const watchEvery = 2 * time.Second

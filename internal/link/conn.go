@@ -18,8 +18,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/reins/reins/internal/jsonlimit"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/jsonlimit"
+	"github.com/reins/reins/internal/base/text"
 	wire "github.com/reins/reins/wire/link"
 )
 

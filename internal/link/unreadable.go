@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 	wire "github.com/reins/reins/wire/link"
 )
 

@@ -11,8 +11,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/lazy"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 )
 
 const (

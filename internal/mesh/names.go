@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/lazy"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // The lengths are apart, as a counted repeat is slow to compile, and every keeper and hook would do that.

@@ -13,7 +13,7 @@ import (
 	"syscall"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 	wire "github.com/reins/reins/wire/link"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 	wire "github.com/reins/reins/wire/link"
 )
 

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // maxGitOutput bounds what is kept of one command: the names of about a million files.

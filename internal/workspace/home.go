@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // Home is reins' own folder, without symlinks. It keeps the worktrees of any number of

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // Git LFS runs what these settings name: the first for any file, and the others to download one. It reads

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 	wire "github.com/reins/reins/wire/link"
 )
 

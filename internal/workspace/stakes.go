@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // maxLossNames bounds the names of each kind of loss. The rest are counted.

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // trashStamp starts the name of each folder in the trash.

@@ -11,8 +11,8 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/acp/gemini"
 	"github.com/reins/reins/internal/agent/rpc"
-	"github.com/reins/reins/internal/lazy"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // GeminiName is the preset's name, and its command.

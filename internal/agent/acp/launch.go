@@ -10,9 +10,9 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
-	"github.com/reins/reins/internal/build"
+	"github.com/reins/reins/internal/base/build"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/text"
 )
 
 const (

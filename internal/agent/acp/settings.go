@@ -9,7 +9,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // The categories of config option that reins has a setting for.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/text"
 )
 
 // callNews is what one message says of a tool call. Members that it leaves out are as they were.

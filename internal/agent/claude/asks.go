@@ -7,8 +7,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/text"
 )
 
 // incoming is a control request of Claude's.

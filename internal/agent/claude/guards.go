@@ -9,8 +9,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/lazy"
 )
 
 // guards are the settings of Claude's own that stop what it does without calling a hook.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/lazy"
 )
 
 // maxOverlap bounds the bytes that mentions may share, as in one long word that is full of @.

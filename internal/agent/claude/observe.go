@@ -5,8 +5,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/text"
 )
 
 // Observer returns a driver for the messages of a Claude Code that another

@@ -7,7 +7,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // Turns follows a transcript's turns in order to notice those that are undone. A rewind deletes

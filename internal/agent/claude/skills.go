@@ -7,8 +7,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/text"
 )
 
 // SkillTool is the tool by which the model loads a skill. A person's /command is judged as a call of it.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/text"
 )
 
 // KindOf sorts one of Claude's tools into its family.

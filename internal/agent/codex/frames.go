@@ -10,7 +10,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // decode returns what it can read of data.

@@ -3,7 +3,7 @@ package codex
 import (
 	"testing"
 
-	"github.com/reins/reins/internal/jsonlimit"
+	"github.com/reins/reins/internal/base/jsonlimit"
 	"github.com/reins/reins/internal/testkit/linktest"
 )
 

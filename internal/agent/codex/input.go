@@ -9,7 +9,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // input is a message that Codex has not read yet: a prompt, or the answer to an ask that it does not wait for.

@@ -11,10 +11,10 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
+	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/lazy"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/text"
 )
 
 // describe returns an item as a card and the gate see it, or nil if it is no tool call.

@@ -8,8 +8,8 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
-	"github.com/reins/reins/internal/lazy"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // windTime is how long, after a turn, Codex has to account for what it left: a

@@ -11,8 +11,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // companions are the endings of a SQLite database's files.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/reins/reins/internal/sqldb"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/base/sqldb"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // movedMark is the ending of an empty file beside a database that has been moved.

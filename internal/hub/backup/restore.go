@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/reins/reins/internal/base/sqldb"
 	"github.com/reins/reins/internal/hub/ledger"
-	"github.com/reins/reins/internal/sqldb"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 const nothingReplaced = "there was no database to replace, and no --replaces"

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/wire/interaction"
 )
 

@@ -9,11 +9,11 @@ import (
 	"unicode"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
 )
 
 // Owner is the user that a hub starts with.

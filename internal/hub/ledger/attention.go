@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/secret"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/secret"
-	"github.com/reins/reins/internal/text"
 )
 
 // alertLength keeps an alert within the 4 KB of a push message, even if every character needs an escape.

@@ -10,7 +10,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // The inputs of rows are stored for ever, so only add members. An answer's is the [api.Ask], and a grant's the [api.Grant].

@@ -7,8 +7,8 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/store"
 )
 
 // The bounds on what one session may spawn.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // end closes the run and settles all that waited on it. What the agent never

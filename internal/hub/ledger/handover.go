@@ -6,9 +6,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
 )
 
 // One conversation is one session. So when a terminal opens the conversation of another session, its run goes

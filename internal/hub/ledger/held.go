@@ -6,7 +6,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // A held prompt is queued, but is with no run: the turn before it did not finish. It waits

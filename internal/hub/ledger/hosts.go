@@ -3,9 +3,9 @@ package ledger
 import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 	wire "github.com/reins/reins/wire/link"
 )
 

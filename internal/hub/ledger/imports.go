@@ -7,10 +7,10 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // importedBy stands for the sender of a prompt from a transcript, which does not say who that was.

@@ -7,7 +7,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/dialog"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/wire/interaction"
 )
 

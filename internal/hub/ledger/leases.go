@@ -8,9 +8,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/store"
 )
 
 // window is how many of a member's own messages, of each urge, its run may hold. Of role work it holds one, so that work spreads.

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
 )
 
 const (

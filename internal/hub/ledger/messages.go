@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/store"
 )
 
 // The limits on agents that keep each other busy, unless the settings have others.

@@ -2,8 +2,8 @@ package ledger
 
 import (
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
 )
 
 // park notes that the host has ended an idle agent. The run goes on, and the session keeps its state.

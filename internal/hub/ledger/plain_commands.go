@@ -9,9 +9,9 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -30,7 +30,7 @@ func Unsupported(what string) error {
 
 // fitsPlain refuses a command that is too large for a plain host. Half a prompt would be worse than none.
 func fitsPlain(payload wire.Payload) error {
-	if _, err := plain.Encode(strings.Repeat("k", plain.MaxKeyBytes), 1<<52, payload); err != nil {
+	if _, err := protocol9.Encode(strings.Repeat("k", protocol9.MaxKeyBytes), 1<<52, payload); err != nil {
 		return problem.New(api.CodeTooLarge, "The session's host knows only protocol 9, whose frames hold %d KiB. Put the text in a file and name that.", wire.MaxFrameBytes>>10)
 	}
 	return nil
@@ -54,7 +54,7 @@ func (e *edit) start(start *link.Start) {
 		return
 	}
 	s, repository := e.s, host.Settings.RepositoryRoot
-	e.run.Plain, s.Capabilities = new(plain.Follower), new(plain.Capabilities())
+	e.run.Plain, s.Capabilities = new(protocol9.Follower), new(protocol9.Capabilities())
 	// A host with workspaces honours no other folder than its repository, and would make a new workspace for every run.
 	if root := host.Settings.WorkspaceRoot; root != "" {
 		if below, ok := strings.CutPrefix(s.Cwd, root+"/"); ok && s.Worktree == "" {
@@ -64,7 +64,7 @@ func (e *edit) start(start *link.Start) {
 			s.Worktree, start.Cwd = cmp.Or(s.Worktree, s.ID), ""
 		}
 	}
-	command := plain.SessionNew(s.ID, start.Cwd, s.Worktree, start.Launch)
+	command := protocol9.SessionNew(s.ID, start.Cwd, s.Worktree, start.Launch)
 	if s.Run == "" { // later runs add less than the room that this leaves
 		e.tx.Fail(fitsPlain(command))
 	}
@@ -109,7 +109,7 @@ func (e *edit) configurePlain(change api.Settings) {
 		e.settle(agent.SettingsChange{Settings: api.Settings{Effort: change.Effort}, Refused: "its host knows only protocol 9, which sets the effort only at the start."})
 	}
 	if change.Effort = ""; change != (api.Settings{}) {
-		e.tx.Command(e.run, plain.SessionConfigure(change))
+		e.tx.Command(e.run, protocol9.SessionConfigure(change))
 		e.settle(agent.SettingsChange{Settings: change})
 	}
 }

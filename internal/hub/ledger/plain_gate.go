@@ -12,13 +12,13 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/policy"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link/protocol9"
 )
 
 // uncollected stands for the command of an answer that no request has taken to the host: it is past any that a run took.
@@ -52,7 +52,9 @@ func GateFor(db store.Reader, hostID string, draft *string) (gate.Gate, error) {
 	return g.With(file.Rules, grants), err
 }
 
-func deny(why string) *plain.Decision { return &plain.Decision{Behavior: api.Deny, Message: why} }
+func deny(why string) *protocol9.Decision {
+	return &protocol9.Decision{Behavior: api.Deny, Message: why}
+}
 
 // hearing is a plain host's request, in its session.
 type hearing struct {
@@ -64,7 +66,7 @@ type hearing struct {
 }
 
 // hear returns nil if the request's run is over.
-func hear(tx *store.Tx, host string, request plain.Call) (*hearing, error) {
+func hear(tx *store.Tx, host string, request protocol9.Call) (*hearing, error) {
 	run, err := tx.Run(request.Key)
 	if errors.Is(err, store.ErrNotFound) || err == nil && (run.Host != host || run.Plain == nil) {
 		return nil, problem.New(api.CodeNotFound, "session-unknown: this host has no session %q.", text.Line(request.Key, 40))
@@ -94,7 +96,7 @@ func (h *hearing) record() {
 }
 
 // Decide judges a plain host's call. It returns the decision, or else the ask that a person is to answer.
-func (l Ledger) Decide(host string, request plain.Call) (decision *plain.Decision, ask *store.Ask, err error) {
+func (l Ledger) Decide(host string, request protocol9.Call) (decision *protocol9.Decision, ask *store.Ask, err error) {
 	err = l.Store.Write(func(tx *store.Tx) error {
 		h, err := hear(tx, host, request)
 		if h == nil || err != nil {
@@ -121,7 +123,7 @@ func (l Ledger) Decide(host string, request plain.Call) (decision *plain.Decisio
 }
 
 // judge answers for the mode too, since a plain host's yes passes over Claude's own.
-func (h *hearing) judge() (*plain.Decision, error) {
+func (h *hearing) judge() (*protocol9.Decision, error) {
 	verdict, mode := h.gate.Judge(h.call), h.s.Mode
 	over, err := h.overBudget()
 	switch {
@@ -134,11 +136,11 @@ func (h *hearing) judge() (*plain.Decision, error) {
 		verdict = gate.Verdict{Action: gate.Agent, Reason: "No rule answers for a person."}
 	case verdict.Action == gate.Allow && mode != api.ModePlan:
 		h.out.Judged(h.call, verdict)
-		return &plain.Decision{Behavior: api.Allow}, nil
+		return &protocol9.Decision{Behavior: api.Allow}, nil
 	case verdict.Action != gate.Ask && h.modeAllows():
 		verdict.Reason = cmp.Or(verdict.Reason, "No rule covers all of this, and the mode "+mode+" allows it.")
 		h.out.Judged(h.call, verdict)
-		return &plain.Decision{Behavior: api.Allow}, nil
+		return &protocol9.Decision{Behavior: api.Allow}, nil
 	}
 	h.out.Judged(h.call, verdict)
 	switch {
@@ -152,7 +154,7 @@ func (h *hearing) judge() (*plain.Decision, error) {
 	case mode != api.ModePlan:
 		h.ask.Similar = h.gate.Offer(h.call)
 	}
-	patience := plain.Patience - time.Minute
+	patience := protocol9.Patience - time.Minute
 	if ms := h.s.AskTimeoutMS; ms != nil {
 		patience = min(patience, time.Duration(*ms)*time.Millisecond)
 	}
@@ -175,7 +177,7 @@ func (h *hearing) overBudget() (gate.Verdict, error) {
 	}
 	today, err := h.tx.SpentElsewhere(Day(h.now), "")
 	past := func(u api.Usage, tokens int64, usd float64) bool {
-		return tokens > 0 && u.Tokens() >= tokens || usd > 0 && plain.Value(u.CostUSD) >= usd
+		return tokens > 0 && u.Tokens() >= tokens || usd > 0 && protocol9.Value(u.CostUSD) >= usd
 	}
 	const why = "%s budget is used up, so each call needs a yes."
 	switch b := p.Budget; {
@@ -191,7 +193,7 @@ func (h *hearing) overBudget() (gate.Verdict, error) {
 
 // Collect takes the answer to an ask that is no longer open, for the request that waits. An ask
 // that is still open has expired. It is stored as taken first, so that it is never sent twice.
-func (l Ledger) Collect(host string, request plain.Call, id string) (decision *plain.Decision, err error) {
+func (l Ledger) Collect(host string, request protocol9.Call, id string) (decision *protocol9.Decision, err error) {
 	err = l.Store.Write(func(tx *store.Tx) error {
 		h, err := hear(tx, host, request)
 		if decision = deny("The session has ended."); h == nil || err != nil {
@@ -222,7 +224,7 @@ func (l Ledger) Collect(host string, request plain.Call, id string) (decision *p
 	return decision, err
 }
 
-func (h *hearing) decisionOf(ask *store.Ask, input json.RawMessage) (d *plain.Decision, err error) {
+func (h *hearing) decisionOf(ask *store.Ask, input json.RawMessage) (d *protocol9.Decision, err error) {
 	switch answer := *ask.Answer; {
 	case answer.Decision != api.Allow && ask.Kind == api.AskQuestion:
 		return deny(cmp.Or(answer.Message, agent.Declined)), nil
@@ -230,12 +232,12 @@ func (h *hearing) decisionOf(ask *store.Ask, input json.RawMessage) (d *plain.De
 		return deny(cmp.Or(answer.Message, "The user denied this.")), nil
 	case ask.Kind == api.AskQuestion:
 		input, err = json.Marshal(claude.WithAnswers(input, answer))
-		return &plain.Decision{Behavior: api.Allow, Input: input}, err
+		return &protocol9.Decision{Behavior: api.Allow, Input: input}, err
 	case ask.Kind == api.AskPlan:
 		h.configurePlain(api.Settings{Mode: cmp.Or(answer.Mode, api.ModeDefault)})
-		return &plain.Decision{Behavior: api.Allow, Input: input}, nil // with its input, Claude does not ask again
+		return &protocol9.Decision{Behavior: api.Allow, Input: input}, nil // with its input, Claude does not ask again
 	}
-	return &plain.Decision{Behavior: api.Allow}, nil
+	return &protocol9.Decision{Behavior: api.Allow}, nil
 }
 
 // Abandon withdraws an ask whose request has gone.
@@ -247,7 +249,7 @@ func (l Ledger) Abandon(id string) error {
 		}
 		e, err := open(tx, ask.Session)
 		if err == nil {
-			e.closeAsk(ask, api.AskWithdrawn, plain.GaveUp)
+			e.closeAsk(ask, api.AskWithdrawn, protocol9.GaveUp)
 			e.save()
 		}
 		return err

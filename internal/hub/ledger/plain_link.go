@@ -10,9 +10,9 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -34,7 +34,7 @@ func (l Ledger) ConnectPlain(hostID string, hello []wire.Cursor, settings api.Ho
 		}
 		peer = l.admit(host)
 		host.Plain, host.Online, host.LastSeen, host.Settings = true, true, new(now()), settings
-		host.Agents, host.Capabilities = []string{claude.Name}, map[string]api.Capabilities{claude.Name: plain.Capabilities()}
+		host.Agents, host.Capabilities = []string{claude.Name}, map[string]api.Capabilities{claude.Name: protocol9.Capabilities()}
 		host.Generation, host.Policy, host.Roots = "", api.HostPolicy{}, plainRoots(settings)
 		tx.SaveHost(host)
 		for _, run := range runs {
@@ -216,8 +216,8 @@ func (got *Arrived) take(tx *store.Tx, host string, frames []wire.Frame) error {
 }
 
 // refused takes a host's word that its lane stands still. It is never sent a start or a prompt twice.
-func (got *Arrived) refused(tx *store.Tx, run *store.Run, body *plain.Body, out *agent.Output) {
-	switch expected := plain.Value(body.Expected); {
+func (got *Arrived) refused(tx *store.Tx, run *store.Run, body *protocol9.Body, out *agent.Output) {
+	switch expected := protocol9.Value(body.Expected); {
 	case body.Refusal.Reason != wire.SeqGap:
 		out.Notice(api.LevelError, "command_refused", text.Line("The host refused a command ("+string(body.Refusal.Reason)+"): "+body.Refusal.Detail, 2000))
 	case expected <= run.Acked || expected == 1 && run.Plain.Started:

@@ -4,11 +4,11 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/policy"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // ParsePolicy reads a file for the hub. Its refusal starts with the line at fault.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/hub/ledger"
-	"github.com/reins/reins/internal/ids"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
 	"github.com/reins/reins/internal/testkit"
 	wire "github.com/reins/reins/wire/link"
 )

@@ -3,7 +3,7 @@ package ledger
 import (
 	"slices"
 
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // HostOfGeneration returns the host that last connected with a database of that id, or nil. The id is

@@ -6,9 +6,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/plain"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link/protocol9"
 )
 
 const lastMessageLength = 300
@@ -31,7 +31,7 @@ func (e *edit) apply(r agent.Report) {
 		switch {
 		case !e.found(err) || r.Ask.State == api.AskOpen || r.Ask.State == api.AskAnswered:
 		case e.run.Plain != nil && (ask.State == api.AskOpen || ask.Command == uncollected): // its call is over, and had no answer of ours
-			e.closeAsk(ask, api.AskWithdrawn, plain.GaveUp)
+			e.closeAsk(ask, api.AskWithdrawn, protocol9.GaveUp)
 		default:
 			e.closeAsk(ask, r.Ask.State, r.Ask.Outcome)
 		}

@@ -14,8 +14,8 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/search"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/store"
 	"github.com/reins/reins/internal/testkit"
 	wire "github.com/reins/reins/wire/link"
 )

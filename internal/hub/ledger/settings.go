@@ -7,9 +7,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/text"
 )
 
 // Update renames, marks or archives a session, or changes its settings. A live agent has to confirm those.

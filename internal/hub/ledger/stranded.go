@@ -7,9 +7,9 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/store"
 	wire "github.com/reins/reins/wire/link"
 )
 

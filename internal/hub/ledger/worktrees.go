@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // RecordRelease audits a release, if it removed anything.

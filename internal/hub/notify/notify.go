@@ -18,7 +18,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 const (

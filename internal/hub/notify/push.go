@@ -13,10 +13,10 @@ import (
 	webpush "github.com/SherClockHolmes/webpush-go"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/reins/reins/internal/secret"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/secret"
+	"github.com/reins/reins/internal/base/text"
 )
 
 const (

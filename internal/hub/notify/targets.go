@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/ids"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 const sendTime = 15 * time.Second

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/disk"
+	"github.com/reins/reins/internal/base/disk"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/store"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"unicode"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/store"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // A snippet's extent in bytes, on either side of the start of the first match.

@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/build"
+	"github.com/reins/reins/internal/base/build"
 	"github.com/reins/reins/internal/mesh"
 )
 

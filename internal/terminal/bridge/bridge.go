@@ -22,7 +22,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/terminal/tmux"
 	"github.com/reins/reins/internal/terminal/typist"
 )

@@ -8,8 +8,8 @@ import (
 	"net"
 	"os/exec"
 
+	"github.com/reins/reins/internal/base/sockpath"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/sockpath"
 )
 
 // Reach fails if a hook could not get to the home's host.

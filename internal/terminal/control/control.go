@@ -20,8 +20,8 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/terminal/tmux"
 )
 

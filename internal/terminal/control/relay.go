@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/terminal/tmux"
 	"github.com/reins/reins/wire/hook"
 )

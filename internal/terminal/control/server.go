@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/base/sockpath"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/proc"
-	"github.com/reins/reins/internal/sockpath"
 	"github.com/reins/reins/wire/hook"
 )
 

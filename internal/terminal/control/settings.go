@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/lazy"
 )
 
 // events are those of Claude Code's hooks that a host goes by.

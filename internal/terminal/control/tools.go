@@ -8,10 +8,10 @@ import (
 	"os"
 	"time"
 
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/ids"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/wire/hook"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/terminal/screen"
 	"github.com/reins/reins/internal/terminal/typist"
-	"github.com/reins/reins/internal/text"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/mesh"
-	"github.com/reins/reins/internal/text"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/terminal/screen"
 	"github.com/reins/reins/internal/terminal/tmux"
 	"github.com/reins/reins/internal/terminal/typist"

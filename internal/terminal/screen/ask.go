@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/lazy"
-	"github.com/reins/reins/internal/text"
 )
 
 // Ask returns the card for a screen that is no composer, or that has pending questions. The caller gives it an id, a session and a state.

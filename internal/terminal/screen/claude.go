@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // Claude indents all that a model or a tool wrote, so a rule from column 0 is its own.

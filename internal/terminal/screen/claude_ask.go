@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"github.com/clipperhouse/displaywidth"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 var (

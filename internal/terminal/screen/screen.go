@@ -15,7 +15,7 @@ import (
 	"unicode"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // The agents whose screens can be read.

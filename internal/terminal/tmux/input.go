@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/reins/reins/internal/lazy"
-	"github.com/reins/reins/internal/text"
+	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // Key is a key, by its name in tmux.

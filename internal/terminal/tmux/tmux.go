@@ -19,7 +19,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // ErrNoPane means that the pane, or its whole server, is not there.

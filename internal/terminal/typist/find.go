@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/terminal/screen"
 	"github.com/reins/reins/internal/terminal/tmux"
 )

@@ -5,9 +5,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/terminal/screen"
-	"github.com/reins/reins/internal/text"
 )
 
 // clean leaves text that cannot act as keys.

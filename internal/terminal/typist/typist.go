@@ -20,7 +20,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/terminal/screen"
 	"github.com/reins/reins/internal/terminal/tmux"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/testkit"
-	"github.com/reins/reins/internal/text"
 )
 
 // AddOpenCode puts the real OpenCode on the PATH, set to use the machine's model. Settings are more members for its opencode.json.

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/testkit"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/keeper"
-	"github.com/reins/reins/internal/proc"
 	"github.com/reins/reins/internal/testkit"
 )
 

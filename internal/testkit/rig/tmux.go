@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/reins/reins/internal/proc"
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/testkit"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/lazy"
+	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/workspace"
 )
 

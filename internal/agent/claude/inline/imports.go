@@ -9,8 +9,8 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/gate"
-	"github.com/reins/reins/internal/lazy"
 	"github.com/reins/reins/internal/workspace"
 )
 

@@ -1,0 +1,144 @@
+package editor
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"strings"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/cli/ui"
+)
+
+var toolKinds = map[api.ToolKind]string{
+	api.ToolShell: "execute", api.ToolRead: "read", api.ToolEdit: "edit", api.ToolSearch: "search", api.ToolFetch: "fetch", api.ToolAgent: "think",
+}
+
+func prose(markdown string) object { return object{"type": "content", "content": textBlock(markdown)} }
+
+// describe is a call as ACP shows it.
+func (t *thread) describe(id string, tool *api.Tool) (call object, content []object) {
+	title := strings.TrimSpace(tool.Name + " " + tool.Summary)
+	if tool.Kind == api.ToolShell {
+		title = cmp.Or(tool.Command, title)
+	}
+	call = object{"toolCallId": id, "title": ui.Reveal(title), "kind": cmp.Or(toolKinds[tool.Kind], "other")}
+	if tool.Input != nil {
+		call["rawInput"] = tool.Input
+	}
+	file := t.local(tool.Path)
+	if file != "" {
+		call["locations"] = []object{{"path": file}}
+	}
+	if tool.Diff != "" {
+		content = diffs(file, tool.Diff)
+		call["content"] = content
+	}
+	return call, content
+}
+
+// local is the editor's path for one of the session's files.
+func (t *thread) local(file string) string {
+	if file != "" && !path.IsAbs(file) {
+		file = path.Join(t.session.Cwd, file)
+	}
+	if rest, inside := strings.CutPrefix(file, t.session.Cwd+"/"); inside && t.s.New.Cwd != "" {
+		return path.Join(t.folder, rest)
+	}
+	return file
+}
+
+// diffs gives each hunk as the text before and after. What is not one file's hunks is shown as it is.
+func diffs(file, unified string) (content []object) {
+	verbatim := []object{prose(fence("diff", unified))}
+	if file == "" || !strings.HasPrefix(unified, "@@") || strings.Contains(unified, "\n+++ ") {
+		return verbatim
+	}
+	for hunk := range strings.SplitSeq(unified, "\n@@") {
+		var before, after strings.Builder
+		_, body, _ := strings.Cut(hunk, "\n")
+		for line := range strings.SplitSeq(strings.TrimSuffix(body, "\n"), "\n") {
+			switch line = cmp.Or(line, " ") + "\n"; line[0] {
+			case ' ':
+				before.WriteString(line[1:])
+				after.WriteString(line[1:])
+			case '-':
+				before.WriteString(line[1:])
+			case '+':
+				after.WriteString(line[1:])
+			case '\\': // no newline at the end
+			default:
+				return verbatim
+			}
+		}
+		diff := object{"type": "diff", "path": file, "newText": after.String()}
+		if before.Len() > 0 {
+			diff["oldText"] = before.String()
+		}
+		content = append(content, diff)
+	}
+	return content
+}
+
+func (t *thread) toolCall(e api.Event) {
+	call, _ := t.describe(e.Tool.ID, e.Tool)
+	call["status"] = "in_progress"
+	t.announce(e.Tool.ID, e.Parent != "", call)
+	var list struct {
+		Todos []struct{ Content, Status string }
+	}
+	if e.Tool.Name == "TodoWrite" && e.Parent == "" && json.Unmarshal(e.Tool.Input, &list) == nil {
+		entries := []object{}
+		for _, todo := range list.Todos {
+			entries = append(entries, object{"content": todo.Content, "status": todo.Status, "priority": "medium"})
+		}
+		t.update("plan", object{"entries": entries})
+	}
+}
+
+// announce shows a call once, whether its event or its ask comes first.
+func (t *thread) announce(id string, nested bool, call object) {
+	if _, known := t.calls[id]; !known {
+		t.calls[id] = nested
+		t.update("tool_call", call)
+	}
+}
+
+func (t *thread) toolResult(e api.Event) {
+	call, _ := t.describe(e.Tool.ID, e.Tool)
+	t.announce(e.Tool.ID, false, call) // after a resume, the editor may have missed the call
+	var content []object
+	if e.Text != "" && (e.Tool.Kind != api.ToolEdit || e.Tool.Failed) { // content would replace the diff
+		content = append(content, prose(fence("", ui.Clean(e.Text))))
+	}
+	if e.Blob != nil {
+		content = append(content, prose("This is only the start. `reins logs "+t.session.ID+"` prints it all in a pipe."))
+	}
+	for _, image := range e.Images {
+		if data, err := t.download(&image); err == nil {
+			content = append(content, object{"type": "content", "content": object{"type": "image", "mimeType": image.MediaType, "data": data}})
+		}
+	}
+	t.finishCall(e.Tool.ID, e.Tool.Failed, content)
+}
+
+func (t *thread) finishCall(id string, failed bool, content []object) {
+	update := object{"toolCallId": id, "status": "completed"}
+	if failed {
+		update["status"] = "failed"
+	}
+	if content != nil {
+		update["content"] = content
+	}
+	delete(t.calls, id)
+	t.update("tool_call_update", update)
+}
+
+// abandonCalls fails those that a turn left without a result. A background subagent's outlive the turn.
+func (t *thread) abandonCalls(nestedToo bool) {
+	for id, nested := range t.calls {
+		if nestedToo || !nested {
+			t.finishCall(id, true, nil)
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package store
+
+import (
+	"database/sql"
+	"encoding/json"
+	"errors"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/sqldb"
+)
+
+// Session is a session with what only the hub needs to know of it.
+type Session struct {
+	api.Session
+	Num          int64  `json:"num"`
+	CopyOf       string `json:"copy_of,omitempty"`      // the conversation to fork, until the agent has its own
+	Winding      bool   `json:"winding,omitempty"`      // the agent may start a turn by itself
+	Interrupting bool   `json:"interrupting,omitempty"` // a cancel is on its way
+	Stopped      bool   `json:"stopped,omitempty"`      // the last run ended because it was asked to
+	Worked       bool   `json:"worked,omitempty"`       // a turn has run, and nobody has been told of its end
+	Concluded    bool   `json:"concluded,omitempty"`    // its work was done or cancelled, so the next turn begins new work
+	PriceWaived  bool   `json:"price_waived,omitempty"` // it may run though a budget in dollars cannot count it
+	Expiring     bool   `json:"expiring,omitempty"`     // retention is deleting it, and it takes no more changes
+
+	Member Membership `json:"member,omitzero"`
+	Import Import     `json:"import,omitzero"`
+
+	Counted    api.Usage        `json:"counted,omitzero"`      // toward its budget: since a person last renewed that
+	ModeAskers map[string]Actor `json:"mode_askers,omitempty"` // by the mode, until the agent takes or refuses it
+
+	version
+}
+
+// SystemPrompt is what a session's runs start with.
+type SystemPrompt struct {
+	Replace string `json:"replace,omitempty"`
+	Append  string `json:"append,omitempty"`
+}
+
+const (
+	fromSessions   = ` FROM sessions s JOIN session_docs d ON d.session = s.id JOIN hosts h ON h.id = s.host `
+	selectSessions = `SELECT d.doc, s.tail, h.name, h.online` + fromSessions
+)
+
+func scanSession(row sqldb.Row) (*Session, error) {
+	var (
+		doc, end sql.RawBytes
+		name     string
+		online   bool
+	)
+	if err := row.Scan(&doc, &end, &name, &online); err != nil {
+		return nil, err
+	}
+	return decodeSession(doc, end, name, online)
+}
+
+func decodeSession(doc, end []byte, hostName string, online bool) (*Session, error) {
+	s := new(Session)
+	err := json.Unmarshal(doc, s)
+	if err == nil && end != nil {
+		err = json.Unmarshal(end, s)
+	}
+	s.HostName, s.HostOnline = hostName, online
+	return s, err
+}
+
+// Session returns one by its whole id.
+func (r Reader) Session(id string) (*Session, error) {
+	return one(sqldb.All(r.sql, scanSession, selectSessions+`WHERE s.id = $1`, id))
+}
+
+// Listing is what decides which lists a session is in.
+type Listing struct {
+	Status          api.Status
+	Inbox, Archived bool
+}
+
+// Listing returns the session's.
+func (s *Session) Listing() Listing {
+	active := s.Status == api.StatusStarting || s.Status == api.StatusWorking || s.Status == api.StatusNeedsYou
+	return Listing{Status: s.Status, Inbox: active || s.Unread, Archived: s.Archived}
+}
+
+var views = map[api.View]string{
+	api.ViewCurrent:  `s.archived = FALSE`,
+	api.ViewInbox:    `s.inbox = TRUE`,
+	api.ViewArchived: `s.archived = TRUE`,
+	api.ViewAll:      `TRUE`,
+}
+
+// Sessions returns those of a view that were born before a num, newest first; of any status if it is empty.
+func (r Reader) Sessions(view api.View, status api.Status, before int64, limit int) ([]*Session, error) {
+	const page = ` AND s.num < $1 ORDER BY s.num DESC LIMIT $2`
+	if status == "" {
+		return sqldb.All(r.sql, scanSession, selectSessions+`WHERE `+views[view]+page, before, limit)
+	}
+	// IS TRUE hides the view's index, as that of the status narrows more.
+	return sqldb.All(r.sql, scanSession, selectSessions+`WHERE s.status = $3 AND (`+views[view]+`) IS TRUE`+page, before, limit, status)
+}
+
+// AddSession stores a new session and numbers it.
+func (tx *Tx) AddSession(s *Session, prompt SystemPrompt) {
+	s.Num = tx.nextRev()
+	l := s.Listing()
+	doc, end := tx.encodeSession(s)
+	tx.tx.Exec(`INSERT INTO sessions (id, host, status, inbox, archived, num, rev, tail) VALUES ($1, $2, $3, $4, $5, $6, $6, $7)`,
+		s.ID, s.Host, l.Status, l.Inbox, l.Archived, s.Num, end)
+	tx.tx.Exec(`INSERT INTO session_docs VALUES ($1, $2)`, s.ID, doc)
+	if prompt != (SystemPrompt{}) {
+		tx.tx.Exec(`INSERT INTO system_prompts VALUES ($1, $2)`, s.ID, tx.encode(prompt))
+	}
+}
+
+// SaveSession stores a changed session.
+func (tx *Tx) SaveSession(s *Session) {
+	tx.forget(s.Host, s.Run)
+	doc, end := tx.encodeSession(s)
+	tx.update(&s.version, `UPDATE sessions SET rev = $2, tail = $3, stamp = $4 WHERE id = $1`, ` AND stamp = $5`, s.ID, tx.takeRev(), end)
+	tx.tx.Send(`UPDATE session_docs SET doc = $2 WHERE session = $1`, s.ID, doc)
+	tx.ring(TopicSession(s.ID), TopicFeed)
+}
+
+// SaveListing is apart from [Tx.SaveSession] so that its indexes are left alone while events stream in.
+func (tx *Tx) SaveListing(session string, l Listing) {
+	tx.tx.Send(`UPDATE sessions SET status = $2, inbox = $3, archived = $4 WHERE id = $1`, session, l.Status, l.Inbox, l.Archived)
+}
+
+// SystemPrompt returns a session's, which is empty if it was given none.
+func (r Reader) SystemPrompt(session string) (SystemPrompt, error) {
+	prompt, err := one(sqldb.All(r.sql, scanDoc[SystemPrompt], `SELECT doc FROM system_prompts WHERE session = $1`, session))
+	if errors.Is(err, ErrNotFound) {
+		return SystemPrompt{}, nil
+	} else if err != nil {
+		return SystemPrompt{}, err
+	}
+	return *prompt, nil
+}
+
+// RemoveSession deletes a session with its log, asks and prompts, its inputs in the audit, and the blobs that only it uses.
+// The caller saves a run that goes on, whose cursor may be in this row.
+func (tx *Tx) RemoveSession(id string) {
+	rev := tx.nextRev() // first, as the row may hold the last one
+	tx.tx.Exec(`DELETE FROM uploads WHERE blob IN (
+		SELECT blob FROM blob_uses mine WHERE session = $1
+		AND NOT EXISTS (SELECT 1 FROM blob_uses other WHERE other.blob = mine.blob AND other.session <> $1))`, id)
+	tx.tx.Exec(`DELETE FROM audit_inputs WHERE n IN (SELECT n FROM audit WHERE session = $1)`, id)
+	tx.tx.Exec(`DELETE FROM sessions WHERE id = $1`, id)
+	tx.tx.Exec(`INSERT INTO removed_sessions VALUES ($1, $2)`, id, rev)
+	tx.ring(TopicSession(id), TopicFeed, TopicRemoved)
+}
