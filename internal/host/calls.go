@@ -37,12 +37,12 @@ func (c *connection) takeCall(ctx context.Context, call *link.Call) error {
 			reply *link.Reply
 			err   error
 		)
-		answer := func() { reply = h.answerCall(ctx, call) }
+		serve := func() { reply = h.answerCall(ctx, call) }
 		switch call.Method {
-		case link.MethodKeys, link.MethodBranches, link.MethodModels: // two must not wait, and the last has its own bound
-			err = h.catch(answer)
+		case "keys", "branches", "models": // two must not wait, and the last has its own bound
+			err = h.catch(serve)
 		default:
-			err = h.inTurn(ctx, answer)
+			err = h.inTurn(ctx, serve)
 		}
 		if err != nil {
 			reply = refusal(api.CodeInternal, "failed on that request ("+err.Error()+").")
@@ -73,31 +73,71 @@ func (h *Host) catch(serve func()) error {
 	return err
 }
 
-func (h *Host) answerCall(ctx context.Context, call *link.Call) *link.Reply {
-	reply := &link.Reply{ID: call.ID}
-	switch call.Method {
-	case link.MethodCheck:
-		if call.Cwd, reply.Failure = h.checkWorktree(ctx, call.Cwd, call.Worktree); reply.Failure == nil {
-			_, _, reply.Failure = h.check(call.Agent, call.Cwd, agent.Launch{Settings: call.Settings})
-		}
-		if reply.Failure == nil && call.Conversation != "" {
-			reply.Failure = h.conversationFree(h.claudeFolder(), call.Conversation, proc.ID{}, "Quit it, and import again.")
-		}
-	case link.MethodTitles:
-		reply.Titles = h.titles(ctx, call.Transcripts)
-	case link.MethodWorktrees, link.MethodRelease, link.MethodFolder, link.MethodFile, link.MethodDiff, link.MethodPatch:
-		reply.Workspace, reply.Failure = h.answerWorkspace(ctx, call)
-	case link.MethodBranches:
-		reply.Workspace.Branches = branchesOf(call.Workspace.Folders)
-	case link.MethodKeys:
-		reply.Failure = h.typeKeys(ctx, call)
-	case link.MethodModels:
-		reply.Models, reply.Failure = h.models(ctx, call.Agent)
-	case link.MethodJudge:
-		reply.Verdicts, reply.Drafted, reply.Failure = h.judgeAll(call)
-	default:
-		reply.Failure = &api.Failure{Code: api.CodeUnavailable, Message: "The reins on " + h.Name + " is too old for this. Upgrade it."}
+func answer[R link.Request[A], A any](ctx context.Context, call *link.Call, handle func(context.Context, R) (A, *api.Failure)) *link.Reply {
+	var request R
+	if err := call.Read(&request); err != nil {
+		return &link.Reply{Failure: &api.Failure{Code: api.CodeInvalid, Message: err.Error()}}
 	}
+	result, failure := handle(ctx, request)
+	reply, err := request.Method().Reply(result)
+	if err != nil {
+		failure = &api.Failure{Code: api.CodeInternal, Message: err.Error()}
+	}
+	if failure != nil {
+		return &link.Reply{Failure: failure}
+	}
+	return reply
+}
+
+func (h *Host) answerCall(ctx context.Context, call *link.Call) (reply *link.Reply) {
+	switch call.Method {
+	case "check":
+		reply = answer(ctx, call, func(ctx context.Context, r link.Check) (_ link.Done, failure *api.Failure) {
+			if r.Cwd, failure = h.checkWorktree(ctx, r.Cwd, r.Worktree); failure == nil {
+				_, _, failure = h.check(r.Agent, r.Cwd, agent.Launch{Settings: r.Settings})
+			}
+			if failure == nil && r.Conversation != "" {
+				failure = h.conversationFree(h.claudeFolder(), r.Conversation, proc.ID{}, "Quit it, and import again.")
+			}
+			return link.Done{}, failure
+		})
+	case "titles":
+		reply = answer(ctx, call, func(ctx context.Context, r link.Titles) (map[string]string, *api.Failure) {
+			return h.titles(ctx, r.Transcripts), nil
+		})
+	case "worktrees":
+		reply = answer(ctx, call, h.answerWorktrees)
+	case "release":
+		reply = answer(ctx, call, h.answerRelease)
+	case "folder":
+		reply = answer(ctx, call, h.answerFolder)
+	case "file":
+		reply = answer(ctx, call, h.answerFile)
+	case "diff":
+		reply = answer(ctx, call, h.answerDiff)
+	case "patch":
+		reply = answer(ctx, call, h.answerPatch)
+	case "branches":
+		reply = answer(ctx, call, func(_ context.Context, r link.Branches) (map[string]string, *api.Failure) {
+			return branchesOf(r.Folders), nil
+		})
+	case "keys":
+		reply = answer(ctx, call, func(ctx context.Context, r link.TypeKeys) (link.Done, *api.Failure) {
+			return link.Done{}, h.typeKeys(ctx, r)
+		})
+	case "models":
+		reply = answer(ctx, call, func(ctx context.Context, r link.ListModels) ([]api.Model, *api.Failure) {
+			return h.models(ctx, r.Agent)
+		})
+	case "judge":
+		reply = answer(ctx, call, func(_ context.Context, r link.Judge) (v link.Verdicts, failure *api.Failure) {
+			v.InForce, v.Drafted, failure = h.judgeAll(r)
+			return v, failure
+		})
+	default:
+		reply = &link.Reply{Failure: &api.Failure{Code: api.CodeUnavailable, Message: "The reins on " + h.Name + " is too old for this. Upgrade it."}}
+	}
+	reply.ID = call.ID
 	if f := reply.Failure; f != nil { // it may quote an agent or git
 		masked := *f // others may share it
 		masked.Message = secret.FromEnv(h.variables()).Mask(f.Message)

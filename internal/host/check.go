@@ -11,7 +11,7 @@ import (
 )
 
 // judgeAll answers a check or a replay. Nothing runs, and nothing is recorded.
-func (h *Host) judgeAll(request *link.Call) (inForce, drafted []api.Verdict, failure *api.Failure) {
+func (h *Host) judgeAll(request link.Judge) (inForce, drafted []api.Verdict, failure *api.Failure) {
 	for i := range request.Calls {
 		request.Calls[i].Cwd = cmp.Or(request.Calls[i].Cwd, h.Roots[0])
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/base/ids"
-	"github.com/reins/reins/internal/link"
 )
 
 const (
@@ -96,21 +95,21 @@ func (p *patchSpools) drop(s *patchSpool) {
 }
 
 // more returns the part that a cursor names. The last can be read again, as its reply may be lost.
-func (p *patchSpools) more(cursor string) (reply link.WorkspaceReply, failure *api.Failure) {
+func (p *patchSpools) more(cursor string) (part *api.PatchPart, failure *api.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	id, number, _ := strings.Cut(cursor, "-")
 	offset, err := strconv.ParseInt(number, 10, 64)
 	s := p.spools[id]
 	if s == nil || err != nil || offset < 0 || offset >= s.size {
-		return reply, &api.Failure{Code: api.CodeNotFound, Message: "The host no longer has the rest of that patch. Ask for it anew."}
+		return nil, &api.Failure{Code: api.CodeNotFound, Message: "The host no longer has the rest of that patch. Ask for it anew."}
 	}
 	s.usedAt = time.Now()
 	s.expiry.Reset(patchKeepTime)
-	if reply.Patch, err = s.part(offset); err != nil {
-		return reply, &api.Failure{Code: api.CodeInternal, Message: "The host cannot read the rest of that patch: " + err.Error()}
+	if part, err = s.part(offset); err != nil {
+		return nil, &api.Failure{Code: api.CodeInternal, Message: "The host cannot read the rest of that patch: " + err.Error()}
 	}
-	return reply, nil
+	return part, nil
 }
 
 func (s *patchSpool) part(offset int64) (*api.PatchPart, error) {

@@ -22,7 +22,7 @@ func TestPatchSpools(t *testing.T) {
 	read, unread := start(patchPartBytes+1), start(patchPartBytes+1)
 	for range maxPatchSpools {
 		reply, failure := spools.more(read.Next)
-		testkit.Same(t, "the last part, again", []any{failure == nil, reply.Patch}, []any{true, &api.PatchPart{Data: []byte("!")}})
+		testkit.Same(t, "the last part, again", []any{failure == nil, reply}, []any{true, &api.PatchPart{Data: []byte("!")}})
 		start(patchPartBytes + 1)
 	}
 	testkit.Same(t, "those kept", len(spools.spools), maxPatchSpools)

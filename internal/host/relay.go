@@ -180,7 +180,7 @@ func (r *run) trimScreen(ctx context.Context, ask *api.Ask) {
 }
 
 // typeKeys checks the host's own setting, whatever the hub believes of it.
-func (h *Host) typeKeys(ctx context.Context, call *link.Call) *api.Failure {
+func (h *Host) typeKeys(ctx context.Context, call link.TypeKeys) *api.Failure {
 	if failure := h.need(home.AllowKeys, "raw keystrokes"); failure != nil {
 		return failure
 	}

@@ -19,52 +19,64 @@ import (
 // gitTime is less than the hub waits, so that it hears why.
 const gitTime = 70 * time.Second
 
-// answerWorkspace answers the calls about worktrees and files.
-func (h *Host) answerWorkspace(ctx context.Context, call *link.Call) (reply link.WorkspaceReply, failure *api.Failure) {
+func (h *Host) answerWorktrees(ctx context.Context, _ link.ListWorktrees) ([]link.Worktree, *api.Failure) {
 	ctx, cancel := context.WithTimeout(ctx, gitTime)
 	defer cancel()
-	args := call.Workspace
-	switch call.Method {
-	case link.MethodWorktrees:
-		reply.Worktrees = h.listWorktrees(ctx)
-		return reply, workspace.FailureOf(ctx.Err())
-	case link.MethodRelease:
-		reply.Released = h.releaseWorktrees(ctx, args)
-		return reply, nil
-	}
-	if args.After != "" {
-		return h.patches.more(args.After)
-	}
+	trees := h.listWorktrees(ctx)
+	return trees, workspace.FailureOf(ctx.Err())
+}
 
-	repository, failure := h.repositoryOf(ctx, call)
+func (h *Host) answerRelease(ctx context.Context, r link.Release) ([]link.Released, *api.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, gitTime)
+	defer cancel()
+	return h.releaseWorktrees(ctx, r.ReleaseArgs), nil
+}
+
+func inCheckout[A any](ctx context.Context, h *Host, c link.Checkout, read func(context.Context, workspace.Repository) (A, error)) (*A, *api.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, gitTime)
+	defer cancel()
+	repository, failure := h.repositoryOf(ctx, c)
 	if failure != nil {
-		return reply, failure
+		return nil, failure
 	}
-	var err error
-	switch call.Method {
-	case link.MethodFolder:
-		reply.Folder = new(wire.RepositoryListResult)
-		*reply.Folder, err = repository.List(args.Path, max(args.Skip, 0), min(max(args.Limit, 1), 1000))
-	case link.MethodFile:
-		reply.File = new(wire.RepositoryReadResult)
-		*reply.File, err = repository.Read(args.Path, link.MaxFileBytes)
-	case link.MethodDiff:
-		reply.Diff = new(api.Diff)
-		*reply.Diff, err = repository.Diff(ctx, args.Base, args.Path)
-	case link.MethodPatch:
-		reply.Patch, err = h.patches.start(func(w io.Writer) (api.PatchSummary, error) {
-			return repository.Patch(ctx, w, args.Base, args.Path, args.Binary)
-		})
+	answer, err := read(ctx, repository)
+	return &answer, workspace.FailureOf(err)
+}
+
+func (h *Host) answerFolder(ctx context.Context, r link.ListFolder) (*wire.RepositoryListResult, *api.Failure) {
+	return inCheckout(ctx, h, r.Checkout, func(_ context.Context, files workspace.Repository) (wire.RepositoryListResult, error) {
+		return files.List(r.Path, max(r.Skip, 0), min(max(r.Limit, 1), 1000))
+	})
+}
+
+func (h *Host) answerFile(ctx context.Context, r link.ReadFile) (*wire.RepositoryReadResult, *api.Failure) {
+	return inCheckout(ctx, h, r.Checkout, func(_ context.Context, files workspace.Repository) (wire.RepositoryReadResult, error) {
+		return files.Read(r.Path, link.MaxFileBytes)
+	})
+}
+
+func (h *Host) answerDiff(ctx context.Context, r link.Diff) (*api.Diff, *api.Failure) {
+	return inCheckout(ctx, h, r.Checkout, func(ctx context.Context, files workspace.Repository) (api.Diff, error) {
+		return files.Diff(ctx, r.Base, r.Path)
+	})
+}
+
+func (h *Host) answerPatch(ctx context.Context, r link.Patch) (*api.PatchPart, *api.Failure) {
+	if r.After != "" {
+		return h.patches.more(r.After)
 	}
-	if err != nil {
-		return link.WorkspaceReply{}, workspace.FailureOf(err)
+	part, failure := inCheckout(ctx, h, r.Checkout, func(ctx context.Context, files workspace.Repository) (*api.PatchPart, error) {
+		return h.patches.start(func(w io.Writer) (api.PatchSummary, error) { return files.Patch(ctx, w, r.Base, r.Path, r.Binary) })
+	})
+	if failure != nil {
+		return nil, failure
 	}
-	return reply, nil
+	return *part, nil
 }
 
 // repositoryOf returns a session's workspace, as far as it is under the roots. What the
 // gate would deny its agent is closed, and so is .git, whose remotes may hold a password.
-func (h *Host) repositoryOf(ctx context.Context, call *link.Call) (workspace.Repository, *api.Failure) {
+func (h *Host) repositoryOf(ctx context.Context, call link.Checkout) (workspace.Repository, *api.Failure) {
 	cwd := call.Cwd
 	if call.Worktree != "" {
 		spot, failure := h.spotFor(cwd, call.Worktree)

@@ -163,7 +163,7 @@ func repositoryGone(p workspace.Provider) bool {
 	return err != nil
 }
 
-func (h *Host) releaseWorktrees(ctx context.Context, call link.WorkspaceCall) (results []link.Released) {
+func (h *Host) releaseWorktrees(ctx context.Context, call link.ReleaseArgs) (results []link.Released) {
 	leaving, cancel := context.WithTimeout(ctx, leaveTime)
 	defer cancel()
 	for _, ask := range call.Releases {

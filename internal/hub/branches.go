@@ -31,13 +31,12 @@ func (h *Hub) refreshBranches(ctx context.Context, sessions []api.Session) error
 				folders = append(folders, s.Cwd)
 			}
 			slices.Sort(folders)
-			call := &link.Call{Method: link.MethodBranches, Workspace: link.WorkspaceCall{Folders: slices.Compact(folders)}}
-			reply, silent := h.call(ctx, host, call, branchTime)
+			branches, silent := callHost(ctx, h, host, link.Branches{BranchesArgs: link.BranchesArgs{Folders: slices.Compact(folders)}}, branchTime)
 			if silent != nil {
 				return nil
 			}
 			for _, s := range resting {
-				if branch, ok := reply.Workspace.Branches[s.Cwd]; ok && branch != s.Branch {
+				if branch, ok := branches[s.Cwd]; ok && branch != s.Branch {
 					var err error
 					if s.Branch, err = h.ledger.NoteBranch(*s, branch); err != nil {
 						return err

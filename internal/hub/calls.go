@@ -14,27 +14,39 @@ import (
 
 var errNoReply = errors.New("the host did not reply")
 
-// call asks a host a question. It fails with the host's refusal, or with [errNoReply].
-func (h *Hub) call(ctx context.Context, host string, call *link.Call, patience time.Duration) (*link.Reply, error) {
+// callHost asks a host a question. It fails with the host's refusal, or with [errNoReply].
+func callHost[A any](ctx context.Context, h *Hub, host string, request link.Request[A], patience time.Duration) (answer A, err error) {
 	r := h.routeTo(host)
-	switch {
-	case !r.open():
-		return nil, errNoReply
-	case r.plain:
+	if !r.open() {
+		return answer, errNoReply
+	}
+	if r.plain {
 		stored, err := h.store.Host(host)
 		if err != nil {
-			return nil, err
+			return answer, err
 		}
-		return plainCall{call, h, stored, patience}.answer(ctx)
-	case r.local != nil:
-		return r.local.call(ctx, call, patience)
+		got, err := plainCall{h, stored, patience}.answer(ctx, request, request.Method().Name)
+		answer, _ = got.(A)
+		return answer, err
 	}
-	answer, err := h.forward(ctx, r, note{Call: call, Patience: patience})
-	return answer.Reply, err
+	call, err := link.NewCall(request)
+	if err != nil {
+		return answer, err
+	}
+	var reply note
+	if r.local != nil {
+		reply.Reply, err = r.local.call(ctx, call, patience)
+	} else {
+		reply, err = h.forward(ctx, r, note{Call: call, Patience: patience})
+	}
+	if err != nil {
+		return answer, err
+	}
+	return request.Method().Answer(reply.Reply)
 }
 
 func (l *hostLink) call(ctx context.Context, call *link.Call, patience time.Duration) (*link.Reply, error) {
-	if call.Method == link.MethodBranches && l.asking.Load() >= maxAskingForBranches {
+	if call.Method == (link.Branches{}).Method().Name && l.asking.Load() >= maxAskingForBranches {
 		return nil, errNoReply
 	}
 	call.ID = ids.New()

@@ -258,12 +258,12 @@ func TestCall_ReadsOfBranchesLeaveRoomForOthers(t *testing.T) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	var calls sync.WaitGroup
 	for range maxAskingForBranches {
-		calls.Go(func() { _, _ = l.call(ctx, &link.Call{Method: link.MethodBranches}, time.Hour) })
+		calls.Go(func() { _, _ = l.call(ctx, &link.Call{Method: "branches"}, time.Hour) })
 		await[*link.Call](s)
 	}
-	_, _ = l.call(ctx, &link.Call{Method: link.MethodBranches}, time.Millisecond)
-	calls.Go(func() { _, _ = l.call(ctx, &link.Call{Method: link.MethodDiff}, time.Hour) })
-	testkit.Same(t, "the next that the host hears", await[*link.Call](s).Method, link.MethodDiff)
+	_, _ = l.call(ctx, &link.Call{Method: "branches"}, time.Millisecond)
+	calls.Go(func() { _, _ = l.call(ctx, &link.Call{Method: "diff"}, time.Hour) })
+	testkit.Same(t, "the next that the host hears", await[*link.Call](s).Method, "diff")
 	cancel()
 	calls.Wait()
 }

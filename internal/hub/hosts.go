@@ -61,11 +61,11 @@ func (r router) hostRoutes() {
 			if err != nil {
 				return api.Page[api.Model]{}, err
 			}
-			reply, err := r.call(ctx, host.ID, &link.Call{Method: link.MethodModels, Agent: name}, modelsTime)
+			models, err := callHost(ctx, r.Hub, host.ID, link.ListModels{Agent: name}, modelsTime)
 			if err != nil {
 				return api.Page[api.Model]{}, orOffline(err, host)
 			}
-			return api.Page[api.Model]{Items: append([]api.Model{}, reply.Models...)}, nil
+			return api.Page[api.Model]{Items: append([]api.Model{}, models...)}, nil
 		})
 }
 

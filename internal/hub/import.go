@@ -75,7 +75,7 @@ func (h *Hub) importTranscript(ctx context.Context, c ledger.Caller, f hostFile)
 
 // mayImport asks whether the conversation could be resumed now.
 func (h *Hub) mayImport(ctx context.Context, f hostFile, cwd string) error {
-	_, err := h.call(ctx, f.host.ID, &link.Call{Method: link.MethodCheck, Agent: claude.Name, Cwd: cwd, Conversation: f.SessionID}, transcriptTime)
+	_, err := callHost(ctx, h, f.host.ID, link.Check{Checkout: link.Checkout{Agent: claude.Name, Cwd: cwd}, Conversation: f.SessionID}, transcriptTime)
 	return orOffline(err, f.host)
 }
 

@@ -79,7 +79,7 @@ func (h *Hub) placeOn(ctx context.Context, host *store.Host, req api.NewSession)
 	if at.Cwd == "" && len(host.Roots) > 0 {
 		at.Cwd = host.Roots[0]
 	}
-	return at, h.check(ctx, host.ID, &link.Call{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Settings: req.Settings})
+	return at, h.check(ctx, host.ID, link.Check{Checkout: link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree}, Settings: req.Settings})
 }
 
 func chooseAgent(host *store.Host, wanted string) (string, error) {
@@ -91,9 +91,8 @@ func chooseAgent(host *store.Host, wanted string) (string, error) {
 
 // check lets a host refuse a wrong folder or setting at once. A host that is
 // away holds nothing up: it checks again when the work reaches it.
-func (h *Hub) check(ctx context.Context, host string, call *link.Call) error {
-	call.Method = link.MethodCheck
-	if _, err := h.call(ctx, host, call, checkTime); !errors.Is(err, errNoReply) {
+func (h *Hub) check(ctx context.Context, host string, check link.Check) error {
+	if _, err := callHost(ctx, h, host, check, checkTime); !errors.Is(err, errNoReply) {
 		return err
 	}
 	return nil

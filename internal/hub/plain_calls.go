@@ -11,6 +11,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
@@ -27,56 +28,57 @@ const (
 
 // plainCall answers a [link.Call] for a plain host: by protocol 9's requests, or here on the hub.
 type plainCall struct {
-	*link.Call
 	hub      *Hub
 	host     *store.Host
 	patience time.Duration
 }
 
-func (c plainCall) answer(ctx context.Context) (reply *link.Reply, err error) {
-	reply = new(link.Reply)
-	switch c.Method {
-	case link.MethodCheck:
-		err = c.check()
-	case link.MethodJudge:
-		if reply.Verdicts, err = c.judge(nil); err == nil && c.Draft != nil {
-			reply.Drafted, err = c.judge(c.Draft)
+func (c plainCall) answer(ctx context.Context, request any, method string) (any, error) {
+	switch r := request.(type) {
+	case link.Check:
+		return link.Done{}, c.check(r.Checkout)
+	case link.Judge:
+		var (
+			v   link.Verdicts
+			err error
+		)
+		if v.InForce, err = c.judge(r.Calls, nil); err == nil && r.Draft != nil {
+			v.Drafted, err = c.judge(r.Calls, r.Draft)
 		}
-	case link.MethodWorktrees:
-		reply.Workspace.Worktrees, err = c.worktrees(ctx)
-	case link.MethodRelease:
-		reply.Workspace.Released, err = c.release(ctx)
-	case link.MethodFolder:
-		reply.Workspace.Folder, err = c.folder(ctx)
-	case link.MethodFile:
-		reply.Workspace.File, err = c.file(ctx)
-	default:
-		err = ledger.Unsupported("has no request for its " + c.Method)
+		return v, err
+	case link.ListWorktrees:
+		return c.worktrees(ctx)
+	case link.Release:
+		return c.release(ctx, r.Releases)
+	case link.ListFolder:
+		return c.folder(ctx, r)
+	case link.ReadFile:
+		return c.file(ctx, r)
 	}
-	return reply, err
+	return nil, ledger.Unsupported("has no request for its " + method)
 }
 
 // check refuses what the host would pass over in silence.
-func (c plainCall) check() error {
+func (c plainCall) check(r link.Checkout) error {
 	s := c.host.Settings
 	switch {
-	case c.Agent != claude.Name:
+	case r.Agent != claude.Name:
 		return problem.New(api.CodeAgentUnknown, "The host %s knows only protocol 9, and so runs only claude.", c.host.Name)
-	case s.WorkspaceRoot == "" && c.Worktree != "":
+	case s.WorkspaceRoot == "" && r.Worktree != "":
 		return problem.New(api.CodeNoRepository, "The host %s has no workspace root, so it can make no worktree.", c.host.Name)
-	case s.WorkspaceRoot == "" && c.Cwd == "":
+	case s.WorkspaceRoot == "" && r.Cwd == "":
 		return problem.New(api.CodeInvalid, "The host %s has no folder of its own. Name one with --cwd.", c.host.Name)
-	case s.WorkspaceRoot != "" && c.Cwd != "" && c.Cwd != s.RepositoryRoot && !workspace.Within(s.WorkspaceRoot, c.Cwd):
+	case s.WorkspaceRoot != "" && r.Cwd != "" && r.Cwd != s.RepositoryRoot && !workspace.Within(s.WorkspaceRoot, r.Cwd):
 		return problem.New(api.CodeOutsideRoots, "The host %s runs sessions only in %s. Leave --cwd out.", c.host.Name, cmp.Or(s.RepositoryRoot, s.WorkspaceRoot))
-	case c.Worktree != "":
-		return problem.Of(workspace.FailureOf(workspace.CheckKey(c.Worktree)))
+	case r.Worktree != "":
+		return problem.Of(workspace.FailureOf(workspace.CheckKey(r.Worktree)))
 	}
 	return nil
 }
 
-func (c plainCall) judge(draft *string) (verdicts []api.Verdict, err error) {
+func (c plainCall) judge(calls []gate.Call, draft *string) (verdicts []api.Verdict, err error) {
 	g, err := ledger.GateFor(c.hub.store.Reader, c.host.ID, draft)
-	for _, call := range c.Calls {
+	for _, call := range calls {
 		call.Cwd = cmp.Or(call.Cwd, c.host.Settings.RepositoryRoot, g.UserHome)
 		verdicts = append(verdicts, api.Verdict(g.Judge(call)))
 	}
@@ -118,9 +120,9 @@ func (c plainCall) worktrees(ctx context.Context) (all []link.Worktree, err erro
 }
 
 // release needs force: a plain host removes uncommitted work without a word, and cannot be asked whether there is any.
-func (c plainCall) release(ctx context.Context) (released []link.Released, err error) {
+func (c plainCall) release(ctx context.Context, asks []wire.Release) (released []link.Released, err error) {
 	var results []wire.ReleaseResult
-	switch asks := c.Workspace.Releases; {
+	switch {
 	case slices.ContainsFunc(asks, func(r wire.Release) bool { return !r.Force }):
 		return slices.Repeat([]link.Released{{Failure: &api.Failure{
 			Code: api.CodeWorktreeDirty, Message: "The host knows only protocol 9, which cannot tell of uncommitted work and would remove it.",
@@ -146,26 +148,26 @@ func (c plainCall) release(ctx context.Context) (released []link.Released, err e
 }
 
 // path returns the call's, from the top of the host's one repository.
-func (c plainCall) path() (string, error) {
+func (c plainCall) path(r link.Checkout, asked string) (string, error) {
 	root, top := c.host.Settings.RepositoryRoot, ""
-	if root == "" || !workspace.Within(root, c.Cwd) {
+	if root == "" || !workspace.Within(root, r.Cwd) {
 		return "", ledger.Unsupported("reads only its one repository, and this session works elsewhere")
 	}
-	if c.Worktree != "" {
-		top = strings.TrimPrefix(c.Cwd[len(root):], "/")
+	if r.Worktree != "" {
+		top = strings.TrimPrefix(r.Cwd[len(root):], "/")
 	}
-	steps := strings.Split(strings.ToLower(c.Workspace.Path), "/")
+	steps := strings.Split(strings.ToLower(asked), "/")
 	switch {
-	case c.Workspace.Path != "" && !filepath.IsLocal(c.Workspace.Path):
+	case asked != "" && !filepath.IsLocal(asked):
 		return "", problem.New(api.CodePathEscape, "That path leads out of the repository.")
 	case slices.Contains(steps, ".git"):
 		return "", problem.New(api.CodePathProtected, "Git's own folder is closed, as its remotes may hold a password.")
 	}
-	return path.Join(top, c.Workspace.Path), nil
+	return path.Join(top, asked), nil
 }
 
-func (c plainCall) folder(ctx context.Context) (*wire.RepositoryListResult, error) {
-	path, err := c.path()
+func (c plainCall) folder(ctx context.Context, r link.ListFolder) (*wire.RepositoryListResult, error) {
+	path, err := c.path(r.Checkout, r.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -174,13 +176,13 @@ func (c plainCall) folder(ctx context.Context) (*wire.RepositoryListResult, erro
 		return nil, err
 	}
 	// The host gives its first 500 and no more.
-	rest := list.Entries[min(c.Workspace.Skip, len(list.Entries)):]
-	list.Entries, list.Truncated = rest[:min(c.Workspace.Limit, len(rest))], len(rest) > c.Workspace.Limit
+	rest := list.Entries[min(r.Skip, len(list.Entries)):]
+	list.Entries, list.Truncated = rest[:min(r.Limit, len(rest))], len(rest) > r.Limit
 	return list, refused(list.Refusal)
 }
 
-func (c plainCall) file(ctx context.Context) (*wire.RepositoryReadResult, error) {
-	path, err := c.path()
+func (c plainCall) file(ctx context.Context, r link.ReadFile) (*wire.RepositoryReadResult, error) {
+	path, err := c.path(r.Checkout, r.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -89,14 +89,14 @@ func (h *Hub) checkCall(ctx context.Context, check api.Check) (api.Verdict, erro
 	if err != nil {
 		return api.Verdict{}, orOffline(err, host)
 	}
-	return policy.Combine(calls, reply.Verdicts), nil
+	return policy.Combine(calls, reply.InForce), nil
 }
 
 // judge returns a host's verdict on each call and, with a draft, another under that.
-func (h *Hub) judge(ctx context.Context, host string, calls []gate.Call, draft *string) (*link.Reply, error) {
-	reply, err := h.call(ctx, host, &link.Call{Method: link.MethodJudge, Calls: calls, Draft: draft}, judgeTime)
-	if err == nil && (len(reply.Verdicts) != len(calls) || draft != nil && len(reply.Drafted) != len(calls)) {
-		return nil, errNoReply
+func (h *Hub) judge(ctx context.Context, host string, calls []gate.Call, draft *string) (link.Verdicts, error) {
+	reply, err := callHost(ctx, h, host, link.Judge{Calls: calls, Draft: draft}, judgeTime)
+	if err == nil && (len(reply.InForce) != len(calls) || draft != nil && len(reply.Drafted) != len(calls)) {
+		return link.Verdicts{}, errNoReply
 	}
 	return reply, err
 }

@@ -109,7 +109,7 @@ func (v *viewer) deliver(ctx context.Context, b *burst, id string, batch []strin
 	for _, chunk := range batch {
 		b.bytes += len(chunk)
 	}
-	_, err = v.hub.call(ctx, s.Host, &link.Call{Method: link.MethodKeys, Run: s.Run, Keys: batch}, keysTime)
+	_, err = callHost(ctx, v.hub, s.Host, link.TypeKeys{Run: s.Run, Keys: batch}, keysTime)
 	if errors.Is(err, errNoReply) {
 		return problem.New(api.CodeHostOffline, "The host %s did not confirm the keys. Look at the screen before you type them again.", s.HostName)
 	}

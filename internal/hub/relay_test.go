@@ -106,7 +106,8 @@ func TestRelay_Input(t *testing.T) {
 		return rows
 	}
 	operator.send(steer.Message{Op: steer.OpSteer, Chunk: "hunter2"})
-	call := await[*link.Call](s)
+	var call link.TypeKeys
+	testkit.Check(t, await[*link.Call](s).Read(&call))
 	testkit.Same(t, "the first keys that the host gets", []any{call.Run, call.Keys}, []any{s.run, []string{"hunter2"}})
 	testkit.Same(t, "the audit by then", audit(), []string{"olga phone begin {}"})
 	operator.send(steer.Message{Op: steer.OpSteer, Chunk: cancel})

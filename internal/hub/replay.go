@@ -85,7 +85,7 @@ func (r *replayer) try(ctx context.Context, host string, rows []store.AuditRow) 
 	}
 	r.Calls += len(calls)
 	for i, call := range calls {
-		if was, would := reply.Verdicts[i], reply.Drafted[i]; was.Action != would.Action {
+		if was, would := reply.InForce[i], reply.Drafted[i]; was.Action != would.Action {
 			r.note(from[i], call.Summary(), was, would)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/link"
+	wire "github.com/reins/reins/wire/link"
 )
 
 func (r router) reviewRoutes() {
@@ -17,8 +18,9 @@ func (r router) reviewRoutes() {
 			Path string `query:"path" maxLength:"4096" doc:"Only this file, with a longer patch."`
 		},
 		) (*api.Diff, error) {
-			reply, err := r.review(ctx, in.ID, link.MethodDiff, link.WorkspaceCall{Base: in.Base, Path: in.Path})
-			return reply.Diff, err
+			return review(ctx, r.Hub, in.ID, func(c link.Checkout) link.Request[*api.Diff] {
+				return link.Diff{Checkout: c, DiffArgs: link.DiffArgs{Base: in.Base, Path: in.Path}}
+			})
 		})
 
 	handle(r, operation("getPatch", "GET /sessions/{id}/patch", "Read the same changes as an exact patch, in parts"),
@@ -30,8 +32,9 @@ func (r router) reviewRoutes() {
 			After  string `query:"after" maxLength:"100" doc:"The next of the part before."`
 		},
 		) (*api.PatchPart, error) {
-			reply, err := r.review(ctx, in.ID, link.MethodPatch, link.WorkspaceCall{Base: in.Base, Path: in.Path, Binary: in.Binary, After: in.After})
-			return reply.Patch, err
+			return review(ctx, r.Hub, in.ID, func(c link.Checkout) link.Request[*api.PatchPart] {
+				return link.Patch{Checkout: c, PatchArgs: link.PatchArgs{DiffArgs: link.DiffArgs{Base: in.Base, Path: in.Path}, Binary: in.Binary, After: in.After}}
+			})
 		})
 
 	handle(r, operation("listFolder", "GET /sessions/{id}/folder", "List a folder of a session's repository, by name and without symlinks"),
@@ -42,16 +45,18 @@ func (r router) reviewRoutes() {
 		},
 		) (api.Page[api.FolderEntry], error) {
 			p := api.Page[api.FolderEntry]{Items: []api.FolderEntry{}}
-			reply, err := r.review(ctx, in.ID, link.MethodFolder, link.WorkspaceCall{Path: in.Path, Skip: int(in.After), Limit: in.Limit})
+			folder, err := review(ctx, r.Hub, in.ID, func(c link.Checkout) link.Request[*wire.RepositoryListResult] {
+				return link.ListFolder{Checkout: c, FolderArgs: link.FolderArgs{Path: in.Path, Skip: int(in.After), Limit: in.Limit}}
+			})
 			if err != nil {
 				return p, err
 			}
-			for _, e := range reply.Folder.Entries {
+			for _, e := range folder.Entries {
 				// JSON has no time past the year 9999, and a file may claim any.
 				modified := time.UnixMilli(min(max(e.MtimeMs, 0), 1<<47)).UTC()
 				p.Items = append(p.Items, api.FolderEntry{Name: e.Name, Folder: e.Directory, Size: e.SizeBytes, ModifiedAt: modified})
 			}
-			if reply.Folder.Truncated {
+			if folder.Truncated {
 				p.Next = strconv.FormatInt(in.After+int64(in.Limit), 10)
 			}
 			return p, nil
@@ -63,31 +68,30 @@ func (r router) reviewRoutes() {
 			Path string `query:"path" required:"true" maxLength:"4096" doc:"From the top of the repository."`
 		},
 		) (api.File, error) {
-			reply, err := r.review(ctx, in.ID, link.MethodFile, link.WorkspaceCall{Path: in.Path})
+			file, err := review(ctx, r.Hub, in.ID, func(c link.Checkout) link.Request[*wire.RepositoryReadResult] {
+				return link.ReadFile{Checkout: c, FileArgs: link.FileArgs{Path: in.Path}}
+			})
 			if err != nil {
 				return api.File{}, err
 			}
-			return api.File{Text: *reply.File.Text, Size: reply.File.SizeBytes, Cut: reply.File.Truncated}, nil
+			return api.File{Text: *file.Text, Size: file.SizeBytes, Cut: file.Truncated}, nil
 		})
 }
 
-// review asks a session's host about its files. The reply has the method's member.
-func (h *Hub) review(ctx context.Context, id, method string, args link.WorkspaceCall) (reply link.WorkspaceReply, err error) {
+// review asks a session's host about its files. Without an error, the answer is whole.
+func review[A any](ctx context.Context, h *Hub, id string, request func(link.Checkout) link.Request[*A]) (*A, error) {
 	s, err := h.session(h.sessionID(id))
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
 	host, err := h.chooseHost(ctx, s.Host)
 	if err != nil {
-		return reply, err
+		return nil, err
 	}
-	reply, err = h.askWorkspace(ctx, host, &link.Call{Method: method, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, Workspace: args})
-	has := map[string]bool{
-		link.MethodDiff: reply.Diff != nil, link.MethodPatch: reply.Patch != nil,
-		link.MethodFolder: reply.Folder != nil, link.MethodFile: reply.File != nil && reply.File.Text != nil,
-	}
-	if err == nil && !has[method] {
+	answer, err := askWorkspace(ctx, h, host, request(link.Checkout{Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree}))
+	file, isFile := any(answer).(*wire.RepositoryReadResult)
+	if err == nil && (answer == nil || isFile && file.Text == nil) {
 		err = garbled(host)
 	}
-	return reply, err
+	return answer, err
 }

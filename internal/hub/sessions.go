@@ -64,7 +64,7 @@ func (r router) sessionRoutes() {
 				if err = ledger.CheckSettable(s); err != nil {
 					return s, err
 				}
-				err = r.check(ctx, s.Host, &link.Call{Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, Settings: in.Body.Settings})
+				err = r.check(ctx, s.Host, link.Check{Checkout: link.Checkout{Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree}, Settings: in.Body.Settings})
 			}
 			if err != nil {
 				return api.Session{}, err

@@ -76,9 +76,7 @@ func (h *Hub) listTranscripts(ctx context.Context, host *store.Host, paged Paged
 	}
 	var titles map[string]string
 	if h.speaksReins(host) { // the list does without them
-		if reply, err := h.call(ctx, host.ID, &link.Call{Method: link.MethodTitles, Transcripts: entries}, transcriptTime); err == nil {
-			titles = reply.Titles
-		}
+		titles, _ = callHost(ctx, h, host.ID, link.Titles{Transcripts: entries}, transcriptTime)
 	}
 	page.Items = []api.Transcript{}
 	for _, entry := range entries {

@@ -26,9 +26,9 @@ func (r router) worktreeRoutes() {
 			if err != nil {
 				return api.Page[api.Worktree]{}, err
 			}
-			reply, err := r.askWorkspace(ctx, host, &link.Call{Method: link.MethodWorktrees})
-			at := min(in.After, int64(len(reply.Worktrees)))
-			return page(reply.Worktrees[at:], in.Limit, func(tree link.Worktree) (api.Worktree, int64) {
+			trees, err := askWorkspace(ctx, r.Hub, host, link.ListWorktrees{})
+			at := min(in.After, int64(len(trees)))
+			return page(trees[at:], in.Limit, func(tree link.Worktree) (api.Worktree, int64) {
 				at++
 				return worktreeOf(host, tree), at
 			}), err
@@ -47,12 +47,9 @@ func (r router) worktreeRoutes() {
 }
 
 // askWorkspace is the one way by which worktrees and files are asked of a host.
-func (h *Hub) askWorkspace(ctx context.Context, host *store.Host, call *link.Call) (link.WorkspaceReply, error) {
-	reply, err := h.call(ctx, host.ID, call, workspaceTime)
-	if err != nil {
-		return link.WorkspaceReply{}, orOffline(err, host)
-	}
-	return reply.Workspace, nil
+func askWorkspace[A any](ctx context.Context, h *Hub, host *store.Host, request link.Request[A]) (A, error) {
+	answer, err := callHost(ctx, h, host.ID, request, workspaceTime)
+	return answer, orOffline(err, host)
 }
 
 func worktreeOf(host *store.Host, tree link.Worktree) api.Worktree {
@@ -76,18 +73,18 @@ func (h *Hub) release(ctx context.Context, c ledger.Caller, host *store.Host, re
 		results[i].Path, open = path, append(open, i)
 	}
 	for stopping := false; len(open) > 0; stopping = true {
-		call := link.WorkspaceCall{Stopping: stopping}
+		call := link.ReleaseArgs{Stopping: stopping}
 		for _, i := range open {
 			call.Releases = append(call.Releases, wire.Release{Path: &req.Paths[i], DeleteBranch: !req.KeepBranch, Force: req.Force})
 		}
-		reply, err := h.askWorkspace(ctx, host, &link.Call{Method: link.MethodRelease, Workspace: call})
+		released, err := askWorkspace(ctx, h, host, link.Release{ReleaseArgs: call})
 		if err != nil {
 			return nil, err
-		} else if len(reply.Released) != len(open) {
+		} else if len(released) != len(open) {
 			return nil, garbled(host)
 		}
 		var again []int
-		for k, got := range reply.Released {
+		for k, got := range released {
 			result := &results[open[k]]
 			result.Removed, result.BranchDeleted, result.Failure = got.DirectoryRemoved, got.BranchDeleted, got.Failure
 			result.Trash, result.AtStake = got.Trash, got.AtStake

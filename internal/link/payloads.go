@@ -3,7 +3,6 @@ package link
 import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/mesh"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -167,46 +166,6 @@ type Deltas struct {
 	Deltas []api.Delta `json:"deltas"`
 }
 
-// Call is a question for a host. It is not stored and not replayed.
-type Call struct {
-	ID       string       `json:"id"`
-	Method   string       `json:"method"`
-	Agent    string       `json:"agent,omitempty"`
-	Cwd      string       `json:"cwd,omitempty"`
-	Settings api.Settings `json:"settings,omitzero"`
-	Calls    []gate.Call  `json:"calls,omitempty"`
-	Draft    *string      `json:"draft,omitempty"` // a policy file to try in place of the hub's
-
-	Worktree  string        `json:"worktree,omitempty"`
-	Workspace WorkspaceCall `json:"workspace,omitzero"`
-
-	Conversation string                 `json:"conversation,omitempty"` // for a check: and is this one free to be resumed?
-	Transcripts  []wire.TranscriptEntry `json:"transcripts,omitempty"`
-
-	Run  string   `json:"run,omitempty"`
-	Keys []string `json:"keys,omitempty"` // chunks, each written by itself
-}
-
-// The methods of a [Call].
-const (
-	MethodCheck  = "check"  // would this agent, folder and settings do?
-	MethodModels = "models" // what does this agent offer?
-	MethodJudge  = "judge"  // what would the gate say of these calls?
-	MethodTitles = "titles" // what are these transcripts about?
-)
-
-// Reply answers a [Call].
-type Reply struct {
-	ID       string        `json:"id"`
-	Failure  *api.Failure  `json:"failure,omitempty"`
-	Models   []api.Model   `json:"models,omitempty"`
-	Verdicts []api.Verdict `json:"verdicts,omitempty"` // one for each call, like the next
-	Drafted  []api.Verdict `json:"drafted,omitempty"`
-
-	Workspace WorkspaceReply    `json:"workspace,omitzero"`
-	Titles    map[string]string `json:"titles,omitempty"` // by conversation
-}
-
 func (*Start) Kind() string     { return "reins_start" }
 func (*Prompt) Kind() string    { return "reins_prompt" }
 func (*Answer) Kind() string    { return "reins_answer" }
@@ -217,11 +176,9 @@ func (*Placed) Kind() string    { return "reins_placed" }
 func (*Output) Kind() string    { return "reins_output" }
 func (*Describe) Kind() string  { return "reins_describe" }
 func (*Deltas) Kind() string    { return "reins_deltas" }
-func (*Call) Kind() string      { return "reins_call" }
 func (*Policy) Kind() string    { return "reins_policy" }
 func (*Spent) Kind() string     { return "reins_spent" }
 func (*Disown) Kind() string    { return "reins_disown" }
-func (*Reply) Kind() string     { return "reins_reply" }
 
 // Self is how a hub sees the host that asks.
 type Self struct {

@@ -9,9 +9,6 @@ const (
 	RelayChunkBytes = 8 << 10
 )
 
-// MethodKeys is a [Call] that types Keys into the terminal of Run.
-const MethodKeys = "keys"
-
 // Watch has a host paint a run's terminal whole, and then send what changes.
 type Watch struct {
 	Stream      string `json:"stream"`

@@ -5,42 +5,109 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
-// The methods of a [Call] about worktrees and files. The last four are about the repository of its Cwd and Worktree.
-const (
-	MethodWorktrees = "worktrees"
-	MethodRelease   = "release" // the one call that changes something; repeating it is harmless
-	MethodBranches  = "branches"
-	MethodFolder    = "folder"
-	MethodFile      = "file"
-	MethodDiff      = "diff"
-	MethodPatch     = "patch"
-)
+// The requests about worktrees and files have their arguments and answers in a member called "workspace".
 
-// MaxFileBytes is how much of a file a [Reply] holds.
+// MaxFileBytes is how much of a file the answer to [ReadFile] holds.
 const MaxFileBytes = 1 << 20
 
-// WorkspaceCall is what those methods take.
-type WorkspaceCall struct {
-	Releases []wire.Release `json:"releases,omitempty"` // by path
-	Stopping bool           `json:"stopping,omitempty"` // their sessions have been told to stop: wait for that
-	Path     string         `json:"path,omitempty"`     // for a diff, empty means all files
-	Base     string         `json:"base,omitempty"`
-	Binary   bool           `json:"binary,omitempty"` // for a patch, like the next
-	After    string         `json:"after,omitempty"`
-	Folders  []string       `json:"folders,omitempty"` // whose branches are asked for
-	Skip     int            `json:"skip,omitempty"`    // entries of a folder, like the next
-	Limit    int            `json:"limit,omitempty"`
+// Checkout names the files that a session works on.
+type Checkout struct {
+	Agent    string `json:"agent,omitempty"`
+	Cwd      string `json:"cwd,omitempty"`
+	Worktree string `json:"worktree,omitempty"` // a key: that worktree of Cwd's repository
 }
 
-// WorkspaceReply is what they give.
-type WorkspaceReply struct {
-	Worktrees []Worktree                 `json:"worktrees,omitempty"`
-	Released  []Released                 `json:"released,omitempty"` // one for each release
-	Folder    *wire.RepositoryListResult `json:"folder,omitempty"`
-	File      *wire.RepositoryReadResult `json:"file,omitempty"`
-	Diff      *api.Diff                  `json:"diff,omitempty"`
-	Patch     *api.PatchPart             `json:"patch,omitempty"`
-	Branches  map[string]string          `json:"branches,omitempty"` // by folder, for those that exist
+// ListWorktrees asks for all the worktrees that reins has made on a host.
+type ListWorktrees struct{}
+
+func (ListWorktrees) Method() Method[[]Worktree] {
+	return method[[]Worktree]("worktrees", "workspace", "worktrees")
+}
+
+// Release removes worktrees, and has one answer for each. Repeating it is harmless.
+type Release struct {
+	ReleaseArgs `json:"workspace,omitzero"`
+}
+
+type ReleaseArgs struct {
+	Releases []wire.Release `json:"releases,omitempty"` // by path
+	Stopping bool           `json:"stopping,omitempty"` // their sessions have been told to stop: wait for that
+}
+
+func (Release) Method() Method[[]Released] {
+	return method[[]Released]("release", "workspace", "released")
+}
+
+// Branches asks which branch each folder is on. The answer is by folder, for those that exist.
+type Branches struct {
+	BranchesArgs `json:"workspace,omitzero"`
+}
+
+type BranchesArgs struct {
+	Folders []string `json:"folders,omitempty"`
+}
+
+func (Branches) Method() Method[map[string]string] {
+	return method[map[string]string]("branches", "workspace", "branches")
+}
+
+// ListFolder asks for a page of a folder's entries.
+type ListFolder struct {
+	Checkout
+	FolderArgs `json:"workspace,omitzero"`
+}
+
+type FolderArgs struct {
+	Path  string `json:"path,omitempty"`
+	Skip  int    `json:"skip,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+}
+
+func (ListFolder) Method() Method[*wire.RepositoryListResult] {
+	return method[*wire.RepositoryListResult]("folder", "workspace", "folder")
+}
+
+// ReadFile asks for the start of a text file.
+type ReadFile struct {
+	Checkout
+	FileArgs `json:"workspace,omitzero"`
+}
+
+type FileArgs struct {
+	Path string `json:"path,omitempty"`
+}
+
+func (ReadFile) Method() Method[*wire.RepositoryReadResult] {
+	return method[*wire.RepositoryReadResult]("file", "workspace", "file")
+}
+
+// Diff asks what has changed in a checkout, file by file.
+type Diff struct {
+	Checkout
+	DiffArgs `json:"workspace,omitzero"`
+}
+
+type DiffArgs struct {
+	Path string `json:"path,omitempty"` // empty for all files
+	Base string `json:"base,omitempty"`
+}
+
+func (Diff) Method() Method[*api.Diff] { return method[*api.Diff]("diff", "workspace", "diff") }
+
+// Patch asks for the same changes as an exact patch, one part at a time.
+type Patch struct {
+	Checkout
+	PatchArgs `json:"workspace,omitzero"`
+}
+
+type PatchArgs struct {
+	DiffArgs
+	Binary bool   `json:"binary,omitempty"`
+	After  string `json:"after,omitempty"` // the Next of the part before
+}
+
+func (Patch) Method() Method[*api.PatchPart] {
+	return method[*api.PatchPart]("patch", "workspace", "patch")
 }
 
 // Worktree is protocol 9's entry, with what reins adds.
