@@ -50,6 +50,18 @@ linters:
               desc: a keeper outlives upgrades, so it knows only its own small protocol
             - pkg: github.com/reins/reins/internal/hub/store
               desc: a keeper outlives upgrades, so it knows only its own small protocol
+        cli-parts:
+          files: ["**/internal/cli/*/**"]
+          deny:
+            - pkg: github.com/reins/reins/internal/cli/cmd/
+              desc: only the root knows the groups of commands; what two groups need goes in cmdutil, follow, machine or ui
+            - pkg: github.com/reins/reins/internal/cli$
+              desc: the root puts the parts together, and no part knows it
+        cli:
+          files: ["**/internal/cli/**", "!**/internal/cli/cmd/database/**", "!$test"]
+          deny:
+            - pkg: github.com/reins/reins/internal/hub
+              desc: a command reaches a hub through the public API, as it may be on another machine; only reins db opens its database
         checker:
           files: ["**/internal/testkit/checker/**", "!$test"]
           deny:

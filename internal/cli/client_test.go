@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/cli/cmdutil"
 	"github.com/reins/reins/internal/home"
 )
 
@@ -49,9 +50,9 @@ func cannedHub(t *testing.T, replies map[string]string) (requests *atomic.Int32)
 	return requests
 }
 
-func invoke(t *testing.T, stdin io.Reader, args ...string) (code exitCode, stdout, stderr string) {
+func invoke(t *testing.T, stdin io.Reader, args ...string) (code cmdutil.ExitCode, stdout, stderr string) {
 	var out, errOut strings.Builder
-	code = (&app{stdin: stdin, stdout: &out, stderr: &errOut}).execute(t.Context(), args)
+	code = execute(t.Context(), &cmdutil.IO{In: stdin, Out: &out, Err: &errOut}, args)
 	return code, out.String(), errOut.String()
 }
 
@@ -74,7 +75,7 @@ func TestClientCommands(t *testing.T) {
 	for _, tc := range []struct {
 		line           string
 		hub            routes
-		code           exitCode
+		code           cmdutil.ExitCode
 		stdout, stderr string // parts of them
 	}{
 		{"wait s", routes{get: working, stream: becomes("working", "") + becomes("done", "")}, 0, "done\n", ""},
@@ -121,7 +122,7 @@ func TestBadInputNeverReachesTheHub(t *testing.T) {
 	for _, tc := range []struct {
 		args  []string
 		stdin io.Reader
-		code  exitCode
+		code  cmdutil.ExitCode
 		want  string
 	}{
 		{[]string{"run"}, nil, 2, "missing PROMPT"},

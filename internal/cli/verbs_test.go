@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/reins/reins/internal/cli/cmdutil"
 	"github.com/reins/reins/internal/gate"
 )
 
@@ -29,5 +30,5 @@ func TestTheGateKnowsEveryCommand(t *testing.T) {
 			check(sub)
 		}
 	}
-	check(new(app).rootCommand())
+	check(rootCommand(&cmdutil.IO{}))
 }

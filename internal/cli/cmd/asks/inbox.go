@@ -1,0 +1,59 @@
+package asks
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/cli/cmdutil"
+	"github.com/reins/reins/internal/cli/follow"
+	"github.com/reins/reins/internal/cli/ui"
+)
+
+func inboxCommand(stdio *cmdutil.IO) *cobra.Command {
+	var (
+		query  api.AskQuery
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:               "inbox",
+		Short:             "List the asks that wait for you, oldest first",
+		Args:              cmdutil.Takes(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {
+			asks, err := c.Asks(ctx, query)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return stdio.PrintJSON(asks)
+			case len(asks) == 0:
+				stdio.Notef("Nothing needs you.")
+			}
+			style, sessions := stdio.Style(), map[string]api.Session{}
+			for i, ask := range asks {
+				s, known := sessions[ask.Session]
+				if !known {
+					s, _ = c.Session(ctx, ask.Session) // the ask stands without its title
+					sessions[ask.Session] = s
+				}
+				var rows []string
+				if i > 0 {
+					rows = append(rows, "")
+				}
+				where := ui.Line(fmt.Sprintf("(session %s, %s on %s:%s, %s)", ask.Session, s.Agent, s.HostName, s.Cwd, ui.Ago(ask.CreatedAt)))
+				rows = append(rows, style.Paint(ui.Bold, ui.Title(s))+" "+style.Paint(ui.Dim, where))
+				if err := stdio.PrintRows(append(rows, follow.AskRows(ctx, c, style, ask)...)); err != nil {
+					return err
+				}
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&query.Session, "session", "", "only those of this `SESSION`")
+	_ = cmd.RegisterFlagCompletionFunc("session", cmdutil.CompleteSessions)
+	cmdutil.JSONFlag(cmd, &asJSON)
+	return cmd
+}

@@ -1,0 +1,68 @@
+package inspect
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/cli/cmdutil"
+	"github.com/reins/reins/internal/cli/ui"
+)
+
+func lsCommand(stdio *cmdutil.IO) *cobra.Command {
+	var (
+		query            api.SessionQuery
+		archived, asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:               "ls",
+		Short:             "List sessions, newest first",
+		Args:              cobra.MatchAll(cmdutil.Takes(), cmdutil.NotNegative("limit", &query.Limit)),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {
+			if archived {
+				query.View = api.ViewArchived
+			}
+			sessions, err := c.Sessions(ctx, query)
+			if err != nil {
+				return err
+			}
+			none := "No sessions. Start one with `reins run PROMPT`."
+			if query.Status != "" {
+				none = "No sessions with that status."
+			} else if archived {
+				none = "No archived sessions."
+			}
+			return cmdutil.PrintList(stdio, asJSON, sessions, none, []string{"ID", "STATUS", "AGENT", "HOST", "FOLDER", "ACTIVE", "TITLE"}, sessionRow)
+		}),
+	}
+	cmd.Flags().StringVar((*string)(&query.Status), "status", "", "only those with this `STATUS`")
+	cmd.Flags().BoolVar(&archived, "archived", false, "the archived ones, which are otherwise left out")
+	cmd.Flags().IntVarP(&query.Limit, "limit", "n", 0, "only the newest `N`")
+	cmdutil.CompleteFixed(cmd, "status", api.StatusStarting, api.StatusWorking, api.StatusNeedsYou, api.StatusDone, api.StatusFailed, api.StatusStopped)
+	cmdutil.JSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func sessionRow(style ui.Style, s api.Session) []string {
+	host := ui.Line(s.HostName)
+	if !s.HostOnline {
+		host = style.Paint(ui.Yellow, host+" (offline)")
+	}
+	folder := filepath.Base(s.Cwd)
+	if s.Worktree != "" {
+		folder = filepath.Base(s.WorktreeOf) + "/" + s.Worktree
+	}
+	return []string{
+		ui.Line(s.ID),
+		style.Paint(ui.StatusInk(s.Status), ui.Line(string(s.Status))),
+		ui.Line(s.Agent),
+		host,
+		ui.Line(folder),
+		ui.Duration(time.Since(s.UpdatedAt)),
+		ui.Title(s),
+	}
+}

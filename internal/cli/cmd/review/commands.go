@@ -1,0 +1,16 @@
+// Package review has the commands that show an agent's changes and clear away its worktrees.
+package review
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/reins/reins/internal/cli/cmdutil"
+)
+
+// Commands returns them in the order of the help.
+func Commands(stdio *cmdutil.IO) []*cobra.Command {
+	return []*cobra.Command{
+		diffCommand(stdio),
+		worktreesCommand(stdio),
+	}
+}

@@ -1,0 +1,152 @@
+package sessions
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/cli/cmdutil"
+	"github.com/reins/reins/internal/cli/follow"
+	"github.com/reins/reins/internal/cli/ui"
+)
+
+type runOptions struct {
+	session        api.NewSession
+	attach         []string
+	key            string
+	detach, asJSON bool
+}
+
+func runCommand(stdio *cmdutil.IO) *cobra.Command {
+	var (
+		opts       runOptions
+		askTimeout time.Duration
+		join       func() (*api.Join, error)
+	)
+	cmd := &cobra.Command{
+		Use:   "run PROMPT",
+		Short: "Start a session and follow it",
+		Long: `Start a session and follow it. A PROMPT of - is read from stdin.
+
+On a terminal, asks are answered inline and Ctrl-C leaves the agent running.
+Exits 0 when done, 10 when a person is needed (in a pipe), and 11 on failure.`,
+		Example: `  reins run "fix the failing test"
+  reins run --mode plan --attach screen.png "why is the button hidden?"
+  id=$(reins run --detach --ask-timeout 0 - < task.md)`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("name") { // a member may start idle, and wait for messages
+				return nil
+			}
+			return cmdutil.Takes("PROMPT...")(cmd, args)
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("ask-timeout") {
+				if askTimeout < 0 {
+					return cmdutil.Usagef("--ask-timeout cannot be negative")
+				}
+				opts.session.AskTimeoutMS = new(askTimeout.Milliseconds())
+			}
+			if cmd.Flags().Changed("worktree") && opts.session.Worktree == "" { // an unset variable must not mean the repository itself
+				return cmdutil.Usagef("--worktree is empty")
+			}
+			var err error
+			if opts.session.Mesh, err = join(); err != nil {
+				return err
+			}
+			return run(cmd.Context(), stdio, opts, args)
+		},
+	}
+	f, s := cmd.Flags(), &opts.session
+	f.StringVar(&s.Agent, "agent", "", "the `AGENT` to run (default the host's only one, or else claude)")
+	f.StringVar(&s.Host, "host", "", "the `HOST` to run it on, or a label for the least loaded that has it; needed when several are online")
+	f.StringVar(&s.Cwd, "cwd", "", "the `DIR` to work in (default the current one)")
+	f.StringVar(&s.Worktree, "worktree", "", "work in the git worktree with this `KEY`, on the branch reins/KEY; made if need be")
+	f.StringVar(&s.Title, "title", "", "the session's `TITLE` (default the start of the prompt)")
+	f.StringVar(&s.SystemPrompt, "system-prompt", "", "`TEXT` in place of the agent's system prompt")
+	f.StringVar(&s.AppendSystemPrompt, "append-system-prompt", "", "`TEXT` to add to the agent's system prompt")
+	f.StringArrayVar(&opts.attach, "attach", nil, "an image, PDF or text `FILE` to send along; repeatable")
+	f.DurationVar(&askTimeout, "ask-timeout", 0, "deny asks left open this long; 0 denies at once (default wait for ever)")
+	f.BoolVarP(&opts.detach, "detach", "d", false, "print the session's id and return")
+	settingsFlags(cmd, &s.Settings)
+	join = cmdutil.JoinFlags(f)
+	cmdutil.KeyFlag(cmd, &opts.key)
+	cmdutil.JSONFlag(cmd, &opts.asJSON)
+	_ = cmd.MarkFlagDirname("cwd")
+	_ = cmd.RegisterFlagCompletionFunc("agent", cmdutil.CompleteAgents)
+	_ = cmd.RegisterFlagCompletionFunc("host", cmdutil.CompleteHosts)
+	return cmd
+}
+
+func run(ctx context.Context, stdio *cmdutil.IO, opts runOptions, words []string) (err error) {
+	req := opts.session
+	if err := cmp.Or(
+		checkSettings(req.Settings),
+		cmdutil.CheckText("the system prompt", req.SystemPrompt, api.MaxPromptBytes),
+		cmdutil.CheckText("the system prompt", req.AppendSystemPrompt, api.MaxPromptBytes),
+	); err != nil {
+		return err
+	}
+	if len(words) > 0 {
+		if req.Prompt, err = stdio.ReadPrompt(ctx, words); err != nil {
+			return err
+		}
+	}
+	if req.Cwd, err = cmdutil.HostPath(req.Cwd); err != nil {
+		return err
+	}
+	c, err := cmdutil.Client()
+	if err != nil {
+		return err
+	}
+	if req.Attachments, err = upload(ctx, c, opts.attach); err != nil {
+		return err
+	}
+	s, err := c.CreateSession(ctx, req, api.WithKey(opts.key))
+	switch {
+	case err != nil:
+		return err
+	case opts.detach:
+		follow.NoteGate(stdio, s)
+		return printNew(stdio, s, opts.asJSON)
+	}
+
+	follow.Introduce(stdio, s)
+	onTerminal := stdio.Style().Terminal() && !opts.asJSON
+	switch {
+	case onTerminal:
+		s, err = follow.Live(ctx, stdio, c, s, 0, false)
+	case opts.asJSON:
+		s, err = follow.NewTail(stdio, c).UntilSettled(ctx, s, s.LastSeq, nil)
+	default:
+		s, err = follow.Plain(ctx, stdio, c, s, 0)
+	}
+	if errors.Is(err, context.Canceled) {
+		follow.NoteDetached(stdio, s)
+		return cmdutil.ExitInterrupted
+	}
+	if err != nil {
+		return err
+	}
+	if onTerminal && s.Status == api.StatusFailed {
+		follow.NoteLimitReset(stdio, s.Failure)
+		return cmdutil.ExitFailed // the cause is on the screen
+	}
+	if err = follow.Conclude(ctx, stdio, c, s, opts.asJSON); err == nil && onTerminal {
+		stdio.Hint("Go on with `reins attach " + ui.Line(s.ID) + "`.")
+	}
+	return err
+}
+
+// printNew prints a new session for a script: its id alone, or all of it as JSON.
+func printNew(stdio *cmdutil.IO, s api.Session, asJSON bool) error {
+	noteOffline(stdio, s)
+	if asJSON {
+		return stdio.PrintJSON(s)
+	}
+	return stdio.Printf("%s", s.ID)
+}

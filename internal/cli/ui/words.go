@@ -1,0 +1,66 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/reins/reins/api"
+)
+
+func List[T ~string](items []T) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = string(item)
+	}
+	return strings.Join(words, ", ")
+}
+
+// GateCoverage says how much of an agent's work the gate sees.
+func GateCoverage(c api.Capabilities) string {
+	if c.Gate == api.GateFull {
+		return strings.TrimSuffix("full. Every tool call is judged. Not judged: "+c.GateMisses, " Not judged: ")
+	}
+	return strings.TrimSuffix(string(c.Gate)+". Not judged: "+c.GateMisses, " Not judged: ")
+}
+
+// FileName is one line, with nothing dropped.
+func FileName(path string) string {
+	return strings.NewReplacer("\n", "<U+000A>", "\t", "<U+0009>").Replace(Reveal(path))
+}
+
+func Title(s api.Session) string { return Line(cmp.Or(s.Title, "Untitled session")) }
+
+// Cell is a list as one cell of a table.
+func Cell(items []string) string { return cmp.Or(Line(strings.Join(items, ",")), "-") }
+
+func Ago(t time.Time) string { return Duration(time.Since(t)) + " ago" }
+
+// LimitReset says when a rate limit ends, or is empty.
+func LimitReset(f *api.Failure) string {
+	if f == nil || f.ResetsAt == nil {
+		return ""
+	}
+	if left := time.Until(*f.ResetsAt); left > 0 {
+		return Moment(*f.ResetsAt) + ", in " + Duration(left)
+	}
+	return Moment(*f.ResetsAt) + ", which has passed"
+}
+
+func Counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+func Settings(s api.Settings) string {
+	var parts []string
+	for _, setting := range [][2]string{{"mode", s.Mode}, {"model", s.Model}, {"effort", s.Effort}, {"thinking", s.Thinking}} {
+		if setting[1] != "" {
+			parts = append(parts, setting[0]+" "+setting[1])
+		}
+	}
+	return Line(strings.Join(parts, ", "))
+}
