@@ -40,6 +40,10 @@ web: $(NODE_STAMP)
 	$(call types,web/src/data/api.gen.ts)
 	cd web && node build.js
 
+.PHONY: docs
+docs:
+	REINS_TEST_UPDATE=1 go test -vet=off -count 1 -run TestReference_IsUpToDate ./internal/cli
+
 tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(LINT_STAMP) $(NODE_STAMP) tmux git-lfs chromium postgres pgbouncer
 
 # $(call apt,PACKAGE,WHAT NEEDS IT) installs a Debian package if it can.

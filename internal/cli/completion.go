@@ -10,6 +10,8 @@ func completionCommand(stdio *cmdutil.IO) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish|powershell",
 		Short: "Print a shell's completion script",
+		Long: `Print a shell's completion script. It completes ids, hosts, agents and their
+modes too.`,
 		Example: `  source <(reins completion bash)     # in ~/.bashrc
   source <(reins completion zsh)      # in ~/.zshrc
   reins completion fish | source      # in config.fish`,

@@ -66,12 +66,14 @@ func execute(ctx context.Context, stdio *cmdutil.IO, args []string) cmdutil.Exit
 	return cmdutil.ExitError
 }
 
+// everyday are the commands of a normal day. The help lists them first, and not in their groups.
+const everyday = "up run ls attach send inbox approve deny diff stop"
+
 func rootCommand(stdio *cmdutil.IO) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:           "reins",
 		Short:         "Run coding agents on your own machines, and steer them from anywhere",
-		Example:       "  reins up --detach\n  reins run \"fix the failing test\"",
 		Version:       build.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -79,20 +81,22 @@ func rootCommand(stdio *cmdutil.IO) *cobra.Command {
 	root.SetIn(stdio.In)
 	root.SetOut(stdio.Out)
 	root.SetErr(stdio.Err)
+	root.SetUsageFunc(printUsage)
+
 	group := func(title string, commands ...[]*cobra.Command) {
-		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
 		for _, cmd := range slices.Concat(commands...) {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	group("Sessions", inspect.Commands(stdio), asks.Commands(stdio), sessions.Commands(stdio), review.Commands(stdio))
+	group("More on sessions", inspect.Commands(stdio), asks.Commands(stdio), review.Commands(stdio), sessions.Commands(stdio))
 	group("Agents in their own terminals", terminals.Commands(stdio))
 	group("Messages between agents", messaging.Commands(stdio))
 	group("Rules, audit and cost", govern.Commands(stdio))
 	group("This machine", serve.Commands(stdio), database.Commands(stdio), doctor.Commands(stdio))
-	group("Hosts: the machines that run agents", hosts.Commands(stdio))
+	group("Machines that run agents", hosts.Commands(stdio))
 	group("People", people.Commands(stdio))
-	root.AddCommand(versionCommand(stdio), completionCommand(stdio))
+	group("Other commands", []*cobra.Command{versionCommand(stdio), completionCommand(stdio)})
 	return root
 }

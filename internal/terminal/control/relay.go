@@ -24,8 +24,9 @@ import (
 // HookUsage is that of `reins hook`.
 const HookUsage = `reins hook [--home DIR] [--started PID] [session|shutdown]
 
-Pass a Claude Code hook's event, on stdin, to this machine's host, and print the reply. reins claude and
-reins hooks install set it up. Run from a hook, "session" prints the session's id and "shutdown" stops it.`
+Pass a Claude Code hook's event, on stdin, to this machine's host, and print the
+reply. reins claude and reins hooks install set it up. Run from a hook,
+"session" prints the session's id and "shutdown" stops it.`
 
 // askAtDesk stands in for the gate, in a session that was started to have one.
 const askAtDesk = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"ask",` +

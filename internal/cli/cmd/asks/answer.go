@@ -21,7 +21,9 @@ A VALUE is an option's label or id, else free text where the question takes it.
 Repeat a question to choose several options.
 
 Some questions do not hold the agent up. The answer to one joins the running
-turn, or with --queue starts the next.`,
+turn, or with --queue starts the next.
+
+It waits and exits as reins approve does.`,
 		Example: `  reins answer ASK q1=Red q2=Go q2=C q3="in my own words"`,
 		Args: cobra.MatchAll(cmdutil.Takes("ASK", "QUESTION=VALUE..."), func(_ *cobra.Command, args []string) error {
 			for _, arg := range args[1:] {

@@ -26,6 +26,15 @@ func approveCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := settleCommand(stdio, &answer, &cobra.Command{
 		Use:   "approve ASK",
 		Short: "Allow a tool call, or accept a plan",
+		Long: `Allow a tool call, or accept a plan.
+
+With --similar it also saves a grant, which allows such calls in that SCOPE. It
+shows what that covers and asks first; in a pipe it does nothing without --yes.
+
+Waits up to 5 s, and says whether the agent got the answer. Exits 0 if it did,
+or if the hub holds the answer for later, as when the host is offline. Exits 1
+if the answer is invalid (the ask stays open), somebody answered first, the
+agent withdrew the ask, or delivery is uncertain.`,
 		Args: cobra.MatchAll(cmdutil.Takes("ASK"), func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("similar") && !slices.Contains(scopes, answer.Similar) {
 				return cmdutil.Usagef("--similar takes session, repo or today, not %q", answer.Similar)

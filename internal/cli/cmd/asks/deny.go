@@ -12,7 +12,9 @@ func denyCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := settleCommand(stdio, &answer, &cobra.Command{
 		Use:   "deny ASK",
 		Short: "Refuse a tool call or a plan, or decline to answer",
-		Args:  cmdutil.Takes("ASK"),
+		Long: `Refuse a tool call or a plan, or decline to answer. It waits and exits as reins
+approve does.`,
+		Args: cmdutil.Takes("ASK"),
 		PreRunE: func(*cobra.Command, []string) error {
 			return cmdutil.CheckText("the message", answer.Message, api.MaxAnswerBytes)
 		},

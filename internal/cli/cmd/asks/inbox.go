@@ -18,8 +18,11 @@ func inboxCommand(stdio *cmdutil.IO) *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:               "inbox",
-		Short:             "List the asks that wait for you, oldest first",
+		Use:   "inbox",
+		Short: "List the approvals and questions (\"asks\") that wait for you",
+		Long: `List the asks that wait for you, oldest first. An ask is a tool call or a plan
+to approve, or questions to answer. Each is shown in full, with the commands
+that settle it.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {

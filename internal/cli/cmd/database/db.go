@@ -33,61 +33,86 @@ type options struct {
 
 func dbCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "db", Short: "Back up, restore or move the hub's database", Args: cmdutil.Takes(),
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:   "db",
+		Short: "Back up, restore or move the hub's database",
+		Long:  `Back up, restore or move the hub's database. Run these on the hub's machine.`,
+		Args:  cmdutil.Takes(),
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	var opts backup.Options
-	restore := dbSubcommand(stdio, "restore FILE", "Put a backup in the place of the database, while no hub runs",
-		`Put a backup in the place of the database, while no hub runs. A file that was there is kept
-beside it; a PostgreSQL database must be empty.
-
-Agents that ran are ended, and a prompt resumes each. Access that was taken away after the
-backup stays so. If the old database cannot say what that was, everybody is signed out,
-and each host is held off until an admin lets it back in with reins hosts admit.
-On PostgreSQL the old database is another one: name it with --replaces.`,
-		func(ctx context.Context, o *options) error { return o.restore(ctx, opts) })
-	restore.Flags().StringVar(&opts.Replaces, "replaces", "", "the database that the hub had last, as a path or `URL`, if that is not the one restored to; it is only read")
-	restore.Flags().BoolVar(&opts.KeepTokens, "keep-tokens", false, "without the old database, sign nobody out; tokens revoked after the backup then work again")
-	cmd.AddCommand(
-		dbSubcommand(stdio, "backup FILE", "Write the database to a new file, while the hub runs or not",
-			"Write the database to a new file, while the hub runs or not. The file holds every log: keep it private.",
-			func(ctx context.Context, o *options) error { return o.backup(ctx) }),
-		restore,
-		dbSubcommand(stdio, "copy URL", "Move a SQLite hub that has stopped to an empty PostgreSQL database",
-			`Move a SQLite hub that has stopped to an empty PostgreSQL database, such as
-postgres://reins@db.example.com/reins. Agents may run meanwhile, and nobody signs in again.`,
-			func(ctx context.Context, o *options) error { return o.copy(ctx) }),
-	)
+	cmd.AddCommand(backupCommand(stdio), restoreCommand(stdio), copyCommand(stdio))
 	return cmd
 }
 
-func dbSubcommand(stdio *cmdutil.IO, use, short, long string, run func(context.Context, *options) error) *cobra.Command {
+func backupCommand(stdio *cmdutil.IO) *cobra.Command {
 	o := &options{stdio: stdio}
-	cmd := &cobra.Command{
-		Use: use, Short: short, Long: long, Args: cmdutil.Takes(strings.Fields(use)[1]),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if os.Getenv(keeper.EnvRun) != "" {
-				return errors.New("this is inside an agent that reins runs (REINS_RUN is set), which may not use the hub's database")
-			}
-			if o.home, err = home.Find(); err != nil {
-				return err
-			}
-			config, err := o.home.LoadConfig()
-			if err != nil {
-				return err
-			}
-			if o.database, err = daemon.Database(o.home, cmp.Or(o.database, config.Hub.DB)); err != nil {
-				return err
-			}
-			o.arg = strings.TrimSpace(args[0])
-			switch err = run(cmd.Context(), o); {
-			case errors.Is(err, sqldb.ErrInUse):
-				return fmt.Errorf("%w. Stop the hub first, with Ctrl-C or `kill $(cat %s)`, which agents outlive", err, o.home.Path("hub.pid"))
-			case disk.Full(err):
-				return errors.New("the disk that was being written is full, so nothing was changed. A copy takes about as much room as the database")
-			}
+	return o.command(o.backup, &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the database to a new file, while the hub runs or not",
+		Long: `Write the database to a new file, while the hub runs or not. The file holds
+every log: keep it private.`,
+		Args: cmdutil.Takes("FILE"),
+	})
+}
+
+func restoreCommand(stdio *cmdutil.IO) *cobra.Command {
+	o := &options{stdio: stdio}
+	var how backup.Options
+	cmd := o.command(func(ctx context.Context) error { return o.restore(ctx, how) }, &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Put a backup in the place of the database, while no hub runs",
+		Long: `Put a backup in the place of the database, while no hub runs. A file that was
+there is kept beside it; a PostgreSQL database must be empty.
+
+Agents that ran are ended, and a prompt resumes each. Access that was taken away
+after the backup stays so. If the old database cannot say what that was,
+everybody is signed out, and each host is held off until an admin lets it back
+in with reins hosts admit. On PostgreSQL the old database is another one: name
+it with --replaces.`,
+		Args: cmdutil.Takes("FILE"),
+	})
+	cmd.Flags().StringVar(&how.Replaces, "replaces", "",
+		"the database that the hub had last, as a path or `URL`, if that is not the one restored to; it is only read")
+	cmd.Flags().BoolVar(&how.KeepTokens, "keep-tokens", false,
+		"without the old database, sign nobody out; tokens revoked after the backup then work again")
+	return cmd
+}
+
+func copyCommand(stdio *cmdutil.IO) *cobra.Command {
+	o := &options{stdio: stdio}
+	return o.command(o.copy, &cobra.Command{
+		Use:   "copy URL",
+		Short: "Move a stopped SQLite hub to an empty PostgreSQL database",
+		Long: `Move a SQLite hub that has stopped to an empty PostgreSQL database, such as
+postgres://reins@db.example.com/reins. Agents may run meanwhile, and nobody
+signs in again.`,
+		Args: cmdutil.Takes("URL"),
+	})
+}
+
+// command completes a subcommand with the flags that all have, and finds the database before it calls run.
+func (o *options) command(run func(context.Context) error, cmd *cobra.Command) *cobra.Command {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if os.Getenv(keeper.EnvRun) != "" {
+			return errors.New("this is inside an agent that reins runs (REINS_RUN is set), which may not use the hub's database")
+		}
+		if o.home, err = home.Find(); err != nil {
 			return err
-		},
+		}
+		config, err := o.home.LoadConfig()
+		if err != nil {
+			return err
+		}
+		if o.database, err = daemon.Database(o.home, cmp.Or(o.database, config.Hub.DB)); err != nil {
+			return err
+		}
+		o.arg = strings.TrimSpace(args[0])
+		switch err = run(cmd.Context()); {
+		case errors.Is(err, sqldb.ErrInUse):
+			return fmt.Errorf("%w. Stop the hub first, with Ctrl-C or `kill $(cat %s)`, which agents outlive", err, o.home.Path("hub.pid"))
+		case disk.Full(err):
+			return errors.New("the disk that was being written is full, so nothing was changed. A copy takes about as much room as the database")
+		}
+		return err
 	}
 	cmd.Flags().StringVar(&o.database, "db", "", "the hub's database, as a path or `URL` (default: as in the settings, else hub.db in the reins home)")
 	cmdutil.JSONFlag(cmd, &o.asJSON)

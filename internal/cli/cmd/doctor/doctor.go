@@ -51,8 +51,10 @@ func failedWith(check string, err error, mend string) finding {
 func doctorCommand(stdio *cmdutil.IO) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:               "doctor",
-		Short:             "Check the settings, disk, hooks, link, clock, versions, alerts and agents, and say how to mend each",
+		Use:   "doctor",
+		Short: "Check the installation, and say how to fix each problem",
+		Long: `Check the settings, disk, hooks, link to the hub, clock, versions, alerts and
+agents, and say how to fix each problem. Exits 1 if a check fails.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -28,7 +28,8 @@ func auditCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := withAuditFilters(&query, &cobra.Command{
 		Use:     "audit",
-		Short:   "List who or what allowed, denied and changed things, newest first",
+		Short:   "List who or what allowed, denied and changed things",
+		Long:    `List who or what allowed, denied and changed things, newest first.`,
 		Example: "  reins audit --action deny --since 7d\n  reins audit export > audit.jsonl",
 	})
 	cmd.RunE = cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {
@@ -133,7 +134,9 @@ func auditExportCommand(stdio *cmdutil.IO) *cobra.Command {
 	query := api.AuditQuery{Oldest: true}
 	cmd := withAuditFilters(&query, &cobra.Command{
 		Use:   "export",
-		Short: "Print rows as JSON Lines, oldest first; all of them can be verified without reins",
+		Short: "Print the audit as JSON Lines, oldest first",
+		Long: `Print the audit as JSON Lines, oldest first. An export of all its rows can be
+verified without reins.`,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {
 			for row, err := range c.Audit(ctx, query) {
 				if err == nil {
@@ -156,8 +159,10 @@ func auditVerifyCommand(stdio *cmdutil.IO) *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:               "verify",
-		Short:             "Check that no row was altered or removed, and print the head to keep elsewhere",
+		Use:   "verify",
+		Short: "Check that no row was altered or removed",
+		Long: `Check that no row was altered or removed. It prints the head of the audit's hash
+chain: keep that elsewhere, for a later --head.`,
 		Args:              cobra.MatchAll(cmdutil.Takes(), cmdutil.NotBlank("head")), // as from a file that has gone
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {

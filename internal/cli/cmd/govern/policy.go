@@ -72,8 +72,13 @@ func policySetCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "set FILE",
-		Short: "Put a policy file in force on every host; - reads it from stdin",
-		Args:  cmdutil.Takes("FILE"),
+		Short: "Put a policy file in force on every host",
+		Long: `Put a policy file in force on every host. A FILE of - is read from stdin.
+
+Without --force, it refuses to replace a policy that somebody has set since this
+machine last showed or set one. It waits up to 5 s for online hosts, names those
+that lack the policy, and exits 1 if one refused it.`,
+		Args: cmdutil.Takes("FILE"),
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {
 			text, err := readPolicy(ctx, stdio, args[0])
 			if err != nil {
@@ -167,8 +172,10 @@ func noteBehind(stdio *cmdutil.IO, hosts []api.Host) (err error) {
 func policyShowCommand(stdio *cmdutil.IO) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:               "show",
-		Short:             "Print the hub's policy file, and remark on what hosts add to it",
+		Use:   "show",
+		Short: "Print the hub's policy file",
+		Long: `Print the hub's policy file. The hosts' own rules and problems go to stderr, or
+with --json under "hosts".`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {

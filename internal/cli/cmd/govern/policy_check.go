@@ -34,8 +34,11 @@ func policyCheckCommand(stdio *cmdutil.IO) *cobra.Command {
 		Short: "Print the verdict on a call, the rule and why, without running it",
 		Long: `Print the verdict on a call, the rule and why, without running it.
 
-INPUT is a shell line as one argument, a path, or else the tool's arguments.
-The first word is allow, ask, deny or agent, and the exit status is 0 for each.`,
+INPUT is a shell line as one argument, a path, or else the tool's arguments. The
+first word is allow, ask, deny or agent, and the exit status is 0 for each.
+
+A host judges the call. With --file, or when no host is online, this machine
+does; with --file it needs no hub.`,
 		Example: "  reins policy check -- 'go test ./... && git push'\n  reins policy check --file draft.toml --tool edit -- db/migrations/1.sql",
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {

@@ -19,7 +19,8 @@ func policyReplayCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "replay FILE",
-		Short: "Show which past calls a draft would judge otherwise than the policy in force",
+		Short: "Show which past calls a draft policy would judge otherwise",
+		Long:  `Show which past calls a draft would judge otherwise than the policy in force.`,
 		Args:  cobra.MatchAll(cmdutil.Takes("FILE"), checkDays(&opts.Days)),
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {
 			text, err := readPolicy(ctx, stdio, args[0])

@@ -20,10 +20,13 @@ func trustCommand(stdio *cmdutil.IO) *cobra.Command {
 	var list, remove, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "trust [DIR]",
-		Short: "Let a folder's own hooks, settings and MCP servers load on this machine",
-		Long: "Let a folder's own hooks, settings and MCP servers load on this machine. They run code as you,\n" +
-			"with no approval. Folders that you trusted in Claude Code are trusted already, for it alone.\n\n" +
-			"It also lets reins run git's filters in that repository and its worktrees, as they are set now.",
+		Short: "Let a folder's own hooks, settings and MCP servers load",
+		Long: `Let a folder's own hooks, settings and MCP servers load on this machine. They
+run code as you, with no approval. Folders that you trusted in Claude Code are
+trusted already, for it alone.
+
+It also lets reins run git's filters in that repository and its worktrees, as
+they are set now.`,
 		Args: cmdutil.Takes("[DIR]"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := cmdutil.OwnersHome()

@@ -17,8 +17,10 @@ func usageCommand(stdio *cmdutil.IO) *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:               "usage",
-		Short:             "Show tokens and cost, by day and by session",
+		Use:   "usage",
+		Short: "Show tokens and cost, by day and by session",
+		Long: `Show tokens and cost, by day and by session. Where a price is missing, a cost
+reads "unknown" or "at least".`,
 		Args:              cobra.MatchAll(cmdutil.Takes(), checkDays(&query.Days)),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {

@@ -22,8 +22,10 @@ var features = []api.Feature{
 func agentsCommand(stdio *cmdutil.IO) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:               "agents",
-		Short:             "List each host's agents, and what they can do",
+		Use:   "agents",
+		Short: "List each host's agents, and what they can do",
+		Long: `List each host's agents: their features, their modes, and how much of their work
+reins can judge.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {

@@ -19,7 +19,8 @@ func hostsCommand(stdio *cmdutil.IO) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:               "hosts",
-		Short:             "List the machines that run agents; configure, admit or revoke one",
+		Short:             "List hosts; configure, admit or revoke one",
+		Long:              `List the hosts: the machines that run agents.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {
@@ -99,7 +100,8 @@ func hostsRevokeCommand(stdio *cmdutil.IO) *cobra.Command {
 		Short: "Cut a host off at once, and end its sessions",
 		Long: `Cut a host off at once, and end its sessions. Their logs stay.
 
-The host ends its agents and exits as soon as it hears of this. To join again it needs a new code.`,
+The host ends its agents and exits as soon as it hears of this. To join again it
+needs a new code.`,
 		Args:              cmdutil.Takes("HOST"),
 		ValidArgsFunction: completeFirstHost,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {
@@ -150,10 +152,11 @@ func hostsConfigureCommand(stdio *cmdutil.IO) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "configure HOST NAME=VALUE...",
-		Short: "Change a host's settings of protocol 9, as far as its owner allows",
+		Short: "Change a host's protocol 9 settings, if its owner allows",
 		Long: `Change a host's settings of protocol 9, all of them or none. NAME= removes one.
 
-The names are repository_root, workspace_root, branch_scheme, agent_home, controller_url and decision_url.`,
+The names are repository_root, workspace_root, branch_scheme, agent_home,
+controller_url and decision_url.`,
 		Example:           "  reins hosts configure server repository_root=/srv/app workspace_root=/srv/work",
 		Args:              cmdutil.Takes("HOST", "NAME=VALUE..."),
 		ValidArgsFunction: completeFirstHost,

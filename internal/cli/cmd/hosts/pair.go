@@ -16,8 +16,10 @@ import (
 func pairCommand(stdio *cmdutil.IO) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:               "pair",
-		Short:             "Mint a one-time code that lets a machine join as a host",
+		Use:   "pair",
+		Short: "Print a one-time code that lets a machine join as a host",
+		Long: `Print a one-time code that lets a machine join as a host, in the command to run
+there.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {

@@ -26,12 +26,19 @@ func attachCommand(stdio *cmdutil.IO) *cobra.Command {
 	var log bool
 	cmd := &cobra.Command{
 		Use:   "attach SESSION",
-		Short: "Watch a session, answer its asks and type follow-ups",
-		Long: `Watch a session, answer its asks and type follow-ups.
+		Short: "Follow a session, answer it and type further prompts",
+		Long: `Follow a session from its last 300 events, answer its asks and type further
+prompts. Enter sends, Alt-Enter starts a new line and Esc interrupts the turn.
+Ctrl-C detaches: the agent keeps running, and an ask stays open.
 
-Esc interrupts the turn. Ctrl-C detaches and leaves the agent running.
-In a pipe it prints the session until it settles, and exits as wait does.
-On the machine of a session that runs in tmux, it goes to that terminal.`,
+In an ask, choose with a letter, a number or the arrows, or type your own answer
+to a question, and confirm with Enter. Space ticks one of several options, and
+Esc goes back a question. Nothing is chosen at first, and an ask takes the
+keyboard only after a second's pause in your typing.
+
+In a pipe it prints the session until it is done or needs a person, and exits as
+reins wait does. On the machine of a session that runs in tmux, it goes to that
+terminal.`,
 		Args:              cmdutil.Takes("SESSION"),
 		ValidArgsFunction: cmdutil.CompleteSessions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {

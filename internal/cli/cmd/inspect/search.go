@@ -18,11 +18,11 @@ func searchCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "search WORDS...",
-		Short: "Search the titles and logs of all sessions, newest first",
+		Short: "Search the titles and logs of all sessions",
 		Long: `Search the titles and logs of all sessions, newest first.
 
-Every word must start one in the same title or event. A phrase in double quotes
-must be there whole. Case and accents do not count.`,
+Each of WORDS must be the start of a word in the same title or event. A phrase
+in double quotes must be there whole. Case and accents do not count.`,
 		Example:           "  reins search flaky migrat\n  reins search '\"connection refused\"'",
 		Args:              cobra.MatchAll(cmdutil.Takes("WORDS..."), cmdutil.NotNegative("limit", &query.Limit)),
 		ValidArgsFunction: cobra.NoFileCompletions,

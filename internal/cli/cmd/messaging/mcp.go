@@ -18,7 +18,12 @@ func mcpCommand() *cobra.Command {
 		canSpawn bool
 	)
 	cmd := &cobra.Command{
-		Use: "mcp", Short: "Serve the mesh's tools to an agent; reins adds this to a named session", Args: cmdutil.Takes(), ValidArgsFunction: cobra.NoFileCompletions,
+		Use:   "mcp",
+		Short: "Serve the messaging tools to an agent; reins sets this up",
+		Long: `Serve the messaging tools to an agent, over MCP. reins starts this for each
+session that has a --name.`,
+		Args:              cmdutil.Takes(),
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			found, err := home.Find()
 			if dir != "" {

@@ -22,7 +22,12 @@ func rosterCommand(stdio *cmdutil.IO) *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use: "roster", Short: "List the agents that can message each other", Args: cmdutil.Takes(), ValidArgsFunction: cobra.NoFileCompletions,
+		Use:   "roster",
+		Short: "List the agents that can message each other",
+		Long: `List the agents that can message each other (the mesh), with their presence. A
+session joins with reins run --name NAME.`,
+		Args:              cmdutil.Takes(),
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {
 			members, err := c.Roster(ctx, space)
 			if err != nil {
@@ -57,10 +62,15 @@ func tellCommand(stdio *cmdutil.IO) *cobra.Command {
 		asJSON  bool
 	)
 	cmd := &cobra.Command{
-		Use: "tell TARGET TEXT", Short: "Message a member, a '#channel', or any one holder of an @role",
-		Long: "Message a member, a '#channel', or any one holder of an @role. A TEXT of - is read from stdin.\n\n" +
-			"It interrupts nothing, and arrives as a peer's word: to instruct a session, use reins send.",
-		Args: cmdutil.Takes("TARGET", "TEXT..."), ValidArgsFunction: cobra.NoFileCompletions,
+		Use:   "tell TARGET TEXT",
+		Short: "Message an agent, a '#channel', or any one holder of an @role",
+		Long: `Message an agent by its name, a '#channel', or any one holder of an @role. A
+TEXT of - is read from stdin.
+
+It interrupts nothing, and arrives as a message from a peer. To instruct a
+session, use reins send.`,
+		Args:              cmdutil.Takes("TARGET", "TEXT..."),
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) (err error) {
 			if message.Text, err = stdio.ReadPrompt(ctx, args[1:]); err != nil {
 				return err
@@ -100,7 +110,11 @@ func messagesCommand(stdio *cmdutil.IO) *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use: "messages [TARGET]", Short: "List the mesh's messages, newest first, and what became of each", Args: cmdutil.Takes("[TARGET]"), ValidArgsFunction: cobra.NoFileCompletions,
+		Use:               "messages [TARGET]",
+		Short:             "List messages between agents, and what became of each",
+		Long:              `List messages between agents, newest first, and what became of each.`,
+		Args:              cmdutil.Takes("[TARGET]"),
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {
 			query.To = cmp.Or(args...)
 			messages, err := c.Messages(ctx, query)

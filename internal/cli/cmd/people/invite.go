@@ -18,7 +18,9 @@ func inviteCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "invite",
-		Short: "Print a one-time link that signs a phone, a browser or a command line in",
+		Short: "Print a one-time link that signs a phone or a browser in",
+		Long: `Print a one-time link that signs in a phone, a browser or, with reins login, a
+command line. In a pipe, the link is alone on stdout.`,
 		Example: `  reins invite                             # another device of yours
   reins invite --user ann --role viewer    # add a person`,
 		Args:              cobra.MatchAll(cmdutil.Takes(), cmdutil.NotBlank("user")),

@@ -57,8 +57,9 @@ func loginCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "login [LINK|URL]",
 		Short: "Sign this command line in to a hub, with an invite or a token",
-		Long: `Sign this command line in to a hub, with a link from "reins invite", its code, or a
-token. What is not given is read from stdin, which keeps it out of the shell's history.`,
+		Long: `Sign this command line in to a hub, with a link from "reins invite", its code,
+or a token. What is not given is read from stdin, which keeps it out of the
+shell's history.`,
 		Example: `  reins login                                     # and paste the link
   reins login https://hub.example.com --code CODE
   reins login https://hub.example.com < token.txt`,

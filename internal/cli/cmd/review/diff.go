@@ -34,12 +34,12 @@ func diffCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff SESSION [FILE]",
 		Short: "Show what has changed in a session's repository",
-		Long: `Show what has changed in a session's repository: its files as they are now, new and
-uncommitted ones included, against the merge base with a worktree's base or the default
-branch. FILE is a path from the top of the repository.
+		Long: `Show what has changed in a session's repository: its files as they are now, new
+and uncommitted ones included, against the merge base with a worktree's base or
+the default branch. FILE is a path from the top of the repository.
 
-In a pipe it is an exact patch for git apply, binary files included. If it has to
-leave a change out, it names that and exits 1.`,
+In a pipe it is an exact patch for git apply, binary files included. If it has
+to leave a change out, it names that and exits 1.`,
 		Example:           "  reins diff 7k2 --stat\n  reins diff 7k2 --base HEAD | git apply",
 		Args:              cmdutil.Takes("SESSION", "[FILE]"),
 		ValidArgsFunction: cmdutil.CompleteSessions,

@@ -24,11 +24,12 @@ func releaseCommand(stdio *cmdutil.IO, host *string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release [KEY]...",
 		Short: "Remove worktrees and their branches",
-		Long: `Remove worktrees and their branches. Name each by KEY, REPOSITORY/KEY or its path.
+		Long: `Remove worktrees and their branches. Name each by KEY, REPOSITORY/KEY or path.
 
-One with uncommitted work, an unmerged branch or a running session is refused,
-and the others still go. Files that git ignores are moved to the trash in the
-host's reins home, and stay there for ` + strconv.Itoa(api.TrashDays) + ` days. Only --force deletes them at once.`,
+One with uncommitted work, an unmerged branch or a running session is refused:
+the others still go, and the exit status is 1. Files that git ignores are moved
+to the trash in the host's reins home, and stay there for ` + strconv.Itoa(api.TrashDays) + ` days. Only --force
+deletes them at once.`,
 		Example: "  reins worktrees release fix-login\n  reins worktrees release --merged",
 		Args: func(_ *cobra.Command, args []string) error {
 			if merged == (len(args) > 0) {

@@ -21,8 +21,10 @@ func worktreesCommand(stdio *cmdutil.IO) *cobra.Command {
 		asJSON bool
 	)
 	cmd := &cobra.Command{
-		Use:               "worktrees",
-		Short:             "List and release the worktrees that run --worktree made",
+		Use:   "worktrees",
+		Short: "List and release the worktrees that run --worktree made",
+		Long: `List the worktrees that reins run --worktree made, each with its branch, how far
+that is ahead, and whether it is merged.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {

@@ -21,11 +21,16 @@ import (
 func demoCommand(stdio *cmdutil.IO) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Try reins with a scripted agent: no account, and nothing left behind",
-		Long: `Try reins with a scripted agent: no account, and nothing left behind.
+		Short: "Try reins with a scripted agent; it needs no account",
+		Long: `Try reins with a scripted agent. It needs only git, and no account.
 
-Starts a throw-away hub with three sessions in a scratch git repository. Your
-own hub, settings and agents are not used. Ctrl-C ends it and removes its folder.`,
+It starts a hub of its own on loopback, with three sessions in a scratch
+repository, and prints a sign-in link and the REINS_HOME for a second terminal.
+Only the agent is a script: what you allow really runs. Send a session "help" to
+see what the script knows, or "run COMMAND" to see how a command is judged.
+
+Your own hub, settings and agents are not used. Ctrl-C ends the demo and removes
+its folder.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -84,7 +89,9 @@ func presentDemo(ctx context.Context, stdio *cmdutil.IO, stage demo.Stage) error
 
 func demoAgentCommand(stdio *cmdutil.IO) *cobra.Command {
 	return &cobra.Command{
-		Use: demo.AgentCommand + " PATH", Hidden: true, Args: cobra.ExactArgs(1),
+		Use:    demo.AgentCommand + " PATH",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			signal.Reset(syscall.SIGTERM) // it has nothing to save, and a read of stdin cannot be cancelled
 			return demo.Serve(cmd.Context(), stdio.In, stdio.Out, args[0])

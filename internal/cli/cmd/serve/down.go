@@ -15,6 +15,7 @@ func downCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "down",
 		Short:             "Stop this machine's agents, host and hub",
+		Long:              `Stop this machine's agents, host and hub. Agents that run in terminals go on.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {

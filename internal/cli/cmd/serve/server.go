@@ -34,11 +34,9 @@ type serving struct {
 	given               func(flag string) bool
 }
 
-func servingCommand(stdio *cmdutil.IO, use, short string, s *serving) *cobra.Command {
-	cmd := &cobra.Command{
-		Use: use, Short: short, Args: cmdutil.Takes(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), stdio, s) },
-	}
+func servingCommand(stdio *cmdutil.IO, s *serving, cmd *cobra.Command) *cobra.Command {
+	cmd.Args, cmd.ValidArgsFunction = cmdutil.Takes(), cobra.NoFileCompletions
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), stdio, s) }
 	s.addFlags(cmd)
 	f := cmd.Flags()
 	f.BoolVar(&s.detach, "detach", false, "run in the background, logging to "+daemon.LogFile+" in the reins home")

@@ -58,11 +58,13 @@ func serviceInstallCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install [host|hub|both]",
 		Short: "Start it now, at every login, and after a crash",
-		Long: `Start reins now, at every login, and after a crash: a host, a hub, or both as reins up does.
-The default is a host on a machine that is paired with a hub elsewhere, and else both.
+		Long: `Start reins now, at every login, and after a crash: a host, a hub, or both as
+reins up does. The default is a host on a machine that is paired with a hub
+elsewhere, and else both.
 
-The service gets this shell's PATH, proxies and certificates. Install it again to change them.`,
-		Example:   "  reins service install\n  reins service install host --hub https://hub.example.com --code CODE --label gpu",
+The service gets this shell's PATH, proxies and certificates. Install it again
+to change them.`,
+		Example:   "  reins service install\n  reins service install host --hub https://hub.example.com --code CODE",
 		Args:      cmdutil.Takes("[ROLE]"),
 		ValidArgs: []string{"host", "hub", "both"},
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -175,7 +177,8 @@ func serviceEnv(dir home.Dir, more []string) (map[string]string, error) {
 func serviceUninstallCommand(stdio *cmdutil.IO) *cobra.Command {
 	return &cobra.Command{
 		Use:               "uninstall",
-		Short:             "Stop the service and remove it; agents, sessions and the pairing stay",
+		Short:             "Stop the service and remove it",
+		Long:              `Stop the service and remove it. Agents, sessions and the pairing stay.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -15,13 +15,16 @@ func acpCommand(stdio *cmdutil.IO) *cobra.Command {
 	var opts editor.Options
 	cmd := &cobra.Command{
 		Use:   "acp",
-		Short: "Be an ACP agent on stdio, for an editor such as Zed",
-		Long: `Be an ACP agent on stdio. An editor runs this, to start or join sessions on any
-host and to answer their asks. Sessions go on when the editor leaves.
+		Short: "Let an editor such as Zed start and join sessions",
+		Long: `Speak the Agent Client Protocol (ACP) on stdio. An editor runs this, to start or
+join sessions on any host and to answer their asks. Sessions go on when the
+editor leaves.
 
 In Zed's settings.json:
 
-  "agent_servers": {"reins": {"type": "custom", "command": "reins", "args": ["acp"]}}`,
+  "agent_servers": {
+    "reins": {"type": "custom", "command": "reins", "args": ["acp"]}
+  }`,
 		Args:              cobra.MatchAll(cmdutil.Takes(), func(*cobra.Command, []string) error { return checkSettings(opts.New.Settings) }),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {

@@ -11,40 +11,52 @@ import (
 )
 
 func cancelCommand(stdio *cmdutil.IO) *cobra.Command {
-	return controlCommand(stdio, "cancel", "Interrupt a session's turn, or drop what a failed one has left", "Asked %s to interrupt its turn.", (*api.Client).Cancel)
+	return controlCommand(stdio, (*api.Client).Cancel, "Asked %s to interrupt its turn.", &cobra.Command{
+		Use:   "cancel SESSION",
+		Short: "Interrupt a session's turn",
+		Long: `Interrupt a session's turn, which does not count as a failure. For a session
+that has failed, drop the work that reins resume would carry on.`,
+	})
 }
 
 func stopCommand(stdio *cmdutil.IO) *cobra.Command {
-	return controlCommand(stdio, "stop", "End a session's agent; a later prompt resumes it", "Asked %s to stop.", (*api.Client).Stop)
+	return controlCommand(stdio, (*api.Client).Stop, "Asked %s to stop.", &cobra.Command{
+		Use:   "stop SESSION",
+		Short: "End a session's agent; a later prompt resumes it",
+		Long: `End a session's agent. A later prompt resumes the session. This does not wait
+for the agent to end, and repeating it is harmless.`,
+	})
 }
 
 func resumeCommand(stdio *cmdutil.IO) *cobra.Command {
-	return controlCommand(stdio, "resume", "Carry on a session's unfinished turn and held prompts, or just start its agent", "Asked %s to resume.", (*api.Client).Resume)
+	return controlCommand(stdio, (*api.Client).Resume, "Asked %s to resume.", &cobra.Command{
+		Use:   "resume SESSION",
+		Short: "Start a session's agent again, and carry on unfinished work",
+		Long: `Start a session's agent again, and carry on its unfinished turn and held
+prompts, if it has any. This does not wait for the agent, and repeating it is
+harmless.`,
+	})
 }
 
-type lever func(*api.Client, context.Context, string, ...api.WriteOption) (api.Session, error)
+// sessionRequest is a method of the client that takes only a session's id.
+type sessionRequest func(*api.Client, context.Context, string, ...api.WriteOption) (api.Session, error)
 
-// controlCommand builds one of the commands that differ only in their verb.
-func controlCommand(stdio *cmdutil.IO, name, short, remark string, do lever) *cobra.Command {
+// controlCommand completes cancel, stop or resume, which differ only in their request and their remark.
+func controlCommand(stdio *cmdutil.IO, do sessionRequest, remark string, cmd *cobra.Command) *cobra.Command {
 	var asJSON bool
-	cmd := &cobra.Command{
-		Use:               name + " SESSION",
-		Short:             short,
-		Args:              cmdutil.Takes("SESSION"),
-		ValidArgsFunction: cmdutil.CompleteSessions,
-		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {
-			s, err := do(c, ctx, args[0])
-			if err != nil {
-				return err
-			}
-			defer noteOffline(stdio, s)
-			if asJSON {
-				return stdio.PrintJSON(s)
-			}
-			stdio.Notef(remark, s.ID)
-			return nil
-		}),
-	}
+	cmd.Args, cmd.ValidArgsFunction = cmdutil.Takes("SESSION"), cmdutil.CompleteSessions
+	cmd.RunE = cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {
+		s, err := do(c, ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer noteOffline(stdio, s)
+		if asJSON {
+			return stdio.PrintJSON(s)
+		}
+		stdio.Notef(remark, s.ID)
+		return nil
+	})
 	cmdutil.JSONFlag(cmd, &asJSON)
 	return cmd
 }

@@ -17,7 +17,8 @@ func forkCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:               "fork SESSION [PROMPT]",
-		Short:             "Start a new session from another's conversation, and print its id",
+		Short:             "Start a new session from another's conversation",
+		Long:              `Start a new session from another's conversation, and print its id.`,
 		Args:              cmdutil.Takes("SESSION", "[PROMPT]..."),
 		ValidArgsFunction: cmdutil.CompleteSessions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) (err error) {

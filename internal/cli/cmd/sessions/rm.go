@@ -15,6 +15,7 @@ func rmCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "rm SESSION",
 		Short:             "Delete a session and its log",
+		Long:              `Delete a session and its log, and erase its inputs from the audit.`,
 		Args:              cmdutil.Takes("SESSION"),
 		ValidArgsFunction: cmdutil.CompleteSessions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {

@@ -29,11 +29,17 @@ func runCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "run PROMPT",
-		Short: "Start a session and follow it",
-		Long: `Start a session and follow it. A PROMPT of - is read from stdin.
+		Short: "Give an agent a task in a new session, and follow it",
+		Long: `Give an agent a task in a new session, and follow it. A PROMPT of - is read from
+stdin. With --name the prompt is optional.
 
-On a terminal, asks are answered inline and Ctrl-C leaves the agent running.
-Exits 0 when done, 10 when a person is needed (in a pipe), and 11 on failure.`,
+On a terminal you answer the agent's asks inline, with the keys of reins attach,
+and Ctrl-C leaves the agent running. Exits 0 when done, 10 when a person is
+needed (in a pipe), and 11 on failure.
+
+A prompt is UTF-8 text of at most 1 MiB, with up to 20 attachments of 20 MiB
+together, 4 MiB of them text. A flag or a kind of attachment that the agent
+lacks is refused by name, and nothing starts.`,
 		Example: `  reins run "fix the failing test"
   reins run --mode plan --attach screen.png "why is the button hidden?"
   id=$(reins run --detach --ask-timeout 0 - < task.md)`,
@@ -64,7 +70,7 @@ Exits 0 when done, 10 when a person is needed (in a pipe), and 11 on failure.`,
 	f, s := cmd.Flags(), &opts.session
 	f.StringVar(&s.Agent, "agent", "", "the `AGENT` to run (default the host's only one, or else claude)")
 	f.StringVar(&s.Host, "host", "", "the `HOST` to run it on, or a label for the least loaded that has it; needed when several are online")
-	f.StringVar(&s.Cwd, "cwd", "", "the `DIR` to work in (default the current one)")
+	f.StringVar(&s.Cwd, "cwd", "", "the `DIR` to work in; for another machine, an absolute path there (default the current one)")
 	f.StringVar(&s.Worktree, "worktree", "", "work in the git worktree with this `KEY`, on the branch reins/KEY; made if need be")
 	f.StringVar(&s.Title, "title", "", "the session's `TITLE` (default the start of the prompt)")
 	f.StringVar(&s.SystemPrompt, "system-prompt", "", "`TEXT` in place of the agent's system prompt")

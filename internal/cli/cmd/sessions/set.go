@@ -21,11 +21,11 @@ func setCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "set SESSION",
-		Short: "Change a session's model, mode, effort, thinking or title, or archive it",
+		Short: "Change a session's model, mode or title, or archive it",
 		Long: `Change a session's model, mode, effort, thinking or title, or archive it.
 
-The value "default" returns a setting to the agent's own choice. Waits a few
-seconds for a running agent to confirm, and exits 1 if it refuses.`,
+The value "default" returns a setting to the agent's own choice. Waits up to 5 s
+for a running agent to confirm, and exits 1 if it refuses.`,
 		Example: "  reins set SESSION --mode acceptEdits --model opus",
 		Args: cobra.MatchAll(cmdutil.Takes("SESSION"), func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("archived") {

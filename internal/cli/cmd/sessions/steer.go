@@ -20,12 +20,14 @@ func steerCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "steer SESSION",
-		Short: "Prompt, cancel or answer with one chunk of the steer vocabulary, from stdin",
-		Long: `Read one chunk of the steer vocabulary from stdin, and carry it out.
+		Short: "Prompt, cancel or answer with a JSON envelope from stdin",
+		Long: `Read one chunk of the steer vocabulary from stdin, and carry it out. A
+byte-order mark and the last line ending are dropped.
 
   {"nanoControlFrame":1,"kind":"prompt","text":"run the tests"}
   {"nanoControlFrame":1,"kind":"cancel","reason":"wrong branch"}
-  {"nanoControlFrame":1,"kind":"permission","requestId":"ASK","outcome":"granted"}
+  {"nanoControlFrame":1,"kind":"permission","requestId":"ASK",
+   "outcome":"granted"}
 
 The other outcome is "denied". Anything but an envelope is a prompt. A malformed
 envelope does nothing, and exits 1 with its codes.`,

@@ -25,7 +25,8 @@ func transcriptsCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:               "transcripts",
-		Short:             "List the Claude Code conversations that are on the hosts, newest first",
+		Short:             "List Claude Code's past conversations on the hosts",
+		Long:              `List the Claude Code conversations that are on the hosts, newest first.`,
 		Args:              cobra.MatchAll(cmdutil.Takes(), cmdutil.NotNegative("limit", &limit)),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {
@@ -102,7 +103,7 @@ func importCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "import ID",
-		Short: "Bring a Claude Code conversation in as a session, ready to resume",
+		Short: "Make a session of a past Claude Code conversation",
 		Long: `Bring a Claude Code conversation in as a session, and print the session's id.
 
 ID is from reins transcripts. Importing it again adds what has been said since.`,

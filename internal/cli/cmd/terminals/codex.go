@@ -193,7 +193,10 @@ func awaitTerminal(tui *exec.Cmd, signals <-chan os.Signal, served func() bool) 
 
 func bridgeCommand(stdio *cmdutil.IO) *cobra.Command {
 	return &cobra.Command{
-		Use: bridge.Command + " SOCKET PID SERVER...", Hidden: true, DisableFlagParsing: true, Args: cobra.MinimumNArgs(3),
+		Use:                bridge.Command + " SOCKET PID SERVER...",
+		Hidden:             true,
+		DisableFlagParsing: true,
+		Args:               cobra.MinimumNArgs(3),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			pid, _ := strconv.Atoi(args[1]) // no process has the pid 0
 			terminal, err := proc.Find(pid)

@@ -19,22 +19,36 @@ import (
 )
 
 func hooksCommand(stdio *cmdutil.IO) *cobra.Command {
-	cmd := &cobra.Command{Use: "hooks", Short: "Make every Claude Code terminal on this machine a session", Args: cmdutil.Takes(), RunE: func(cmd *cobra.Command, _ []string) error {
-		return cmdutil.Usagef("say install or uninstall")
-	}}
+	cmd := &cobra.Command{
+		Use:   "hooks",
+		Short: "Make every Claude Code terminal on this machine a session",
+		Args:  cmdutil.Takes(),
+		RunE:  func(*cobra.Command, []string) error { return cmdutil.Usagef("say install or uninstall") },
+	}
 	cmd.AddCommand(&cobra.Command{
-		Use: "install", Short: "Add reins' hooks to Claude Code's settings", Args: cmdutil.Takes(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error { return setHooks(stdio, true) },
+		Use:               "install",
+		Short:             "Add reins' hooks to Claude Code's settings",
+		Args:              cmdutil.Takes(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(*cobra.Command, []string) error { return setHooks(stdio, true) },
 	}, &cobra.Command{
-		Use: "uninstall", Short: "Take them out again", Args: cmdutil.Takes(), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error { return setHooks(stdio, false) },
+		Use:               "uninstall",
+		Short:             "Take reins' hooks out of Claude Code's settings",
+		Args:              cmdutil.Takes(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              func(*cobra.Command, []string) error { return setHooks(stdio, false) },
 	})
 	return cmd
 }
 
 // hookCommand is for the help alone: main runs the hook before there is a tree of commands.
 func hookCommand() *cobra.Command {
-	return &cobra.Command{Use: "hook", Short: "Pass a hook's event to the host; reins sets this up", Long: control.HookUsage, Run: func(*cobra.Command, []string) {}}
+	return &cobra.Command{
+		Use:   "hook",
+		Short: "Pass a hook's event to the host; reins sets this up",
+		Long:  control.HookUsage,
+		Run:   func(*cobra.Command, []string) {},
+	}
 }
 
 func setHooks(stdio *cmdutil.IO, install bool) error {

@@ -65,10 +65,16 @@ type native struct {
 // nativeCommand hands all its arguments to the agent.
 func nativeCommand(stdio *cmdutil.IO, name, title string, start func(context.Context, native, []string) error) *cobra.Command {
 	return &cobra.Command{
-		Use: name + " [ARGS]", Short: "Start " + title + " in its own terminal, as a session", DisableFlagParsing: true,
-		Long: "Start " + title + " in its own terminal, as a session. All arguments go to " + name + ",\n" +
-			"but for --name, --role, --space and --can-spawn, which join the mesh as they do for reins run.\n\n" +
-			"Outside tmux it starts a tmux of its own: Ctrl-b d leaves it running, and reins attach returns to it.",
+		Use:   name + " [ARGS]",
+		Short: "Start " + title + " in its own terminal, as a session",
+		Long: "Start " + title + ` in its own terminal, as a session.
+
+All arguments go to ` + name + `, except --name, --role, --space and --can-spawn,
+which let it message other agents as they do for reins run.
+
+Outside tmux it starts a tmux of its own: Ctrl-b d leaves it running, and
+reins attach returns to it.`,
+		DisableFlagParsing: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 && (args[0] == "--help" || args[0] == "-h") {
 				return cmd.Help()

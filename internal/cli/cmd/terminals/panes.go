@@ -35,8 +35,10 @@ func panesCommand(stdio *cmdutil.IO) *cobra.Command {
 		socket string
 	)
 	cmd := &cobra.Command{
-		Use:               "panes",
-		Short:             "List this machine's tmux panes that run Claude Code or Codex",
+		Use:   "panes",
+		Short: "List this machine's tmux panes that run Claude Code or Codex",
+		Long: `List this machine's tmux panes that run Claude Code or Codex, and what each
+shows.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -17,7 +17,8 @@ func screenCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "screen --agent claude|codex",
 		Short: "Print what reins reads in a capture of a pane (a diagnostic)",
-		Long: `Read a capture of a pane from stdin, with or without its colours, and print as JSON what reins sees in it.
+		Long: `Read a capture of a pane from stdin, with or without its colours, and print as
+JSON what reins sees in it.
 
 This is a diagnostic: its output may change in any release.`,
 		Example:           "  tmux capture-pane -p -e -t %3 | reins screen --agent claude",

@@ -19,9 +19,12 @@ func watchCommand(stdio *cmdutil.IO) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "watch PANE",
-		Short: "Make a session of a Claude Code or Codex that already runs in tmux",
-		Long:  "Make a session of a Claude Code or Codex that already runs in tmux, and print its id.\nreins panes lists them. reins stop ends the watching, and leaves the agent alone.",
-		Args:  cmdutil.Takes("PANE"), ValidArgsFunction: cobra.NoFileCompletions,
+		Short: "Make a session of an agent that already runs in tmux",
+		Long: `Make a session of a Claude Code or Codex that already runs in tmux, and print
+its id. reins panes lists them. reins stop ends the watching, and leaves the
+agent alone.`,
+		Args:              cmdutil.Takes("PANE"),
+		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, err := cmdutil.OwnersHome()
 			if err != nil {
