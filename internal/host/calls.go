@@ -181,7 +181,7 @@ func refuseAll(gate.Call) gate.Verdict {
 
 func (h *Host) handshake(ctx context.Context, dir, path string, p agent.Program) ([]api.Model, error) {
 	launch := agent.Launch{Settings: api.Settings{Mode: api.ModeDefault}, Probe: true}
-	place := agent.Place{Cwd: h.machine.UserHome, Env: h.environment(h.machine.UserHome, launch)}
+	place := agent.Place{Command: p.Command, Cwd: h.machine.UserHome, Env: h.environment(h.machine.UserHome, launch)}
 	if err := h.startKeeper(dir, path, p, place, launch); err != nil {
 		return nil, err
 	}

@@ -18,7 +18,7 @@ import (
 
 // BuiltIn returns the agents that every host knows, whether it has them or not.
 func BuiltIn() []agent.Program {
-	return []agent.Program{claude.Program(), codex.Program(), acp.OpenCode(nil), acp.Gemini(nil)}
+	return []agent.Program{claude.Program(), codex.Program(), acp.OpenCode(), acp.Gemini()}
 }
 
 // configured returns those, and the agents of config.toml. A table with a built-in name changes only the command.
@@ -29,10 +29,6 @@ func configured(agents map[string]home.Agent) []agent.Program {
 		switch i := slices.IndexFunc(all, func(p agent.Program) bool { return p.Name == name }); {
 		case i < 0:
 			all = append(all, acp.Program(name, command))
-		case name == acp.OpenCodeName:
-			all[i] = acp.OpenCode(command)
-		case name == acp.GeminiName:
-			all[i] = acp.Gemini(command)
 		default:
 			all[i].Command = command
 		}

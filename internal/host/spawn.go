@@ -95,7 +95,7 @@ func (r *run) launch(start *link.Start) *api.Failure {
 			return failure
 		}
 	}
-	place := agent.Place{Cwd: cwd, Env: r.cp.Home.environment(h.environment(cwd, start.Launch))}
+	place := agent.Place{Command: p.Command, Cwd: cwd, Env: r.cp.Home.environment(h.environment(cwd, start.Launch))}
 	warnings := out
 	if start.Woken || r.replacing() { // the log has them from the process before
 		warnings = new(agent.Output)

@@ -18,7 +18,7 @@ func TestWatchStart_ReplacesOnlyAFirstSilentProcess(t *testing.T) {
 		"one that is to stop":   {checkpoint{Try: tryFirst, Stopping: true}, agent.CodeStartTimedOut},
 		"one that printed junk": {checkpoint{Try: tryFirst, Junk: 1}, agent.CodeAgentProtocol},
 	} {
-		r := &run{cp: tc.cp, driver: acp.OpenCode(nil).Start(agent.Place{}, agent.Launch{}, agent.Hooks{}, new(agent.Output))}
+		r := &run{cp: tc.cp, driver: acp.OpenCode().Start(agent.Place{}, agent.Launch{}, agent.Hooks{}, new(agent.Output))}
 		r.begin()
 		r.startBy = r.step.Now.Add(r.startTime())
 		if r.watchStart(); r.replacing() || r.step.Abort != nil {

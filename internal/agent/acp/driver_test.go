@@ -270,9 +270,9 @@ func TestOpenCodesRequestWaitsForItsInput(t *testing.T) {
 		return news("tool_call_update", `"toolCallId":"c","status":"in_progress","rawInput":{"filePath":"`+path+`"}`)
 	}
 	for last, want := range map[string]string{input("/w/a"): `"yes"`, input("/w/secret"): `"no"`, status("c", "failed"): `"cancelled"`} {
-		wrote(t, play(t, OpenCode(nil), agent.Launch{}, append(slices.Clip(early), last)...), "session/prompt", want)
+		wrote(t, play(t, OpenCode(), agent.Launch{}, append(slices.Clip(early), last)...), "session/prompt", want)
 	}
-	logged(t, play(t, OpenCode(nil), agent.Launch{}, append(early, "WAIT")...), "tool_call c", "ask c")
+	logged(t, play(t, OpenCode(), agent.Launch{}, append(early, "WAIT")...), "tool_call c", "ask c")
 }
 
 func TestOpenCodeIsNotRunWithoutPlugins(t *testing.T) {
@@ -281,7 +281,7 @@ func TestOpenCodeIsNotRunWithoutPlugins(t *testing.T) {
 		refused  bool
 	}{{"--pure", "A=1", true}, {"acp", "OPENCODE_PURE=True", true}, {"acp", "OPENCODE_PURE=0", false}} {
 		var out agent.Output
-		OpenCode([]string{"opencode", c.arg}).Start(agent.Place{Env: []string{c.env}}, agent.Launch{}, hooks, &out)
+		OpenCode().Start(agent.Place{Command: []string{"opencode", c.arg}, Env: []string{c.env}}, agent.Launch{}, hooks, &out)
 		if refused := out.Abort != nil && out.Abort.Code == agent.CodeGateNotInForce; refused != c.refused {
 			t.Errorf("%v: %v", c, out.Abort)
 		}

@@ -19,10 +19,7 @@ import (
 const GeminiName = "gemini"
 
 // Gemini is the preset for Gemini CLI. A command of nil is the usual one.
-func Gemini(command []string) agent.Program {
-	if command == nil {
-		command = []string{GeminiName}
-	}
+func Gemini() agent.Program {
 	caps := api.Capabilities{
 		Title: "Gemini CLI", Gate: api.GatePartial,
 		GateMisses: "Tools of MCP servers that its settings trust. What its hooks and extensions run. Subfolders of a listing.",
@@ -30,12 +27,14 @@ func Gemini(command []string) agent.Program {
 		Modes:      []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
 	}
 	return agent.Program{
-		Name: GeminiName, Protocol: Protocol, Command: command, Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", Capabilities: caps,
+		Name: GeminiName, Protocol: Protocol, Command: []string{GeminiName},
+		Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", Capabilities: caps,
+		Restore: Restore,
 		Survey: func(place agent.Place, _ agent.Hooks, out *agent.Output) (agent.Findings, *api.Failure) {
 			return gemini.Survey(place, out)
 		},
 		Prepare: func(place agent.Place, _ agent.Launch) (args, env []string) {
-			if !slices.Contains(command, "--acp") && !slices.Contains(command, "--experimental-acp") {
+			if !slices.Contains(place.Command, "--acp") && !slices.Contains(place.Command, "--experimental-acp") {
 				args = []string{"--acp"}
 			}
 			if place.Trust == agent.TrustAll {
@@ -47,7 +46,7 @@ func Gemini(command []string) agent.Program {
 			d := start(caps, place, launch, hooks, out)
 			d.Gemini, d.HomeMode, d.Unasked = true, api.ModeDefault, place.Findings.Unasked
 			d.holds(out)
-			for _, arg := range command {
+			for _, arg := range place.Command {
 				if flag, _, _ := strings.Cut(arg, "="); slices.Contains([]string{"--policy", "--admin-policy", "--allowed-tools", "--sandbox", "-s"}, flag) {
 					out.End(agent.CodeGateNotInForce, "reins cannot make Gemini CLI ask with "+flag+" in its command. Remove that on the host; its rules can go in ~/.gemini/policies.")
 				}

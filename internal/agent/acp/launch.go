@@ -36,7 +36,7 @@ func Program(name string, command []string) agent.Program {
 		Modes:      []string{api.ModeDefault, api.ModeAcceptEdits, api.ModeBypass},
 	}
 	return agent.Program{
-		Name: name, Protocol: Protocol, Command: command, Capabilities: caps,
+		Name: name, Protocol: Protocol, Command: command, Capabilities: caps, Restore: Restore,
 		Prepare: func(place agent.Place, _ agent.Launch) (args, env []string) { return nil, place.Env },
 		Start: func(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
 			return start(caps, place, launch, hooks, out)

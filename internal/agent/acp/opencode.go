@@ -34,10 +34,7 @@ var plugin []byte
 var pure = lazy.MustCompile(`(?i)^(--pure|(--pure|OPENCODE_PURE)=(1|true))$`)
 
 // OpenCode is the preset. A command of nil is the usual one.
-func OpenCode(command []string) agent.Program {
-	if command == nil {
-		command = []string{OpenCodeName}
-	}
+func OpenCode() agent.Program {
 	caps := api.Capabilities{
 		Title: "OpenCode", Gate: api.GatePartial,
 		GateMisses: "What plugins and their tools do. Formatters and language servers.",
@@ -45,7 +42,9 @@ func OpenCode(command []string) agent.Program {
 		Modes:      []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
 	}
 	return agent.Program{
-		Name: OpenCodeName, Protocol: Protocol, Command: command, Install: "npm install -g opencode-ai", Tested: "1.19.5", Capabilities: caps,
+		Name: OpenCodeName, Protocol: Protocol, Command: []string{OpenCodeName},
+		Install: "npm install -g opencode-ai", Tested: "1.19.5", Capabilities: caps,
+		Restore: Restore,
 		Survey:  surveyOpenCode,
 		MayHang: true,
 		FolderParts: []agent.FolderPart{
@@ -57,7 +56,7 @@ func OpenCode(command []string) agent.Program {
 			{Path: "CLAUDE.md", What: "instructions"},
 		},
 		Prepare: func(place agent.Place, launch agent.Launch) (args, env []string) {
-			if !slices.Contains(command, "acp") {
+			if !slices.Contains(place.Command, "acp") {
 				args = []string{"acp"}
 			}
 			return append(args, "--hostname=127.0.0.1", "--mdns=false"), openCodeEnv(place, launch)
@@ -70,7 +69,7 @@ func OpenCode(command []string) agent.Program {
 					out.End(api.CodeInvalid, name+" on the host must be a plain JSON object, so that reins can add to it.")
 				}
 			}
-			if slices.ContainsFunc(slices.Concat(command, place.Env), pure.MatchString) {
+			if slices.ContainsFunc(slices.Concat(place.Command, place.Env), pure.MatchString) {
 				out.End(agent.CodeGateNotInForce, "With --pure or OPENCODE_PURE, OpenCode leaves out reins' plugin, and runs some shell lines unasked. Remove that on the host.")
 			}
 			return d

@@ -36,15 +36,16 @@ func Program() agent.Program {
 			{Path: ".claude/commands", What: "commands"},
 			{Path: ".claude/agents", What: "subagents"},
 			{Path: "CLAUDE.local.md", What: "instructions"},
-			{Path: "CLAUDE.md", What: "instructions"},
-			{Path: ".claude/CLAUDE.md", What: "instructions"},
-			{Path: ".claude/rules", What: "instructions"},
+			{Path: "CLAUDE.md", What: "instructions", Partial: true},
+			{Path: ".claude/CLAUDE.md", What: "instructions", Partial: true},
+			{Path: ".claude/rules", What: "instructions", Partial: true},
 		},
 		Survey: closedImports,
 		Prepare: func(place agent.Place, launch agent.Launch) (args, env []string) {
 			return Args(launch, place), Env(place.Env, place.Trust)
 		},
-		Start: Start,
+		Start:   Start,
+		Restore: Restore,
 	}
 }
 

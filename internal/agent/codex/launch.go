@@ -45,6 +45,9 @@ func Program() agent.Program {
 		},
 		Prepare: prepare,
 		Start:   start,
+		Restore: Restore,
+		Home:    &home,
+		Defuse:  mesh.NoSkills,
 	}
 }
 
