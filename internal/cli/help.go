@@ -20,7 +20,8 @@ type section struct {
 // sections returns the subcommands of cmd that the help lists, in its order.
 func sections(cmd *cobra.Command) []section {
 	listed := func(keep func(*cobra.Command) bool) []*cobra.Command {
-		return slices.DeleteFunc(slices.Clone(cmd.Commands()), func(sub *cobra.Command) bool { return !sub.IsAvailableCommand() || !keep(sub) })
+		return slices.DeleteFunc(slices.Clone(cmd.Commands()),
+			func(sub *cobra.Command) bool { return !sub.IsAvailableCommand() || !keep(sub) })
 	}
 	switch {
 	case !cmd.HasAvailableSubCommands():
@@ -44,7 +45,8 @@ func sections(cmd *cobra.Command) []section {
 func printUsage(cmd *cobra.Command) error {
 	var parts []string
 	add := func(title, body string) {
-		if body = strings.TrimRight(body, "\n"); body != "" {
+		body = strings.TrimRight(body, "\n")
+		if body != "" {
 			parts = append(parts, title+":\n"+body)
 		}
 	}
@@ -69,7 +71,8 @@ func printUsage(cmd *cobra.Command) error {
 		parts = append(parts, "See `"+cmd.CommandPath()+" COMMAND --help` for more on a command.")
 	}
 	if !cmd.HasParent() {
-		parts = append(parts, "New here? Try `reins demo`, which needs no agent. For real work:\n  reins up --detach\n  reins run \"fix the failing test\"")
+		parts = append(parts,
+			"New here? Try `reins demo`, which needs no agent. For real work:\n  reins up --detach\n  reins run \"fix the failing test\"")
 	}
 	_, err := io.WriteString(cmd.OutOrStderr(), strings.Join(parts, "\n\n")+"\n")
 	return err

@@ -87,7 +87,8 @@ func (p *referencePage) code(language, lines string) {
 }
 
 func (p *referencePage) command(cmd *cobra.Command) {
-	usage, flags := cmd.Parent().CommandPath()+" "+cmd.Use, ""
+	use, afterFlags, hasFlags := strings.Cut(cmd.Use, " [flags]")
+	usage, flags := cmd.Parent().CommandPath()+" "+use, ""
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 		switch common := p.common.Lookup(f.Name); {
 		case f.Hidden:
@@ -97,6 +98,9 @@ func (p *referencePage) command(cmd *cobra.Command) {
 			flags += flagItem(f)
 		}
 	})
+	if hasFlags {
+		usage += " [flags]" + afterFlags
+	}
 	cmd.InheritedFlags().VisitAll(func(f *pflag.Flag) { flags += flagItem(f) })
 
 	description := cmd.Short + "."

@@ -17,6 +17,7 @@ type HostedAgent struct {
 	api.Capabilities
 }
 
+// HostedAgents lists the agents of every host.
 func HostedAgents(ctx context.Context, c *api.Client) ([]HostedAgent, error) {
 	hosts, err := c.Hosts(ctx)
 	agents := []HostedAgent{}
@@ -28,7 +29,7 @@ func HostedAgents(ctx context.Context, c *api.Client) ([]HostedAgent, error) {
 	if err != nil || !slices.ContainsFunc(agents, func(agent HostedAgent) bool { return agent.Provisional }) {
 		return agents, err
 	}
-	// A host only guesses at an agent that speaks for itself, so its word in the latest session counts for more.
+	// Until an ACP agent has started, its host only guesses what it can do. So prefer what it reported in its latest session.
 	sessions, err := c.Sessions(ctx, api.SessionQuery{Limit: RecentSessions})
 	for _, s := range sessions {
 		for i, agent := range agents {

@@ -21,7 +21,7 @@ func OwnersHome() (home.Dir, error) {
 	return home.Find()
 }
 
-// Client is for the hub in REINS_URL and REINS_TOKEN, else the one in
+// Client returns a client for the hub in REINS_URL and REINS_TOKEN, else the one in
 // login.json. It makes no request.
 func Client() (*api.Client, error) {
 	url := strings.TrimRight(strings.TrimSpace(os.Getenv("REINS_URL")), "/")
@@ -59,6 +59,7 @@ func Client() (*api.Client, error) {
 // hubFunc is the body of a command that talks to a hub.
 type hubFunc func(ctx context.Context, c *api.Client, args []string) error
 
+// WithHub makes a RunE that calls run with the [Client].
 func WithHub(run hubFunc) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		c, err := Client()

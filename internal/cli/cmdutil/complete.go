@@ -14,7 +14,7 @@ import (
 
 const (
 	completionWait = 2 * time.Second // a shell is frozen meanwhile
-	RecentSessions = 200
+	RecentSessions = 200             // how many sessions to fetch where the newest will do
 )
 
 // CompleteFixed completes a flag from fixed values.
@@ -47,12 +47,13 @@ func Complete[T any](cmd *cobra.Command, typed string,
 	return words, directive
 }
 
-// ShellSpecial is wide on purpose: completion scripts pass what they are given
+// ShellSpecial reports whether a shell might act on r. It is wide on purpose: completion scripts pass what they are given
 // through the shell's expansions, and titles come from others.
 func ShellSpecial(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.,/", r)
 }
 
+// CompleteSessions offers sessions' ids for a command's first argument.
 func CompleteSessions(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	if len(args) > 0 {
 		return nil, cobra.ShellCompDirectiveNoFileComp

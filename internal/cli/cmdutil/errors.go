@@ -41,7 +41,7 @@ func Usagef(format string, args ...any) error {
 	return UsageError{Err: fmt.Errorf(format, args...)}
 }
 
-// AdvisedError knows what to do next.
+// AdvisedError is an error whose second line says what to do next.
 type AdvisedError struct{ Cause, Advice string }
 
 func (e *AdvisedError) Error() string { return e.Cause + "\n" + e.Advice }

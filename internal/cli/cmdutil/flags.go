@@ -12,7 +12,8 @@ import (
 	"github.com/reins/reins/internal/mesh"
 )
 
-// HostPath makes a folder absolute. One that starts with a slash is that on the host already, even when typed on Windows.
+// HostPath makes a folder absolute. A path that starts with a slash is left alone:
+// it is absolute on the host, even when it is typed on Windows.
 func HostPath(dir string) (string, error) {
 	if strings.HasPrefix(dir, "/") {
 		return dir, nil

@@ -14,7 +14,8 @@ import (
 
 // ReadPrompt joins words into a prompt, or reads stdin when they are just "-".
 func (stdio *IO) ReadPrompt(ctx context.Context, words []string) (text string, err error) {
-	if text = strings.Join(words, " "); text == "-" {
+	text = strings.Join(words, " ")
+	if text == "-" {
 		text, err = stdio.ReadStdin(ctx, "the prompt", api.MaxPromptBytes)
 	} else {
 		err = CheckText("the prompt", text, api.MaxPromptBytes)

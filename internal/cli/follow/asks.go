@@ -32,8 +32,10 @@ func AskRows(ctx context.Context, c *api.Client, style ui.Style, ask api.Ask) []
 	return slices.Concat(style.Ask(WithWholeInput(ctx, c.Download, ask)), style.Offer(ask), style.AskCommands(ask))
 }
 
+// Queued reports whether the answer to an ask waits for the next turn.
 func Queued(ask api.Ask) bool { return ask.Answer != nil && ask.Answer.Delivery == api.DeliveryQueue }
 
+// Undelivered is the error for an answer that the agent did not get, or may not have got.
 func Undelivered(ask api.Ask) error {
 	text := fmt.Sprintf("ask %s was %s before the agent got the answer", ask.ID, ask.State)
 	if ask.State == api.AskUncertain {

@@ -19,7 +19,7 @@ func NoteGate(stdio *cmdutil.IO, s api.Session) {
 	}
 }
 
-// Outcome is the exit status that a session has earned, if it has one yet.
+// Outcome returns the exit status for a session, and whether it is settled: done, failed or waiting for a person.
 func Outcome(s api.Session) (code cmdutil.ExitCode, settled bool) {
 	switch {
 	case s.Status == api.StatusNeedsYou:
@@ -87,6 +87,7 @@ func NoteLimitReset(stdio *cmdutil.IO, f *api.Failure) {
 	}
 }
 
+// Introduce says on stderr which session is followed, and where it runs.
 func Introduce(stdio *cmdutil.IO, s api.Session) {
 	where := s.Cwd
 	if s.Worktree != "" {

@@ -41,6 +41,7 @@ func (t *Tail) troubled(f *api.Failure) {
 	}
 }
 
+// Options follows the log after a seq, and waits for a hub that goes away.
 func (t *Tail) Options(after int64) api.FollowOptions {
 	return api.FollowOptions{After: after, Reconnect: api.Reconnect{Wait: true, Lost: t.lost, Regained: t.regained, Trouble: t.troubled}}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/reins/reins/internal/host"
 )
 
-// KnownAgents returns the built-in ones and those of config.toml, for looking at a machine whose host may not run.
+// KnownAgents returns the built-in agents and those of config.toml, for looking at a machine whose host may not run.
 func KnownAgents(config home.Config) []agent.Program {
 	all := host.BuiltIn()
 	for _, name := range slices.Sorted(maps.Keys(config.Agents)) {
@@ -22,7 +22,7 @@ func KnownAgents(config home.Config) []agent.Program {
 	return all
 }
 
-// InstalledAgents returns those that a host started from this shell would find.
+// InstalledAgents returns the agents that a host started from this shell would find.
 func InstalledAgents(config home.Config) []agent.Program {
 	return slices.DeleteFunc(KnownAgents(config), func(p agent.Program) bool {
 		_, err := exec.LookPath(p.Command[0])
@@ -30,6 +30,7 @@ func InstalledAgents(config home.Config) []agent.Program {
 	})
 }
 
+// InstallHints returns a line for each built-in agent, with the command that installs it.
 func InstallHints() []string {
 	var lines []string
 	for _, p := range KnownAgents(home.Config{}) {

@@ -14,7 +14,7 @@ import (
 	"github.com/reins/reins/internal/workspace"
 )
 
-// ExistingFolder returns the absolute path of one that exists.
+// ExistingFolder returns a folder's absolute path, or an error if there is no such folder.
 func ExistingFolder(path string) (string, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("there is no folder %s", path)
@@ -22,7 +22,7 @@ func ExistingFolder(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
-// ClaudeSettings returns the path of the user's own.
+// ClaudeSettings returns the path of the user's settings for Claude Code.
 func ClaudeSettings() (string, error) {
 	userHome, err := os.UserHomeDir()
 	if err != nil {
@@ -31,7 +31,8 @@ func ClaudeSettings() (string, error) {
 	return filepath.Abs(filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(userHome, ".claude")), "settings.json"))
 }
 
-// Executable prefers the reins on the PATH, which an upgrade replaces, and copies one that is about to vanish.
+// Executable returns a path to reins that will still work later, for a hook or a service to run.
+// It prefers the reins on the PATH, which an upgrade replaces, and copies one that is about to vanish.
 func Executable(dir home.Dir) (string, error) {
 	self, err := os.Executable()
 	if err != nil {

@@ -14,10 +14,12 @@ import (
 // blackOnWhite is from the fixed part of the palette: a theme's own black and white may be any greys.
 const blackOnWhite Ink = "38;5;16;48;5;231"
 
+// InviteRows lays out a sign-in link, with a QR code if a phone can open it.
 func InviteRows(style Style, invite api.Invite) []string {
 	link := Line(invite.URL)
 	rows := []string{
-		fmt.Sprintf("Open the app with this link. It works once, until %s; `reins invite` makes another.", invite.ExpiresAt.Local().Format("15:04")),
+		fmt.Sprintf("Open the app with this link. It works once, until %s; `reins invite` makes another.",
+			invite.ExpiresAt.Local().Format("15:04")),
 		"  " + style.Paint(Cyan, link),
 		"",
 	}

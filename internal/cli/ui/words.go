@@ -9,6 +9,7 @@ import (
 	"github.com/reins/reins/api"
 )
 
+// List joins items with commas, for a sentence.
 func List[T ~string](items []T) string {
 	words := make([]string, len(items))
 	for i, item := range items {
@@ -25,11 +26,12 @@ func GateCoverage(c api.Capabilities) string {
 	return strings.TrimSuffix(string(c.Gate)+". Not judged: "+c.GateMisses, " Not judged: ")
 }
 
-// FileName is one line, with nothing dropped.
+// FileName puts a path on one line, and spells out what would be hidden.
 func FileName(path string) string {
 	return strings.NewReplacer("\n", "<U+000A>", "\t", "<U+0009>").Replace(Reveal(path))
 }
 
+// Title is a session's title, on one line.
 func Title(s api.Session) string { return Line(cmp.Or(s.Title, "Untitled session")) }
 
 // Cell is a list as one cell of a table.
@@ -48,6 +50,7 @@ func LimitReset(f *api.Failure) string {
 	return Moment(*f.ResetsAt) + ", which has passed"
 }
 
+// Counted puts the singular or the plural after a number, where [Count] would not do.
 func Counted(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
@@ -55,6 +58,7 @@ func Counted(n int, one, many string) string {
 	return fmt.Sprintf("%d %s", n, many)
 }
 
+// Settings lists those that are set: "mode plan, model opus".
 func Settings(s api.Settings) string {
 	var parts []string
 	for _, setting := range [][2]string{{"mode", s.Mode}, {"model", s.Model}, {"effort", s.Effort}, {"thinking", s.Thinking}} {

@@ -110,11 +110,13 @@ func (o *options) command(run func(context.Context) error, cmd *cobra.Command) *
 		case errors.Is(err, sqldb.ErrInUse):
 			return fmt.Errorf("%w. Stop the hub first, with Ctrl-C or `kill $(cat %s)`, which agents outlive", err, o.home.Path("hub.pid"))
 		case disk.Full(err):
-			return errors.New("the disk that was being written is full, so nothing was changed. A copy takes about as much room as the database")
+			return errors.New("the disk that was being written is full, so nothing was changed. " +
+				"A copy takes about as much room as the database")
 		}
 		return err
 	}
-	cmd.Flags().StringVar(&o.database, "db", "", "the hub's database, as a path or `URL` (default: as in the settings, else hub.db in the reins home)")
+	cmd.Flags().StringVar(&o.database, "db", "",
+		"the hub's database, as a path or `URL` (default: as in the settings, else hub.db in the reins home)")
 	cmdutil.JSONFlag(cmd, &o.asJSON)
 	return cmd
 }
@@ -155,7 +157,8 @@ func (o *options) backup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if what := o.contents(copied); !o.asJSON {
+	what := o.contents(copied)
+	if !o.asJSON {
 		return o.stdio.Printf("Saved %s in %s.", what, file)
 	}
 	return o.stdio.PrintJSON(copied)
@@ -166,7 +169,8 @@ func (o *options) copy(ctx context.Context) error {
 	case !sqldb.IsPostgres(o.arg):
 		return cmdutil.Usagef("URL must be like postgres://USER@HOST/NAME; `reins db backup` copies to a file")
 	case sqldb.IsPostgres(o.database):
-		return cmdutil.Usagef("the hub's database is on PostgreSQL already; give --db the SQLite file to copy from, or use `reins db backup` and `reins db restore`")
+		return cmdutil.Usagef("the hub's database is on PostgreSQL already; " +
+			"give --db the SQLite file to copy from, or use `reins db backup` and `reins db restore`")
 	}
 	if err := o.checkSource(); err != nil {
 		return err
@@ -175,8 +179,10 @@ func (o *options) copy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if what := o.contents(copied); !o.asJSON {
-		return o.stdio.Printf("Copied and checked %s.\nStart the hub with that URL as --db, or as hub.db in config.toml. %s is no longer used.", what, o.database)
+	what := o.contents(copied)
+	if !o.asJSON {
+		return o.stdio.Printf("Copied and checked %s.\n"+
+			"Start the hub with that URL as --db, or as hub.db in config.toml. %s is no longer used.", what, o.database)
 	}
 	return o.stdio.PrintJSON(copied)
 }
@@ -185,14 +191,18 @@ func (o *options) restore(ctx context.Context, opts backup.Options) error {
 	file, err := o.file()
 	if err != nil {
 		return err
-	} else if file == o.database {
+	}
+	if file == o.database {
 		return cmdutil.Usagef("FILE is the hub's database itself; give a backup")
-	} else if info, err := os.Stat(file); errors.Is(err, os.ErrNotExist) || err == nil && info.IsDir() {
+	}
+	if info, err := os.Stat(file); errors.Is(err, os.ErrNotExist) || err == nil && info.IsDir() {
 		return fmt.Errorf("there is no file %s", file)
-	} else if err := o.home.Ensure(); err != nil {
+	}
+	if err := o.home.Ensure(); err != nil {
 		return err
 	}
-	if opts.Scratch = string(o.home); opts.Replaces != "" {
+	opts.Scratch = string(o.home)
+	if opts.Replaces != "" {
 		if opts.Replaces, err = daemon.Database(o.home, opts.Replaces); err != nil {
 			return err
 		} else if opts.Replaces == file {
@@ -214,11 +224,14 @@ func (o *options) restore(ctx context.Context, opts backup.Options) error {
 	}
 	add(r.Replaced != "", "The database that was there is now %s.", r.Replaced)
 	add(r.RunsEnded > 0, "%s ended by this. A prompt resumes a session.", ui.Counted(r.RunsEnded, "run is", "runs are"))
-	add(r.SessionsLost > 0, "%s started after the backup. `reins import` brings a conversation back.", ui.Counted(r.SessionsLost, "missing session was", "missing sessions were"))
+	add(r.SessionsLost > 0, "%s started after the backup. `reins import` brings a conversation back.",
+		ui.Counted(r.SessionsLost, "missing session was", "missing sessions were"))
 	add(len(r.HostsLost) > 0, "These hosts joined after the backup, and need `reins pair` again: %s.", ui.Cell(r.HostsLost))
-	add(r.Blind == "" && r.TokensRevoked > 0, "%s revoked after the backup, and stays so.", ui.Counted(r.TokensRevoked, "token was", "tokens were"))
+	add(r.Blind == "" && r.TokensRevoked > 0, "%s revoked after the backup, and stays so.",
+		ui.Counted(r.TokensRevoked, "token was", "tokens were"))
 	add(r.Blind != "", "What was revoked after the backup is not known (%s). Check `reins users` and `reins policy show`.", r.Blind)
-	add(len(r.HostsHeld) > 0, "These hosts are held off: %s. `reins hosts admit HOST` lets one back in, and `reins up` its own.", ui.Cell(r.HostsHeld))
+	add(len(r.HostsHeld) > 0,
+		"These hosts are held off: %s. `reins hosts admit HOST` lets one back in, and `reins up` its own.", ui.Cell(r.HostsHeld))
 	add(r.Blind != "" && opts.KeepTokens, "All of the backup's tokens work: check `reins token ls` too.")
 	add(r.Blind != "" && !opts.KeepTokens, "Everybody is signed out: `reins invite` and `reins token create` let them in again.")
 	return o.stdio.Printf("%s\nNow start the hub.", strings.Join(lines, "\n"))

@@ -149,7 +149,8 @@ func checkHub(ctx context.Context, c *api.Client) []finding {
 			versions = append(versions, [2]string{"the host " + h.Name, h.Version})
 		}
 	}
-	if findings = append(findings, checkVersions("versions", versions...)); len(hosts) == 0 {
+	findings = append(findings, checkVersions("versions", versions...))
+	if len(hosts) == 0 {
 		return append(findings, failed("hosts", "none has joined", "Mint a code with `reins pair`."))
 	}
 	for _, h := range hosts {
@@ -160,18 +161,22 @@ func checkHub(ctx context.Context, c *api.Client) []finding {
 
 func checkHost(ctx context.Context, c *api.Client, h api.Host, mayStart bool) (findings []finding) {
 	if h.Policy.Problem != "" {
-		findings = append(findings, failed("policy on "+h.Name, h.Policy.Problem, "Correct policy.toml there. The last good one stays in force."))
+		findings = append(findings,
+			failed("policy on "+h.Name, h.Policy.Problem, "Correct policy.toml there. The last good one stays in force."))
 	}
 	for _, rule := range h.Policy.Rules {
 		if rule.Warning != "" && rule.Action != api.ActionAllow && rule.Until == nil {
-			findings = append(findings, failed("policy on "+h.Name, fmt.Sprintf("line %d: %s", rule.Line, rule.Warning), "Correct policy.toml there. Its other rules are in force."))
+			findings = append(findings, failed("policy on "+h.Name, fmt.Sprintf("line %d: %s", rule.Line, rule.Warning),
+				"Correct policy.toml there. Its other rules are in force."))
 		}
 	}
 	if h.Held {
-		return append(findings, failed("link of "+h.Name, "held off since a restore", "If it is still yours, run `reins hosts admit "+h.ID+"`."))
+		return append(findings,
+			failed("link of "+h.Name, "held off since a restore", "If it is still yours, run `reins hosts admit "+h.ID+"`."))
 	}
 	if !h.Online {
-		return append(findings, failed("link of "+h.Name, "offline", "Start `reins host` or `reins up` there. If it runs, `reins doctor` there says more."))
+		return append(findings,
+			failed("link of "+h.Name, "offline", "Start `reins host` or `reins up` there. If it runs, `reins doctor` there says more."))
 	}
 	findings = append(findings, passed("link of "+h.Name, "online, roots %s", strings.Join(h.Roots, ", ")))
 	if h.Trouble != nil {
@@ -231,8 +236,9 @@ func checkClock(ctx context.Context, hub string) []finding {
 		return nil
 	}
 	if skew := time.Since(theirs).Abs(); skew > maxSkew {
-		return []finding{failed("clock", "it differs from the hub's by "+skew.Round(time.Second).String()+", which shifts times in logs, ask time-outs and the day's budget",
-			"Set both by the network: `timedatectl set-ntp true`, or on macOS in Date & Time.")}
+		detail := "it differs from the hub's by " + skew.Round(time.Second).String() +
+			", which shifts times in logs, ask time-outs and the day's budget"
+		return []finding{failed("clock", detail, "Set both by the network: `timedatectl set-ntp true`, or on macOS in Date & Time.")}
 	}
 	return []finding{passed("clock", "within %s of the hub's", maxSkew)}
 }

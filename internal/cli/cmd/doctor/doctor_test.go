@@ -22,7 +22,9 @@ func TestCheckDisk_WantsRoom(t *testing.T) {
 }
 
 func TestAgents_NameTheVersionsThatTheTestsRun(t *testing.T) {
-	pinned := map[string]string{"claude": testkit.ClaudeVersion, "codex": testkit.CodexVersion, "opencode": testkit.OpenCodeVersion, "gemini": testkit.GeminiVersion}
+	pinned := map[string]string{
+		"claude": testkit.ClaudeVersion, "codex": testkit.CodexVersion, "opencode": testkit.OpenCodeVersion, "gemini": testkit.GeminiVersion,
+	}
 	for _, p := range machine.KnownAgents(home.Config{}) {
 		if p.Tested != pinned[p.Name] {
 			t.Errorf("%s claims %q, and the tests run %q", p.Name, p.Tested, pinned[p.Name])

@@ -26,7 +26,8 @@ const minFree = 512 << 20
 
 // checkDisk looks at the home, or at the folder that it would be made in.
 func checkDisk(dir home.Dir, want uint64) finding {
-	const mend = "Free some space, check the folder's owner, or move REINS_HOME. `reins worktrees release --merged` removes worktrees that are done with, " +
+	const mend = "Free some space, check the folder's owner, or move REINS_HOME. " +
+		"`reins worktrees release --merged` removes worktrees that are done with, " +
 		"and the folder trash in REINS_HOME has what releases have kept."
 	free, err := disk.Free(string(dir))
 	for errors.Is(err, fs.ErrNotExist) && filepath.Dir(string(dir)) != string(dir) {
@@ -51,7 +52,8 @@ func checkDisk(dir home.Dir, want uint64) finding {
 func checkHooks(dir home.Dir) finding {
 	if daemon.HostRuns(dir) && len(host.CheckFiles(dir)) == 0 { // else `reins up` holds its place, and it has not started
 		if err := control.Reach(dir); err != nil {
-			return failedWith("hooks", fmt.Errorf("they cannot reach the host: %w", err), "Remove "+dir.Path("hooks")+", and restart the host.")
+			return failedWith("hooks", fmt.Errorf("they cannot reach the host: %w", err),
+				"Remove "+dir.Path("hooks")+", and restart the host.")
 		}
 	}
 	var settings []byte
@@ -64,7 +66,8 @@ func checkHooks(dir home.Dir) finding {
 	}
 	switch installed, err := control.CheckHooks(settings, dir); {
 	case err != nil:
-		return failed("hooks", path+": "+err.Error(), "Run `reins hooks install` again, which says what else is in the way, or `reins hooks uninstall`.")
+		return failed("hooks", path+": "+err.Error(),
+			"Run `reins hooks install` again, which says what else is in the way, or `reins hooks uninstall`.")
 	case installed:
 		return passed("hooks", "installed in %s", path)
 	}
@@ -80,7 +83,9 @@ func checkLink(ctx context.Context, credential host.Credential) []finding {
 	defer cancel()
 	switch self, err := credential.Self(ctx); {
 	case errors.Is(err, host.ErrUnauthorized):
-		return []finding{failed("link", credential.Hub+" does not accept this host", "Run `reins pair` there, and here the command that it prints.")}
+		return []finding{
+			failed("link", credential.Hub+" does not accept this host", "Run `reins pair` there, and here the command that it prints."),
+		}
 	case err != nil:
 		return []finding{failedWith("link", err, "Check that the hub runs, and this machine's network and HTTPS_PROXY.")}
 	case !self.Online:

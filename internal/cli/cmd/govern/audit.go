@@ -18,7 +18,8 @@ import (
 const auditRows = 50
 
 var auditKinds = []string{
-	api.AuditVerdict, api.AuditAnswer, api.AuditPolicy, api.AuditGrant, api.AuditMode, api.AuditPairing, api.AuditToken, api.AuditUser, api.AuditWorktree, api.AuditKeys, api.AuditRemoval, api.AuditRestore,
+	api.AuditVerdict, api.AuditAnswer, api.AuditPolicy, api.AuditGrant, api.AuditMode, api.AuditPairing,
+	api.AuditToken, api.AuditUser, api.AuditWorktree, api.AuditKeys, api.AuditRemoval, api.AuditRestore,
 }
 
 func auditCommand(stdio *cmdutil.IO) *cobra.Command {
@@ -123,7 +124,8 @@ func timeInto(to *time.Time, days int) func(string) error {
 			return nil
 		}
 		back, err := time.ParseDuration(s)
-		if *to = time.Now().Add(-back); err != nil || back < 0 {
+		*to = time.Now().Add(-back)
+		if err != nil || back < 0 {
 			return cmdutil.Usagef(`give 2030-01-31, "2030-01-31 18:00", or so long ago, as 90m or 7d`)
 		}
 		return nil

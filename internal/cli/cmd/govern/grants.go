@@ -27,13 +27,14 @@ func grantsCommand(stdio *cmdutil.IO) *cobra.Command {
 				return err
 			}
 			none := "No grants. `reins approve ASK --similar SCOPE` makes one."
-			return cmdutil.PrintList(stdio, asJSON, grants, none, []string{"ID", "HOST", "WHERE", "COVERS"}, func(_ ui.Style, g api.Grant) []string {
-				covers := make([]string, len(g.Covers))
-				for i, m := range g.Covers {
-					covers[i] = ui.Cover(m)
-				}
-				return []string{ui.Line(g.ID), ui.Line(names[g.Host]), reach(g), strings.Join(covers, "; ")}
-			})
+			return cmdutil.PrintList(stdio, asJSON, grants, none,
+				[]string{"ID", "HOST", "WHERE", "COVERS"}, func(_ ui.Style, g api.Grant) []string {
+					covers := make([]string, len(g.Covers))
+					for i, m := range g.Covers {
+						covers[i] = ui.Cover(m)
+					}
+					return []string{ui.Line(g.ID), ui.Line(names[g.Host]), grantScope(g), strings.Join(covers, "; ")}
+				})
 		}),
 	}
 	cmdutil.JSONFlag(cmd, &asJSON)
@@ -43,7 +44,7 @@ func grantsCommand(stdio *cmdutil.IO) *cobra.Command {
 		Args:  cmdutil.Takes("ID"),
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 			list := func(ctx context.Context, c *api.Client) ([]api.Grant, error) { return c.Grants(ctx) }
-			return cmdutil.Complete(cmd, typed, list, func(g api.Grant) (string, string) { return g.ID, reach(g) })
+			return cmdutil.Complete(cmd, typed, list, func(g api.Grant) (string, string) { return g.ID, grantScope(g) })
 		},
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {
 			if err := c.RemoveGrant(ctx, args[0]); err != nil {
@@ -61,7 +62,7 @@ func grantsCommand(stdio *cmdutil.IO) *cobra.Command {
 	return cmd
 }
 
-func reach(g api.Grant) string {
+func grantScope(g api.Grant) string {
 	switch {
 	case g.Session != "":
 		return "session " + ui.Line(g.Session)
@@ -71,7 +72,7 @@ func reach(g api.Grant) string {
 	return ui.Line(string(g.Scope) + " " + g.Repo)
 }
 
-// hostNames returns them by id.
+// hostNames maps each host's id to its name.
 func hostNames(ctx context.Context, c *api.Client) (map[string]string, error) {
 	hosts, err := c.Hosts(ctx)
 	names := map[string]string{}

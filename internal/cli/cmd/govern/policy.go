@@ -128,7 +128,7 @@ func setPolicy(ctx context.Context, c *api.Client, text string, force bool, key 
 	}
 	p, err := c.SetPolicy(ctx, file, api.WithKey(key))
 	if err == nil && p.Text == text { // the reply to a repeat may be somebody else's file
-		noteSeen(hub, p)
+		saveSeen(hub, p)
 	}
 	return p, err
 }
@@ -187,7 +187,7 @@ with --json under "hosts".`,
 			if err != nil {
 				return err
 			}
-			noteSeen(hub, p)
+			saveSeen(hub, p)
 			hosts, err := c.Hosts(ctx)
 			switch {
 			case err != nil:

@@ -39,7 +39,8 @@ first word is allow, ask, deny or agent, and the exit status is 0 for each.
 
 A host judges the call. With --file, or when no host is online, this machine
 does; with --file it needs no hub.`,
-		Example: "  reins policy check -- 'go test ./... && git push'\n  reins policy check --file draft.toml --tool edit -- db/migrations/1.sql",
+		Example: "  reins policy check -- 'go test ./... && git push'\n" +
+			"  reins policy check --file draft.toml --tool edit -- db/migrations/1.sql",
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
 			case len(args) > 1:

@@ -26,8 +26,8 @@ func seenRevisions() map[string]int64 {
 	return seen
 }
 
-// noteSeen fails in silence, as a script may have no home to write to.
-func noteSeen(hub api.Info, p api.Policy) {
+// saveSeen fails in silence, as a script may have no home to write to.
+func saveSeen(hub api.Info, p api.Policy) {
 	seen := seenRevisions()
 	seen[hub.Generation] = p.Revision
 	data, _ := json.Marshal(seen) // strings and numbers

@@ -42,9 +42,10 @@ they are set now.`,
 			if err != nil {
 				return err
 			}
-			return cmdutil.PrintList(stdio, asJSON, folders, "No folder is trusted here.", []string{"FOLDER"}, func(_ ui.Style, folder string) []string {
-				return []string{ui.Line(folder)}
-			})
+			return cmdutil.PrintList(stdio, asJSON, folders, "No folder is trusted here.",
+				[]string{"FOLDER"}, func(_ ui.Style, folder string) []string {
+					return []string{ui.Line(folder)}
+				})
 		},
 	}
 	cmd.Flags().BoolVar(&list, "list", false, "list the folders trusted with this command")

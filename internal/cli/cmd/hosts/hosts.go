@@ -31,7 +31,8 @@ func hostsCommand(stdio *cmdutil.IO) *cobra.Command {
 			header := []string{"ID", "NAME", "STATUS", "SESSIONS", "LABELS", "AGENTS", "ALLOWS", "ROOTS"}
 			err = cmdutil.PrintList(stdio, asJSON, hosts, "No hosts. Add one with `reins pair`.", header, hostRow)
 			if !asJSON && slices.ContainsFunc(hosts, func(h api.Host) bool { return h.Held }) {
-				stdio.Notef("A restore could not tell which hosts were revoked. For each that is held off: `reins hosts admit HOST`, or `reins hosts revoke HOST`.")
+				stdio.Notef("A restore could not tell which hosts were revoked. For each that is held off: " +
+					"`reins hosts admit HOST`, or `reins hosts revoke HOST`.")
 			}
 			return err
 		}),
@@ -46,7 +47,8 @@ func hostRow(style ui.Style, h api.Host) []string {
 	if h.Held {
 		status = style.Paint(ui.Alert, "held off")
 	} else if !h.Online {
-		if status = "offline"; h.LastSeen != nil {
+		status = "offline"
+		if h.LastSeen != nil {
 			status += " for " + ui.Duration(time.Since(*h.LastSeen))
 		}
 		status = style.Paint(ui.Yellow, status)
@@ -112,7 +114,8 @@ needs a new code.`,
 			if asJSON {
 				return stdio.PrintJSON(host)
 			}
-			stdio.Notef("%s (%s) is revoked, and its sessions have ended. It ends their agents as soon as it reaches the hub.", ui.Line(host.Name), ui.Line(host.ID))
+			stdio.Notef("%s (%s) is revoked, and its sessions have ended. It ends their agents as soon as it reaches the hub.",
+				ui.Line(host.Name), ui.Line(host.ID))
 			return nil
 		}),
 	}
@@ -172,15 +175,16 @@ controller_url and decision_url.`,
 			if asJSON {
 				return stdio.PrintJSON(now)
 			}
-			return cmdutil.PrintList(stdio, false, settingsByName(now), "", []string{"SETTING", "IN FORCE", "NOTE"}, func(_ ui.Style, s [2]string) []string {
-				note := "-"
-				if slices.Contains(now.Overridden, s[0]) {
-					note = "a variable on the host decides it"
-				} else if slices.Contains(now.PendingRestart, s[0]) {
-					note = "changes when the host next starts"
-				}
-				return []string{s[0], cmp.Or(ui.Line(s[1]), "-"), note}
-			})
+			return cmdutil.PrintList(stdio, false, settingsByName(now), "",
+				[]string{"SETTING", "IN FORCE", "NOTE"}, func(_ ui.Style, s [2]string) []string {
+					note := "-"
+					if slices.Contains(now.Overridden, s[0]) {
+						note = "a variable on the host decides it"
+					} else if slices.Contains(now.PendingRestart, s[0]) {
+						note = "changes when the host next starts"
+					}
+					return []string{s[0], cmp.Or(ui.Line(s[1]), "-"), note}
+				})
 		}),
 	}
 	cmdutil.JSONFlag(cmd, &asJSON)

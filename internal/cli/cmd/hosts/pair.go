@@ -47,7 +47,8 @@ there.`,
 
 // shellWord is for a line that is to be pasted, in which the brackets of an IPv6 address would be a pattern.
 func shellWord(s string) string {
-	if s = ui.Line(s); strings.ContainsFunc(s, func(r rune) bool { return r != ':' && cmdutil.ShellSpecial(r) }) {
+	s = ui.Line(s)
+	if strings.ContainsFunc(s, func(r rune) bool { return r != ':' && cmdutil.ShellSpecial(r) }) {
 		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 	}
 	return s

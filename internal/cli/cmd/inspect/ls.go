@@ -36,13 +36,15 @@ func lsCommand(stdio *cmdutil.IO) *cobra.Command {
 			} else if archived {
 				none = "No archived sessions."
 			}
-			return cmdutil.PrintList(stdio, asJSON, sessions, none, []string{"ID", "STATUS", "AGENT", "HOST", "FOLDER", "ACTIVE", "TITLE"}, sessionRow)
+			return cmdutil.PrintList(stdio, asJSON, sessions, none,
+				[]string{"ID", "STATUS", "AGENT", "HOST", "FOLDER", "ACTIVE", "TITLE"}, sessionRow)
 		}),
 	}
 	cmd.Flags().StringVar((*string)(&query.Status), "status", "", "only those with this `STATUS`")
 	cmd.Flags().BoolVar(&archived, "archived", false, "the archived ones, which are otherwise left out")
 	cmd.Flags().IntVarP(&query.Limit, "limit", "n", 0, "only the newest `N`")
-	cmdutil.CompleteFixed(cmd, "status", api.StatusStarting, api.StatusWorking, api.StatusNeedsYou, api.StatusDone, api.StatusFailed, api.StatusStopped)
+	cmdutil.CompleteFixed(cmd, "status", api.StatusStarting, api.StatusWorking,
+		api.StatusNeedsYou, api.StatusDone, api.StatusFailed, api.StatusStopped)
 	cmdutil.JSONFlag(cmd, &asJSON)
 	return cmd
 }

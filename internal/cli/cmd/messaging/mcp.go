@@ -31,7 +31,8 @@ session that has a --name.`,
 			} else if err != nil {
 				return err
 			}
-			return tools.Serve(cmd.Context(), canSpawn, func(_ context.Context, r mesh.Request) (string, error) { return control.UseTool(found, r) })
+			return tools.Serve(cmd.Context(), canSpawn,
+				func(_ context.Context, r mesh.Request) (string, error) { return control.UseTool(found, r) })
 		},
 	}
 	cmd.Flags().StringVar(&dir, "home", "", "the host's reins home, a `DIR`")

@@ -82,7 +82,7 @@ session, use reins send.`,
 			} else if asJSON {
 				return stdio.PrintJSON(sent)
 			}
-			stdio.Notef("Sent as %s: %s.", ui.Line(sent.ID), fates(sent))
+			stdio.Notef("Sent as %s: %s.", ui.Line(sent.ID), deliverySummary(sent))
 			return nil
 		}),
 	}
@@ -92,8 +92,10 @@ session, use reins send.`,
 	return cmd
 }
 
-func fates(m api.Message) string {
-	words := map[api.MailState]string{api.MailQueued: "waits for", api.MailLeased: "on its way to", api.MailDelivered: "delivered to", api.MailDead: "DEAD for"}
+func deliverySummary(m api.Message) string {
+	words := map[api.MailState]string{
+		api.MailQueued: "waits for", api.MailLeased: "on its way to", api.MailDelivered: "delivered to", api.MailDead: "DEAD for",
+	}
 	var parts []string
 	for _, d := range m.Deliveries {
 		parts = append(parts, cmp.Or(words[d.State], string(d.State))+" "+cmp.Or(d.Name, "a holder"))
@@ -121,9 +123,13 @@ func messagesCommand(stdio *cmdutil.IO) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return cmdutil.PrintList(stdio, asJSON, messages, "No messages.", []string{"ID", "AGE", "FROM", "TO", "STATE", "TEXT"}, func(_ ui.Style, m api.Message) []string {
-				return []string{ui.Line(m.ID), ui.Duration(time.Since(m.At)), ui.Sender(m.From), ui.Line(m.To), fates(m), ui.Line(fmt.Sprintf("%.200s", m.Text))}
-			})
+			return cmdutil.PrintList(stdio, asJSON, messages, "No messages.",
+				[]string{"ID", "AGE", "FROM", "TO", "STATE", "TEXT"}, func(_ ui.Style, m api.Message) []string {
+					return []string{
+						ui.Line(m.ID), ui.Duration(time.Since(m.At)), ui.Sender(m.From), ui.Line(m.To), deliverySummary(m),
+						ui.Line(fmt.Sprintf("%.200s", m.Text)),
+					}
+				})
 		}),
 	}
 	cmd.Flags().StringVar(&query.Space, "space", "", "the `SPACE` (default \""+api.DefaultSpace+"\")")

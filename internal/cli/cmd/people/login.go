@@ -27,14 +27,15 @@ const (
 	revokeTime     = 5 * time.Second // for a login that is being replaced
 )
 
-// entry is what a person gives to log in.
-type entry struct{ hub, code, token string }
+// loginInput is what a person gives to log in.
+type loginInput struct{ hub, code, token string }
 
-// take sorts out a link, a hub's address, a token or a code, as they are pasted.
-func (e *entry) take(pasted string) error {
+// parse tells apart a link, a hub's address, a token or a code, as they are pasted.
+func (e *loginInput) parse(pasted string) error {
 	pasted = strings.Trim(pasted, " \t\r\n\ufeff\u00a0<>\"'")
 	address, code, isLink := strings.Cut(pasted, linkMark)
-	switch address = strings.TrimRight(address, "/"); {
+	address = strings.TrimRight(address, "/")
+	switch {
 	case isLink && e.hub != "" && e.hub != address:
 		return cmdutil.Usagef("the link is for the hub at %s, and not %s", address, e.hub)
 	case isLink:
@@ -70,7 +71,7 @@ shell's history.`,
 			if err != nil {
 				return err
 			}
-			e, err := readEntry(cmd.Context(), stdio, strings.Join(args, ""), code, token)
+			e, err := readLoginInput(cmd.Context(), stdio, strings.Join(args, ""), code, token)
 			if err != nil {
 				return err
 			}
@@ -88,11 +89,11 @@ shell's history.`,
 	return cmd
 }
 
-func readEntry(ctx context.Context, stdio *cmdutil.IO, arg, code, token string) (e entry, err error) {
+func readLoginInput(ctx context.Context, stdio *cmdutil.IO, arg, code, token string) (e loginInput, err error) {
 	if arg != "" && !strings.Contains(arg, "://") {
 		return e, cmdutil.Usagef("give an invite's whole link, or the hub's address, such as https://hub.example.com")
 	}
-	if err := errors.Join(e.take(arg), e.take(cmp.Or(code, e.code))); err != nil {
+	if err := errors.Join(e.parse(arg), e.parse(cmp.Or(code, e.code))); err != nil {
 		return e, err
 	}
 	if token != "-" {
@@ -108,11 +109,12 @@ func readEntry(ctx context.Context, stdio *cmdutil.IO, arg, code, token string) 
 		if err != nil && !errors.Is(err, io.EOF) {
 			return e, fmt.Errorf("read the link: %w", err)
 		}
-		if err := errors.Join(cmdutil.CheckText("the link or token", string(line), maxSecretBytes-1), e.take(string(line))); err != nil {
+		if err := errors.Join(cmdutil.CheckText("the link or token", string(line), maxSecretBytes-1), e.parse(string(line))); err != nil {
 			return e, err
 		}
 	}
-	switch e.hub = cmp.Or(e.hub, strings.TrimRight(strings.TrimSpace(os.Getenv("REINS_URL")), "/")); {
+	e.hub = cmp.Or(e.hub, strings.TrimRight(strings.TrimSpace(os.Getenv("REINS_URL")), "/"))
+	switch {
 	case e.code+e.token == "":
 		return e, cmdutil.Usagef("no link, code or token was given; `reins invite` prints a link")
 	case e.code != "" && e.token != "":
@@ -124,7 +126,7 @@ func readEntry(ctx context.Context, stdio *cmdutil.IO, arg, code, token string) 
 }
 
 // logIn changes login.json only once the hub has taken the code or the token.
-func logIn(ctx context.Context, stdio *cmdutil.IO, dir home.Dir, e entry) (info api.Info, err error) {
+func logIn(ctx context.Context, stdio *cmdutil.IO, dir home.Dir, e loginInput) (info api.Info, err error) {
 	before, err := dir.ReadLogins()
 	if errors.Is(err, os.ErrNotExist) {
 		err = dir.Ensure()
@@ -210,7 +212,8 @@ func logoutCommand(stdio *cmdutil.IO) *cobra.Command {
 			if !forget {
 				done = "Logged out of %s, and revoked the token."
 				if err := revoke(cmd.Context(), logins.Login); err != nil {
-					return errors.New("the token is not revoked, so the login is kept: " + err.Error() + "\nTry again, or drop it as it is with `reins logout --forget`.")
+					return errors.New("the token is not revoked, so the login is kept: " + err.Error() +
+						"\nTry again, or drop it as it is with `reins logout --forget`.")
 				}
 			}
 			if err := dir.DropLogin(); err != nil {

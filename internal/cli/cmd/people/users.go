@@ -14,7 +14,8 @@ import (
 
 func roleFlag(cmd *cobra.Command, to *api.Role, about string) {
 	cmd.Flags().Func("role", "the `ROLE` (viewer, operator or admin) "+about, func(s string) error {
-		if *to = api.Role(strings.ToLower(strings.TrimSpace(s))); !to.Can(api.RoleViewer) {
+		*to = api.Role(strings.ToLower(strings.TrimSpace(s)))
+		if !to.Can(api.RoleViewer) {
 			return errors.New("the roles are viewer, operator and admin")
 		}
 		return nil
@@ -51,9 +52,10 @@ func usersCommand(stdio *cmdutil.IO) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return cmdutil.PrintList(stdio, asJSON, users, "No users.", []string{"NAME", "ROLE", "ADDED"}, func(_ ui.Style, u api.User) []string {
-				return []string{ui.Line(u.Name), ui.Line(string(u.Role)), ui.Ago(u.CreatedAt)}
-			})
+			return cmdutil.PrintList(stdio, asJSON, users, "No users.",
+				[]string{"NAME", "ROLE", "ADDED"}, func(_ ui.Style, u api.User) []string {
+					return []string{ui.Line(u.Name), ui.Line(string(u.Role)), ui.Ago(u.CreatedAt)}
+				})
 		}),
 	}
 	cmdutil.JSONFlag(cmd, &asJSON)

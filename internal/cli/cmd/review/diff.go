@@ -74,7 +74,9 @@ func changeRow(style ui.Style, f api.ChangedFile) []string {
 	if f.Omitted != "" {
 		return []string{ui.Line(f.Status), "-", "-", name + " (" + ui.Line(cmp.Or(omissions[f.Omitted], f.Omitted)) + ")"}
 	}
-	return []string{ui.Line(f.Status), style.Paint(ui.Green, "+"+strconv.Itoa(f.Added)), style.Paint(ui.Red, "-"+strconv.Itoa(f.Removed)), name}
+	return []string{
+		ui.Line(f.Status), style.Paint(ui.Green, "+"+strconv.Itoa(f.Added)), style.Paint(ui.Red, "-"+strconv.Itoa(f.Removed)), name,
+	}
 }
 
 func printChanges(stdio *cmdutil.IO, diff api.Diff) error {

@@ -97,7 +97,8 @@ func release(ctx context.Context, stdio *cmdutil.IO, c *api.Client, trees []api.
 			return err
 		}
 		for _, r := range results {
-			if all = append(all, r); r.Failure != nil {
+			all = append(all, r)
+			if r.Failure != nil {
 				outcome = cmdutil.ExitError
 			}
 			stdio.Notef("%s", ui.Line(releaseText(w, r)))

@@ -31,7 +31,8 @@ func downCommand(stdio *cmdutil.IO) *cobra.Command {
 				return stdio.PrintJSON(stopped)
 			}
 			if n := stopped.TerminalsLeft; n > 0 {
-				defer stdio.Notef("Left %s running. Until reins is up, every command asks there.", ui.Counted(n, "terminal of `reins codex`", "terminals of `reins codex`"))
+				defer stdio.Notef("Left %s running. Until reins is up, every command asks there.",
+					ui.Counted(n, "terminal of `reins codex`", "terminals of `reins codex`"))
 			}
 			var parts []string
 			if stopped.Agents > 0 {

@@ -15,34 +15,46 @@ import (
 	"github.com/reins/reins/internal/home"
 )
 
-func (s *serving) addPairingFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&s.flags.Host.Hub, "hub", "", "the hub's `URL`")
+// serverFlags are the flags that set up a hub, a host or both, whether it runs here or as a service.
+type serverFlags struct {
+	hub, host bool // which of the two will run
+
+	values              home.Config
+	code                string
+	logFormat, logLevel string
+	given               func(flag string) bool
+}
+
+func (s *serverFlags) addPairing(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.values.Host.Hub, "hub", "", "the hub's `URL`")
 	cmd.Flags().StringVar(&s.code, "code", "", "a one-time `CODE` from reins pair")
 }
 
-func (s *serving) addFlags(cmd *cobra.Command) {
+func (s *serverFlags) add(cmd *cobra.Command) {
 	f := cmd.Flags()
 	s.given = f.Changed
 	f.StringVar(&s.logFormat, "log-format", "", "log in this `FORMAT`: text or json (default text)")
 	f.StringVar(&s.logLevel, "log-level", "", "log from this `LEVEL` up: debug, info, warn or error")
 	if s.hub {
-		f.StringVar(&s.flags.Hub.Listen, "listen", "", "the `ADDR` to serve on (default "+daemon.DefaultListen+")")
-		f.StringVar(&s.flags.Hub.DB, "db", "", "a SQLite file's path or a postgres:// `URL` (default hub.db in the reins home)")
-		f.StringVar(&s.flags.Hub.PublicURL, "public-url", "", "the `URL` by which other machines reach the hub; may end in a base path")
-		f.StringVar(&s.flags.Hub.TLSCert, "tls-cert", "", "serve HTTPS with the certificate in this PEM `FILE`, read again when it is renewed")
-		f.StringVar(&s.flags.Hub.TLSKey, "tls-key", "", "the certificate's key, in a PEM `FILE`")
-		f.BoolVar(&s.flags.Hub.InsecureHTTP, "insecure-http", false, "allow plain HTTP beyond loopback, which shows tokens to the network")
+		f.StringVar(&s.values.Hub.Listen, "listen", "", "the `ADDR` to serve on (default "+daemon.DefaultListen+")")
+		f.StringVar(&s.values.Hub.DB, "db", "", "a SQLite file's path or a postgres:// `URL` (default hub.db in the reins home)")
+		f.StringVar(&s.values.Hub.PublicURL, "public-url", "", "the `URL` by which other machines reach the hub; may end in a base path")
+		f.StringVar(&s.values.Hub.TLSCert, "tls-cert", "",
+			"serve HTTPS with the certificate in this PEM `FILE`, read again when it is renewed")
+		f.StringVar(&s.values.Hub.TLSKey, "tls-key", "", "the certificate's key, in a PEM `FILE`")
+		f.BoolVar(&s.values.Hub.InsecureHTTP, "insecure-http", false, "allow plain HTTP beyond loopback, which shows tokens to the network")
 	}
 	if s.host {
-		f.StringVar(&s.flags.Host.Name, "name", "", "the host's `NAME` (default: the machine's)")
-		f.StringArrayVar(&s.flags.Host.Roots, "root", nil, "a `DIR` that sessions may run under; repeatable (default: this folder and your home)")
-		f.StringArrayVar(&s.flags.Host.Labels, "label", nil, "a `LABEL` by which reins run --host can pick this host; repeatable")
-		s.flags.Host.MaxSessions = f.Int("max-sessions", 0, "run `N` agents at a time at most (default any number)")
+		f.StringVar(&s.values.Host.Name, "name", "", "the host's `NAME` (default: the machine's)")
+		f.StringArrayVar(&s.values.Host.Roots, "root", nil,
+			"a `DIR` that sessions may run under; repeatable (default: this folder and your home)")
+		f.StringArrayVar(&s.values.Host.Labels, "label", nil, "a `LABEL` by which reins run --host can pick this host; repeatable")
+		s.values.Host.MaxSessions = f.Int("max-sessions", 0, "run `N` agents at a time at most (default any number)")
 	}
 }
 
 // config lays the flags over the variables and the file.
-func (s *serving) config(dir home.Dir) (home.Config, error) {
+func (s *serverFlags) config(dir home.Dir) (home.Config, error) {
 	c, err := dir.LoadConfig()
 	if err != nil {
 		return c, err
@@ -56,8 +68,9 @@ func (s *serving) config(dir home.Dir) (home.Config, error) {
 	if err != nil {
 		return c, cmdutil.UsageError{Err: err}
 	}
-	hub, host := s.flags.Hub, s.flags.Host
-	c.Hub.Listen, c.Hub.DB, c.Hub.PublicURL = cmp.Or(hub.Listen, c.Hub.Listen), cmp.Or(hub.DB, c.Hub.DB), cmp.Or(hub.PublicURL, c.Hub.PublicURL)
+	hub, host := s.values.Hub, s.values.Host
+	c.Hub.Listen, c.Hub.PublicURL = cmp.Or(hub.Listen, c.Hub.Listen), cmp.Or(hub.PublicURL, c.Hub.PublicURL)
+	c.Hub.DB = cmp.Or(hub.DB, c.Hub.DB)
 	c.Hub.TLSCert, c.Hub.TLSKey = cmp.Or(hub.TLSCert, c.Hub.TLSCert), cmp.Or(hub.TLSKey, c.Hub.TLSKey)
 	if s.given("insecure-http") {
 		c.Hub.InsecureHTTP = hub.InsecureHTTP
@@ -69,7 +82,8 @@ func (s *serving) config(dir home.Dir) (home.Config, error) {
 		}
 	}
 	if s.given("max-sessions") {
-		if c.Host.MaxSessions = host.MaxSessions; *host.MaxSessions < 0 {
+		c.Host.MaxSessions = host.MaxSessions
+		if *host.MaxSessions < 0 {
 			return c, cmdutil.Usagef("--max-sessions cannot be negative")
 		}
 	}
@@ -86,8 +100,8 @@ func (s *serving) config(dir home.Dir) (home.Config, error) {
 	return c, nil
 }
 
-// args returns the flags that were given, as they hold in any folder.
-func (s *serving) args(c home.Config) (args []string) {
+// args returns the flags that were given, with absolute paths, for the command line of a service.
+func (s *serverFlags) args(c home.Config) (args []string) {
 	for _, f := range []struct {
 		name   string
 		values []string

@@ -20,89 +20,90 @@ import (
 	"github.com/reins/reins/internal/host"
 )
 
-// serving is the command line of up, hub or host.
-type serving struct {
-	hub, host bool
-	level     slog.Level
-	greet     func(s daemon.Started, agents []string) []string
+// options is the command line of up, hub or host.
+type options struct {
+	stdio *cmdutil.IO
+	flags serverFlags
+	level slog.Level // of the log, unless the settings name one
+	greet func(s daemon.Started, agents []string) []string
 
-	flags               home.Config
-	code                string
-	logFormat, logLevel string
-	detach, detached    bool
-	supervised          bool // by a service manager
-	given               func(flag string) bool
+	detach     bool
+	detached   bool // this is the background process that --detach started
+	supervised bool // by a service manager
 }
 
-func servingCommand(stdio *cmdutil.IO, s *serving, cmd *cobra.Command) *cobra.Command {
+// command completes up, hub or host.
+func (o *options) command(cmd *cobra.Command) *cobra.Command {
 	cmd.Args, cmd.ValidArgsFunction = cmdutil.Takes(), cobra.NoFileCompletions
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), stdio, s) }
-	s.addFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) }
+	o.flags.add(cmd)
 	f := cmd.Flags()
-	f.BoolVar(&s.detach, "detach", false, "run in the background, logging to "+daemon.LogFile+" in the reins home")
-	f.BoolVar(&s.detached, "detached", false, "")
-	f.BoolVar(&s.supervised, "supervised", false, "")
+	f.BoolVar(&o.detach, "detach", false, "run in the background, logging to "+daemon.LogFile+" in the reins home")
+	f.BoolVar(&o.detached, "detached", false, "")
+	f.BoolVar(&o.supervised, "supervised", false, "")
 	_ = f.MarkHidden("detached")
 	_ = f.MarkHidden("supervised")
 	return cmd
 }
 
-func serve(ctx context.Context, stdio *cmdutil.IO, s *serving) error {
+func (o *options) run(ctx context.Context) error {
 	dir, err := home.Find()
 	if err != nil {
 		return err
 	}
-	config, err := s.config(dir)
+	config, err := o.flags.config(dir)
 	if err != nil {
 		return err
 	}
-	if s.detach && !s.detached {
+	if o.detach && !o.detached {
 		greeting, err := daemon.Detach(dir, slices.Concat(os.Args[1:2], []string{"--detached"}, os.Args[2:]))
 		if err != nil {
 			return err
 		}
 		greeting += "It runs in the background, and logs to " + dir.Path(daemon.LogFile) + ". `reins down` stops it."
-		return welcome(ctx, stdio, dir, greeting, s.hub)
+		return welcome(ctx, o.stdio, dir, greeting, o.flags.hub)
 	}
 
 	var agents []string
 	for _, p := range machine.InstalledAgents(config) {
 		agents = append(agents, p.Name)
 	}
-	log, forMachines := config.Log.Logger(stdio.Err, s.level), config.Log.Format.JSON
+	log, jsonLog := config.Log.Logger(o.stdio.Err, o.level), config.Log.Format.JSON
 	err = daemon.Run(ctx, daemon.Options{
-		Home: dir, Config: config, Hub: s.hub, Host: s.host, Code: s.code,
+		Home: dir, Config: config, Hub: o.flags.hub, Host: o.flags.host, Code: o.flags.code,
 		Log: log,
 		Ready: func(started daemon.Started) {
-			log.Info("started", "version", build.Version(), "hub", s.hub, "host", s.host, "url", started.URL)
-			greeting := s.greet(started, agents)
+			log.Info("started", "version", build.Version(), "hub", o.flags.hub, "host", o.flags.host, "url", started.URL)
+			greeting := o.greet(started, agents)
 			if damage := started.Damage; damage != nil {
 				greeting = []string{"The hub is up at " + started.URL + ", but this machine's host is not.", damage.What() + ".", damage.Mend}
 			}
 			// The parent of a detached hub mints the link: it has the terminal, and no log. A service or a container has only a log.
-			_ = welcome(ctx, stdio, dir, strings.Join(greeting, "\n"), s.hub && !s.detached && !s.supervised && !forMachines)
-			if s.detached {
+			withLink := o.flags.hub && !o.detached && !o.supervised && !jsonLog
+			_ = welcome(ctx, o.stdio, dir, strings.Join(greeting, "\n"), withLink)
+			if o.detached {
 				_ = os.Stdout.Close() // tells the parent
 			}
 		},
 	})
-	if (errors.Is(err, host.ErrRevoked) || errors.Is(err, home.ErrGone)) && s.supervised { // a failure would be started again
-		stdio.Notef("reins: %v", err)
+	if (errors.Is(err, host.ErrRevoked) || errors.Is(err, home.ErrGone)) && o.supervised { // a failure would be started again
+		o.stdio.Notef("reins: %v", err)
 		return nil
 	}
-	if err != nil && forMachines && !s.detached && ctx.Err() == nil {
+	if err != nil && jsonLog && !o.detached && ctx.Err() == nil {
 		log.Error("stopped", "error", err)
 		return cmdutil.ExitError
 	}
-	if err == nil && s.host && !forMachines {
-		noteAgentsLeft(stdio, dir)
+	if err == nil && o.flags.host && !jsonLog {
+		noteAgentsLeft(o.stdio, dir)
 	}
 	return err
 }
 
 func noteAgentsLeft(stdio *cmdutil.IO, dir home.Dir) {
 	if n := host.LiveAgents(dir); n > 0 {
-		stdio.Notef("\n%s still alive, and will wait at the next tool call. Start reins again to carry on, or end everything with `reins down`.",
+		stdio.Notef("\n"+
+			"%s still alive, and will wait at the next tool call. Start reins again to carry on, or end everything with `reins down`.",
 			ui.Counted(n, "agent is", "agents are"))
 	}
 }

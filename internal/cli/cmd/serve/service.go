@@ -20,9 +20,10 @@ import (
 )
 
 var (
-	// serviceVariables go from this shell to the service, which would otherwise have none of them. Each of the second list is a path.
-	serviceVariables = strings.Fields(`PATH SHELL LANG LC_ALL TZ HTTPS_PROXY HTTP_PROXY ALL_PROXY NO_PROXY https_proxy http_proxy all_proxy no_proxy SSL_CERT_DIR
-		REINS_LISTEN REINS_PUBLIC_URL REINS_INSECURE_HTTP REINS_NAME REINS_HUB REINS_ROOTS REINS_LABELS REINS_MAX_SESSIONS
+	// serviceVariables go from this shell to the service, which would otherwise have none of them.
+	// Those in servicePaths are made absolute first.
+	serviceVariables = strings.Fields(`PATH SHELL LANG LC_ALL TZ HTTPS_PROXY HTTP_PROXY ALL_PROXY NO_PROXY https_proxy http_proxy all_proxy no_proxy
+		SSL_CERT_DIR REINS_LISTEN REINS_PUBLIC_URL REINS_INSECURE_HTTP REINS_NAME REINS_HUB REINS_ROOTS REINS_LABELS REINS_MAX_SESSIONS
 		REINS_PARK_AFTER REINS_DRAIN_DELAY REINS_LOG_FORMAT REINS_LOG_LEVEL`)
 	servicePaths = strings.Fields(`SSL_CERT_FILE NODE_EXTRA_CA_CERTS CLAUDE_CONFIG_DIR CODEX_HOME REINS_DB REINS_TLS_CERT REINS_TLS_KEY`)
 
@@ -50,11 +51,14 @@ func serviceManager() (home.Dir, service.Manager, error) {
 	return dir, m, err
 }
 
+type installOptions struct {
+	stdio *cmdutil.IO
+	flags serverFlags
+	env   []string // the names given with --env
+}
+
 func serviceInstallCommand(stdio *cmdutil.IO) *cobra.Command {
-	var (
-		s    = &serving{hub: true, host: true}
-		more []string
-	)
+	o := &installOptions{stdio: stdio, flags: serverFlags{hub: true, host: true}}
 	cmd := &cobra.Command{
 		Use:   "install [host|hub|both]",
 		Short: "Start it now, at every login, and after a crash",
@@ -68,18 +72,20 @@ to change them.`,
 		Args:      cmdutil.Takes("[ROLE]"),
 		ValidArgs: []string{"host", "hub", "both"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return installService(cmd.Context(), stdio, s, strings.Join(args, ""), more)
+			return o.run(cmd.Context(), strings.Join(args, ""))
 		},
 	}
-	s.addFlags(cmd)
-	s.addPairingFlags(cmd)
-	cmd.Flags().StringArrayVar(&more, "env", nil, "also give it the variable `NAME` as it is now, such as an API key; repeatable")
+	o.flags.add(cmd)
+	o.flags.addPairing(cmd)
+	cmd.Flags().StringArrayVar(&o.env, "env", nil, "also give it the variable `NAME` as it is now, such as an API key; repeatable")
 	return cmd
 }
 
-// takeRole settles what the service runs, and refuses the flags of the other half.
-func (s *serving) takeRole(dir home.Dir, role, installed string) (string, error) {
-	if known, err := host.LoadCredential(dir); role == "" && installed == "" && (s.code != "" || err == nil && !known.Local) {
+// chooseRole decides what the service runs, and refuses the flags of the other half.
+func (o *installOptions) chooseRole(dir home.Dir, role, installed string) (string, error) {
+	credential, err := host.LoadCredential(dir)
+	pairedElsewhere := err == nil && !credential.Local
+	if role == "" && installed == "" && (o.flags.code != "" || pairedElsewhere) {
 		role = "host"
 	}
 	role = cmp.Or(role, installed, "both")
@@ -90,18 +96,19 @@ func (s *serving) takeRole(dir home.Dir, role, installed string) (string, error)
 		return "", cmdutil.Usagef("a service runs a host, a hub or both, not %q", role)
 	}
 	for flag := range strings.FieldsSeq(foreign) {
-		if s.given(flag) {
+		if o.flags.given(flag) {
 			return "", cmdutil.Usagef("--%s does not go with `reins service install %s`", flag, role)
 		}
 	}
 	if installed != "" && installed != role {
-		return "", fmt.Errorf("this home's service is installed as %q: run `reins service uninstall` first, or use another REINS_HOME", installed)
+		return "", fmt.Errorf("this home's service is installed as %q: run `reins service uninstall` first, or use another REINS_HOME",
+			installed)
 	}
-	s.hub, s.host = role != "host", role != "hub"
+	o.flags.hub, o.flags.host = role != "host", role != "hub"
 	return role, nil
 }
 
-func installService(ctx context.Context, stdio *cmdutil.IO, s *serving, role string, more []string) error {
+func (o *installOptions) run(ctx context.Context, role string) error {
 	dir, manager, err := serviceManager()
 	if err != nil {
 		return err
@@ -110,22 +117,23 @@ func installService(ctx context.Context, stdio *cmdutil.IO, s *serving, role str
 	if err != nil {
 		return err
 	}
-	if role, err = s.takeRole(dir, role, installed); err != nil {
+	if role, err = o.chooseRole(dir, role, installed); err != nil {
 		return err
 	}
-	config, err := s.config(dir)
+	config, err := o.flags.config(dir)
 	if err != nil {
 		return err
 	}
-	env, err := serviceEnv(dir, more)
+	env, err := serviceEnv(dir, o.env)
 	if err != nil {
 		return err
 	}
-	if s.given("db") { // on the command line, other users could read its password
+	if o.flags.given("db") { // on the command line, other users could read its password
 		env["REINS_DB"] = absolute(config.Hub.DB)
 	}
 	// The code is spent here, so that it is in no file.
-	err = daemon.Prepare(ctx, daemon.Options{Home: dir, Config: config, Hub: s.hub, Host: s.host, Code: s.code}, installed != "")
+	err = daemon.Prepare(ctx,
+		daemon.Options{Home: dir, Config: config, Hub: o.flags.hub, Host: o.flags.host, Code: o.flags.code}, installed != "")
 	if err != nil {
 		return err
 	}
@@ -133,25 +141,27 @@ func installService(ctx context.Context, stdio *cmdutil.IO, s *serving, role str
 	if err != nil {
 		return err
 	}
-	command := append([]string{exe, strings.Replace(role, "both", "up", 1), "--supervised"}, s.args(config)...)
+	command := append([]string{exe, strings.Replace(role, "both", "up", 1), "--supervised"}, o.flags.args(config)...)
 	if err := manager.Install(ctx, service.Service{Role: role, Command: command, Env: env, Log: dir.Path(daemon.LogFile)}); err != nil {
 		return err
 	}
 
-	lines := []string{"Installed and started " + manager.Path + ".", "It logs to " + dir.Path(daemon.LogFile) + ", and runs while you are logged in."}
+	lines := []string{
+		"Installed and started " + manager.Path + ".", "It logs to " + dir.Path(daemon.LogFile) + ", and runs while you are logged in.",
+	}
 	if !manager.Launchd {
 		lines[1] = "Its log: journalctl --user -u " + manager.Name
 		lines = append(lines, "To keep it and its agents running when you log out, and start it at boot: loginctl enable-linger")
 	}
-	if s.hub {
+	if o.flags.hub {
 		lines = append(lines, "Sign a device in with: reins invite")
 	}
 	for _, name := range agentKeys {
-		if s.host && os.Getenv(name) != "" && env[name] == "" {
-			stdio.Notef("%s is set here but not in the service. If agents need it, install again with --env %[1]s.", name)
+		if o.flags.host && os.Getenv(name) != "" && env[name] == "" {
+			o.stdio.Notef("%s is set here but not in the service. If agents need it, install again with --env %[1]s.", name)
 		}
 	}
-	return stdio.Printf("%s", strings.Join(lines, "\n"))
+	return o.stdio.Printf("%s", strings.Join(lines, "\n"))
 }
 
 func serviceEnv(dir home.Dir, more []string) (map[string]string, error) {

@@ -14,7 +14,8 @@ import (
 )
 
 func upCommand(stdio *cmdutil.IO) *cobra.Command {
-	return servingCommand(stdio, &serving{hub: true, host: true, level: slog.LevelWarn, greet: upGreeting}, &cobra.Command{
+	o := &options{stdio: stdio, flags: serverFlags{hub: true, host: true}, level: slog.LevelWarn, greet: upGreeting}
+	return o.command(&cobra.Command{
 		Use:   "up",
 		Short: "Start reins on this machine",
 		Long: `Start reins on this machine: a hub, which stores sessions and serves the web
@@ -26,7 +27,8 @@ back. reins down ends them too.`,
 }
 
 func hubCommand(stdio *cmdutil.IO) *cobra.Command {
-	return servingCommand(stdio, &serving{hub: true, greet: hubGreeting}, &cobra.Command{
+	o := &options{stdio: stdio, flags: serverFlags{hub: true}, greet: hubGreeting}
+	return o.command(&cobra.Command{
 		Use:   "hub",
 		Short: "Run only a hub, which stores sessions and serves the web app",
 		Long: `Run only a hub, which stores sessions and serves the web app. Add machines to
@@ -35,8 +37,8 @@ run its agents with reins pair.`,
 }
 
 func hostCommand(stdio *cmdutil.IO) *cobra.Command {
-	s := &serving{host: true, greet: hostGreeting}
-	cmd := servingCommand(stdio, s, &cobra.Command{
+	o := &options{stdio: stdio, flags: serverFlags{host: true}, greet: hostGreeting}
+	cmd := o.command(&cobra.Command{
 		Use:   "host",
 		Short: "Run only a host, which runs agents for a hub",
 		Long: `Run only a host, which runs agents for a hub. The first time, give it the --hub
@@ -45,7 +47,7 @@ and --code that reins pair prints.
 Ctrl-C leaves agents alive: they wait at their next tool call until the host is
 back. reins down ends them too.`,
 	})
-	s.addPairingFlags(cmd)
+	o.flags.addPairing(cmd)
 	return cmd
 }
 

@@ -22,8 +22,10 @@ func upload(ctx context.Context, c *api.Client, paths []string) ([]api.Attachmen
 		if err != nil {
 			return nil, fmt.Errorf("attach: %w", err)
 		}
-		if room -= len(data); room < 0 {
-			return nil, fmt.Errorf("attach %s: over the limit of %s for a prompt's attachments together", path, ui.Size(api.MaxAttachmentBytes))
+		room -= len(data)
+		if room < 0 {
+			return nil, fmt.Errorf("attach %s: over the limit of %s for a prompt's attachments together",
+				path, ui.Size(api.MaxAttachmentBytes))
 		}
 		contents[i] = data
 	}

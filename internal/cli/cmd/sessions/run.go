@@ -15,6 +15,7 @@ import (
 )
 
 type runOptions struct {
+	stdio          *cmdutil.IO
 	session        api.NewSession
 	attach         []string
 	key            string
@@ -23,7 +24,7 @@ type runOptions struct {
 
 func runCommand(stdio *cmdutil.IO) *cobra.Command {
 	var (
-		opts       runOptions
+		o          = &runOptions{stdio: stdio}
 		askTimeout time.Duration
 		join       func() (*api.Join, error)
 	)
@@ -55,19 +56,19 @@ lacks is refused by name, and nothing starts.`,
 				if askTimeout < 0 {
 					return cmdutil.Usagef("--ask-timeout cannot be negative")
 				}
-				opts.session.AskTimeoutMS = new(askTimeout.Milliseconds())
+				o.session.AskTimeoutMS = new(askTimeout.Milliseconds())
 			}
-			if cmd.Flags().Changed("worktree") && opts.session.Worktree == "" { // an unset variable must not mean the repository itself
+			if cmd.Flags().Changed("worktree") && o.session.Worktree == "" { // an unset variable must not mean the repository itself
 				return cmdutil.Usagef("--worktree is empty")
 			}
 			var err error
-			if opts.session.Mesh, err = join(); err != nil {
+			if o.session.Mesh, err = join(); err != nil {
 				return err
 			}
-			return run(cmd.Context(), stdio, opts, args)
+			return o.run(cmd.Context(), args)
 		},
 	}
-	f, s := cmd.Flags(), &opts.session
+	f, s := cmd.Flags(), &o.session
 	f.StringVar(&s.Agent, "agent", "", "the `AGENT` to run (default the host's only one, or else claude)")
 	f.StringVar(&s.Host, "host", "", "the `HOST` to run it on, or a label for the least loaded that has it; needed when several are online")
 	f.StringVar(&s.Cwd, "cwd", "", "the `DIR` to work in; for another machine, an absolute path there (default the current one)")
@@ -75,21 +76,21 @@ lacks is refused by name, and nothing starts.`,
 	f.StringVar(&s.Title, "title", "", "the session's `TITLE` (default the start of the prompt)")
 	f.StringVar(&s.SystemPrompt, "system-prompt", "", "`TEXT` in place of the agent's system prompt")
 	f.StringVar(&s.AppendSystemPrompt, "append-system-prompt", "", "`TEXT` to add to the agent's system prompt")
-	f.StringArrayVar(&opts.attach, "attach", nil, "an image, PDF or text `FILE` to send along; repeatable")
+	f.StringArrayVar(&o.attach, "attach", nil, "an image, PDF or text `FILE` to send along; repeatable")
 	f.DurationVar(&askTimeout, "ask-timeout", 0, "deny asks left open this long; 0 denies at once (default wait for ever)")
-	f.BoolVarP(&opts.detach, "detach", "d", false, "print the session's id and return")
+	f.BoolVarP(&o.detach, "detach", "d", false, "print the session's id and return")
 	settingsFlags(cmd, &s.Settings)
 	join = cmdutil.JoinFlags(f)
-	cmdutil.KeyFlag(cmd, &opts.key)
-	cmdutil.JSONFlag(cmd, &opts.asJSON)
+	cmdutil.KeyFlag(cmd, &o.key)
+	cmdutil.JSONFlag(cmd, &o.asJSON)
 	_ = cmd.MarkFlagDirname("cwd")
 	_ = cmd.RegisterFlagCompletionFunc("agent", cmdutil.CompleteAgents)
 	_ = cmd.RegisterFlagCompletionFunc("host", cmdutil.CompleteHosts)
 	return cmd
 }
 
-func run(ctx context.Context, stdio *cmdutil.IO, opts runOptions, words []string) (err error) {
-	req := opts.session
+func (o *runOptions) run(ctx context.Context, words []string) (err error) {
+	req := o.session
 	if err := cmp.Or(
 		checkSettings(req.Settings),
 		cmdutil.CheckText("the system prompt", req.SystemPrompt, api.MaxPromptBytes),
@@ -98,7 +99,7 @@ func run(ctx context.Context, stdio *cmdutil.IO, opts runOptions, words []string
 		return err
 	}
 	if len(words) > 0 {
-		if req.Prompt, err = stdio.ReadPrompt(ctx, words); err != nil {
+		if req.Prompt, err = o.stdio.ReadPrompt(ctx, words); err != nil {
 			return err
 		}
 	}
@@ -109,41 +110,41 @@ func run(ctx context.Context, stdio *cmdutil.IO, opts runOptions, words []string
 	if err != nil {
 		return err
 	}
-	if req.Attachments, err = upload(ctx, c, opts.attach); err != nil {
+	if req.Attachments, err = upload(ctx, c, o.attach); err != nil {
 		return err
 	}
-	s, err := c.CreateSession(ctx, req, api.WithKey(opts.key))
+	s, err := c.CreateSession(ctx, req, api.WithKey(o.key))
 	switch {
 	case err != nil:
 		return err
-	case opts.detach:
-		follow.NoteGate(stdio, s)
-		return printNew(stdio, s, opts.asJSON)
+	case o.detach:
+		follow.NoteGate(o.stdio, s)
+		return printNew(o.stdio, s, o.asJSON)
 	}
 
-	follow.Introduce(stdio, s)
-	onTerminal := stdio.Style().Terminal() && !opts.asJSON
+	follow.Introduce(o.stdio, s)
+	onTerminal := o.stdio.Style().Terminal() && !o.asJSON
 	switch {
 	case onTerminal:
-		s, err = follow.Live(ctx, stdio, c, s, 0, false)
-	case opts.asJSON:
-		s, err = follow.NewTail(stdio, c).UntilSettled(ctx, s, s.LastSeq, nil)
+		s, err = follow.Live(ctx, o.stdio, c, s, 0, false)
+	case o.asJSON:
+		s, err = follow.NewTail(o.stdio, c).UntilSettled(ctx, s, s.LastSeq, nil)
 	default:
-		s, err = follow.Plain(ctx, stdio, c, s, 0)
+		s, err = follow.Plain(ctx, o.stdio, c, s, 0)
 	}
 	if errors.Is(err, context.Canceled) {
-		follow.NoteDetached(stdio, s)
+		follow.NoteDetached(o.stdio, s)
 		return cmdutil.ExitInterrupted
 	}
 	if err != nil {
 		return err
 	}
 	if onTerminal && s.Status == api.StatusFailed {
-		follow.NoteLimitReset(stdio, s.Failure)
+		follow.NoteLimitReset(o.stdio, s.Failure)
 		return cmdutil.ExitFailed // the cause is on the screen
 	}
-	if err = follow.Conclude(ctx, stdio, c, s, opts.asJSON); err == nil && onTerminal {
-		stdio.Hint("Go on with `reins attach " + ui.Line(s.ID) + "`.")
+	if err = follow.Conclude(ctx, o.stdio, c, s, o.asJSON); err == nil && onTerminal {
+		o.stdio.Hint("Go on with `reins attach " + ui.Line(s.ID) + "`.")
 	}
 	return err
 }

@@ -92,7 +92,8 @@ func awaitSettings(ctx context.Context, c *api.Client, s api.Session, after int6
 			return s, errors.New(cmp.Or(e.Text, "the agent refused the change"))
 		}
 		if update.Session != nil {
-			if s = *update.Session; s.Pending == nil || !s.HostOnline {
+			s = *update.Session
+			if s.Pending == nil || !s.HostOnline {
 				break
 			}
 		}

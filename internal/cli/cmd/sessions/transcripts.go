@@ -35,7 +35,8 @@ func transcriptsCommand(stdio *cmdutil.IO) *cobra.Command {
 				return err
 			}
 			header := []string{"ID", "HOST", "AGE", "SIZE", "SESSION", "FOLDER", "TITLE"}
-			if err = cmdutil.PrintList(stdio, asJSON, all, "Claude Code has kept no conversations.", header, transcriptRow); len(all) > 0 && stdio.Style().Terminal() && !asJSON {
+			err = cmdutil.PrintList(stdio, asJSON, all, "Claude Code has kept no conversations.", header, transcriptRow)
+			if len(all) > 0 && stdio.Style().Terminal() && !asJSON {
 				stdio.Hint("Bring one in with `reins import ID`.")
 			}
 			return err

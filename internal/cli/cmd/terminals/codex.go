@@ -33,7 +33,7 @@ import (
 // reports of mouse, focus and pastes, the other screen, and a hidden cursor.
 const plainScreen = "\x1b[<u\x1b[>4;0m\x1b[?1000;1002;1003;1004;1006;1007;2004l\x1b[?1049l\x1b[0m\x1b[?25h"
 
-// codexLine is a command line of Codex's, shared out.
+// codexLine is a command line for Codex, split between its terminal interface and its server.
 type codexLine struct {
 	terminal, server []string
 	cwd              string // of -C
@@ -52,11 +52,13 @@ func splitCodexArgs(args []string) (line codexLine, err error) {
 		}
 		switch flag {
 		case "--remote", "--add-dir", "--worktree", "-p", "--profile", "--oss", "--local-provider":
-			return line, cmdutil.Usagef("%s does not work in a Codex that shares its server with reins; most settings can be given with -c", flag)
+			return line, cmdutil.Usagef("%s does not work in a Codex that shares its server with reins; most settings can be given with -c",
+				flag)
 		case "--no-daemon": // the server is its own anyway
 		case "-c", "--config", "--enable", "--disable", "-C", "--cd":
 			if !joined {
-				if i++; i == len(args) {
+				i++
+				if i == len(args) {
 					return line, cmdutil.Usagef("%s needs a value", flag)
 				}
 				value = args[i]
@@ -155,8 +157,11 @@ func startBridge(n native, dir, socket string, line codexLine) error {
 	if err != nil {
 		return err
 	}
-	args := slices.Concat([]string{bridge.Command, socket, strconv.Itoa(n.self.PID)}, n.command, []string{"app-server"}, line.server, codex.GateFlags())
-	if err := keeper.Start(self, dir, keeper.Spec{Path: self, Args: args, Dir: line.cwd, Env: agentEnv(), JournalCap: n.journalCap}); err != nil {
+	args := slices.Concat([]string{bridge.Command, socket, strconv.Itoa(n.self.PID)},
+		n.command, []string{"app-server"}, line.server, codex.GateFlags())
+	if err := keeper.Start(self, dir, keeper.Spec{
+		Path: self, Args: args, Dir: line.cwd, Env: agentEnv(), JournalCap: n.journalCap,
+	}); err != nil {
 		return err
 	}
 	for {

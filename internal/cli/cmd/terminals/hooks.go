@@ -83,11 +83,13 @@ func setHooks(stdio *cmdutil.IO, install bool) error {
 	var silenced struct {
 		Off bool `json:"disableAllHooks"`
 	}
-	switch _ = json.Unmarshal(after, &silenced); { // it has just been written
+	_ = json.Unmarshal(after, &silenced) // it has just been written
+	switch {
 	case install && silenced.Off:
 		stdio.Notef("The hooks are in %s, but disableAllHooks there keeps them from running.", path)
 	case install:
-		stdio.Notef("The hooks are in %s. Each Claude Code terminal under the host's roots, running or new, becomes a session at its next prompt or tool call.", path)
+		stdio.Notef("The hooks are in %s. "+
+			"Each Claude Code terminal under the host's roots, running or new, becomes a session at its next prompt or tool call.", path)
 	case same:
 		stdio.Notef("There are no hooks of reins in %s.", path)
 	default:

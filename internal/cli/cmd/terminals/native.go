@@ -28,7 +28,7 @@ import (
 	"github.com/reins/reins/internal/terminal/tmux"
 )
 
-// cutJoin takes those flags out of the arguments for an agent.
+// cutJoin takes the flags for joining the mesh out of the arguments for an agent.
 func cutJoin(args []string) (join *api.Join, rest []string, err error) {
 	var ours []string
 	for i := 0; i < len(args); i++ {
@@ -103,7 +103,8 @@ func resumed(name string, args []string) string {
 	var resumes bool
 	for _, arg := range args {
 		flag, value, _ := strings.Cut(arg, "=")
-		if resumes = resumes || slices.Contains(words, flag); slices.Contains(args, "--fork-session") || arg == "--" {
+		resumes = resumes || slices.Contains(words, flag)
+		if slices.Contains(args, "--fork-session") || arg == "--" {
 			break
 		} else if id := cmp.Or(value, flag); resumes && uuid.Validate(id) == nil {
 			return id
@@ -130,7 +131,8 @@ func prepareNative(name string, member *api.Join, resumes string) (n native, err
 		return n, err
 	}
 	n.journalCap = config.Host.JournalCap()
-	if n.command = slices.Clone(config.Agents[name].Command); n.command == nil {
+	n.command = slices.Clone(config.Agents[name].Command)
+	if n.command == nil {
 		n.command = []string{name}
 	}
 	if n.command[0], err = exec.LookPath(n.command[0]); err != nil {
@@ -169,10 +171,11 @@ func inOwnTmux(tmuxPath string, args []string) error {
 // agentEnv is this shell's environment, less the owner's login.
 func agentEnv() []string { return agent.Without(os.Environ(), "REINS_TOKEN", "REINS_URL") }
 
-// terminalEnv adds a mark that keeps installed hooks and the owner's login out. It is no run's id, so what the agent leaves running is not ended.
+// terminalEnv adds a mark that keeps installed hooks and the owner's login out.
+// It is no run's id, so what the agent leaves running is not ended.
 func terminalEnv(id string) []string { return append(agentEnv(), keeper.EnvRun+"=terminal-"+id) }
 
-// meshCommand returns that of a member's MCP server.
+// meshCommand returns the command line of the MCP server that gives a named agent its messaging tools.
 func (n native) meshCommand() ([]string, error) {
 	exe, err := machine.Executable(n.dir)
 	return control.MeshCommand(exe, n.dir, n.from.Member.CanSpawn), err

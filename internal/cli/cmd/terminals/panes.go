@@ -48,11 +48,14 @@ shows.`,
 			}
 			panes := []agentPane{}
 			for _, f := range found {
-				panes = append(panes, agentPane{f.Pane.ID, f.Pane.Socket, f.Place, f.Agent, f.Process.PID, f.Cwd, f.Reading.State, f.Reading.Question, f.Reading.Manual})
+				panes = append(panes, agentPane{
+					f.Pane.ID, f.Pane.Socket, f.Place, f.Agent, f.Process.PID, f.Cwd, f.Reading.State, f.Reading.Question, f.Reading.Manual,
+				})
 			}
 			none := "No pane of the tmux at " + ui.Line(cmp.Or(socket, tmux.DefaultSocket())) + " runs Claude Code or Codex."
 			header := []string{"PANE", "PLACE", "AGENT", "PID", "STATE", "FOLDER", "ASKS"}
-			if err = cmdutil.PrintList(stdio, asJSON, panes, none, header, paneRow); len(panes) > 0 && stdio.Style().Terminal() && !asJSON {
+			err = cmdutil.PrintList(stdio, asJSON, panes, none, header, paneRow)
+			if len(panes) > 0 && stdio.Style().Terminal() && !asJSON {
 				stdio.Hint("Take one on with `reins watch PANE`.")
 			}
 			return err
@@ -73,5 +76,8 @@ func findPanes(ctx context.Context, socket string) ([]typist.Found, error) {
 }
 
 func paneRow(_ ui.Style, p agentPane) []string {
-	return []string{p.Pane, ui.Line(p.Place), p.Agent, strconv.Itoa(p.PID), string(p.State), ui.Line(p.Cwd), cmp.Or(ui.Line(text.Line(p.Question, 60)), "-")}
+	return []string{
+		p.Pane, ui.Line(p.Place), p.Agent, strconv.Itoa(p.PID), string(p.State), ui.Line(p.Cwd),
+		cmp.Or(ui.Line(text.Line(p.Question, 60)), "-"),
+	}
 }

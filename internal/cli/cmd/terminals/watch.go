@@ -41,7 +41,8 @@ agent alone.`,
 				return fmt.Errorf("no Claude Code or Codex runs in a pane %q; `reins panes` lists those that do", args[0])
 			}
 			f := found[i]
-			session, err := control.Do(dir, control.OpOpen, f.Process, control.From{Origin: api.OriginWatch, Agent: f.Agent, Cwd: f.Cwd, Pane: f.Pane, NotifyOnly: notifyOnly})
+			session, err := control.Do(dir, control.OpOpen, f.Process,
+				control.From{Origin: api.OriginWatch, Agent: f.Agent, Cwd: f.Cwd, Pane: f.Pane, NotifyOnly: notifyOnly})
 			if err != nil {
 				return err
 			}
