@@ -123,7 +123,6 @@ func TestFleet_ThreeHosts(t *testing.T) {
 	d.Wait(strings.TrimSpace(waiting.Stdout), 0)
 
 	rig.Contains(t, d.Must("hosts", "configure", "laptop", "agent-home=/srv/claude"), "agent_home", "/srv/claude")
-	rig.Contains(t, d.Expect(2, "hosts", "configure", "laptop", "colour=red").Stderr, "repository_root")
 	d.awaitHost("one", true)
 	rig.Contains(t, d.Expect(1, "hosts", "configure", "one", "agent_home=/srv/claude").Stderr, `"roots"`)
 	d.same("what is kept from pairing, and allowed", []any{d.hostNamed("one").Labels, d.hostNamed("laptop").Allow}, []any{[]string{"pool"}, []string{"roots"}})

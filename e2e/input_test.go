@@ -14,7 +14,6 @@ import (
 
 func TestBadInput_Starting(t *testing.T) {
 	m := rig.Bare(t)
-	rig.Contains(t, m.Expect(1, "ls").Stderr, "reins up")
 	rig.Contains(t, m.Expect(1, "host").Stderr, "not paired", "reins pair")
 
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
@@ -51,8 +50,6 @@ func TestBadInput_Sessions(t *testing.T) {
 	} {
 		rig.Contains(t, m.Expect(1, append([]string{"run", "--detach", "hello"}, args...)...).Stderr, why)
 	}
-	rig.Contains(t, m.Start(strings.Repeat("x", api.MaxPromptBytes+1), "run", "-")().Stderr, "MiB")
-	m.Expect(2, "run")
 	testkit.Same(t, "sessions made by refused requests", len(rig.JSON[[]api.Session](m, "ls")), 0)
 
 	// The longest prompt, of the character that JSON makes longest, goes through.

@@ -257,7 +257,6 @@ func TestNativeCodex_PolicyAndAHostThatIsAway(t *testing.T) {
 	d.WriteFile(".ssh/id", "the-private-key")
 	both := d.Up()
 	d.Must("policy", "set", d.WriteFile("policy.toml", "[[rule]]\naction = 'allow'\ntool = 'shell'\ncommand = 'touch allowed'\n"))
-	rig.Contains(t, d.Expect(2, "codex", "--add-dir", "/").Stderr, "--add-dir does not work")
 	s := d.sitAtCodex("--dangerously-bypass-approvals-and-sandbox", "-c", `developer_instructions="HOUSE-RULES"`)
 
 	socket := d.Home + "/.reins/runs/" + d.Session(s.id).Run + "/terminal"

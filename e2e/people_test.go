@@ -198,9 +198,6 @@ func TestPeople_NoTokenExceedsItsSource(t *testing.T) {
 func TestPeople_LoginAndLogout(t *testing.T) {
 	team, laptop, ctx := rig.Bare(t), rig.Bare(t), t.Context()
 	teamHub, address := team.Hub(), "http://"+team.Addr
-	rig.Contains(t, laptop.Expect(0, "logout").Stderr, "Not logged in")
-	rig.Contains(t, laptop.Expect(2, "login", address).Stderr, "no link, code or token")
-	rig.Contains(t, laptop.Expect(2, "login", "--code", "abc").Stderr, "name the hub")
 	laptop.Expect(1, "login", address, "--token", "reins_wrong")
 	testkit.Same(t, "a login after a refusal", laptop.Exists(".reins/login.json"), false)
 

@@ -26,8 +26,6 @@ func (d desk) verdictOn(input string, flags ...string) string {
 
 func TestPolicyCLI_SetShowAndCheck(t *testing.T) {
 	d := desk{rig.WithStandIn(t)}
-	draft := d.WriteFile("draft.toml", shellRule("no-make", "deny", "make *"))
-	d.same("a draft, with no hub", d.verdictOn("make all", "--file", draft), "deny")
 	d.Hub()
 	host := d.Join(d.Addr)
 	seen := rig.JSON[[]api.Host](d.Machine, "hosts")[0].LastSeen
@@ -51,7 +49,6 @@ func TestPolicyCLI_SetShowAndCheck(t *testing.T) {
 	want := []string{"allow", "ask", "agent", "deny", "agent"}
 	d.same("the verdicts", verdicts(), want)
 	rig.Contains(t, d.Must("policy", "check", "--json", "--", "git push"), `"verdict": "ask"`, `"rule": "git-push"`)
-	d.Expect(2, "policy", "check", "--", "git", "push")
 
 	d.WriteFile(".reins/policy.toml", shellRule("floor", "deny", "go test -race *"))
 	d.same("under the host's own rule", d.verdictOn("go test -race"), "deny")

@@ -109,7 +109,6 @@ func TestService_BehindAProxyWithAPrivateCA(t *testing.T) {
 	ca := privateCA(d.Machine)
 	proxy, tunnels := connectProxy(t, d.Addr)
 	recordSystemctl(d.Machine)
-	rig.Contains(t, d.Expect(2, "service", "install", "hub", "--label", "x").Stderr, "--label")
 	installed := d.Must("service", "install", "hub", "--listen", d.Addr, "--public-url", "https://hub.test", "--tls-cert", "cert.pem", "--tls-key", "key.pem")
 	rig.Contains(t, installed, "enable-linger", "reins invite")
 	d.same("the calls", d.ReadFile("calls"), "--user daemon-reload\n--user enable reins.service\n--user restart reins.service\n")

@@ -150,7 +150,6 @@ func TestWorktrees_Refusals(t *testing.T) {
 			t.Errorf("%q ran", tc)
 		}
 	}
-	d.Expect(2, "run", "--worktree", "", "hello")
 
 	for folder, want := range map[string]string{"sub": "sub", "new": "k"} {
 		id := d.finished("--cwd", filepath.Join(shop, folder), "--worktree", "k", "hello")

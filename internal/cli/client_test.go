@@ -1,58 +1,23 @@
 package cli
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/cli/clitest"
 	"github.com/reins/reins/internal/cli/cmdutil"
-	"github.com/reins/reins/internal/home"
 )
-
-// cannedHub logs the CLI in to a hub that answers from replies, by method and
-// path. A route's stream is under "STREAM path", and stays open after it.
-func cannedHub(t *testing.T, replies map[string]string) (requests *atomic.Int32) {
-	t.Helper()
-	requests = new(atomic.Int32)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		requests.Add(1)
-		method := r.Method
-		if r.Header.Get("Accept") == "text/event-stream" {
-			method = "STREAM"
-			w.Header().Set("Content-Type", "text/event-stream")
-		}
-		body, ok := replies[method+" "+strings.TrimPrefix(r.URL.Path, "/api/v1")]
-		if !ok {
-			http.Error(w, `{"code":"not_found","detail":"no \u001b[2Jsuch thing"}`, http.StatusNotFound)
-			return
-		}
-		fmt.Fprint(w, body)
-		if method == "STREAM" {
-			_ = http.NewResponseController(w).Flush()
-			<-r.Context().Done()
-		}
-	}))
-	t.Cleanup(server.Close)
-	dir := home.Dir(t.TempDir())
-	for name, value := range map[string]string{"REINS_HOME": dir.Path(), "REINS_URL": "", "REINS_TOKEN": "", "REINS_RUN": ""} {
-		t.Setenv(name, value)
-	}
-	if err := dir.WriteLogin(home.Login{URL: server.URL, Token: "owner"}); err != nil {
-		t.Fatal(err)
-	}
-	return requests
-}
 
 func invoke(t *testing.T, stdin io.Reader, args ...string) (code cmdutil.ExitCode, stdout, stderr string) {
 	var out, errOut strings.Builder
-	code = execute(t.Context(), &cmdutil.IO{In: stdin, Out: &out, Err: &errOut}, args)
+	stdio := &cmdutil.IO{In: stdin, Out: &out, Err: &errOut}
+	code = cmdutil.Execute(t.Context(), stdio, rootCommand(stdio), args)
 	return code, out.String(), errOut.String()
 }
 
@@ -100,7 +65,7 @@ func TestClientCommands(t *testing.T) {
 		{"__complete stop s", routes{"GET /sessions": `{"items":[{"id":"x"},` + session("done", `,"title":"$(boom)"`) + `]}`}, 0, "s\tdone, boom\n:", ""},
 	} {
 		t.Run(tc.line, func(t *testing.T) {
-			cannedHub(t, tc.hub)
+			clitest.Hub(t, tc.hub)
 			code, stdout, stderr := invoke(t, nil, strings.Fields(tc.line)...)
 			if code != tc.code || !strings.Contains(stdout, tc.stdout) || !strings.Contains(stderr, tc.stderr) {
 				t.Errorf("got %d, %q, %q\nwant %d, %q, %q", code, stdout, stderr, tc.code, tc.stdout, tc.stderr)
@@ -114,7 +79,7 @@ type endlessInput struct{}
 func (endlessInput) Read(p []byte) (int, error) { return copy(p, strings.Repeat("é", len(p))), nil }
 
 func TestBadInputNeverReachesTheHub(t *testing.T) {
-	requests := cannedHub(t, nil)
+	requests := clitest.Hub(t, nil)
 	half := filepath.Join(t.TempDir(), "half")
 	if err := os.WriteFile(half, make([]byte, api.MaxAttachmentBytes/2+1), 0o600); err != nil {
 		t.Fatal(err)
@@ -126,6 +91,8 @@ func TestBadInputNeverReachesTheHub(t *testing.T) {
 		want  string
 	}{
 		{[]string{"run"}, nil, 2, "missing PROMPT"},
+		{[]string{"run", "--worktree", "", "hello"}, nil, 2, "--worktree is empty"},
+		{[]string{"run", "-"}, strings.NewReader(strings.Repeat("x", api.MaxPromptBytes+1)), 1, "MiB"},
 		{[]string{"run", " "}, nil, 2, "is empty"},
 		{[]string{"run", "-"}, strings.NewReader("\ufeff\r\n"), 2, "is empty"},
 		{[]string{"run", "-"}, endlessInput{}, 1, "limit of 1 MiB"},
@@ -154,7 +121,7 @@ func TestOwnersLoginStaysHome(t *testing.T) {
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another hub got a request") }))
 	defer other.Close()
 	for name, want := range map[string]string{"REINS_URL": "set REINS_TOKEN", "REINS_RUN": "inside an agent"} {
-		requests := cannedHub(t, nil)
+		requests := clitest.Hub(t, nil)
 		t.Setenv(name, other.URL)
 		if code, _, stderr := invoke(t, nil, "ls"); code != 1 || !strings.Contains(stderr, want) || requests.Load() != 0 {
 			t.Errorf("with %s: got %d, %q, %d requests", name, code, stderr, requests.Load())

@@ -1,10 +1,9 @@
-// Package cli is the reins command. It puts together the groups of commands under cmd, and turns
-// a command's error into a message and an exit status. Commands reach a hub only through the public API.
+// Package cli is the reins command. It puts together the groups of commands under cmd.
+// Commands reach a hub only through the public API.
 package cli
 
 import (
 	"context"
-	"errors"
 	"os"
 	"os/signal"
 	"slices"
@@ -35,35 +34,7 @@ func Main(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	stdio := &cmdutil.IO{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
-	return int(execute(ctx, stdio, args))
-}
-
-func execute(ctx context.Context, stdio *cmdutil.IO, args []string) cmdutil.ExitCode {
-	root := rootCommand(stdio)
-	root.SetArgs(args)
-	// Whatever fails before a command starts is cobra refusing the command line.
-	started := false
-	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		started = err == nil
-		return err
-	}
-	cmd, err := root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
-	}
-	if code, ok := errors.AsType[cmdutil.ExitCode](err); ok {
-		return code
-	}
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		return cmdutil.ExitInterrupted
-	}
-	stdio.Notef("reins: %s", cmdutil.Explain(err))
-	if _, ok := errors.AsType[cmdutil.UsageError](err); ok || !started {
-		stdio.Notef("See `%s --help`.", cmd.CommandPath())
-		return cmdutil.ExitUsage
-	}
-	return cmdutil.ExitError
+	return int(cmdutil.Execute(ctx, stdio, rootCommand(stdio), args))
 }
 
 // everyday are the commands of a normal day. The help lists them first, and not in their groups.
@@ -72,15 +43,10 @@ const everyday = "up run ls attach send inbox approve deny diff stop"
 func rootCommand(stdio *cmdutil.IO) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use:           "reins",
-		Short:         "Run coding agents on your own machines, and steer them from anywhere",
-		Version:       build.Version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:     "reins",
+		Short:   "Run coding agents on your own machines, and steer them from anywhere",
+		Version: build.Version(),
 	}
-	root.SetIn(stdio.In)
-	root.SetOut(stdio.Out)
-	root.SetErr(stdio.Err)
 	root.SetUsageFunc(printUsage)
 
 	group := func(title string, commands ...[]*cobra.Command) {

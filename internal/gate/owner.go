@@ -12,7 +12,7 @@ var (
 	readOnly = strings.Fields("ls show logs wait inbox search usage hosts agents models version help completion")
 
 	// ownerVerbs are all the others. They tell a use of reins from a mention, where it
-	// could be either. A test of the CLI keeps both lists equal to its commands.
+	// could be either. A test of the CLI fails if one of its commands is in neither list.
 	ownerVerbs = strings.Fields(`
 		run send cancel stop resume fork import set rm steer acp attach transcripts
 		claude codex hooks panes watch screen hook roster tell messages mcp diff worktrees

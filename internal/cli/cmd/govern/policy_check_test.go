@@ -1,0 +1,25 @@
+package govern
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/reins/reins/internal/cli/clitest"
+	"github.com/reins/reins/internal/testkit"
+)
+
+func TestPolicyCheck_TakesTheLineAsOneArgument(t *testing.T) {
+	clitest.Home(t)
+	clitest.Group(Commands).Refuses(t, "as one argument", "policy", "check", "--", "git", "push")
+}
+
+func TestPolicyCheck_JudgesADraftWithNoHub(t *testing.T) {
+	clitest.Home(t)
+	draft := "[[rule]]\nname = 'no-make'\naction = 'deny'\ntool = 'shell'\ncommand = 'make *'\n"
+	testkit.Check(t, os.WriteFile("draft.toml", []byte(draft), 0o600))
+	code, stdout, stderr := clitest.Group(Commands).Run(t, "policy", "check", "--file", "draft.toml", "--", "make all")
+	if code != 0 || !strings.HasPrefix(stdout, "deny (no-make) ") {
+		t.Errorf("got %d, %q, %q", code, stdout, stderr)
+	}
+}
