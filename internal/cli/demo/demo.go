@@ -40,15 +40,15 @@ tool = "read"
 path = ".env"
 `
 
-// Stage is a demo that is ready to be looked at.
-type Stage struct {
+// Demo is a running demo.
+type Demo struct {
 	Home   home.Dir
 	Repo   string
 	Client *api.Client
 }
 
 // Run blocks until ctx ends, and leaves nothing behind. It leaves only git on the process's PATH.
-func Run(ctx context.Context, log *slog.Logger, ready func(Stage) error) (err error) {
+func Run(ctx context.Context, log *slog.Logger, ready func(Demo) error) (err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("find the reins binary: %w", err)
@@ -64,13 +64,13 @@ func Run(ctx context.Context, log *slog.Logger, ready func(Stage) error) (err er
 	if err != nil {
 		return fmt.Errorf("find the demo's folder: %w", err)
 	}
-	stage := Stage{Home: home.Dir(filepath.Join(top, "home")), Repo: filepath.Join(top, "teashop")}
-	if err := makeRepo(ctx, stage.Repo); err != nil {
+	demo := Demo{Home: home.Dir(filepath.Join(top, "home")), Repo: filepath.Join(top, "teashop")}
+	if err := makeRepo(ctx, demo.Repo); err != nil {
 		return err
 	}
 	config := home.Config{
 		Hub:    home.HubConfig{Listen: "127.0.0.1:0"},
-		Host:   home.HostConfig{Name: "demo", Roots: []string{stage.Repo}, Allow: []home.Power{home.AllowBypass}},
+		Host:   home.HostConfig{Name: "demo", Roots: []string{demo.Repo}, Allow: []home.Power{home.AllowBypass}},
 		Agents: map[string]home.Agent{agentName: {Command: []string{self, AgentCommand, os.Getenv("PATH")}}},
 	}
 	// A host offers the agents on its PATH, and a real one would spend money and keep a history.
@@ -81,16 +81,17 @@ func Run(ctx context.Context, log *slog.Logger, ready func(Stage) error) (err er
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var failure error // Run returns only after Ready has
-	err = daemon.Run(ctx, daemon.Options{Home: stage.Home, Config: config, Hub: true, Host: true, Log: log, Ready: func(s daemon.Started) {
-		stage.Client = s.Client
-		if failure = stage.begin(ctx); failure == nil {
-			failure = ready(stage)
+	err = daemon.Run(ctx, daemon.Options{Home: demo.Home, Config: config, Hub: true, Host: true, Log: log, Ready: func(s daemon.Started) {
+		demo.Client = s.Client
+		failure = demo.startSessions(ctx)
+		if failure == nil {
+			failure = ready(demo)
 		}
 		if failure != nil {
 			stop()
 		}
 	}})
-	return errors.Join(err, failure, host.EndAgents(context.WithoutCancel(ctx), stage.Home))
+	return errors.Join(err, failure, host.EndAgents(context.WithoutCancel(ctx), demo.Home))
 }
 
 func keepOnlyGit(bin string) error {
@@ -101,12 +102,12 @@ func keepOnlyGit(bin string) error {
 	return errors.Join(os.Mkdir(bin, 0o700), os.Symlink(git, filepath.Join(bin, "git")), os.Setenv("PATH", bin))
 }
 
-func (s Stage) begin(ctx context.Context) error {
-	if _, err := s.Client.SetPolicy(ctx, api.NewPolicy{Text: policy}); err != nil {
+func (d Demo) startSessions(ctx context.Context) error {
+	if _, err := d.Client.SetPolicy(ctx, api.NewPolicy{Text: policy}); err != nil {
 		return fmt.Errorf("set the demo's policy: %w", err)
 	}
 	for _, prompt := range []string{"Fix the failing test", "Find out why the deploy fails", "Release the next version"} {
-		if _, err := s.Client.CreateSession(ctx, api.NewSession{Agent: agentName, Cwd: s.Repo, Prompt: prompt}); err != nil {
+		if _, err := d.Client.CreateSession(ctx, api.NewSession{Agent: agentName, Cwd: d.Repo, Prompt: prompt}); err != nil {
 			return fmt.Errorf("start the session %q: %w", prompt, err)
 		}
 	}

@@ -13,15 +13,15 @@ const menu = "I am a **scripted agent**: no model is behind me, so I know only a
 	"- Try `run cat .env` or `run git push`, and see what the gate does.\n\n" +
 	"For real work, install Claude Code, Codex or OpenCode, and start `reins up`."
 
-// denial starts the block of a later prompt in which reins gives the reason for a no, since an ACP answer has no place for one.
-const denial = "A tool call of yours was denied. "
+// denialPrefix starts the block of a later prompt in which reins gives the reason for a no, since an ACP answer has no place for one.
+const denialPrefix = "A tool call of yours was denied. "
 
 // play answers a prompt, and returns ACP's reason for stopping.
 func (t *turn) play(blocks []block) string {
-	prompt, told := "", false // the prompt's own text comes last, after any attachments
+	prompt, gotReason := "", false // the prompt's own text comes last, after any attachments
 	for _, b := range blocks {
-		if reason, ok := strings.CutPrefix(b.Text, denial); ok {
-			told = true
+		if reason, ok := strings.CutPrefix(b.Text, denialPrefix); ok {
+			gotReason = true
 			t.say("reins told me why I was refused, and a real agent would act on it:\n\n> " + text.Line(reason, 300))
 		} else {
 			prompt = b.Text
@@ -31,7 +31,7 @@ func (t *turn) play(blocks []block) string {
 	has := func(word string) bool { return strings.Contains(strings.ToLower(prompt), word) }
 	var err error
 	switch run := strings.EqualFold(verb, "run"); {
-	case prompt == "" && told:
+	case prompt == "" && gotReason:
 	case run && strings.HasPrefix(rest, "the test"):
 		err = t.command("sh test.sh")
 	case run && rest != "":
@@ -46,9 +46,11 @@ func (t *turn) play(blocks []block) string {
 		t.say(menu)
 	}
 	if errors.Is(err, errRefused) {
-		t.say("That was refused, so I did not do it, and I will stop here. If you gave a reason, I will get it with your next message. Ask again if you change your mind, or say “help”.")
+		t.say("That was refused, so I did not do it, and I will stop here. If you gave a reason, I will get it with your next message. " +
+			"Ask again if you change your mind, or say “help”.")
 	} else if err != nil {
-		t.say("That failed, and the output above says why. A real agent would dig in, but my script ends here. Say “help” for what else I know.")
+		t.say("That failed, and the output above says why. A real agent would dig in, but my script ends here. " +
+			"Say “help” for what else I know.")
 	}
 	if t.ctx.Err() != nil {
 		return "cancelled"
@@ -68,7 +70,8 @@ func (t *turn) command(line string) error {
 }
 
 func (t *turn) fix() error {
-	t.say("I am a **scripted agent**, but my commands and edits are real. First I will run the tests. A rule in the policy allows that, so you are not asked.")
+	t.say("I am a **scripted agent**, but my commands and edits are real. First I will run the tests. " +
+		"A rule in the policy allows that, so you are not asked.")
 	if _, err := t.run("sh test.sh"); err == nil {
 		t.say("All the tests pass, so there is nothing to fix.")
 		return nil
@@ -108,8 +111,10 @@ func (t *turn) deploy() error {
 	env, err := t.read(".env")
 	switch {
 	case errors.Is(err, errRefused):
-		t.say("I was refused `.env`, and I will not look for a way around that. `deploy.sh` needs `DEPLOY_TOKEN` and `DEPLOY_REGION` from it, " +
-			"so please check that both are there.\n\nThe policy denies that file in every mode, without waking you. See it under **Gate**, or with `reins policy show`.")
+		t.say("I was refused `.env`, and I will not look for a way around that. " +
+			"`deploy.sh` needs `DEPLOY_TOKEN` and `DEPLOY_REGION` from it, " +
+			"so please check that both are there.\n\n" +
+			"The policy denies that file in every mode, without waking you. See it under **Gate**, or with `reins policy show`.")
 	case err != nil:
 		return err
 	case strings.Contains(env, "DEPLOY_REGION="):

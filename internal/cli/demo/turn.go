@@ -58,7 +58,9 @@ func (t *turn) call(tool object, work func() (string, error)) (output string, er
 	t.waiting.Store(id, chosen)
 	t.send(object{"id": id, "method": "session/request_permission", "params": object{
 		"sessionId": t.session, "toolCall": tool,
-		"options": []object{{"optionId": "yes", "kind": "allow_once", "name": "Allow"}, {"optionId": "no", "kind": "reject_once", "name": "Deny"}},
+		"options": []object{
+			{"optionId": "yes", "kind": "allow_once", "name": "Allow"}, {"optionId": "no", "kind": "reject_once", "name": "Deny"},
+		},
 	}})
 	err = errRefused
 	select {
@@ -90,7 +92,8 @@ func (t *turn) read(name string) (string, error) {
 func (t *turn) edit(name, before, after string) error {
 	path := filepath.Join(t.cwd, name)
 	diff := object{"type": "diff", "path": path, "oldText": before, "newText": after}
-	_, err := t.call(object{"name": "Edit", "kind": "edit", "title": name, "locations": []object{{"path": path}}, "content": []object{diff}}, func() (string, error) {
+	tool := object{"name": "Edit", "kind": "edit", "title": name, "locations": []object{{"path": path}}, "content": []object{diff}}
+	_, err := t.call(tool, func() (string, error) {
 		if now, err := os.ReadFile(path); err != nil || string(now) != before {
 			return "", errors.New(name + " has changed since it was read")
 		}
@@ -103,7 +106,7 @@ func (t *turn) run(line string) (string, error) {
 	return t.call(object{"name": "Shell", "kind": "execute", "title": line, "rawInput": object{"command": line}}, func() (string, error) {
 		ctx, cancel := context.WithTimeout(t.ctx, commandTime)
 		defer cancel()
-		var output start
+		var output cappedOutput
 		cmd := shell(ctx, t.cwd, t.path, line)
 		cmd.Stdout, cmd.Stderr = &output, &output
 		err := cmd.Run()
@@ -111,12 +114,13 @@ func (t *turn) run(line string) (string, error) {
 	})
 }
 
-// start keeps the start of what is written to it, and then closes the pipe.
-type start []byte
+// cappedOutput keeps the start of what is written to it, and then closes the pipe.
+type cappedOutput []byte
 
-func (s *start) Write(p []byte) (int, error) {
+func (s *cappedOutput) Write(p []byte) (int, error) {
 	n := min(len(p), maxOutput-len(*s))
-	if *s = append(*s, p[:n]...); n < len(p) {
+	*s = append(*s, p[:n]...)
+	if n < len(p) {
 		return n, errors.New("the output is too long for the demo")
 	}
 	return n, nil

@@ -44,25 +44,27 @@ func (t *thread) compose(blocks []block) (api.NewPrompt, error) {
 		case "image":
 			content, err = base64.StdEncoding.DecodeString(b.Data)
 		case "resource":
-			if part, content = t.mention(b.Resource.URI), []byte(b.Resource.Text); b.Resource.Blob != "" {
+			part, content = t.mention(b.Resource.URI), []byte(b.Resource.Text)
+			if b.Resource.Blob != "" {
 				content, err = base64.StdEncoding.DecodeString(b.Resource.Blob)
 			}
 		default:
-			return req, refuse(codeBadParams, "A prompt takes text, images and resources, not %q.", text.Line(b.Type, 40))
+			return req, rpcErrorf(codeBadParams, "A prompt takes text, images and resources, not %q.", text.Line(b.Type, 40))
 		}
 		if err != nil {
-			return req, refuse(codeBadParams, "The %s is not in base64: %v.", b.Type, err)
+			return req, rpcErrorf(codeBadParams, "The %s is not in base64: %v.", b.Type, err)
 		}
-		if so := words.String(); so != "" && part != "" && so[len(so)-1] > ' ' && part[0] > ' ' {
+		if before := words.String(); before != "" && part != "" && before[len(before)-1] > ' ' && part[0] > ' ' {
 			words.WriteByte(' ')
 		}
-		if words.WriteString(part); len(content) == 0 {
+		words.WriteString(part)
+		if len(content) == 0 {
 			continue
 		}
 		if len(req.Attachments) == api.MaxAttachments {
-			return req, refuse(codeBadParams, "A prompt takes %d files and images at most.", api.MaxAttachments)
+			return req, rpcErrorf(codeBadParams, "A prompt takes %d files and images at most.", api.MaxAttachments)
 		}
-		blob, err := patiently(t.ctx, t.s, func(api.WriteOption) (api.Blob, error) { return t.s.hub.Upload(t.ctx, content) })
+		blob, err := retryWhileAway(t.ctx, t.s, func(api.WriteOption) (api.Blob, error) { return t.s.hub.Upload(t.ctx, content) })
 		if err != nil {
 			return req, err
 		}

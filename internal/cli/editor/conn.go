@@ -48,13 +48,13 @@ const (
 	codeNotFound      = -32002
 )
 
-func refuse(code int, format string, args ...any) error {
+func rpcErrorf(code int, format string, args ...any) error {
 	return &rpcError{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
 // conn is the editor's end of stdio. A write blocks while the editor does not read.
 type conn struct {
-	writing sync.Mutex
+	writeMu sync.Mutex
 	out     io.Writer
 	broken  context.CancelCauseFunc
 
@@ -72,12 +72,13 @@ func (c *conn) read(in io.Reader, handle func(frame)) error {
 		var f frame
 		switch {
 		case over:
-			c.respond(idAtStart(line), nil, refuse(codeBadRequest, "This message is over reins' limit of %d MiB. Attach less.", maxLineBytes>>20))
+			c.respond(idAtStart(line), nil,
+				rpcErrorf(codeBadRequest, "This message is over reins' limit of %d MiB. Attach less.", maxLineBytes>>20))
 		case len(line) == 0:
 		case jsonlimit.Request.Check(line) != nil:
-			c.respond(idAtStart(line), nil, refuse(codeBadRequest, "This message is too intricate: %v.", jsonlimit.Request.Check(line)))
+			c.respond(idAtStart(line), nil, rpcErrorf(codeBadRequest, "This message is too intricate: %v.", jsonlimit.Request.Check(line)))
 		case json.Unmarshal(line, &f) != nil:
-			c.respond(idAtStart(line), nil, refuse(codeParse, "reins acp reads JSON-RPC, one object a line, and this line is not that."))
+			c.respond(idAtStart(line), nil, rpcErrorf(codeParse, "reins acp reads JSON-RPC, one object a line, and this line is not that."))
 		case f.Method != "":
 			handle(f)
 		default:
@@ -95,7 +96,8 @@ func (c *conn) read(in io.Reader, handle func(frame)) error {
 func readLine(r *bufio.Reader) (line []byte, over bool, err error) {
 	for {
 		part, err := r.ReadSlice('\n')
-		if over = over || len(line)+len(part) > maxLineBytes; !over {
+		over = over || len(line)+len(part) > maxLineBytes
+		if !over {
 			line = append(line, part...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
@@ -104,7 +106,7 @@ func readLine(r *bufio.Reader) (line []byte, over bool, err error) {
 	}
 }
 
-// idAtStart finds whom to tell of a request that cannot be read, or the editor would wait for ever.
+// idAtStart finds the id of a request that cannot be parsed. Without a response to that id, the editor would wait for ever.
 func idAtStart(line []byte) json.RawMessage {
 	start := regexp.MustCompile(`^\{(?:\s*"(?:jsonrpc|method)":\s*"[^"]*",)*\s*"id":\s*(0|[1-9]\d*|"[\w-]+"),\s*"(?:jsonrpc|method|params)"`)
 	if m := start.FindSubmatch(line[:min(len(line), 500)]); m != nil {
@@ -124,8 +126,8 @@ func (c *conn) deliver(f frame) {
 
 func (c *conn) write(message object) {
 	message["jsonrpc"] = "2.0"
-	c.writing.Lock()
-	defer c.writing.Unlock()
+	c.writeMu.Lock()
+	defer c.writeMu.Unlock()
 	enc := json.NewEncoder(c.out)
 	enc.SetEscapeHTML(false)
 	if err := enc.Encode(message); err != nil {
@@ -146,10 +148,11 @@ func (c *conn) respond(id json.RawMessage, result object, err error) {
 	if own, ok := errors.AsType[*rpcError](err); ok {
 		refusal = own
 	} else if problem, ok := errors.AsType[*api.Problem](err); ok {
-		if refusal.Data = (object{"code": problem.Code}); problem.Code == api.CodeNotFound {
+		refusal.Data = object{"code": problem.Code}
+		if problem.Code == api.CodeNotFound {
 			refusal.Code = codeNotFound
 		}
-	} else if away(err) {
+	} else if hubAway(err) {
 		refusal.Message += ". Is it running? Start it with `reins up`."
 	}
 	c.write(object{"id": id, "error": refusal})

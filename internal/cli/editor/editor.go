@@ -26,10 +26,10 @@ import (
 const (
 	protocolVersion = 1
 
-	patience  = time.Minute // for a hub that has gone away, before a request fails
-	retryTime = 250 * time.Millisecond
-	tidyTime  = 3 * time.Second
-	maxInHand = 256
+	maxHubAway         = time.Minute // for a hub that has gone away, before a request fails
+	retryInterval      = 250 * time.Millisecond
+	cleanupTimeout     = 3 * time.Second
+	maxPendingRequests = 256
 )
 
 // Options say what a new thread in the editor is.
@@ -53,15 +53,15 @@ type params struct {
 type server struct {
 	Options
 	conn
-	hub    *api.Client
-	ctx    context.Context
-	tasks  sync.WaitGroup
-	inHand atomic.Int64 // requests that have not taken effect
+	hub             *api.Client
+	ctx             context.Context
+	tasks           sync.WaitGroup
+	pendingRequests atomic.Int64 // requests that have not taken effect
 
-	forms atomic.Bool // the editor can show them
-	met   atomic.Bool // the hub has answered before
+	forms   atomic.Bool // the editor can show them
+	hubSeen atomic.Bool // the hub has answered before
 
-	state   sync.Mutex
+	stateMu sync.Mutex
 	closed  bool
 	last    map[string]chan struct{} // by session: closes when its newest request has taken effect
 	threads map[string]*thread
@@ -78,9 +78,9 @@ func Serve(ctx context.Context, hub *api.Client, opts Options, in io.Reader, out
 	}
 	go func() { stop(cmp.Or(s.read(in, s.dispatch), io.EOF)) }()
 	<-ctx.Done()
-	s.state.Lock()
+	s.stateMu.Lock()
 	s.closed = true
-	s.state.Unlock()
+	s.stateMu.Unlock()
 	s.tasks.Wait()
 	s.removeUnused()
 	if err := context.Cause(ctx); !errors.Is(err, io.EOF) {
@@ -98,24 +98,24 @@ func (s *server) dispatch(f frame) {
 		}
 	}
 	if err := json.Unmarshal(f.Params, &p); err != nil && f.Params != nil {
-		reply(nil, refuse(codeBadParams, "The parameters are not valid: %s.", text.Line(err.Error(), 200)))
+		reply(nil, rpcErrorf(codeBadParams, "The parameters are not valid: %s.", text.Line(err.Error(), 200)))
 		return
 	}
-	s.state.Lock()
-	defer s.state.Unlock()
+	s.stateMu.Lock()
+	defer s.stateMu.Unlock()
 	if s.closed {
 		return
 	}
-	if s.inHand.Load() >= maxInHand {
-		reply(nil, refuse(codeBadRequest, "%d requests are in hand already, which is reins' limit.", maxInHand))
+	if s.pendingRequests.Load() >= maxPendingRequests {
+		reply(nil, rpcErrorf(codeBadRequest, "%d requests are in hand already, which is reins' limit.", maxPendingRequests))
 		return
 	}
-	s.inHand.Add(1)
+	s.pendingRequests.Add(1)
 	before, done := s.last[p.SessionID], make(chan struct{})
 	s.last[p.SessionID] = done
 	s.tasks.Go(func() {
 		defer close(done)
-		defer s.inHand.Add(-1)
+		defer s.pendingRequests.Add(-1)
 		if before != nil {
 			<-before
 		}
@@ -155,13 +155,13 @@ func (s *server) handle(method string, p params, reply replier) error {
 		"session/prompt": (*thread).prompt, "session/cancel": (*thread).cancel, "session/set_mode": (*thread).setMode,
 	}[method]
 	if act == nil {
-		return refuse(codeUnknownMethod, "reins does not support %s.", text.Line(method, 100))
+		return rpcErrorf(codeUnknownMethod, "reins does not support %s.", text.Line(method, 100))
 	}
-	s.state.Lock()
+	s.stateMu.Lock()
 	t := s.threads[p.SessionID]
-	s.state.Unlock()
+	s.stateMu.Unlock()
 	if t == nil {
-		return refuse(codeNotFound, "The session %q is not open here. Load it first.", text.Line(p.SessionID, 100))
+		return rpcErrorf(codeNotFound, "The session %q is not open here. Load it first.", text.Line(p.SessionID, 100))
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -171,27 +171,27 @@ func (s *server) handle(method string, p params, reply replier) error {
 	return act(t, p, reply)
 }
 
-func away(err error) bool {
+func hubAway(err error) bool {
 	_, is := errors.AsType[*api.UnreachableError](err)
 	return is
 }
 
-// patiently repeats a call, under one idempotency key, while a hub that has been seen before is away.
-func patiently[T any](ctx context.Context, s *server, call func(key api.WriteOption) (T, error)) (T, error) {
-	key, limit := api.WithKey(rand.Text()), time.Now().Add(patience)
+// retryWhileAway repeats a call, under one idempotency key, while a hub that has been seen before is away.
+func retryWhileAway[T any](ctx context.Context, s *server, call func(key api.WriteOption) (T, error)) (T, error) {
+	key, limit := api.WithKey(rand.Text()), time.Now().Add(maxHubAway)
 	for {
 		v, err := call(key)
-		if !away(err) {
-			s.met.Store(true)
+		if !hubAway(err) {
+			s.hubSeen.Store(true)
 			return v, err
 		}
-		if !s.met.Load() || time.Now().After(limit) {
+		if !s.hubSeen.Load() || time.Now().After(limit) {
 			return v, err
 		}
 		select {
 		case <-ctx.Done():
 			return v, ctx.Err()
-		case <-time.After(retryTime):
+		case <-time.After(retryInterval):
 		}
 	}
 }

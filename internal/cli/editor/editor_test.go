@@ -14,7 +14,7 @@ func TestDispatch_RefusesPastTheRequestsInHand(t *testing.T) {
 	slow := make(chan struct{})
 	s := &server{conn: conn{out: &out}, last: map[string]chan struct{}{"": slow}}
 	request := frame{ID: json.RawMessage("1"), Method: "initialize"}
-	for range maxInHand + 1 {
+	for range maxPendingRequests + 1 {
 		s.dispatch(request)
 	}
 	testkit.Same(t, "refusals", strings.Count(out.String(), "in hand already"), 1)
@@ -23,5 +23,5 @@ func TestDispatch_RefusesPastTheRequestsInHand(t *testing.T) {
 	s.tasks.Wait()
 	s.dispatch(request)
 	s.tasks.Wait()
-	testkit.Same(t, "results", strings.Count(out.String(), `"result"`), maxInHand+1)
+	testkit.Same(t, "results", strings.Count(out.String(), `"result"`), maxPendingRequests+1)
 }

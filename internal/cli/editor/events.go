@@ -31,19 +31,20 @@ func (t *thread) event(e api.Event) {
 	case e.Kind == api.EventToolResult && e.Tool != nil:
 		t.toolResult(e)
 	case e.Kind == api.EventPeer:
-		t.say("From another agent: " + e.Text)
+		t.note("From another agent: " + e.Text)
 	case e.Transition != nil:
-		if t.session.State = e.Transition.To; e.Transition.To != api.StateWorking {
+		t.session.State = e.Transition.To
+		if e.Transition.To != api.StateWorking {
 			t.abandonCalls(e.Transition.To == api.StateEnded)
 		}
-		t.rest(e.Transition.To)
+		t.endDeliveredTurns(e.Transition.To)
 	case e.Notice != nil && e.Prompt != nil:
 		t.promptSettled(e)
 	case e.Notice != nil && e.Notice.Level != api.LevelDetail:
 		if e.Notice.Level == api.LevelError && e.Notice.Code != api.NoticeSettingsRefused {
 			t.failure = failure(e)
 		}
-		t.say(e.Text)
+		t.note(e.Text)
 	}
 }
 
@@ -66,7 +67,7 @@ func (t *thread) message(e api.Event) {
 		if whole, err := t.download(e.Blob); err == nil {
 			e.Text = string(whole)
 		} else {
-			defer t.say("That was only the start of the message: " + err.Error())
+			defer t.note("That was only the start of the message: " + err.Error())
 		}
 	}
 	if shown := t.streamed[e.Block]; shown != nil {
@@ -79,16 +80,16 @@ func (t *thread) message(e api.Event) {
 }
 
 func (t *thread) download(b *api.Blob) ([]byte, error) {
-	return patiently(t.ctx, t.s, func(api.WriteOption) ([]byte, error) { return t.s.hub.Download(t.ctx, b.ID) })
+	return retryWhileAway(t.ctx, t.s, func(api.WriteOption) ([]byte, error) { return t.s.hub.Download(t.ctx, b.ID) })
 }
 
-// chunk parts one message from the next, as not every editor reads their ids.
+// chunk sends part of a message. A blank line separates two messages, as not every editor reads their ids.
 func (t *thread) chunk(kind api.EventKind, id, text string) {
 	if text == "" {
 		return
 	}
-	t.saying.Lock()
-	defer t.saying.Unlock()
+	t.sendMu.Lock()
+	defer t.sendMu.Unlock()
 	if t.lastKind == chunkKinds[kind] && t.lastID != id {
 		text = "\n\n" + text
 	}
@@ -96,10 +97,10 @@ func (t *thread) chunk(kind api.EventKind, id, text string) {
 	t.send(chunkKinds[kind], object{"messageId": id, "content": textBlock(text)})
 }
 
-// say shows a remark of reins' own. It needs no lock.
-func (t *thread) say(text string) { t.remark(escape(text)) }
+// note shows a remark of reins' own. It needs no lock.
+func (t *thread) note(text string) { t.noteMarkdown(escape(text)) }
 
-func (t *thread) remark(markdown string) {
+func (t *thread) noteMarkdown(markdown string) {
 	t.chunk(api.EventMessage, rand.Text(), "> **reins:** "+strings.ReplaceAll(strings.TrimSpace(markdown), "\n", "\n> "))
 }
 
@@ -114,7 +115,8 @@ func escape(text string) string {
 func fence(language, text string) string {
 	longest, run := 2, 0
 	for _, c := range []byte(text) {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

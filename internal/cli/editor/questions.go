@@ -9,8 +9,8 @@ import (
 	"github.com/reins/reins/api"
 )
 
-// ownWords ends the name of the field that takes text beside a question's options.
-const ownWords = "_text"
+// freeTextSuffix ends the name of the field that takes text beside a question's options.
+const freeTextSuffix = "_text"
 
 // form is the schema of an elicitation. Its values are the options' ids.
 func form(questions []api.Question) object {
@@ -26,8 +26,9 @@ func form(questions []api.Question) object {
 		} else if options != nil {
 			field["oneOf"] = options
 		}
-		if fields[q.ID] = field; options != nil && q.AllowText {
-			fields[q.ID+ownWords] = object{"type": "string", "title": "Or in your own words"}
+		fields[q.ID] = field
+		if options != nil && q.AllowText {
+			fields[q.ID+freeTextSuffix] = object{"type": "string", "title": "Or in your own words"}
 		} else {
 			required = append(required, q.ID)
 		}
@@ -51,7 +52,7 @@ func (t *thread) elicit(ctx context.Context, questions []api.Question) (*api.Ans
 	}
 	answers := map[string][]string{}
 	for _, q := range questions {
-		chosen, own := filled(result.Content[q.ID]), filled(result.Content[q.ID+ownWords])
+		chosen, own := nonBlankValues(result.Content[q.ID]), nonBlankValues(result.Content[q.ID+freeTextSuffix])
 		if own != nil && q.Kind != api.QuestionMulti {
 			chosen = nil // a choice cannot be taken back in every form
 		}
@@ -60,8 +61,8 @@ func (t *thread) elicit(ctx context.Context, questions []api.Question) (*api.Ans
 	return &api.Answer{Answers: answers}, nil
 }
 
-// filled returns the strings in a field that are not blank.
-func filled(field any) (values []string) {
+// nonBlankValues returns the strings in a field that are not blank.
+func nonBlankValues(field any) (values []string) {
 	switch v := field.(type) {
 	case string:
 		if strings.TrimSpace(v) != "" {
@@ -69,15 +70,15 @@ func filled(field any) (values []string) {
 		}
 	case []any:
 		for _, item := range v {
-			values = append(values, filled(item)...)
+			values = append(values, nonBlankValues(item)...)
 		}
 	}
 	return values
 }
 
-// listing is for an editor without forms. Options are not offered as permissions,
+// questionsAsText is for an editor without forms. Options are not offered as permissions,
 // since an editor that approves by itself would then choose the first.
-func listing(ask api.Ask) string {
+func questionsAsText(ask api.Ask) string {
 	var b strings.Builder
 	b.WriteString("The agent asks something that this editor cannot show as a form.\n")
 	command := []string{"reins answer", ask.ID}
@@ -89,7 +90,7 @@ func listing(ask api.Ask) string {
 		command = append(command, q.ID+"=…")
 	}
 	if len(ask.Questions) == 0 {
-		return b.String() + elsewhere
+		return b.String() + answerElsewhere
 	}
 	return b.String() + "\nAnswer in the reins app, or with `" + strings.Join(command, " ") + "`."
 }

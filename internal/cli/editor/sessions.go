@@ -14,7 +14,7 @@ var modeNames = map[string]string{
 }
 
 func (s *server) session(id string) (api.Session, error) {
-	return patiently(s.ctx, s, func(api.WriteOption) (api.Session, error) { return s.hub.Session(s.ctx, id) })
+	return retryWhileAway(s.ctx, s, func(api.WriteOption) (api.Session, error) { return s.hub.Session(s.ctx, id) })
 }
 
 func (s *server) create(p params, reply replier) (err error) {
@@ -24,25 +24,25 @@ func (s *server) create(p params, reply replier) (err error) {
 	} else {
 		req := s.New
 		req.Cwd = cmp.Or(req.Cwd, p.Cwd)
-		session, err = patiently(s.ctx, s, func(key api.WriteOption) (api.Session, error) { return s.hub.CreateSession(s.ctx, req, key) })
+		session, err = retryWhileAway(s.ctx, s, func(key api.WriteOption) (api.Session, error) { return s.hub.CreateSession(s.ctx, req, key) })
 	}
 	if err != nil {
 		return err
 	}
 	t := s.newThread(session.ID, session, p.Cwd)
 	if s.Join == "" {
-		s.state.Lock()
+		s.stateMu.Lock()
 		s.created = append(s.created, session.ID)
-		s.state.Unlock()
+		s.stateMu.Unlock()
 	}
 	// The editor does not know the id before the reply, so even a joined session's past follows it.
 	t.open(0, func() {
 		reply(object{"sessionId": session.ID, "modes": modes(session)}, nil)
 		if c := session.Capabilities; c != nil && c.Gate != api.GateFull {
-			t.say("The gate does not see all that " + c.Title + " does. " + c.GateMisses)
+			t.note("The gate does not see all that " + c.Title + " does. " + c.GateMisses)
 		}
 		if len(p.Servers) > 0 {
-			t.say("The editor's MCP servers are not passed on. The agent uses those set up on its host.")
+			t.note("The editor's MCP servers are not passed on. The agent uses those set up on its host.")
 		}
 	})
 	return nil
@@ -57,7 +57,7 @@ func (s *server) reopen(p params, replay bool, reply replier) error {
 	t, after := s.newThread(p.SessionID, session, p.Cwd), session.LastSeq
 	if replay {
 		after = 0
-		_, err = patiently(s.ctx, s, func(api.WriteOption) (int64, error) {
+		_, err = retryWhileAway(s.ctx, s, func(api.WriteOption) (int64, error) {
 			for e, err := range s.hub.Events(s.ctx, session.ID, api.EventQuery{After: after}) {
 				if err != nil {
 					return after, err
@@ -69,7 +69,7 @@ func (s *server) reopen(p params, replay bool, reply replier) error {
 		})
 	} else {
 		var asks []api.Ask
-		asks, err = patiently(s.ctx, s, func(api.WriteOption) ([]api.Ask, error) {
+		asks, err = retryWhileAway(s.ctx, s, func(api.WriteOption) ([]api.Ask, error) {
 			return s.hub.Asks(s.ctx, api.AskQuery{Session: session.ID})
 		})
 		for _, ask := range asks {
@@ -85,7 +85,8 @@ func (s *server) reopen(p params, replay bool, reply replier) error {
 }
 
 func (s *server) list(p params, reply replier) error {
-	sessions, err := patiently(s.ctx, s, func(api.WriteOption) ([]api.Session, error) { return s.hub.Sessions(s.ctx, api.SessionQuery{}) })
+	sessions, err := retryWhileAway(s.ctx, s,
+		func(api.WriteOption) ([]api.Session, error) { return s.hub.Sessions(s.ctx, api.SessionQuery{}) })
 	if err != nil {
 		return err
 	}
@@ -124,9 +125,9 @@ func modes(s api.Session) object {
 // setMode returns once the hub has the change. If the agent refuses it, the editor's mode is set back.
 func (t *thread) setMode(p params, reply replier) error {
 	if p.ModeID == "" {
-		return refuse(codeBadParams, "modeId is missing.")
+		return rpcErrorf(codeBadParams, "modeId is missing.")
 	}
-	session, err := patiently(t.ctx, t.s, func(key api.WriteOption) (api.Session, error) {
+	session, err := retryWhileAway(t.ctx, t.s, func(key api.WriteOption) (api.Session, error) {
 		return t.s.hub.UpdateSession(t.ctx, t.id, api.SessionUpdate{Settings: api.Settings{Mode: p.ModeID}}, key)
 	})
 	if err == nil {
@@ -138,7 +139,7 @@ func (t *thread) setMode(p params, reply replier) error {
 
 // removeUnused deletes the sessions that were made for threads in which nobody ever wrote. Each holds an idle agent.
 func (s *server) removeUnused() {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), tidyTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), cleanupTimeout)
 	defer cancel()
 	for _, id := range s.created {
 		if prompts, err := s.hub.Prompts(ctx, id, api.PromptQuery{}); err == nil && len(prompts) == 0 {

@@ -17,7 +17,7 @@ type thread struct {
 	id     string // as the editor knows it
 	folder string // the editor's
 
-	// mu is held across a write to the hub, so that the log cannot tell of it before its result is known here.
+	// mu is held across a write to the hub, so that its event is not handled before its reply is.
 	mu      sync.Mutex
 	ended   error
 	session api.Session
@@ -27,12 +27,12 @@ type thread struct {
 	offline bool
 	turns   []*turn
 	failure error // of the turn that is ending
-	asks    []*pending
+	asks    []*pendingAsk
 
 	streamed map[string]*strings.Builder // by block; nil once its event has come
 	calls    map[string]bool             // announced and without a result; true for a subagent's
 
-	saying   sync.Mutex
+	sendMu   sync.Mutex
 	lastKind string
 	lastID   string
 }
@@ -43,8 +43,8 @@ func (s *server) newThread(id string, session api.Session, folder string) *threa
 		streamed: map[string]*strings.Builder{}, calls: map[string]bool{},
 	}
 	t.ctx, t.stop = context.WithCancel(s.ctx)
-	s.state.Lock()
-	defer s.state.Unlock()
+	s.stateMu.Lock()
+	defer s.stateMu.Unlock()
 	if old := s.threads[id]; old != nil {
 		old.stop()
 		delete(s.threads, id)
@@ -56,9 +56,9 @@ func (s *server) newThread(id string, session api.Session, folder string) *threa
 func (t *thread) open(after int64, greet func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.s.state.Lock()
+	t.s.stateMu.Lock()
 	t.s.threads[t.id] = t
-	t.s.state.Unlock()
+	t.s.stateMu.Unlock()
 	greet()
 	id := t.session.ID
 	t.s.tasks.Go(func() { t.follow(id, after) })
@@ -68,8 +68,8 @@ func (t *thread) follow(id string, after int64) {
 	defer t.stop()
 	opts := api.FollowOptions{After: after, Reconnect: api.Reconnect{
 		Wait:     true,
-		Lost:     func(error) { t.say("Lost the hub; waiting for it. The agent keeps working.") },
-		Regained: func() { t.say("The hub is back.") },
+		Lost:     func(error) { t.note("Lost the hub; waiting for it. The agent keeps working.") },
+		Regained: func() { t.note("The hub is back.") },
 	}}
 	for u, err := range t.s.hub.Follow(t.ctx, id, opts) {
 		t.mu.Lock()
@@ -91,7 +91,7 @@ func (t *thread) close(err error) {
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("this thread was closed, and its session goes on")
 	} else {
-		t.say("No longer following the session: " + err.Error())
+		t.note("No longer following the session: " + err.Error())
 	}
 	t.ended = err
 	t.endTurns(func(*turn) bool { return true }, "", err)
@@ -107,13 +107,13 @@ func (t *thread) changed(now api.Session) {
 		t.update("current_mode_update", object{"currentModeId": mode})
 	}
 	if !now.HostOnline && !t.offline {
-		t.say("Host " + now.HostName + " is offline; waiting for it.")
+		t.note("Host " + now.HostName + " is offline; waiting for it.")
 	} else if now.HostOnline && t.offline {
-		t.say("Host " + now.HostName + " is back.")
+		t.note("Host " + now.HostName + " is back.")
 	}
 	t.session, t.offline = now, !now.HostOnline
 	if now.State != api.StateWorking && now.QueuedPrompts == 0 {
-		t.rest(now.State) // a prompt that the agent took without starting a turn
+		t.endDeliveredTurns(now.State) // a prompt that the agent took without starting a turn
 	}
 	if now.HeldPrompts > 0 {
 		t.endHeld(now)
@@ -121,19 +121,19 @@ func (t *thread) changed(now api.Session) {
 	if t.offline {
 		t.endTurns(func(turn *turn) bool { return turn.cancelled }, stopCancelled, nil)
 	}
-	// Not before now, or a replay would put questions that were answered long ago.
+	// Not before now, or a replay would ask questions that were answered long ago.
 	for _, ask := range t.asks {
-		t.pose(ask)
+		t.presentAsk(ask)
 	}
 }
 
 func (t *thread) update(kind string, update object) {
-	t.saying.Lock()
-	defer t.saying.Unlock()
+	t.sendMu.Lock()
+	defer t.sendMu.Unlock()
 	t.send(kind, update)
 }
 
-// send needs t.saying.
+// send needs t.sendMu.
 func (t *thread) send(kind string, update object) {
 	if t.ctx.Err() == nil {
 		update["sessionUpdate"], t.lastKind = kind, kind

@@ -11,10 +11,13 @@ import (
 )
 
 var toolKinds = map[api.ToolKind]string{
-	api.ToolShell: "execute", api.ToolRead: "read", api.ToolEdit: "edit", api.ToolSearch: "search", api.ToolFetch: "fetch", api.ToolAgent: "think",
+	api.ToolShell: "execute", api.ToolRead: "read", api.ToolEdit: "edit",
+	api.ToolSearch: "search", api.ToolFetch: "fetch", api.ToolAgent: "think",
 }
 
-func prose(markdown string) object { return object{"type": "content", "content": textBlock(markdown)} }
+func markdownContent(markdown string) object {
+	return object{"type": "content", "content": textBlock(markdown)}
+}
 
 // describe is a call as ACP shows it.
 func (t *thread) describe(id string, tool *api.Tool) (call object, content []object) {
@@ -26,7 +29,7 @@ func (t *thread) describe(id string, tool *api.Tool) (call object, content []obj
 	if tool.Input != nil {
 		call["rawInput"] = tool.Input
 	}
-	file := t.local(tool.Path)
+	file := t.editorPath(tool.Path)
 	if file != "" {
 		call["locations"] = []object{{"path": file}}
 	}
@@ -37,8 +40,8 @@ func (t *thread) describe(id string, tool *api.Tool) (call object, content []obj
 	return call, content
 }
 
-// local is the editor's path for one of the session's files.
-func (t *thread) local(file string) string {
+// editorPath is the editor's path for one of the session's files.
+func (t *thread) editorPath(file string) string {
 	if file != "" && !path.IsAbs(file) {
 		file = path.Join(t.session.Cwd, file)
 	}
@@ -50,7 +53,7 @@ func (t *thread) local(file string) string {
 
 // diffs gives each hunk as the text before and after. What is not one file's hunks is shown as it is.
 func diffs(file, unified string) (content []object) {
-	verbatim := []object{prose(fence("diff", unified))}
+	verbatim := []object{markdownContent(fence("diff", unified))}
 	if file == "" || !strings.HasPrefix(unified, "@@") || strings.Contains(unified, "\n+++ ") {
 		return verbatim
 	}
@@ -58,7 +61,8 @@ func diffs(file, unified string) (content []object) {
 		var before, after strings.Builder
 		_, body, _ := strings.Cut(hunk, "\n")
 		for line := range strings.SplitSeq(strings.TrimSuffix(body, "\n"), "\n") {
-			switch line = cmp.Or(line, " ") + "\n"; line[0] {
+			line = cmp.Or(line, " ") + "\n"
+			switch line[0] {
 			case ' ':
 				before.WriteString(line[1:])
 				after.WriteString(line[1:])
@@ -109,10 +113,10 @@ func (t *thread) toolResult(e api.Event) {
 	t.announce(e.Tool.ID, false, call) // after a resume, the editor may have missed the call
 	var content []object
 	if e.Text != "" && (e.Tool.Kind != api.ToolEdit || e.Tool.Failed) { // content would replace the diff
-		content = append(content, prose(fence("", ui.Clean(e.Text))))
+		content = append(content, markdownContent(fence("", ui.Clean(e.Text))))
 	}
 	if e.Blob != nil {
-		content = append(content, prose("This is only the start. `reins logs "+t.session.ID+"` prints it all in a pipe."))
+		content = append(content, markdownContent("This is only the start. `reins logs "+t.session.ID+"` prints it all in a pipe."))
 	}
 	for _, image := range e.Images {
 		if data, err := t.download(&image); err == nil {

@@ -14,12 +14,12 @@ const (
 
 // turn is a prompt of the editor's that has no response yet.
 type turn struct {
-	prompt    string
-	seq       int64 // of the prompt
-	reply     replier
-	delivered bool
-	cancelled bool
-	behind    bool // the cancel met somebody else's turn, so this one is still to be interrupted
+	prompt              string
+	seq                 int64 // of the prompt
+	reply               replier
+	delivered           bool
+	cancelled           bool
+	interruptOnDelivery bool // the cancel hit an earlier turn, so this one must be interrupted when it starts
 }
 
 func (t *thread) prompt(p params, reply replier) error {
@@ -27,7 +27,7 @@ func (t *thread) prompt(p params, reply replier) error {
 	if err != nil {
 		return err
 	}
-	prompt, err := patiently(t.ctx, t.s, func(key api.WriteOption) (api.Prompt, error) { return t.s.hub.Send(t.ctx, t.id, req, key) })
+	prompt, err := retryWhileAway(t.ctx, t.s, func(key api.WriteOption) (api.Prompt, error) { return t.s.hub.Send(t.ctx, t.id, req, key) })
 	if err != nil {
 		return err
 	}
@@ -36,9 +36,9 @@ func (t *thread) prompt(p params, reply replier) error {
 }
 
 func (t *thread) interrupt() (api.Session, error) {
-	session, err := patiently(t.ctx, t.s, func(key api.WriteOption) (api.Session, error) { return t.s.hub.Cancel(t.ctx, t.id, key) })
+	session, err := retryWhileAway(t.ctx, t.s, func(key api.WriteOption) (api.Session, error) { return t.s.hub.Cancel(t.ctx, t.id, key) })
 	if err != nil {
-		t.say("The turn could not be cancelled, and may still be running: " + err.Error())
+		t.note("The turn could not be cancelled, and may still be running: " + err.Error())
 	}
 	return session, err
 }
@@ -47,7 +47,7 @@ func (t *thread) interrupt() (api.Session, error) {
 func (t *thread) cancel(_ params, reply replier) error {
 	session, err := t.interrupt()
 	for i, turn := range t.turns {
-		turn.cancelled, turn.behind = true, !turn.delivered && (i > 0 || t.session.State == api.StateWorking)
+		turn.cancelled, turn.interruptOnDelivery = true, !turn.delivered && (i > 0 || t.session.State == api.StateWorking)
 	}
 	if err != nil || !session.HostOnline {
 		t.endTurns(func(*turn) bool { return true }, stopCancelled, nil)
@@ -70,15 +70,17 @@ func (t *thread) promptSettled(e api.Event) {
 	mine := t.turnOf(e.Prompt)
 	switch {
 	case e.Prompt.State == api.PromptDelivered:
-		if t.failure = nil; mine != nil {
-			if mine.delivered = true; mine.behind {
-				_, _ = t.interrupt() // it tells of a failure
+		t.failure = nil
+		if mine != nil {
+			mine.delivered = true
+			if mine.interruptOnDelivery {
+				_, _ = t.interrupt() // it reports its own failure to the editor
 			}
 		}
 	case mine != nil:
 		t.endTurns(func(turn *turn) bool { return turn == mine }, "", failure(e))
 	default:
-		t.say(e.Text)
+		t.note(e.Text)
 	}
 }
 
@@ -86,8 +88,8 @@ func failure(e api.Event) error {
 	return &rpcError{Code: codeInternal, Message: e.Text, Data: object{"code": e.Notice.Code}}
 }
 
-// rest ends the turns that the agent has taken, if the state is one between turns.
-func (t *thread) rest(state api.State) {
+// endDeliveredTurns ends the turns whose prompts the agent has, if the state says that it has stopped working.
+func (t *thread) endDeliveredTurns(state api.State) {
 	taken := func(turn *turn) bool { return turn.delivered }
 	switch state {
 	case api.StateIdle, api.StateReady:
@@ -95,7 +97,7 @@ func (t *thread) rest(state api.State) {
 	case api.StateInterrupted:
 		t.endTurns(taken, stopCancelled, nil)
 	case api.StateErrored:
-		t.endTurns(taken, "", cmp.Or(t.failure, refuse(codeInternal, "The turn failed.")))
+		t.endTurns(taken, "", cmp.Or(t.failure, rpcErrorf(codeInternal, "The turn failed.")))
 	case api.StateEnded:
 		t.endTurns(taken, stopCancelled, t.failure)
 	default:

@@ -29,7 +29,7 @@ func PrintOpenAsks(ctx context.Context, stdio *cmdutil.IO, c *api.Client, sessio
 
 // AskRows lays out an open ask in full, with the commands that settle it.
 func AskRows(ctx context.Context, c *api.Client, style ui.Style, ask api.Ask) []string {
-	return slices.Concat(style.Ask(WithWholeInput(ctx, c.Download, ask)), style.Offer(ask), style.AskCommands(ask))
+	return slices.Concat(style.Ask(WithWholeInput(ctx, c.Download, ask)), style.SimilarOffer(ask), style.AskCommands(ask))
 }
 
 // Queued reports whether the answer to an ask waits for the next turn.

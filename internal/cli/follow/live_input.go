@@ -49,7 +49,7 @@ func (l *live) showNextAsk(ctx context.Context) error {
 		return nil
 	}
 	ask := l.asks[0]
-	if ui.Manual(ask) != "" {
+	if ui.ManualReason(ask) != "" {
 		l.asks = l.asks[1:]
 		l.screen.Print(l.transcript.Ask(ask)...)
 		return cmp.Or(l.screen.Draw(l.view()), l.showNextAsk(ctx))
@@ -59,7 +59,7 @@ func (l *live) showNextAsk(ctx context.Context) error {
 	if quoted := slices.IndexFunc(rows, ui.InGutter); len(ask.Questions) > 0 && quoted >= 0 {
 		rows = rows[:quoted] // the form shows them
 	}
-	l.screen.Print(append(rows, l.style.Offer(ask)...)...)
+	l.screen.Print(append(rows, l.style.SimilarOffer(ask)...)...)
 	err := l.screen.Draw(l.view())
 	if soonest := time.Now().Add(readPause); l.quietAt.Before(soonest) {
 		l.quietAt = soonest

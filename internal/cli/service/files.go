@@ -64,7 +64,9 @@ func (s Service) plist(userHome string) string {
 	}
 	b.WriteString(xml.Header + `<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">` + "\n")
 	b.WriteString("<!-- " + s.stamp() + " -->\n<plist version=\"1.0\">\n<dict>\n")
-	for _, pair := range [][2]string{{"Label", s.Name}, {"WorkingDirectory", userHome}, {"StandardOutPath", s.Log}, {"StandardErrorPath", s.Log}} {
+	for _, pair := range [][2]string{
+		{"Label", s.Name}, {"WorkingDirectory", userHome}, {"StandardOutPath", s.Log}, {"StandardErrorPath", s.Log},
+	} {
 		element("\t", "key", pair[0])
 		element("\t", "string", pair[1])
 	}

@@ -33,11 +33,12 @@ type Service struct {
 	Log     string // a file, where there is no journal
 }
 
+// stamp marks a file as written by reins, and says what it runs.
 func (s Service) stamp() string { return "Written by reins service install " + s.Role + "." }
 
 var stamp = lazy.MustCompile(`Written by reins service install (\w+)\.`)
 
-// Manager is the user's service manager, and the place in it of one reins home.
+// Manager controls the service of one reins home, through the user's systemd or launchd.
 type Manager struct {
 	Name    string
 	Path    string // of the service's file

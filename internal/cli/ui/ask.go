@@ -56,34 +56,34 @@ func (s Style) Ask(ask api.Ask) []string {
 	if ask.ExpiresAt != nil && ask.State == api.AskOpen {
 		note += ", denied at " + ask.ExpiresAt.Local().Format(time.TimeOnly) + " unless answered"
 	}
-	rows := s.hang(s.Paint(Alert, "? "), "  ", s.Paint(Alert, title)+" "+s.Paint(Dim, "("+note+")"))
+	rows := s.wrap(s.Paint(Alert, "? "), "  ", s.Paint(Alert, title)+" "+s.Paint(Dim, "("+note+")"))
 	gutter := "  " + s.Paint(Yellow, s.mark("│ ", "| "))
 	add := func(ink Ink, text string) { rows = append(rows, s.block(gutter, gutter, ink, text)...) }
 	switch {
 	case showsScreen(ask):
-		add(NoInk, gaps.ReplaceAllString(Clean(ask.Dialog.Screen), "\n\n"))
+		add(NoInk, blankLines.ReplaceAllString(Clean(ask.Dialog.Screen), "\n\n"))
 	case ask.Kind == api.AskPlan:
 		var md markdown
 		for line := range strings.SplitSeq(strings.TrimSpace(Clean(ask.Plan)), "\n") {
-			rows = append(rows, s.hang(gutter, gutter, md.paint(s, line))...)
+			rows = append(rows, s.wrap(gutter, gutter, md.paint(s, line))...)
 		}
 	case len(ask.Questions) > 0:
 		for _, q := range ask.Questions {
-			add(NoInk, Line(q.ID)+": "+Clean(q.Prompt)+takes(q))
+			add(NoInk, Line(q.ID)+": "+Clean(q.Prompt)+answerHint(q))
 			for _, option := range q.Options {
 				add(NoInk, strings.TrimSuffix("    "+Line(option.Label)+": "+Line(option.Description), ": "))
 			}
 		}
 	case ask.OverBudget():
-		return append(rows, s.hang("  ", "  ", Line(ask.Reason))...)
+		return append(rows, s.wrap("  ", "  ", Line(ask.Reason))...)
 	case ask.Tool != nil:
 		rows = append(rows, s.toolInFull(gutter, *ask.Tool)...)
 	}
 	if ask.Reason != "" {
-		rows = append(rows, s.hang("  ", "  ", s.Paint(Dim, Line(ask.Reason)))...)
+		rows = append(rows, s.wrap("  ", "  ", s.Paint(Dim, Line(ask.Reason)))...)
 	}
-	if why := Manual(ask); why != "" {
-		rows = append(rows, s.hang("  ", "  ", s.Paint(Alert, why))...)
+	if why := ManualReason(ask); why != "" {
+		rows = append(rows, s.wrap("  ", "  ", s.Paint(Alert, why))...)
 	}
 	return rows
 }
@@ -91,7 +91,7 @@ func (s Style) Ask(ask api.Ask) []string {
 // InGutter reports whether a row of [Style.Ask] on a terminal holds the agent's text.
 func InGutter(row string) bool { return strings.HasPrefix(Clean(row), "  │") }
 
-func takes(q api.Question) string {
+func answerHint(q api.Question) string {
 	switch {
 	case len(q.Options) == 0:
 		return ""
@@ -139,17 +139,22 @@ func (s Style) toolInFull(gutter string, tool api.Tool) []string {
 		var text string
 		if json.Unmarshal(args[name], &text) != nil {
 			var compact bytes.Buffer
-			_ = json.Compact(&compact, args[name])                                                                     // it was parsed above
-			if text = compact.String(); tool.Diff != "" && (text == "false" || name == "changes" || name == "files") { // the diff is made from those two
+			_ = json.Compact(&compact, args[name]) // it was parsed above
+			text = compact.String()
+			madeTheDiff := name == "changes" || name == "files"
+			if tool.Diff != "" && (text == "false" || madeTheDiff) {
 				continue
 			}
-		} else if remark := name == "title" || name == "details"; tool.Diff != "" && !remark || text != "" && (text == tool.Command || text == tool.Path) {
-			continue
+		} else {
+			inDiff := tool.Diff != "" && name != "title" && name != "details"
+			if inDiff || text != "" && (text == tool.Command || text == tool.Path) {
+				continue
+			}
 		}
 		add(ink, name+": "+text)
 	}
 	if tool.InputBlob != nil && tool.Input == nil {
-		rows = append(rows, s.hang("  ", "  ", s.Paint(Alert, "This is only the start of "+Size(tool.InputBlob.Size)+" of input."))...)
+		rows = append(rows, s.wrap("  ", "  ", s.Paint(Alert, "This is only the start of "+Size(tool.InputBlob.Size)+" of input."))...)
 	}
 	return rows
 }
@@ -157,7 +162,7 @@ func (s Style) toolInFull(gutter string, tool api.Tool) []string {
 // AskCommands lists the commands that settle an ask. They are never wrapped, and
 // hold none of the agent's text, so they are safe to paste.
 func (s Style) AskCommands(ask api.Ask) []string {
-	if Manual(ask) != "" {
+	if ManualReason(ask) != "" {
 		return nil
 	}
 	id := Line(ask.ID)

@@ -31,7 +31,8 @@ func splitDiff(diff string) []fileDiff {
 		if counts := hunkHeader.FindStringSubmatch(line); counts != nil {
 			before, _ := strconv.Atoi(cmp.Or(counts[1], "1"))
 			after, _ := strconv.Atoi(cmp.Or(counts[2], "1"))
-			if left = before + after; len(file.lines) > 0 {
+			left = before + after
+			if len(file.lines) > 0 {
 				file.lines = append(file.lines, hunkGap)
 			}
 			continue
@@ -41,7 +42,8 @@ func splitDiff(diff string) []fileDiff {
 			files = append(files, fileDiff{name: fileName(line[4:], lines[i][4:])})
 			continue
 		}
-		switch file.lines = append(file.lines, line); cmp.Or(line, " ")[0] {
+		file.lines = append(file.lines, line)
+		switch cmp.Or(line, " ")[0] {
 		case ' ':
 			left -= 2
 		case '+', '-':

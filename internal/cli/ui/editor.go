@@ -75,5 +75,5 @@ func (e *Editor) View(s Style, hint string) []string {
 	if to < len(e.text) {
 		line += "…"
 	}
-	return s.hang(prompt, "  ", line)
+	return s.wrap(prompt, "  ", line)
 }

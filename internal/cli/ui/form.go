@@ -44,8 +44,10 @@ func (f *Form) question() *api.Question {
 	return nil
 }
 
-// delivering reports whether all that is left to say is when the agent reads the answers.
-func (f *Form) delivering() bool { return f.Ask.Async && len(f.answers) > 0 && f.question() == nil }
+// choosingDelivery reports whether all that is left to say is when the agent reads the answers.
+func (f *Form) choosingDelivery() bool {
+	return f.Ask.Async && len(f.answers) > 0 && f.question() == nil
+}
 
 func (f *Form) answer(answers [][]string, delivery api.Delivery) *api.Answer {
 	answer := &api.Answer{Answers: map[string][]string{}, Delivery: delivery}
@@ -67,10 +69,16 @@ func (f *Form) load() {
 			})
 		}
 		f.choices = append(f.choices, choice{label: "Decline to answer", answer: deny})
-	case f.delivering():
+	case f.choosingDelivery():
 		f.cursor, f.choices = 0, []choice{
-			{label: "Steer this turn", detail: "it reads the answer at its next step", names: []string{"s"}, answer: f.answer(f.answers, api.DeliverySteer)},
-			{label: "Queue for the next", detail: "it finishes this turn first", names: []string{"q"}, answer: f.answer(f.answers, api.DeliveryQueue)},
+			{
+				label: "Steer this turn", detail: "it reads the answer at its next step", names: []string{"s"},
+				answer: f.answer(f.answers, api.DeliverySteer),
+			},
+			{
+				label: "Queue for the next", detail: "it finishes this turn first", names: []string{"q"},
+				answer: f.answer(f.answers, api.DeliveryQueue),
+			},
 		}
 	case f.Ask.Kind == api.AskPlan:
 		f.choices = []choice{
@@ -120,7 +128,8 @@ func (f *Form) takesText() bool {
 func (f *Form) named() []int {
 	text := strings.TrimSpace(f.input.String())
 	// A label goes first: among the options 2, 4 and 8, typing 2 means 2.
-	if i := slices.IndexFunc(f.choices, func(c choice) bool { return c.answer == nil && text != "" && strings.EqualFold(c.label, text) }); i >= 0 {
+	hasLabel := func(c choice) bool { return c.answer == nil && text != "" && strings.EqualFold(c.label, text) }
+	if i := slices.IndexFunc(f.choices, hasLabel); i >= 0 {
 		return []int{i}
 	}
 	words := []string{text}
@@ -167,7 +176,8 @@ func (f *Form) Press(key Key) *api.Answer {
 }
 
 func (f *Form) move(to int) {
-	if f.cursor = to; !f.multi() {
+	f.cursor = to
+	if !f.multi() {
 		f.input = Editor{}
 	}
 }
@@ -225,7 +235,7 @@ func (f *Form) View(s Style, height int) []string {
 	}
 	title, hint := "Allow this?", "y, n or ↑↓, then Enter"
 	switch {
-	case f.delivering():
+	case f.choosingDelivery():
 		title, hint = "When should the agent read this?", "s, q or ↑↓, then Enter · Esc goes back"
 	case f.Ask.Kind == api.AskPlan:
 		title, hint = "Go ahead with this plan?", "y, a, n or ↑↓, then Enter"
@@ -235,7 +245,8 @@ func (f *Form) View(s Style, height int) []string {
 		hint = "a letter or ↑↓, then Enter"
 	}
 	if q := f.question(); q != nil {
-		if title, hint = Clean(q.Prompt), f.hint(); len(f.Ask.Questions) > 1 {
+		title, hint = Clean(q.Prompt), f.hint()
+		if len(f.Ask.Questions) > 1 {
 			title = fmt.Sprintf("%d/%d %s", len(f.answers)+1, len(f.Ask.Questions), title)
 		}
 	}
@@ -271,7 +282,8 @@ func (f *Form) hint() string {
 	if f.takesText() {
 		hint += ", or your own words"
 	}
-	if hint += ", then Enter"; len(f.answers) > 0 {
+	hint += ", then Enter"
+	if len(f.answers) > 0 {
 		hint += " · Esc goes back"
 	}
 	return hint
@@ -300,7 +312,7 @@ func (f *Form) viewChoice(s Style, c choice, focused, ticked bool) []string {
 		line += "  " + s.Paint(Dim, Line(c.detail))
 	}
 	indent := strings.Repeat(" ", Width(prefix))
-	rows := s.hang(prefix, indent, line)
+	rows := s.wrap(prefix, indent, line)
 	if focused && c.preview != "" {
 		gutter := indent + s.Paint(Dim, "│ ")
 		rows = append(rows, s.block(gutter, gutter, NoInk, Clean(c.preview))...)

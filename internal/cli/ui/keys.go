@@ -108,7 +108,8 @@ func ReadKeys(in, out *os.File, interrupt func()) (keys <-chan Key, restore func
 		}
 	})
 	return decoded, func() {
-		if stop(); reader.Cancel() { // where it cannot be cancelled, the read ends with the process
+		stop()
+		if reader.Cancel() { // where it cannot be cancelled, the read ends with the process
 			wg.Wait()
 		}
 		_, _ = out.WriteString(pasteOff)
@@ -138,7 +139,8 @@ func decodeKeys(ctx context.Context, chunks <-chan []byte, keys chan<- Key, inte
 			if n == 0 {
 				break
 			}
-			if pending = pending[n:]; key.Name == KeyInterrupt {
+			pending = pending[n:]
+			if key.Name == KeyInterrupt {
 				interrupt()
 				continue
 			}

@@ -19,10 +19,10 @@ var manualReasons = map[string]string{
 	"unproven_custom_text_edit": "Someone has begun to write an answer there.",
 }
 
-var gaps = lazy.MustCompile(`\n{3,}`)
+var blankLines = lazy.MustCompile(`\n{3,}`)
 
-// Manual says why an ask can be answered only at its terminal. For any other it is empty.
-func Manual(ask api.Ask) string {
+// ManualReason says why an ask can be answered only at its terminal. For any other it is empty.
+func ManualReason(ask api.Ask) string {
 	if ask.Dialog == nil || ask.Dialog.Manual == "" {
 		return ""
 	}
@@ -31,5 +31,5 @@ func Manual(ask api.Ask) string {
 
 // showsScreen reports whether the terminal's screen stands for the ask, as it could not be read.
 func showsScreen(ask api.Ask) bool {
-	return Manual(ask) != "" && ask.Dialog.Screen != ""
+	return ManualReason(ask) != "" && ask.Dialog.Screen != ""
 }

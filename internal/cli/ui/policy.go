@@ -25,21 +25,21 @@ func Cover(m api.Match) string {
 func (s Style) Covers(covers []api.Match) (rows []string) {
 	gutter := "  " + s.Paint(Yellow, s.mark("│ ", "| "))
 	for _, m := range covers {
-		rows = append(rows, s.hang(gutter, gutter, Cover(m))...)
+		rows = append(rows, s.wrap(gutter, gutter, Cover(m))...)
 	}
 	return rows
 }
 
-// Offer lays out what allowing similar calls would cover, if an ask offers that.
-func (s Style) Offer(ask api.Ask) []string {
+// SimilarOffer lays out what allowing similar calls would cover, if an ask offers that.
+func (s Style) SimilarOffer(ask api.Ask) []string {
 	if ask.Similar == nil {
 		return nil
 	}
 	return append([]string{"  " + s.Paint(Dim, "Allowing similar calls would cover:")}, s.Covers(ask.Similar.Covers)...)
 }
 
-// Terms sums up a policy file.
-func Terms(rules []api.Rule, budget api.Budget) string {
+// PolicySummary sums up a policy file.
+func PolicySummary(rules []api.Rule, budget api.Budget) string {
 	if limits := Budget(budget); limits != "" {
 		return Count(len(rules), "rule") + " and a budget of " + limits
 	}

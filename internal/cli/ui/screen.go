@@ -44,7 +44,7 @@ func (s *Screen) Draw(live []string) error {
 	live = live[max(len(live)-s.Height(), 0):]
 
 	var b strings.Builder
-	b.WriteString(beginFrame + hideCursor + eraseLive + s.queue.String() + noWrap)
+	b.WriteString(beginFrame + hideCursor + eraseLive + s.queue.String() + autoWrapOff)
 	s.queue.Reset()
 	for i, row := range live {
 		if i > 0 {
@@ -55,7 +55,7 @@ func (s *Screen) Draw(live []string) error {
 	if len(live) > 1 {
 		fmt.Fprintf(&b, "\x1b[%dA", len(live)-1)
 	}
-	b.WriteString("\r" + wrap + endFrame)
+	b.WriteString("\r" + autoWrapOn + endFrame)
 	_, err := s.out.WriteString(b.String())
 	return err
 }
@@ -74,5 +74,5 @@ const (
 	beginFrame, endFrame   = "\x1b[?2026h", "\x1b[?2026l"
 	hideCursor, showCursor = "\x1b[?25l", "\x1b[?25h"
 	// Without wrapping, a row whose width the terminal counts otherwise is still one row.
-	noWrap, wrap = "\x1b[?7l", "\x1b[?7h"
+	autoWrapOff, autoWrapOn = "\x1b[?7l", "\x1b[?7h"
 )

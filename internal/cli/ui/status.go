@@ -24,7 +24,7 @@ func StatusInk(status api.Status) Ink {
 	return Dim
 }
 
-// Busy reports whether a session goes on without anybody.
+// Busy reports whether a session is starting or working, and so needs nobody.
 func Busy(s api.Session) bool { return s.Status == api.StatusStarting || s.Status == api.StatusWorking }
 
 // Status is the live line of a session that has worked for elapsed.
@@ -100,7 +100,7 @@ func Tokens(n int64) string {
 
 const unknown = "unknown"
 
-// Cost never passes off an unknown price as nothing.
+// Cost spells a cost in dollars. An unknown price is never shown as zero.
 func Cost(u api.Usage) string {
 	switch {
 	case u.CostUSD == nil || *u.CostUSD == 0 && u.UnpricedTokens > 0:
@@ -149,7 +149,7 @@ func Size(n int64) string {
 	return strings.Replace(fmt.Sprintf("%.1f MiB", float64(n)/(1<<20)), ".0", "", 1)
 }
 
-// Sender tells a person from an agent of the same name.
+// Sender names who sent a message, and marks a person, as an agent may have the same name.
 func Sender(from api.Sender) string {
 	if from.Session == "" {
 		return Line(from.Name) + " (person)"

@@ -13,12 +13,12 @@ import (
 // So only the oldest unfinished block is shown as it grows, a whole line at a
 // time, and its event adds just the rest.
 type stream struct {
-	blocks map[string]*passage // nil once the block's event has come
-	queue  []*passage
+	blocks map[string]*streamedText // nil once the block's event has come
+	queue  []*streamedText
 }
 
-// passage is a message or a thought.
-type passage struct {
+// streamedText is a message or a thought.
+type streamedText struct {
 	kind    api.EventKind
 	indent  string
 	text    strings.Builder
@@ -33,7 +33,7 @@ type passage struct {
 func (t *Transcript) Delta(d api.Delta) []string {
 	p, known := t.blocks[d.Block]
 	if !known && d.Offset == 0 && d.Parent == "" && d.Block != "" {
-		p = &passage{kind: d.Kind}
+		p = &streamedText{kind: d.Kind}
 		t.blocks[d.Block], t.queue = p, append(t.queue, p)
 	}
 	if p == nil || d.Offset < 0 || d.Offset > p.text.Len() || d.Offset+len(d.Text) <= p.text.Len() {
@@ -52,15 +52,15 @@ func (t *Transcript) Partial() []string {
 		return nil
 	}
 	p, ahead := t.queue[0], *t
-	draft := &passage{kind: p.kind, opened: p.opened, blanks: p.blanks, md: p.md}
+	draft := &streamedText{kind: p.kind, opened: p.opened, blanks: p.blanks, md: p.md}
 	text := p.text.String()[p.printed:]
 	return ahead.lines(draft, strings.ToValidUTF8(text[max(len(text)-4096, 0):], ""))
 }
 
 // Flush returns the rows of blocks that were broken off before their event.
-func (t *Transcript) Flush() []string { return t.retire(len(t.queue)) }
+func (t *Transcript) Flush() []string { return t.flushOldest(len(t.queue)) }
 
-func (t *Transcript) retire(n int) []string {
+func (t *Transcript) flushOldest(n int) []string {
 	var rows []string
 	for _, p := range t.queue[:n] {
 		rows = append(rows, t.advance(p, p.text.Len())...)
@@ -69,7 +69,7 @@ func (t *Transcript) retire(n int) []string {
 	return rows
 }
 
-func (t *Transcript) advance(p *passage, to int) []string {
+func (t *Transcript) advance(p *streamedText, to int) []string {
 	text := p.text.String()[p.printed:to]
 	p.printed = to
 	return t.lines(p, text)
@@ -82,7 +82,7 @@ func (t *Transcript) finish(e api.Event, indent string) []string {
 		t.blocks[e.Block] = nil
 	}
 	if i := slices.Index(t.queue, p); i >= 0 {
-		rows = t.retire(i)
+		rows = t.flushOldest(i)
 		t.queue = t.queue[1:]
 	}
 	text := e.Text
@@ -90,7 +90,7 @@ func (t *Transcript) finish(e api.Event, indent string) []string {
 		text = p.text.String() // the deltas went further than the preview
 	}
 	if p == nil || !strings.HasPrefix(text, p.text.String()[:p.printed]) {
-		p = &passage{kind: e.Kind, indent: indent}
+		p = &streamedText{kind: e.Kind, indent: indent}
 	}
 	rows = append(rows, t.lines(p, text[p.printed:])...)
 	if e.Blob != nil && int64(len(text)) < e.Blob.Size {
@@ -99,11 +99,12 @@ func (t *Transcript) finish(e api.Event, indent string) []string {
 	return rows
 }
 
-func (t *Transcript) lines(p *passage, text string) []string {
+func (t *Transcript) lines(p *streamedText, text string) []string {
 	s := *t.Style
 	var rows []string
 	for line := range strings.Lines(Clean(text)) {
-		if line = strings.TrimSuffix(line, "\n"); strings.TrimSpace(line) == "" {
+		line = strings.TrimSuffix(line, "\n")
+		if strings.TrimSpace(line) == "" {
 			p.blanks++
 			continue
 		}
@@ -121,7 +122,7 @@ func (t *Transcript) lines(p *passage, text string) []string {
 		default:
 			line = "[thinking] " + line
 		}
-		rows = append(rows, s.hang(p.indent, p.indent, line)...)
+		rows = append(rows, s.wrap(p.indent, p.indent, line)...)
 	}
 	return rows
 }

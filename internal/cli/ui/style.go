@@ -85,10 +85,10 @@ func (s Style) Fit(line string) string {
 
 func expandTabs(line string) string { return strings.ReplaceAll(line, "\t", "    ") }
 
-// hang lays out one painted line after a prefix, and the rows it wraps to after
+// wrap lays out one painted line after a prefix, and the rows it wraps to after
 // another of the same width. Rows break after a space where they can, and no
 // character is dropped.
-func (s Style) hang(first, rest, line string) []string {
+func (s Style) wrap(first, rest, line string) []string {
 	if !s.Terminal() {
 		return []string{first + line}
 	}
@@ -102,7 +102,8 @@ func (s Style) hang(first, rest, line string) []string {
 	)
 	for g := painted.StringGraphemes(line); g.Next(); pos += len(g.Value()) {
 		if value := g.Value(); value[0] == '\x1b' {
-			if ink = value; value == reset {
+			ink = value
+			if value == reset {
 				ink = ""
 			}
 			continue
@@ -118,7 +119,8 @@ func (s Style) hang(first, rest, line string) []string {
 			rows = append(rows, row)
 			first, start, used, rowInk = rest, space, used-spaceUsed, spaceInk
 		}
-		if used += g.Width(); g.Value() == " " {
+		used += g.Width()
+		if g.Value() == " " {
 			space, spaceUsed, spaceInk = pos+1, used, ink
 		}
 	}
@@ -129,7 +131,7 @@ func (s Style) hang(first, rest, line string) []string {
 func (s Style) block(first, rest string, ink Ink, text string) []string {
 	var rows []string
 	for line := range strings.SplitSeq(strings.TrimRight(text, "\n"), "\n") {
-		rows = append(rows, s.hang(first, rest, s.Paint(ink, line))...)
+		rows = append(rows, s.wrap(first, rest, s.Paint(ink, line))...)
 		first = rest
 	}
 	return rows
@@ -137,10 +139,11 @@ func (s Style) block(first, rest string, ink Ink, text string) []string {
 
 // Field lays out a value on one line after its label, and is nothing for an empty one.
 func (s Style) Field(label string, ink Ink, value string) []string {
-	if value = Line(value); value == "" {
+	value = Line(value)
+	if value == "" {
 		return nil
 	}
-	return s.hang(s.Paint(Dim, label), strings.Repeat(" ", Width(label)), s.Paint(ink, value))
+	return s.wrap(s.Paint(Dim, label), strings.Repeat(" ", Width(label)), s.Paint(ink, value))
 }
 
 // Table aligns painted cells under a header. On a terminal, rows are cut to fit.

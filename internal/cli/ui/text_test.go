@@ -27,7 +27,7 @@ func TestCleaning(t *testing.T) {
 func TestHang(t *testing.T) {
 	s := Style{Width: 12, Color: true}
 	want := []string{"> one \x1b[1mtwo \x1b[0m", "  \x1b[1mthree\x1b[0m four"}
-	if diff := cmp.Diff(want, s.hang("> ", "  ", "one "+s.Paint(Bold, "two three")+" four")); diff != "" {
+	if diff := cmp.Diff(want, s.wrap("> ", "  ", "one "+s.Paint(Bold, "two three")+" four")); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -42,7 +42,7 @@ func TestHang_FitsAndDropsNothing(t *testing.T) {
 			b.WriteString(s.Paint([]Ink{NoInk, Red}[rnd.IntN(2)], pieces[rnd.IntN(len(pieces))]))
 		}
 		var back strings.Builder
-		for _, row := range s.hang("| ", "| ", b.String()) {
+		for _, row := range s.wrap("| ", "| ", b.String()) {
 			if Width(row) > s.Width {
 				t.Fatalf("%q is wider than %d", row, s.Width)
 			}

@@ -29,17 +29,17 @@ type Transcript struct {
 
 type call struct {
 	api.Tool
-	depth int
-	told  bool // an answer or a notice has said all that its result will
+	depth     int
+	explained bool // an answer or a notice has already said what its result will say
 }
 
 // NewTranscript starts an empty transcript.
 func NewTranscript(style *Style) *Transcript {
-	return &Transcript{Style: style, calls: map[string]*call{}, stream: stream{blocks: map[string]*passage{}}}
+	return &Transcript{Style: style, calls: map[string]*call{}, stream: stream{blocks: map[string]*streamedText{}}}
 }
 
-// Event returns the rows for an event, less what its deltas have shown. An ask
-// has none: the caller knows when it is the time for [Transcript.Ask].
+// Event returns the rows for an event, without what its deltas have shown. An ask
+// has none: the caller chooses when to show it, with [Transcript.Ask].
 func (t *Transcript) Event(e api.Event) []string {
 	s, depth := *t.Style, 0
 	if e.Parent != "" {
@@ -74,13 +74,13 @@ func (t *Transcript) Event(e api.Event) []string {
 				ink, mark = Red, "✗ "
 			}
 			if denied || e.Ask.Kind != api.AskPermission {
-				t.told(e.Ask.Tool)
+				t.markExplained(e.Ask.Tool)
 			}
-			return s.hang("  "+s.Paint(ink, s.mark(mark, "= ")), "    ", s.Paint(ink, Verdict(*e.Ask)))
+			return s.wrap("  "+s.Paint(ink, s.mark(mark, "= ")), "    ", s.Paint(ink, Verdict(*e.Ask)))
 		}
 	case api.EventNotice:
 		rows = t.notice(e, indent)
-		t.told(e.Tool)
+		t.markExplained(e.Tool)
 	case api.EventState:
 		rows = t.state(e.Transition)
 	case api.EventUsage:
@@ -93,7 +93,8 @@ func (t *Transcript) Event(e api.Event) []string {
 			if m.Repeat {
 				head += ", perhaps again"
 			}
-			rows = append(append(t.gap(""), s.Fit(s.Paint(Chosen, s.mark("✉ ", "@ ")+head))), t.preview("  | ", "  | ", NoInk, e, promptLines)...)
+			rows = append(t.gap(""), s.Fit(s.Paint(Chosen, s.mark("✉ ", "@ ")+head)))
+			rows = append(rows, t.preview("  | ", "  | ", NoInk, e, promptLines)...)
 		}
 	case api.EventAsk:
 	default:
@@ -111,9 +112,9 @@ func (t *Transcript) Event(e api.Event) []string {
 	return rows
 }
 
-func (t *Transcript) told(tool *api.Tool) {
+func (t *Transcript) markExplained(tool *api.Tool) {
 	if tool != nil && t.calls[tool.ID] != nil {
-		t.calls[tool.ID].told = true
+		t.calls[tool.ID].explained = true
 	}
 }
 
@@ -132,7 +133,8 @@ func (t *Transcript) Ask(ask api.Ask) []string {
 // gap sets a new paragraph apart on a terminal.
 func (t *Transcript) gap(indent string) []string {
 	started := t.started
-	if t.started = true; started && indent == "" && t.Style.Terminal() {
+	t.started = true
+	if started && indent == "" && t.Style.Terminal() {
 		return []string{""}
 	}
 	return nil
@@ -172,12 +174,12 @@ func (t *Transcript) toolCall(tool api.Tool, indent string) []string {
 
 func (t *Transcript) toolResult(e api.Event, indent string) []string {
 	s, tool := *t.Style, *e.Tool
-	made := cmp.Or(t.calls[tool.ID], &call{})
+	started := cmp.Or(t.calls[tool.ID], &call{})
 	delete(t.calls, tool.ID)
 	first, rest := indent+"  "+s.Paint(Dim, s.mark("└ ", "| ")), indent+s.mark("    ", "  | ")
 	var rows []string
-	switch kind := cmp.Or(tool.Kind, made.Kind); {
-	case !t.Whole && made.told:
+	switch kind := cmp.Or(tool.Kind, started.Kind); {
+	case !t.Whole && started.explained:
 	case tool.Failed:
 		e.Text = cmp.Or(e.Text, "failed")
 		if !s.Color && e.Text != "failed" {
@@ -185,7 +187,7 @@ func (t *Transcript) toolResult(e api.Event, indent string) []string {
 		}
 		rows = t.preview(first, rest, Red, e, errorLines)
 	case !t.Whole && kind == api.ToolEdit:
-		rows = t.diff(made.Diff, indent)
+		rows = t.diff(started.Diff, indent)
 	// A subagent's own messages are shown, and its result wraps them for the model.
 	case !t.Whole && (kind == api.ToolRead || kind == api.ToolAgent), strings.TrimSpace(e.Text) == "":
 	default:
@@ -195,8 +197,8 @@ func (t *Transcript) toolResult(e api.Event, indent string) []string {
 		rows = append(rows, rest+s.Paint(Dim, "[image, "+Size(image.Size)+"]"))
 	}
 	if len(rows) > 0 && t.lastCall != tool.ID { // calls ran side by side, so say whose result this is
-		about := Line(head(cmp.Or(made.Command, made.Summary, made.Path), 400))
-		name := strings.TrimRight("from "+Line(cmp.Or(tool.Name, made.Name, "a tool"))+" "+about, " ")
+		about := Line(head(cmp.Or(started.Command, started.Summary, started.Path), 400))
+		name := strings.TrimRight("from "+Line(cmp.Or(tool.Name, started.Name, "a tool"))+" "+about, " ")
 		rows = append([]string{s.Fit(indent + "  " + s.Paint(Dim, name))}, rows...)
 	}
 	return rows
@@ -208,7 +210,7 @@ func (t *Transcript) diff(diff, indent string) []string {
 	var rows []string
 	for _, file := range files {
 		if file.name != "" {
-			rows = append(rows, s.hang(indent+"    ", indent+"    ", s.Paint(Bold, Line(file.name)))...)
+			rows = append(rows, s.wrap(indent+"    ", indent+"    ", s.Paint(Bold, Line(file.name)))...)
 		}
 		for i, line := range file.lines {
 			if i == max(diffLines/len(files), resultLines) && !t.Whole {
@@ -235,7 +237,7 @@ func (t *Transcript) preview(first, rest string, ink Ink, e api.Event, limit int
 		}
 		for _, line := range lines {
 			if len(lines) == 1 { // a sentence, such as an error, is worth a few rows
-				rows = s.hang(first, rest, s.Paint(ink, head(line, 400)))
+				rows = s.wrap(first, rest, s.Paint(ink, head(line, 400)))
 			} else {
 				rows = append(rows, s.Fit(first+s.Paint(ink, head(line, 400))))
 			}
@@ -283,7 +285,7 @@ func (t *Transcript) state(change *api.Transition) []string {
 		if t.Whole || change.To == api.StateEnded {
 			text = strings.TrimSuffix(text+": "+change.Cause.Detail, ": ")
 		}
-		rows = append(rows, s.hang(s.Paint(Dim, s.mark("· ", "- ")), "  ", s.Paint(Dim, Line(text)))...)
+		rows = append(rows, s.wrap(s.Paint(Dim, s.mark("· ", "- ")), "  ", s.Paint(Dim, Line(text)))...)
 	}
 	return rows
 }

@@ -98,7 +98,7 @@ that lack the policy, and exits 1 if one refused it.`,
 			case asJSON:
 				err = stdio.PrintJSON(p)
 			default:
-				err = stdio.Printf("The policy is set: revision %d, %s.", p.Revision, ui.Terms(p.Rules, p.Budget))
+				err = stdio.Printf("The policy is set: revision %d, %s.", p.Revision, ui.PolicySummary(p.Rules, p.Budget))
 			}
 			if err != nil {
 				return err
@@ -233,7 +233,7 @@ func noteWarnings(stdio *cmdutil.IO, where string, rules []api.Rule) {
 func noteHostPolicy(stdio *cmdutil.IO, h api.Host, revision int64) {
 	name, own := ui.Line(h.Name), h.Policy
 	if len(own.Rules) > 0 || own.Budget != (api.Budget{}) {
-		stdio.Notef("Host %s adds its own %s: %s.", name, policy.HostFile, ui.Terms(own.Rules, own.Budget))
+		stdio.Notef("Host %s adds its own %s: %s.", name, policy.HostFile, ui.PolicySummary(own.Rules, own.Budget))
 	}
 	for _, rule := range own.Rules {
 		stdio.Notef("  %s", ui.Line(fmt.Sprintf("%s %s (%s)", rule.Action, rule.Text(), rule.Name)))

@@ -41,7 +41,7 @@ its folder.`,
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 			defer stop()
 			log := slog.New(slog.NewTextHandler(stdio.Err, &slog.HandlerOptions{Level: slog.LevelError}))
-			err := demo.Run(ctx, log, func(stage demo.Stage) error { return presentDemo(ctx, stdio, stage) })
+			err := demo.Run(ctx, log, func(running demo.Demo) error { return presentDemo(ctx, stdio, running) })
 			if err == nil {
 				stdio.Notef("\nThe demo is over, and its folder is removed. For real work, start `reins up`.")
 			}
@@ -50,12 +50,12 @@ its folder.`,
 	}
 }
 
-func presentDemo(ctx context.Context, stdio *cmdutil.IO, stage demo.Stage) error {
-	invite, err := stage.Client.CreateInvite(ctx, api.NewInvite{})
+func presentDemo(ctx context.Context, stdio *cmdutil.IO, running demo.Demo) error {
+	invite, err := running.Client.CreateInvite(ctx, api.NewInvite{})
 	if err != nil {
 		return err
 	}
-	home, err := syntax.Quote(string(stage.Home), syntax.LangBash)
+	home, err := syntax.Quote(string(running.Home), syntax.LangBash)
 	if err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func presentDemo(ctx context.Context, stdio *cmdutil.IO, stage demo.Stage) error
 	}
 	return stdio.PrintRows([]string{
 		style.Paint(ui.Bold, "This is the reins demo.") + " Three sessions are at work in a scratch repository:",
-		"  " + ui.Clean(stage.Repo),
+		"  " + ui.Clean(running.Repo),
 		"Their agent is scripted, with no model and no account. The gate, the inbox and",
 		"the commands that you allow are real.",
 		"",
