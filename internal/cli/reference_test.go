@@ -30,7 +30,7 @@ func TestReference_IsUpToDate(t *testing.T) {
 func TestReference_IsTheSameOnEveryMachine(t *testing.T) {
 	here := reference()
 	t.Chdir(t.TempDir())
-	for _, name := range strings.Fields("HOME PATH TMPDIR TMUX REINS_HOME REINS_URL REINS_TOKEN REINS_LISTEN REINS_DB REINS_NAME") {
+	for name := range strings.FieldsSeq("HOME PATH TMPDIR TMUX REINS_HOME REINS_URL REINS_TOKEN REINS_LISTEN REINS_DB REINS_NAME") {
 		t.Setenv(name, "/elsewhere")
 	}
 	if diff := cmp.Diff(here, reference()); diff != "" {
