@@ -13,6 +13,17 @@ import (
 	"github.com/reins/reins/internal/cli/ui"
 )
 
+// askSet shows a thread's asks in the editor, and gives the hub its answers. The thread's mu guards pending.
+type askSet struct {
+	s         *server
+	ctx       context.Context // the thread's
+	sessionID string          // as the editor knows it
+	out       *output
+	calls     *toolCalls
+
+	pending []*pendingAsk
+}
+
 // pendingAsk is an ask that is open, or answered and not yet delivered.
 type pendingAsk struct {
 	api.Ask
@@ -31,18 +42,18 @@ type choice struct {
 func callID(ask api.Ask) string { return cmp.Or(cmp.Or(ask.Tool, &api.Tool{}).ID, ask.ID) }
 
 // track follows an ask through its states, and takes it from the editor when it is settled elsewhere.
-func (t *thread) track(ask api.Ask) {
-	i := slices.IndexFunc(t.asks, func(p *pendingAsk) bool { return p.ID == ask.ID })
+func (a *askSet) track(ask api.Ask) {
+	i := slices.IndexFunc(a.pending, func(p *pendingAsk) bool { return p.ID == ask.ID })
 	if i < 0 && ask.State == api.AskOpen {
-		t.asks = append(t.asks, &pendingAsk{Ask: ask})
+		a.pending = append(a.pending, &pendingAsk{Ask: ask})
 	}
 	if i < 0 || ask.State == api.AskOpen {
 		return
 	}
-	p := t.asks[i]
+	p := a.pending[i]
 	p.State = ask.State
 	if ask.State != api.AskAnswered {
-		t.asks = slices.Delete(t.asks, i, i+1)
+		a.pending = slices.Delete(a.pending, i, i+1)
 	}
 	if p.withdraw == nil || ask.State == api.AskDelivered {
 		return
@@ -50,56 +61,62 @@ func (t *thread) track(ask api.Ask) {
 	p.withdraw()
 	allowed := ask.State == api.AskAnswered && ask.Answer != nil && ask.Answer.Decision == api.Allow
 	// An editor that does not know $/cancel_request drops its buttons when the call moves on.
-	if _, shown := t.calls[callID(p.Ask)]; shown {
+	if a.calls.shown(callID(p.Ask)) {
 		if callID(p.Ask) == ask.ID {
-			t.finishCall(ask.ID, !allowed, nil) // no result will come
+			a.calls.finish(ask.ID, !allowed, nil) // no result will come
 		} else {
 			status := "failed"
 			if allowed {
 				status = "in_progress"
 			}
-			t.update("tool_call_update", object{"toolCallId": callID(p.Ask), "status": status})
+			a.out.update("tool_call_update", object{"toolCallId": callID(p.Ask), "status": status})
 		}
 	}
 	switch {
 	case ask.State != api.AskAnswered:
-		t.note("The request is " + string(ask.State) + ". " + ask.Outcome)
+		a.out.note("The request is " + string(ask.State) + ". " + ask.Outcome)
 	case p.answered.Load():
 	case !allowed:
-		t.note("Denied by " + ask.AnsweredBy + ".")
+		a.out.note("Denied by " + ask.AnsweredBy + ".")
 	case ask.Kind == api.AskQuestion:
-		t.note("Answered by " + ask.AnsweredBy + ".")
+		a.out.note("Answered by " + ask.AnsweredBy + ".")
 	default:
-		t.note("Allowed by " + ask.AnsweredBy + ".")
+		a.out.note("Allowed by " + ask.AnsweredBy + ".")
 	}
 }
 
-// presentAsk shows an open ask in the editor, once.
-func (t *thread) presentAsk(p *pendingAsk) {
+func (a *askSet) presentAll() {
+	for _, p := range a.pending {
+		a.present(p)
+	}
+}
+
+// present shows an open ask in the editor, once.
+func (a *askSet) present(p *pendingAsk) {
 	if p.withdraw != nil || p.State != api.AskOpen {
 		return
 	}
 	var ctx context.Context
-	ctx, p.withdraw = context.WithCancel(t.ctx)
+	ctx, p.withdraw = context.WithCancel(a.ctx)
 	ask := p.Ask
 	switch {
 	case ask.Kind == api.AskPermission || ask.Kind == api.AskPlan:
-		call, choices := t.permissionRequest(ask)
-		t.announce(callID(ask), ask.Subagent, maps.Clone(call))
-		t.s.tasks.Go(func() {
-			t.submitAnswer(ctx, p, func() (*api.Answer, error) { return t.requestPermission(ctx, call, choices) })
+		call, choices := a.permissionRequest(ask)
+		a.calls.announce(callID(ask), ask.Subagent, maps.Clone(call))
+		a.s.tasks.Go(func() {
+			a.submitAnswer(ctx, p, func() (*api.Answer, error) { return a.requestPermission(ctx, call, choices) })
 		})
-	case ask.Kind == api.AskQuestion && t.s.forms.Load():
-		t.s.tasks.Go(func() { t.submitAnswer(ctx, p, func() (*api.Answer, error) { return t.elicit(ctx, ask.Questions) }) })
+	case ask.Kind == api.AskQuestion && a.s.forms.Load():
+		a.s.tasks.Go(func() { a.submitAnswer(ctx, p, func() (*api.Answer, error) { return a.elicit(ctx, ask.Questions) }) })
 	default:
-		t.noteMarkdown(questionsAsText(ask))
+		a.out.noteMarkdown(questionsAsText(ask))
 	}
 }
 
 // permissionRequest returns the tool call and the options that the editor shows for an ask: all that a person needs to decide.
-func (t *thread) permissionRequest(ask api.Ask) (object, []choice) {
+func (a *askSet) permissionRequest(ask api.Ask) (object, []choice) {
 	tool := cmp.Or(ask.Tool, &api.Tool{Name: "Permission"})
-	call, content := t.describe(callID(ask), tool)
+	call, content := a.calls.describe(callID(ask), tool)
 	allow, deny := api.Answer{Decision: api.Allow}, api.Answer{Decision: api.Deny}
 	choices := []choice{{"allow", "Allow", "allow_once", allow}, {"deny", "Deny", "reject_once", deny}}
 	switch {
@@ -140,11 +157,11 @@ func (t *thread) permissionRequest(ask api.Ask) (object, []choice) {
 }
 
 // requestPermission returns no answer if the editor cancels the request, as it does with the turn.
-func (t *thread) requestPermission(ctx context.Context, call object, choices []choice) (*api.Answer, error) {
+func (a *askSet) requestPermission(ctx context.Context, call object, choices []choice) (*api.Answer, error) {
 	var result struct {
 		Outcome struct{ Outcome, OptionID string }
 	}
-	err := t.s.call(ctx, "session/request_permission", object{"sessionId": t.id, "toolCall": call, "options": choices}, &result)
+	err := a.s.call(ctx, "session/request_permission", object{"sessionId": a.sessionID, "toolCall": call, "options": choices}, &result)
 	if err != nil || result.Outcome.Outcome == "cancelled" {
 		return nil, err
 	}
@@ -160,26 +177,26 @@ func (t *thread) requestPermission(ctx context.Context, call object, choices []c
 const maxTries = 3
 
 // submitAnswer gives the hub the editor's answer, or says where else the ask can be answered.
-func (t *thread) submitAnswer(ctx context.Context, p *pendingAsk, get func() (*api.Answer, error)) {
+func (a *askSet) submitAnswer(ctx context.Context, p *pendingAsk, get func() (*api.Answer, error)) {
 	for try := 1; ; try++ {
 		answer, err := get()
 		if answer != nil {
 			p.answered.Store(true)
 			// Not under ctx, which ends with the first answer: the person has to hear if that was not theirs.
-			_, err = retryWhileAway(t.ctx, t.s,
-				func(key api.WriteOption) (api.Ask, error) { return t.s.hub.Answer(t.ctx, p.ID, *answer, key) })
+			_, err = retryWhileAway(a.ctx, a.s,
+				func(key api.WriteOption) (api.Ask, error) { return a.s.hub.Answer(a.ctx, p.ID, *answer, key) })
 			p.answered.Store(err == nil)
 		}
 		problem, refused := errors.AsType[*api.Problem](err)
 		switch {
 		case err == nil, !refused && ctx.Err() != nil:
 		case refused && problem.Code == api.CodeAskSettled:
-			t.note("Your answer was not used. " + problem.Detail)
+			a.out.note("Your answer was not used. " + problem.Detail)
 		case refused && problem.Code == api.CodeInvalidAnswer && try < maxTries:
-			t.note(problem.Detail)
+			a.out.note(problem.Detail)
 			continue
 		default:
-			t.noteMarkdown("No answer was given: " + escape(strings.TrimSuffix(err.Error(), ".")) + ". " + answerElsewhere)
+			a.out.noteMarkdown("No answer was given: " + escape(strings.TrimSuffix(err.Error(), ".")) + ". " + answerElsewhere)
 		}
 		return
 	}

@@ -2,7 +2,6 @@ package editor
 
 import (
 	"cmp"
-	"crypto/rand"
 	"strconv"
 	"strings"
 
@@ -18,24 +17,24 @@ func (t *thread) event(e api.Event) {
 	t.seq = e.Seq
 	switch {
 	case e.Ask != nil:
-		t.track(*e.Ask)
+		t.asks.track(*e.Ask)
 	case e.Kind == api.EventPrompt && t.turnOf(e.Prompt) == nil: // the editor shows its own
 		for _, a := range cmp.Or(e.Prompt, &api.Prompt{}).Attachments {
 			e.Text += "\n\nAttached: " + escape(a.Name)
 		}
-		t.chunk(e.Kind, strconv.FormatInt(e.Seq, 10), e.Text)
+		t.out.chunk(e.Kind, strconv.FormatInt(e.Seq, 10), e.Text)
 	case (e.Kind == api.EventMessage || e.Kind == api.EventThinking) && e.Parent == "":
 		t.message(e)
 	case e.Kind == api.EventToolCall && e.Tool != nil:
-		t.toolCall(e)
+		t.calls.start(e)
 	case e.Kind == api.EventToolResult && e.Tool != nil:
-		t.toolResult(e)
+		t.calls.result(e)
 	case e.Kind == api.EventPeer:
-		t.note("From another agent: " + e.Text)
+		t.out.note("From another agent: " + e.Text)
 	case e.Transition != nil:
 		t.session.State = e.Transition.To
 		if e.Transition.To != api.StateWorking {
-			t.abandonCalls(e.Transition.To == api.StateEnded)
+			t.calls.abandon(e.Transition.To == api.StateEnded)
 		}
 		t.endDeliveredTurns(e.Transition.To)
 	case e.Notice != nil && e.Prompt != nil:
@@ -44,7 +43,7 @@ func (t *thread) event(e api.Event) {
 		if e.Notice.Level == api.LevelError && e.Notice.Code != api.NoticeSettingsRefused {
 			t.failure = failure(e)
 		}
-		t.note(e.Text)
+		t.out.note(e.Text)
 	}
 }
 
@@ -59,7 +58,7 @@ func (t *thread) delta(d api.Delta) {
 	}
 	t.streamed[d.Block] = shown
 	shown.WriteString(d.Text)
-	t.chunk(d.Kind, d.Block, d.Text)
+	t.out.chunk(d.Kind, d.Block, d.Text)
 }
 
 func (t *thread) message(e api.Event) {
@@ -67,7 +66,7 @@ func (t *thread) message(e api.Event) {
 		if whole, err := t.download(e.Blob); err == nil {
 			e.Text = string(whole)
 		} else {
-			defer t.note("That was only the start of the message: " + err.Error())
+			defer t.out.note("That was only the start of the message: " + err.Error())
 		}
 	}
 	if shown := t.streamed[e.Block]; shown != nil {
@@ -76,32 +75,11 @@ func (t *thread) message(e api.Event) {
 	if e.Block != "" {
 		t.streamed[e.Block] = nil
 	}
-	t.chunk(e.Kind, cmp.Or(e.Block, strconv.FormatInt(e.Seq, 10)), e.Text)
+	t.out.chunk(e.Kind, cmp.Or(e.Block, strconv.FormatInt(e.Seq, 10)), e.Text)
 }
 
 func (t *thread) download(b *api.Blob) ([]byte, error) {
 	return retryWhileAway(t.ctx, t.s, func(api.WriteOption) ([]byte, error) { return t.s.hub.Download(t.ctx, b.ID) })
-}
-
-// chunk sends part of a message. A blank line separates two messages, as not every editor reads their ids.
-func (t *thread) chunk(kind api.EventKind, id, text string) {
-	if text == "" {
-		return
-	}
-	t.sendMu.Lock()
-	defer t.sendMu.Unlock()
-	if t.lastKind == chunkKinds[kind] && t.lastID != id {
-		text = "\n\n" + text
-	}
-	t.lastID = id
-	t.send(chunkKinds[kind], object{"messageId": id, "content": textBlock(text)})
-}
-
-// note shows a remark of reins' own. It needs no lock.
-func (t *thread) note(text string) { t.noteMarkdown(escape(text)) }
-
-func (t *thread) noteMarkdown(markdown string) {
-	t.chunk(api.EventMessage, rand.Text(), "> **reins:** "+strings.ReplaceAll(strings.TrimSpace(markdown), "\n", "\n> "))
 }
 
 func textBlock(text string) object { return object{"type": "text", "text": text} }

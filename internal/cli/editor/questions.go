@@ -36,13 +36,13 @@ func form(questions []api.Question) object {
 	return object{"type": "object", "properties": fields, "required": required}
 }
 
-func (t *thread) elicit(ctx context.Context, questions []api.Question) (*api.Answer, error) {
+func (a *askSet) elicit(ctx context.Context, questions []api.Question) (*api.Answer, error) {
 	var result struct {
 		Action  string
 		Content map[string]any
 	}
-	request := object{"mode": "form", "sessionId": t.id, "message": "The agent asks:", "requestedSchema": form(questions)}
-	switch err := t.s.call(ctx, "elicitation/create", request, &result); {
+	request := object{"mode": "form", "sessionId": a.sessionID, "message": "The agent asks:", "requestedSchema": form(questions)}
+	switch err := a.s.call(ctx, "elicitation/create", request, &result); {
 	case err != nil:
 		return nil, err
 	case result.Action == "decline":

@@ -39,10 +39,10 @@ func (s *server) create(p params, reply replier) (err error) {
 	t.open(0, func() {
 		reply(object{"sessionId": session.ID, "modes": modes(session)}, nil)
 		if c := session.Capabilities; c != nil && c.Gate != api.GateFull {
-			t.note("The gate does not see all that " + c.Title + " does. " + c.GateMisses)
+			t.out.note("The gate does not see all that " + c.Title + " does. " + c.GateMisses)
 		}
 		if len(p.Servers) > 0 {
-			t.note("The editor's MCP servers are not passed on. The agent uses those set up on its host.")
+			t.out.note("The editor's MCP servers are not passed on. The agent uses those set up on its host.")
 		}
 	})
 	return nil
@@ -73,7 +73,7 @@ func (s *server) reopen(p params, replay bool, reply replier) error {
 			return s.hub.Asks(s.ctx, api.AskQuery{Session: session.ID})
 		})
 		for _, ask := range asks {
-			t.track(ask)
+			t.asks.track(ask)
 		}
 	}
 	if err != nil {

@@ -27,22 +27,22 @@ type thread struct {
 	offline bool
 	turns   []*turn
 	failure error // of the turn that is ending
-	asks    []*pendingAsk
 
 	streamed map[string]*strings.Builder // by block; nil once its event has come
-	calls    map[string]bool             // announced and without a result; true for a subagent's
 
-	sendMu   sync.Mutex
-	lastKind string
-	lastID   string
+	out   *output
+	calls *toolCalls
+	asks  *askSet
 }
 
 func (s *server) newThread(id string, session api.Session, folder string) *thread {
-	t := &thread{
-		s: s, id: id, folder: folder, session: session, mode: wantedMode(session),
-		streamed: map[string]*strings.Builder{}, calls: map[string]bool{},
-	}
+	t := &thread{s: s, id: id, folder: folder, session: session, mode: wantedMode(session), streamed: map[string]*strings.Builder{}}
 	t.ctx, t.stop = context.WithCancel(s.ctx)
+	t.out = &output{conn: &s.conn, ctx: t.ctx, sessionID: id}
+	t.calls = &toolCalls{
+		out: t.out, download: t.download, session: &t.session, folder: folder, otherCopy: s.New.Cwd != "", open: map[string]bool{},
+	}
+	t.asks = &askSet{s: s, ctx: t.ctx, sessionID: id, out: t.out, calls: t.calls}
 	s.stateMu.Lock()
 	defer s.stateMu.Unlock()
 	if old := s.threads[id]; old != nil {
@@ -68,8 +68,8 @@ func (t *thread) follow(id string, after int64) {
 	defer t.stop()
 	opts := api.FollowOptions{After: after, Reconnect: api.Reconnect{
 		Wait:     true,
-		Lost:     func(error) { t.note("Lost the hub; waiting for it. The agent keeps working.") },
-		Regained: func() { t.note("The hub is back.") },
+		Lost:     func(error) { t.out.note("Lost the hub; waiting for it. The agent keeps working.") },
+		Regained: func() { t.out.note("The hub is back.") },
 	}}
 	for u, err := range t.s.hub.Follow(t.ctx, id, opts) {
 		t.mu.Lock()
@@ -91,7 +91,7 @@ func (t *thread) close(err error) {
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("this thread was closed, and its session goes on")
 	} else {
-		t.note("No longer following the session: " + err.Error())
+		t.out.note("No longer following the session: " + err.Error())
 	}
 	t.ended = err
 	t.endTurns(func(*turn) bool { return true }, "", err)
@@ -100,16 +100,16 @@ func (t *thread) close(err error) {
 // changed takes the session as it is after all events so far.
 func (t *thread) changed(now api.Session) {
 	if now.Title != t.session.Title {
-		t.update("session_info_update", object{"title": now.Title})
+		t.out.update("session_info_update", object{"title": now.Title})
 	}
 	if mode := wantedMode(now); mode != t.mode && now.LastSeq >= t.modeSeq {
 		t.mode = mode
-		t.update("current_mode_update", object{"currentModeId": mode})
+		t.out.update("current_mode_update", object{"currentModeId": mode})
 	}
 	if !now.HostOnline && !t.offline {
-		t.note("Host " + now.HostName + " is offline; waiting for it.")
+		t.out.note("Host " + now.HostName + " is offline; waiting for it.")
 	} else if now.HostOnline && t.offline {
-		t.note("Host " + now.HostName + " is back.")
+		t.out.note("Host " + now.HostName + " is back.")
 	}
 	t.session, t.offline = now, !now.HostOnline
 	if now.State != api.StateWorking && now.QueuedPrompts == 0 {
@@ -122,21 +122,5 @@ func (t *thread) changed(now api.Session) {
 		t.endTurns(func(turn *turn) bool { return turn.cancelled }, stopCancelled, nil)
 	}
 	// Not before now, or a replay would ask questions that were answered long ago.
-	for _, ask := range t.asks {
-		t.presentAsk(ask)
-	}
-}
-
-func (t *thread) update(kind string, update object) {
-	t.sendMu.Lock()
-	defer t.sendMu.Unlock()
-	t.send(kind, update)
-}
-
-// send needs t.sendMu.
-func (t *thread) send(kind string, update object) {
-	if t.ctx.Err() == nil {
-		update["sessionUpdate"], t.lastKind = kind, kind
-		t.s.notify("session/update", object{"sessionId": t.id, "update": update})
-	}
+	t.asks.presentAll()
 }

@@ -19,8 +19,25 @@ func markdownContent(markdown string) object {
 	return object{"type": "content", "content": textBlock(markdown)}
 }
 
+// toolCalls shows a thread's tool calls in the editor. The thread's mu guards it.
+type toolCalls struct {
+	out       *output
+	download  func(*api.Blob) ([]byte, error)
+	session   *api.Session // the thread's, which it keeps up to date
+	folder    string       // the editor's
+	otherCopy bool         // the session works in another copy of that folder
+
+	open map[string]bool // by id: announced and without a result; true for a subagent's
+}
+
+// shown reports whether the editor shows a call as running.
+func (c *toolCalls) shown(id string) bool {
+	_, open := c.open[id]
+	return open
+}
+
 // describe is a call as ACP shows it.
-func (t *thread) describe(id string, tool *api.Tool) (call object, content []object) {
+func (c *toolCalls) describe(id string, tool *api.Tool) (call object, content []object) {
 	title := strings.TrimSpace(tool.Name + " " + tool.Summary)
 	if tool.Kind == api.ToolShell {
 		title = cmp.Or(tool.Command, title)
@@ -29,7 +46,7 @@ func (t *thread) describe(id string, tool *api.Tool) (call object, content []obj
 	if tool.Input != nil {
 		call["rawInput"] = tool.Input
 	}
-	file := t.editorPath(tool.Path)
+	file := c.editorPath(tool.Path)
 	if file != "" {
 		call["locations"] = []object{{"path": file}}
 	}
@@ -41,12 +58,12 @@ func (t *thread) describe(id string, tool *api.Tool) (call object, content []obj
 }
 
 // editorPath is the editor's path for one of the session's files.
-func (t *thread) editorPath(file string) string {
+func (c *toolCalls) editorPath(file string) string {
 	if file != "" && !path.IsAbs(file) {
-		file = path.Join(t.session.Cwd, file)
+		file = path.Join(c.session.Cwd, file)
 	}
-	if rest, inside := strings.CutPrefix(file, t.session.Cwd+"/"); inside && t.s.New.Cwd != "" {
-		return path.Join(t.folder, rest)
+	if rest, inside := strings.CutPrefix(file, c.session.Cwd+"/"); inside && c.otherCopy {
+		return path.Join(c.folder, rest)
 	}
 	return file
 }
@@ -84,10 +101,10 @@ func diffs(file, unified string) (content []object) {
 	return content
 }
 
-func (t *thread) toolCall(e api.Event) {
-	call, _ := t.describe(e.Tool.ID, e.Tool)
+func (c *toolCalls) start(e api.Event) {
+	call, _ := c.describe(e.Tool.ID, e.Tool)
 	call["status"] = "in_progress"
-	t.announce(e.Tool.ID, e.Parent != "", call)
+	c.announce(e.Tool.ID, e.Parent != "", call)
 	var list struct {
 		Todos []struct{ Content, Status string }
 	}
@@ -96,37 +113,37 @@ func (t *thread) toolCall(e api.Event) {
 		for _, todo := range list.Todos {
 			entries = append(entries, object{"content": todo.Content, "status": todo.Status, "priority": "medium"})
 		}
-		t.update("plan", object{"entries": entries})
+		c.out.update("plan", object{"entries": entries})
 	}
 }
 
 // announce shows a call once, whether its event or its ask comes first.
-func (t *thread) announce(id string, nested bool, call object) {
-	if _, known := t.calls[id]; !known {
-		t.calls[id] = nested
-		t.update("tool_call", call)
+func (c *toolCalls) announce(id string, nested bool, call object) {
+	if _, known := c.open[id]; !known {
+		c.open[id] = nested
+		c.out.update("tool_call", call)
 	}
 }
 
-func (t *thread) toolResult(e api.Event) {
-	call, _ := t.describe(e.Tool.ID, e.Tool)
-	t.announce(e.Tool.ID, false, call) // after a resume, the editor may have missed the call
+func (c *toolCalls) result(e api.Event) {
+	call, _ := c.describe(e.Tool.ID, e.Tool)
+	c.announce(e.Tool.ID, false, call) // after a resume, the editor may have missed the call
 	var content []object
 	if e.Text != "" && (e.Tool.Kind != api.ToolEdit || e.Tool.Failed) { // content would replace the diff
 		content = append(content, markdownContent(fence("", ui.Clean(e.Text))))
 	}
 	if e.Blob != nil {
-		content = append(content, markdownContent("This is only the start. `reins logs "+t.session.ID+"` prints it all in a pipe."))
+		content = append(content, markdownContent("This is only the start. `reins logs "+c.session.ID+"` prints it all in a pipe."))
 	}
 	for _, image := range e.Images {
-		if data, err := t.download(&image); err == nil {
+		if data, err := c.download(&image); err == nil {
 			content = append(content, object{"type": "content", "content": object{"type": "image", "mimeType": image.MediaType, "data": data}})
 		}
 	}
-	t.finishCall(e.Tool.ID, e.Tool.Failed, content)
+	c.finish(e.Tool.ID, e.Tool.Failed, content)
 }
 
-func (t *thread) finishCall(id string, failed bool, content []object) {
+func (c *toolCalls) finish(id string, failed bool, content []object) {
 	update := object{"toolCallId": id, "status": "completed"}
 	if failed {
 		update["status"] = "failed"
@@ -134,15 +151,15 @@ func (t *thread) finishCall(id string, failed bool, content []object) {
 	if content != nil {
 		update["content"] = content
 	}
-	delete(t.calls, id)
-	t.update("tool_call_update", update)
+	delete(c.open, id)
+	c.out.update("tool_call_update", update)
 }
 
-// abandonCalls fails those that a turn left without a result. A background subagent's outlive the turn.
-func (t *thread) abandonCalls(nestedToo bool) {
-	for id, nested := range t.calls {
+// abandon fails those that a turn left without a result. A background subagent's outlive the turn.
+func (c *toolCalls) abandon(nestedToo bool) {
+	for id, nested := range c.open {
 		if nestedToo || !nested {
-			t.finishCall(id, true, nil)
+			c.finish(id, true, nil)
 		}
 	}
 }

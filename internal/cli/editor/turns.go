@@ -38,7 +38,7 @@ func (t *thread) prompt(p params, reply replier) error {
 func (t *thread) interrupt() (api.Session, error) {
 	session, err := retryWhileAway(t.ctx, t.s, func(key api.WriteOption) (api.Session, error) { return t.s.hub.Cancel(t.ctx, t.id, key) })
 	if err != nil {
-		t.note("The turn could not be cancelled, and may still be running: " + err.Error())
+		t.out.note("The turn could not be cancelled, and may still be running: " + err.Error())
 	}
 	return session, err
 }
@@ -80,7 +80,7 @@ func (t *thread) promptSettled(e api.Event) {
 	case mine != nil:
 		t.endTurns(func(turn *turn) bool { return turn == mine }, "", failure(e))
 	default:
-		t.note(e.Text)
+		t.out.note(e.Text)
 	}
 }
 
