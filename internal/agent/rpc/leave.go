@@ -52,13 +52,9 @@ func (c *Core) Seek(l Leave, out *agent.Output) {
 
 func (c *Core) decide(l Leave, out *agent.Output) {
 	verdict := c.Hooks.Judge(l.Call)
-	// Plan mode asks whatever a rule or a grant allows.
-	planning := c.Settings.Mode == api.ModePlan
-	allowed := verdict.Action == gate.Allow && !planning
-	if !allowed && (verdict.Action == gate.Agent || verdict.Action == gate.Allow) && (l.Harmless || c.modeAllows(l.Call)) {
-		if allowed = true; verdict.Action == gate.Agent && !l.Personal {
-			verdict.Reason = "No rule covers all of this, and the mode " + c.Settings.Mode + " allows it."
-		}
+	allowed := verdict.AllowedInMode(c.Settings.Mode, l.Harmless, func() gate.Reach { return c.Hooks.Reach(l.Call) })
+	if allowed && verdict.Action == gate.Agent && !l.Personal {
+		verdict.Reason = "No rule covers all of this, and the mode " + c.Settings.Mode + " allows it."
 	}
 	out.Judged(l.Call, verdict)
 	switch {
@@ -70,7 +66,7 @@ func (c *Core) decide(l Leave, out *agent.Output) {
 		ask := api.Ask{Tool: l.Tool, Reason: l.Reason, Subagent: l.Subagent}
 		if verdict.Action == gate.Ask {
 			ask.Reason, ask.Rule = verdict.Reason, verdict.Rule
-		} else if c.Hooks.Offer != nil && !planning && !l.Personal {
+		} else if c.Hooks.Offer != nil && c.Settings.Mode != api.ModePlan && !l.Personal {
 			ask.Similar = c.Hooks.Offer(l.Call)
 		}
 		l.Call, l.Tool = *agent.Kept(l.Call), &api.Tool{ID: l.Tool.ID, Name: l.Tool.Name, Kind: l.Tool.Kind}
@@ -84,15 +80,6 @@ func (c *Core) Restrictions() gate.Restrictions {
 		return nil
 	}
 	return c.Hooks.Restrictions()
-}
-
-// modeAllows treats a mode of the agent's own as default.
-func (c *Core) modeAllows(call gate.Call) bool {
-	if c.Settings.Mode == api.ModeBypass {
-		return true
-	}
-	reach := c.Hooks.Reach(call)
-	return reach == gate.ReadsInside || reach == gate.EditsInside && c.Settings.Mode == api.ModeAcceptEdits
 }
 
 func (c *Core) denied(l Leave, verdict gate.Verdict, out *agent.Output) {
