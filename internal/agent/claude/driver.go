@@ -101,7 +101,7 @@ func Start(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent
 	d := &Driver{hooks: hooks, s: newState(place.Cwd)}
 	d.s.Settings, d.s.Resumed = launch.Settings, launch.Resume != ""
 	d.s.Guards.Imports = place.Findings.Excluded
-	d.s.Copying = launch.Fork && launch.Extras == nil // a plain controller would take the result of the fork's note for a turn's
+	d.s.Copying = launch.Fork && choicesOf(launch, place.Trust).notesFork
 	d.handshake(launch, place.Mesh, out)
 	return d
 }

@@ -70,33 +70,25 @@ func Args(launch agent.Launch, place agent.Place) []string {
 		"--thinking-display", "summarized", "--settings", overrides(place.Findings.Excluded),
 		"--permission-mode=" + cmp.Or(launch.Mode, api.ModeDefault), // left out, it may be auto; a resume does not restore it
 	}
-	if launch.Extras == nil || launch.Extras.SubagentText {
+	chosen := choicesOf(launch, place.Trust)
+	if chosen.subagentText {
 		args = append(args, "--forward-subagent-text")
 	}
-	switch {
-	case launch.Extras != nil:
-		args = append(args, extraArgs(launch.Extras)...)
-	case place.Trust == agent.TrustAll:
-		args = append(args, "--setting-sources=user,project,local")
-	case place.Trust == agent.TrustInstructions:
-		args = append(args, "--setting-sources=user", "--add-dir=.")
-	default:
-		args = append(args, "--setting-sources=user")
-	}
+	args = append(args, chosen.settingArgs...)
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)
 	}
 	if agent.Chosen(launch.Effort) {
 		args = append(args, "--effort="+launch.Effort)
 	}
-	if x := launch.Extras; x != nil && x.ThinkingTokens > 0 {
-		args = append(args, "--max-thinking-tokens="+strconv.FormatInt(x.ThinkingTokens, 10))
+	if chosen.thinkingTokens > 0 {
+		args = append(args, "--max-thinking-tokens="+strconv.FormatInt(chosen.thinkingTokens, 10))
 	} else if agent.Chosen(launch.Thinking) {
 		args = append(args, "--thinking="+map[string]string{"on": "adaptive", "off": "disabled"}[launch.Thinking])
 	}
 	if launch.Resume != "" {
 		args = append(args, "--resume="+launch.Resume)
-		if launch.Extras != nil && launch.SystemPrompt+launch.AppendSystemPrompt != "" { // else Claude keeps the conversation's first
+		if chosen.newSystemPrompt {
 			args = append(args, "--system-prompt-snapshot=off")
 		}
 		if launch.Fork {
@@ -104,6 +96,32 @@ func Args(launch agent.Launch, place agent.Place) []string {
 		}
 	}
 	return args
+}
+
+// choices are the parts of a launch that reins decides itself, unless the launch has [agent.Extras] to say them.
+type choices struct {
+	subagentText    bool
+	settingArgs     []string // which settings, servers and plugins load
+	thinkingTokens  int64
+	newSystemPrompt bool // a resume takes the launch's, where Claude would keep the conversation's first
+	notesFork       bool // a fork starts with a note; a controller of protocol 9 would take that note's result for a turn's
+}
+
+func choicesOf(launch agent.Launch, trust agent.Trust) choices {
+	if x := launch.Extras; x != nil {
+		return choices{
+			subagentText: x.SubagentText, settingArgs: extraArgs(x), thinkingTokens: x.ThinkingTokens,
+			newSystemPrompt: launch.SystemPrompt+launch.AppendSystemPrompt != "",
+		}
+	}
+	own := choices{subagentText: true, settingArgs: []string{"--setting-sources=user"}, notesFork: true}
+	switch trust {
+	case agent.TrustAll:
+		own.settingArgs = []string{"--setting-sources=user,project,local"}
+	case agent.TrustInstructions:
+		own.settingArgs = append(own.settingArgs, "--add-dir=.")
+	}
+	return own
 }
 
 func extraArgs(x *agent.Extras) []string {
