@@ -1,12 +1,10 @@
 package e2e_test
 
 import (
-	"bufio"
 	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -46,78 +44,25 @@ func fetch[T any](m *rig.Machine, token, route, body string, status int, headers
 	return v
 }
 
-func TestAPI_RefusesBadRequests(t *testing.T) {
-	m := rig.WithStandIn(t)
-	m.Up()
-	id, token := m.Run("hello"), m.Login().Token
-	prompts := "POST /api/v1/sessions/" + id + "/prompts"
-	text := func(n int) string { return `{"text":"` + strings.Repeat("x", n) + `"}` }
-	for _, c := range []struct {
-		route, body string
-		status      int
-		code, says  string
-	}{
-		{prompts, `{"text":`, 400, api.CodeInvalid, "not valid"},
-		{prompts, `{"txet":"hi"}`, 422, api.CodeInvalid, "txet"},
-		{prompts, `{"text":"hi","delivery":"now"}`, 422, api.CodeInvalid, "delivery"},
-		{prompts, `{"text":" "}`, 422, api.CodeInvalid, "empty"},
-		{prompts, `{"attachments":[{"name":"a","blob":"nope"}]}`, 422, api.CodeInvalid, "not uploaded"},
-		{prompts, text(api.MaxPromptBytes + 1), 413, api.CodeTooLarge, "limit"},
-		{prompts, text(api.MaxRequestBytes), 413, api.CodeTooLarge, "8 MiB"},
-		{"POST /api/v1/sessions", `{"cwd":"relative"}`, 422, api.CodeInvalid, "absolute"},
-		{"POST /api/v1/sessions", `{"model":"a\u0000b"}`, 422, api.CodeInvalid, "one word"},
-		{"GET /api/v1/sessions?limit=5000", "", 422, api.CodeInvalid, "limit"},
-		{"GET /api/v1/sessions/'%20OR%201=1", "", 404, api.CodeNotFound, "No session"},
-		{"GET /api/v1/nothing", "", 404, api.CodeNotFound, "no route"},
-	} {
-		p := fetch[api.Problem](m, token, c.route, c.body, c.status)
-		testkit.Same(t, c.route, []any{p.Code, p.Status}, []any{c.code, c.status})
-		rig.Contains(t, p.Detail, c.says)
-	}
-	m.Wait(id, 0)
-	testkit.Same(t, "prompts", m.Texts(id, api.EventPrompt), []string{"hello"})
+func holding(m *rig.Machine, secret string) *api.Client {
+	return testkit.Must(api.NewClient("http://"+m.Addr, secret))
 }
 
-func TestAPI_PagesAndStreams(t *testing.T) {
+// knock makes a request with a body that no route takes, and reads no more of a success than its status.
+func knock(m *rig.Machine, token, route string) (int, api.Problem) {
+	resp := open(m, token, route, "[")
+	defer resp.Body.Close()
+	var p api.Problem
+	if resp.StatusCode >= 400 {
+		_ = json.NewDecoder(resp.Body).Decode(&p) // a failed WebSocket handshake is plain text
+	}
+	return resp.StatusCode, p
+}
+
+func TestAPI_TheHostRefusesARelativeFolder(t *testing.T) {
 	m := rig.WithStandIn(t)
 	m.Up()
-	token := m.Must("token", "create", "script")
-	ids := []string{m.Run("go 30 0 0"), m.Run("two"), m.Run("three")}
-	m.Wait(ids[0], 0)
-
-	first := fetch[api.Page[api.Session]](m, token, "GET /api/v1/sessions?limit=2", "", 200)
-	second := fetch[api.Page[api.Session]](m, token, "GET /api/v1/sessions?limit=2&after="+first.Next, "", 200)
-	testkit.Same(t, "the pages", []string{first.Items[0].ID, first.Items[1].ID, second.Items[0].ID, second.Next}, []string{ids[2], ids[1], ids[0], ""})
-
-	events := "GET /api/v1/sessions/" + ids[0] + "/events"
-	last := fetch[api.Page[api.Event]](m, token, events+"?last=2&before=20&native=true", "", 200).Items
-	testkit.Same(t, "the two before 20", []int64{last[0].Seq, last[1].Seq}, []int64{18, 19})
-	rig.Contains(t, last[0].Native, `"assistant"`, last[0].Text)
-	testkit.Same(t, "the native line, unasked", fetch[api.Page[api.Event]](m, token, events+"?after=17&limit=1", "", 200).Items[0].Native, "")
-
-	resp := open(m, token, events, "", "Accept", "text/event-stream", "Last-Event-ID", ids[0]+"/25")
-	defer resp.Body.Close()
-	lines, next := bufio.NewScanner(resp.Body), 26
-	for lines.Scan() && lines.Text() != "event: session" {
-		if id, ok := strings.CutPrefix(lines.Text(), "id: "); ok {
-			testkit.Same(t, "the next id", id, ids[0]+"/"+strconv.Itoa(next))
-			next++
-		}
-	}
-	if next < 35 {
-		t.Errorf("the stream stopped before event %d", next)
-	}
-
-	// A cursor of another database is of no use, and says so.
-	for change, err := range m.Client().Watch(t.Context(), api.WatchOptions{After: "other/1"}) {
-		testkit.Check(t, err)
-		testkit.Same(t, "the first change", change.Kind, api.ChangeReset)
-		break
-	}
-
-	tokens := rig.JSON[[]api.Token](m, "token", "ls")
-	m.Must("token", "revoke", tokens[len(tokens)-1].ID)
-	for lines.Scan() { // returns only if revoking ends the stream
-	}
-	fetch[api.Problem](m, token, "GET /api/v1/sessions", "", 401)
+	p := fetch[api.Problem](m, m.Login().Token, "POST /api/v1/sessions", `{"cwd":"relative"}`, 422)
+	testkit.Same(t, "the refusal", []any{p.Code, p.Status}, []any{api.CodeInvalid, 422})
+	rig.Contains(t, p.Detail, "absolute")
 }

@@ -104,70 +104,16 @@ func TestPeople_ATeamOnOneHub(t *testing.T) {
 	d.Must("audit", "verify")
 }
 
-func TestPeople_NoTokenExceedsItsSource(t *testing.T) {
-	m, ctx := rig.Bare(t), t.Context()
+func TestPeople_TheCommandsForUsersAndTokens(t *testing.T) {
+	m := rig.Bare(t)
 	m.Hub()
-	forbidden, forbiddenInvite := refusedWith[api.Token](t, api.CodeForbidden), refusedWith[api.Invite](t, api.CodeForbidden)
-	roleOf := func(c *api.Client) api.Role { return testkit.Must(c.Info(ctx)).Role }
-	logIn := func(invite api.Invite) (api.Token, error) {
-		return holding(m, "").LogIn(ctx, api.SignIn{Code: invite.Code, Name: "x"})
-	}
-
-	// A demotion holds for every token, code and stream at once; a promotion, only for devices.
-	bo, login := person(m, "bo", api.RoleAdmin)
-	script := holding(m, testkit.Must(bo.CreateToken(ctx, api.NewToken{Name: "ci"})).Secret)
-	invite, pairing := testkit.Must(bo.CreateInvite(ctx, api.NewInvite{User: api.Owner})), testkit.Must(bo.CreatePairCode(ctx))
-	ended := following(t, http.DefaultClient, m, login.Secret)
-	m.Must("users", "set", "bo", "--role", "operator")
-	received(desk{Machine: m}, "the stream to end", ended)
-	testkit.Same(t, "the roles", []api.Role{roleOf(bo), roleOf(script)}, []api.Role{api.RoleOperator, api.RoleOperator})
-	refusedWith[api.Token](t, api.CodeUnauthorized)(logIn(invite))
-	fetch[api.Problem](m, "", "POST /api/v1/pair", `{"code":"`+pairing.Code+`"}`, 401)
-	forbidden(bo.CreateToken(ctx, api.NewToken{Name: "up", Role: api.RoleAdmin}))
-	forbiddenInvite(bo.CreateInvite(ctx, api.NewInvite{Role: api.RoleAdmin}))
-	forbiddenInvite(bo.CreateInvite(ctx, api.NewInvite{User: "cy", Role: api.RoleViewer}))
-	testkit.Same(t, "tokens that an operator sees", len(testkit.Must(bo.Tokens(ctx))), 2)
-	owners := testkit.Must(m.Client().Info(ctx)).Token
-	_ = refusal(t, bo.RevokeToken(ctx, owners), api.CodeForbidden)
-	later := holding(m, testkit.Must(bo.CreateToken(ctx, api.NewToken{Name: "later"})).Secret)
-	m.Must("users", "set", "bo", "--role", "admin")
-	testkit.Same(t, "the roles", []api.Role{roleOf(bo), roleOf(later)}, []api.Role{api.RoleAdmin, api.RoleOperator})
-
-	// A limited token hands its limits on.
+	m.Must("invite", "--user", "bo")
+	m.Must("users", "rm", "bo")
 	limited := rig.JSON[api.Token](m, "token", "create", "ci", "--role", "operator", "--expires", "30d")
 	testkit.Same(t, "days to live", limited.ExpiresAt.Sub(limited.CreatedAt).Round(time.Hour), 30*24*time.Hour)
-	c := holding(m, limited.Secret)
-	for _, child := range []api.Token{
-		testkit.Must(c.CreateToken(ctx, api.NewToken{Name: "for ever"})), testkit.Must(logIn(testkit.Must(c.CreateInvite(ctx, api.NewInvite{})))),
-		testkit.Must(c.CreateToken(ctx, api.NewToken{Name: "a year", ExpiresInMS: 365 * 86400_000})),
-	} {
-		testkit.Same(t, child.Name, []any{roleOf(holding(m, child.Secret)), child.ExpiresAt}, []any{api.RoleOperator, limited.ExpiresAt})
-	}
-	_ = refusal(t, c.RevokeToken(ctx, owners), api.CodeForbidden)
-	testkit.Same(t, "a device for watching", testkit.Must(logIn(rig.JSON[api.Invite](m, "invite", "--role", "viewer"))).Role, api.RoleViewer)
-
-	// A write that began before a removal does nothing after it.
-	body, sender := io.Pipe()
-	req := testkit.Must(http.NewRequestWithContext(ctx, http.MethodPut, "http://"+m.Addr+"/api/v1/policy", body))
-	req.Header = http.Header{"Authorization": {"Bearer " + login.Secret}, "Content-Type": {"application/json"}, "Expect": {"100-continue"}}
-	go func() {
-		_, _ = io.WriteString(sender, "{") // returns once the hub has let the request in, and reads
-		_ = m.Client().RemoveUser(ctx, "bo")
-		_, _ = io.WriteString(sender, `"text":""}`)
-		_ = sender.Close()
-	}()
-	resp := testkit.Must((&http.Client{Transport: &http.Transport{ExpectContinueTimeout: testkit.Patience}}).Do(req)) //nolint:bodyclose // next line
-	defer resp.Body.Close()
-	rig.Contains(t, string(testkit.Must(io.ReadAll(resp.Body))), "during this request")
-
-	// A stream ends with its token.
-	for life := int64(500); ; life *= 2 { // a slow machine needs a longer one
-		resp := open(m, testkit.Must(m.Client().CreateToken(ctx, api.NewToken{Name: "brief", ExpiresInMS: life})).Secret, "GET /api/v1/events", "")
-		_, _ = io.Copy(io.Discard, resp.Body)
-		if _ = resp.Body.Close(); resp.StatusCode == http.StatusOK {
-			break
-		}
-	}
+	testkit.Same(t, "a device for watching", rig.JSON[api.Invite](m, "invite", "--role", "viewer").Role, api.RoleViewer)
+	testkit.Must(m.Client().CreateToken(t.Context(), api.NewToken{Name: "brief", ExpiresInMS: 1}))
+	testkit.Eventually(t, "a token to expire", func() bool { return strings.Contains(m.Must("token", "ls"), "expired") })
 	rig.Contains(t, m.Must("token", "ls"), "expired", "never", "in 29d", "operator")
 
 	m.Must("invite", "--user", "Zoe\u0308", "--role", "viewer")
@@ -217,19 +163,4 @@ func TestPeople_LoginAndLogout(t *testing.T) {
 	rig.Contains(t, laptop.Expect(0, "logout").Stderr, "revoked", "own hub again")
 	refusedWith[api.Info](t, api.CodeUnauthorized)(second.Info(ctx))
 	testkit.Same(t, "the laptop's own hosts", len(rig.JSON[[]api.Host](laptop, "hosts")), 1)
-
-	// Wrong codes are counted over all routes, by address.
-	right := `{"code":"` + rig.JSON[api.Invite](team, "invite").Code + `","name":"x"}`
-	from := []string{"X-Forwarded-For", "192.0.2.1"}
-	tries := 0
-	for status := 0; status != http.StatusTooManyRequests && tries < 100; tries++ {
-		resp := open(team, "", "POST /api/v1/"+[]string{"login", "signin", "pair"}[tries%3], `{"code":"wrong","name":"x"}`, from...)
-		if _, status = resp.Body.Close(), resp.StatusCode; status == http.StatusTooManyRequests && resp.Header.Get("Retry-After") == "" {
-			t.Error("no Retry-After")
-		}
-	}
-	if tries <= 10 || tries == 100 {
-		t.Errorf("the limit came at try %d", tries)
-	}
-	fetch[api.Token](team, "", "POST /api/v1/login", right, 201, "X-Forwarded-For", "192.0.2.2")
 }

@@ -35,7 +35,7 @@ var bugs = []struct {
 	},
 	{
 		"a resume forgets the turn that failed", "internal/hub/ledger/resume.go",
-		"left = e.leftOff()", "e.s.Failure = nil", checker.Status,
+		"left = life.leftOff()", "life.s.Failure = nil", checker.Status,
 	},
 }
 

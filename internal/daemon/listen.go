@@ -13,7 +13,7 @@ import (
 	"syscall"
 
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/hub"
+	"github.com/reins/reins/internal/hub/httpapi"
 )
 
 // DefaultListen is where a hub listens unless told otherwise.
@@ -85,7 +85,7 @@ func checkExposure(config home.HubConfig, ip net.IP) error {
 		return fmt.Errorf("the public URL: %w", err)
 	}
 	public, _ := url.Parse(config.PublicURL) // checked above
-	if first, _, _ := strings.Cut(strings.TrimPrefix(public.Path, "/"), "/"); first == "api" || first == "assets" || slices.Contains(hub.Probes, "/"+first) {
+	if first, _, _ := strings.Cut(strings.TrimPrefix(public.Path, "/"), "/"); first == "api" || first == "assets" || slices.Contains(httpapi.Probes, "/"+first) {
 		return fmt.Errorf("the public URL: the hub uses /%s itself; choose another path, such as /reins", first)
 	}
 	if public.Scheme == "http" && !home.Loopback(public.Hostname()) && !config.InsecureHTTP {

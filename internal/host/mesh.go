@@ -86,7 +86,7 @@ func (h *Host) useTool(ctx, runCtx context.Context, call control.Call) (any, fun
 		return fail(fmt.Errorf("read the call: %w", err))
 	}
 	budget := h.rules.budget()
-	request.DollarsOnly = request.Op == mesh.OpSpawn && budget.SessionTokens == 0 && (budget.SessionUSD > 0 || budget.DayUSD > 0 && budget.DayTokens == 0)
+	request.MustBePriced = request.Op == mesh.OpSpawn && budget.SessionTokens == 0 && (budget.SessionUSD > 0 || budget.DayUSD > 0 && budget.DayTokens == 0)
 	body, _ := json.Marshal(request) // it came as JSON
 	body = []byte(r.secrets.set.Load().MaskJSON(string(body)))
 	var reply mesh.Reply

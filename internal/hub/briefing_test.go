@@ -31,7 +31,7 @@ func TestLink_PolicyAndSpendingGoAheadOfCommands(t *testing.T) {
 	var owner ledger.Caller
 	pairing := testkit.Must(h.ledger.Pair(link.PairRequest{Code: testkit.Must(h.ledger.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
 	session := testkit.Must(h.ledger.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: pairing.HostID}, nil }))
-	ws, _, err := websocket.Dial(ctx, h.URL+link.PathSocket, &websocket.DialOptions{ //nolint:bodyclose // the socket owns it
+	ws, _, err := websocket.Dial(ctx, h.opts.URL+link.PathSocket, &websocket.DialOptions{ //nolint:bodyclose // the socket owns it
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + pairing.Credential}},
 	})
 	conn := link.NewConn(testkit.Must(ws, err))

@@ -3,58 +3,58 @@ package hub
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/reins/reins/internal/base/panics"
+	"github.com/reins/reins/internal/hub/cluster"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/notify"
+	"github.com/reins/reins/internal/hub/search"
+	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/hub/trouble"
 )
 
 const (
 	sweepEvery    = time.Hour
 	strandedEvery = 10 * time.Second
-	leadRetry     = time.Second
-	rollEvery     = time.Second // a replica that misses two roll calls in a row has gone
+	scrubRetry    = time.Minute
 )
 
-// lead does the work that must happen once, whenever no other replica does it.
-func (h *Hub) lead(ctx context.Context) {
-	for {
-		if leading, resign, err := h.store.Lock(ctx, "lead"); err == nil {
-			h.doChores(leading)
-			resign()
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(leadRetry):
-		}
-	}
+// chores are the work that must happen once, so only the replica that leads does it.
+type chores struct {
+	ledger   ledger.Ledger
+	index    *search.Index
+	notifier *notify.Notifier
+	trouble  *trouble.Monitor
+	log      *slog.Logger
+	keep     time.Duration
 }
 
-func (h *Hub) doChores(ctx context.Context) {
-	var chores sync.WaitGroup
-	defer chores.Wait()
-	chores.Go(func() { h.keepDoing(ctx, "notify", h.notifier.Run) })
-	chores.Go(func() { h.keepDoing(ctx, "index", func(ctx context.Context) { h.index.Run(ctx, h.Log) }) })
-	chores.Go(func() { h.keepDoing(ctx, "scrub", h.scrub) })
-	chores.Go(func() { h.keepDoing(ctx, "sweep", h.sweep) })
-	chores.Go(func() { h.keepDoing(ctx, "stranded work", h.moveStrandedWork) })
-	if h.store.Shared() {
-		h.Log.Info("this replica leads", "replica", h.store.Replica)
-		chores.Go(func() { h.callRoll(ctx) })
+func (c chores) run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	running.Go(func() { c.keepDoing(ctx, "notify", c.notifier.Run) })
+	running.Go(func() { c.keepDoing(ctx, "index", func(ctx context.Context) { c.index.Run(ctx, c.log) }) })
+	running.Go(func() { c.keepDoing(ctx, "scrub", c.scrub) })
+	running.Go(func() { c.keepDoing(ctx, "sweep", c.sweep) })
+	running.Go(func() { c.keepDoing(ctx, "stranded work", c.moveStrandedWork) })
+	if c.ledger.Store.Shared() {
+		c.log.Info("this replica leads", "replica", c.ledger.Store.Replica)
+		running.Go(func() { cluster.CallRoll(ctx, c.ledger) })
 	}
 }
 
 // keepDoing runs a chore until ctx ends. A chore reads what is stored, so a row that made it panic would end the hub at every start.
-func (h *Hub) keepDoing(ctx context.Context, name string, chore func(context.Context)) {
+func (c chores) keepDoing(ctx context.Context, name string, chore func(context.Context)) {
 	for {
 		err := panics.Catch(func() error { chore(ctx); return nil })
 		p, panicked := errors.AsType[*panics.Error](err)
 		if !panicked {
 			return
 		}
-		h.Log.Error("a chore has panicked, and will be started again", "chore", name, "error", err, "stack", p.Stack)
+		c.log.Error("a chore has panicked, and will be started again", "chore", name, "error", err, "stack", p.Stack)
 		select {
 		case <-ctx.Done():
 			return
@@ -63,75 +63,52 @@ func (h *Hub) keepDoing(ctx context.Context, name string, chore func(context.Con
 	}
 }
 
-func (h *Hub) sweep(ctx context.Context) {
+func (c chores) sweep(ctx context.Context) {
 	for rest := time.Minute; ; rest = sweepEvery {
 		select {
 		case <-ctx.Done():
 			return
 		case now := <-time.After(rest):
-			gone, err := h.ledger.Tidy(ctx, now, h.Keep)
+			gone, err := c.ledger.Tidy(ctx, now, c.keep)
 			if gone.Sessions+gone.Messages > 0 {
-				h.Log.Info("deleted what is older than hub.keep", "sessions", gone.Sessions, "messages", gone.Messages)
+				c.log.Info("deleted what is older than hub.keep", "sessions", gone.Sessions, "messages", gone.Messages)
 			}
-			if err != nil && ctx.Err() == nil && !h.foundFull(err) {
-				h.Log.Error("could not sweep the database", "error", err)
+			if err != nil && ctx.Err() == nil && !c.trouble.FoundFull(err) {
+				c.log.Error("could not sweep the database", "error", err)
 			}
 		}
 	}
 }
 
 // moveStrandedWork begins late, so that hosts have their time to come back to a hub that was down.
-func (h *Hub) moveStrandedWork(ctx context.Context) {
+func (c chores) moveStrandedWork(ctx context.Context) {
 	for rest := ledger.StrandedTime; ; rest = strandedEvery {
 		select {
 		case <-ctx.Done():
 			return
 		case now := <-time.After(rest):
-			if err := h.ledger.MoveStrandedWork(now); err != nil && ctx.Err() == nil && !h.foundFull(err) {
-				h.Log.Error("could not move role work off a host that is offline", "error", err)
+			if err := c.ledger.MoveStrandedWork(now); err != nil && ctx.Err() == nil && !c.trouble.FoundFull(err) {
+				c.log.Error("could not move role work off a host that is offline", "error", err)
 			}
 		}
 	}
 }
 
-// callRoll marks offline the hosts of replicas that have gone. Should one come back, it drops those links.
-func (h *Hub) callRoll(ctx context.Context) {
-	var missed map[string]bool
+// scrub clears the database's files after removals, including one that a crash came after.
+func (c chores) scrub(ctx context.Context) {
+	removed, stop := c.ledger.Store.Watch(store.TopicRemoved)
+	defer stop()
 	for {
+		var retry <-chan time.Time
+		if err := c.ledger.Store.Scrub(ctx); err != nil && ctx.Err() == nil {
+			c.log.Error("could not yet clear a removed session from the database's files", "error", err)
+			retry = time.After(scrubRetry)
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(rollEvery):
-		}
-		absent := map[string]bool{}
-		err := h.disconnectAbsent(func(replica string) bool {
-			absent[replica] = true
-			return missed[replica]
-		})
-		if missed = absent; err != nil {
-			missed = nil
+		case <-removed:
+		case <-retry:
 		}
 	}
-}
-
-// disconnectAbsent marks a host offline if its replica is not there, and gone says that it will not be.
-func (h *Hub) disconnectAbsent(gone func(replica string) bool) error {
-	hosts, err := h.store.AllHosts()
-	alive := map[string]bool{}
-	for _, host := range hosts {
-		if !host.Online {
-			continue
-		}
-		if _, asked := alive[host.Replica]; !asked {
-			if alive[host.Replica], err = h.store.Alive(host.Replica); err != nil {
-				return err
-			}
-		}
-		if !alive[host.Replica] && gone(host.Replica) {
-			if err := h.ledger.Disconnect(ledger.Peer{Host: host.ID, Link: host.Link}); err != nil {
-				return err
-			}
-		}
-	}
-	return err
 }

@@ -12,17 +12,18 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/httpapi"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
-	wire "github.com/reins/reins/wire/link"
 )
 
 func said(text string) agent.Report {
@@ -46,7 +47,7 @@ func TestLink_ARefusedFrameFailsItsRunAndKeepsTheLink(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newStage(t, api.Terminal{})
 			s.dial(link.CapabilityDisown)
-			other := testkit.Must(s.ledger.Create(ledger.Caller{}, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: s.pairing.HostID}, nil }))
+			other := s.addSession()
 			otherRun := testkit.Must(s.store.Session(other)).Run
 
 			s.write(s.run, 1, `{"event":{"kind":"message","text":"before"}}`)
@@ -93,8 +94,8 @@ func (s *stage) stall(routes http.Handler, n int, path string) {
 	for range n {
 		stalled.Add(1)
 		served.Go(func() {
-			r := httptest.NewRequestWithContext(ctx, http.MethodGet, s.URL+prefix+path, nil)
-			r.Header = http.Header{"Authorization": {"Bearer " + s.token}, "Accept": {eventStream}}
+			r := httptest.NewRequestWithContext(ctx, http.MethodGet, s.URL+httpapi.Prefix+path, nil)
+			r.Header = http.Header{"Authorization": {"Bearer " + s.token}, "Accept": {"text/event-stream"}}
 			routes.ServeHTTP(&stalledClient{ctx: ctx, stalled: sync.OnceFunc(stalled.Done)}, r)
 		})
 	}
@@ -119,12 +120,12 @@ func TestStream_AStalledOneHoldsUnderAMebibyte(t *testing.T) {
 		tool := &api.Tool{Command: strings.Repeat("x", 60<<10)}
 		s.report(agent.Report{Event: &api.Event{Kind: api.EventAsk, Native: tool.Command, Ask: &api.Ask{ID: fmt.Sprint(i), Kind: api.AskPermission, Tool: tool}}})
 	}
-	routes, log := s.routes(), "/sessions/"+s.session+"/events"
+	routes, log := s.api, "/sessions/"+s.session+"/events"
 	for _, path := range []string{log, log + "?after=1&native=true", "/events?after=0"} {
 		before := liveBytes()
 		s.stall(routes, streams, path)
 		for range 100 {
-			s.publish(s.session, []api.Delta{{Text: strings.Repeat("x", 120<<10)}})
+			s.notes.deltas.Publish(s.session, []api.Delta{{Text: strings.Repeat("x", 120<<10)}})
 		}
 		// The heap is the whole process's, so it also has what the search index works on for a moment.
 		testkit.Eventually(t, "each stalled stream of "+path+" to hold under 1 MiB", func() bool { return (liveBytes()-before)/streams < 1<<20 })
@@ -141,7 +142,7 @@ func TestStream_AStalledOneHoldsUnderAMebibyte(t *testing.T) {
 
 func TestQuota_LimitsTheStreamsOfOneToken(t *testing.T) {
 	s := newStage(t, api.Terminal{})
-	s.stall(s.routes(), maxStreams, "/events")
+	s.stall(s.api, httpapi.MaxStreams, "/events")
 	first := func(c *api.Client) error {
 		for _, err := range c.Watch(s.ctx, api.WatchOptions{}) {
 			return err
@@ -157,7 +158,7 @@ func TestQuota_LimitsTheStreamsOfOneToken(t *testing.T) {
 
 func TestQuota_StalledPagesHoldUpOnlyTheirRoute(t *testing.T) {
 	s := newStage(t, api.Terminal{})
-	s.stall(s.routes(), maxHeavy, "/sessions")
+	s.stall(s.api, httpapi.MaxHeavy, "/sessions")
 	brief, cancel := context.WithTimeout(s.ctx, 100*time.Millisecond)
 	defer cancel()
 	if _, err := s.client.Sessions(brief, api.SessionQuery{}); err == nil {
@@ -165,25 +166,6 @@ func TestQuota_StalledPagesHoldUpOnlyTheirRoute(t *testing.T) {
 	}
 	testkit.Must(s.client.Hosts(s.ctx))
 	testkit.Must(s.client.Stop(s.ctx, s.session))
-}
-
-func TestCall_LimitsWhatWaitsForOneHost(t *testing.T) {
-	s := newStage(t, api.Terminal{})
-	testkit.Eventually(t, "the link", func() bool { return s.linkOf(s.pairing.HostID) != nil })
-	l := s.linkOf(s.pairing.HostID)
-	ctx, cancel := context.WithCancel(s.ctx)
-	var calls sync.WaitGroup
-	for range maxAsking {
-		calls.Go(func() { _, _ = l.call(ctx, &link.Call{}, time.Hour) })
-		await[*link.Call](s)
-	}
-	_, err := l.request(ctx, new(wire.SessionList), time.Hour)
-	if p, ok := errors.AsType[*api.Problem](err); !ok || p.Code != api.CodeRateLimited {
-		t.Errorf("one more got %v", err)
-	}
-	cancel()
-	calls.Wait()
-	testkit.Eventually(t, "room", func() bool { return l.asking.Load() == 0 })
 }
 
 func TestRequest_OfTooManyValuesIsRefusedUnparsed(t *testing.T) {
@@ -220,7 +202,7 @@ func TestLink_AFailingDatabaseEndsNoRun(t *testing.T) {
 	}
 	s := newStage(t, api.Terminal{})
 	s.dial(link.CapabilityDisown)
-	db := testkit.Must(sql.Open("sqlite", s.DB+"?_pragma=busy_timeout(10000)"))
+	db := testkit.Must(sql.Open("sqlite", s.opts.DB+"?_pragma=busy_timeout(10000)"))
 	defer db.Close()
 	// As under a quota that is nearly used up: the frame does not fit, but the few words that end a run would.
 	testkit.Must(db.Exec(`CREATE TRIGGER failing BEFORE INSERT ON events WHEN length(NEW.doc) > 10000 BEGIN SELECT json('{'); END`))
@@ -241,8 +223,8 @@ func TestLink_AFailingDatabaseEndsNoRun(t *testing.T) {
 
 func TestChore_ThatPanicsIsStartedAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h, starts := &Hub{Options: Options{Log: slog.New(slog.DiscardHandler)}}, 0
-		h.keepDoing(t.Context(), "test", func(context.Context) {
+		c, starts := chores{log: slog.New(slog.DiscardHandler)}, 0
+		c.keepDoing(t.Context(), "test", func(context.Context) {
 			if starts++; starts < 3 {
 				panic("a bad row")
 			}
@@ -251,19 +233,33 @@ func TestChore_ThatPanicsIsStartedAgain(t *testing.T) {
 	})
 }
 
-func TestCall_ReadsOfBranchesLeaveRoomForOthers(t *testing.T) {
+// newBusyStage has a store whose line of writes is hardly ever empty.
+func newBusyStage(t *testing.T) *stage {
 	s := newStage(t, api.Terminal{})
-	testkit.Eventually(t, "the link", func() bool { return s.linkOf(s.pairing.HostID) != nil })
-	l := s.linkOf(s.pairing.HostID)
-	ctx, cancel := context.WithCancel(s.ctx)
-	var calls sync.WaitGroup
-	for range maxAskingForBranches {
-		calls.Go(func() { _, _ = l.call(ctx, &link.Call{Method: "branches"}, time.Hour) })
-		await[*link.Call](s)
+	var (
+		writers sync.WaitGroup
+		over    atomic.Bool
+	)
+	t.Cleanup(func() { over.Store(true); writers.Wait() })
+	for range 16 {
+		writers.Go(func() {
+			for !over.Load() {
+				testkit.Must(0, s.store.WriteSmall(func(*store.Tx) error { return nil }))
+			}
+		})
 	}
-	_, _ = l.call(ctx, &link.Call{Method: "branches"}, time.Millisecond)
-	calls.Go(func() { _, _ = l.call(ctx, &link.Call{Method: "diff"}, time.Hour) })
-	testkit.Same(t, "the next that the host hears", await[*link.Call](s).Method, "diff")
-	cancel()
-	calls.Wait()
+	return s
+}
+
+// acknowledgesEach sends some messages, each once the one before is acknowledged.
+func acknowledgesEach(s *stage, text string) {
+	before := testkit.Must(s.store.Session(s.session)).LastSeq
+	for n := range int64(4) {
+		s.report(agent.Report{Event: &api.Event{Kind: api.EventMessage, Text: text}})
+		testkit.Same(s.t, "events stored at the acknowledgement", testkit.Must(s.store.Session(s.session)).LastSeq, before+n+1)
+	}
+}
+
+func TestAcks_ABusyHubStillAcknowledgesALoneFrame(t *testing.T) {
+	acknowledgesEach(newBusyStage(t), "alone")
 }

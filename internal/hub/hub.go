@@ -1,8 +1,7 @@
-// Package hub serves the API, and the link that hosts dial.
+// Package hub puts the hub's parts together, serves them, and does the chores that no request asks for.
 //
-// A request that is answered with success is on disk, and will reach its host
-// when that is there. A frame is acknowledged only once it is on disk. Every
-// route is behind the check that [Routes] names for it.
+// Requests come in through httpapi, and hosts' frames through hostlink. Both change things through the ledger, which keeps
+// them in the store. No part imports this package, and each is given only what it needs of the others.
 package hub
 
 import (
@@ -13,18 +12,27 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"sync"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/singleflight"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/home"
+	"github.com/reins/reins/internal/hub/auth"
+	"github.com/reins/reins/internal/hub/background"
+	"github.com/reins/reins/internal/hub/cluster"
+	"github.com/reins/reins/internal/hub/fleet"
+	"github.com/reins/reins/internal/hub/hostlink"
+	"github.com/reins/reins/internal/hub/httpapi"
+	"github.com/reins/reins/internal/hub/imports"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/live"
+	"github.com/reins/reins/internal/hub/metrics"
 	"github.com/reins/reins/internal/hub/notify"
+	"github.com/reins/reins/internal/hub/protocol9"
+	"github.com/reins/reins/internal/hub/relay"
 	"github.com/reins/reins/internal/hub/search"
 	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/hub/trouble"
+	"github.com/reins/reins/internal/link"
 )
 
 // Options are a hub's settings.
@@ -44,39 +52,17 @@ type Options struct {
 	Certified func(name string) bool // whether the hub's TLS certificate, if any, has a name
 }
 
-// Hub is an open database, ready to be served.
+// Hub is an open database and the parts around it, ready to be served.
 type Hub struct {
-	Options
-	store    *store.Store
-	ledger   ledger.Ledger
-	index    *search.Index
-	notifier *notify.Notifier
-	deltas   deltas
-	feed     feed
-	relays   relays
-	guesses  guesses
-	quotas   quotas
-	room     room
-	started  time.Time
+	opts   Options
+	store  *store.Store
+	ledger ledger.Ledger
+	tasks  *background.Group // links too, which the HTTP server does not wait for
 
-	public   *url.URL
-	pushKeys *store.PushKeys
-	touching sync.Map // the tokens whose use is being recorded
-
-	deliveries sync.Map // *delivery by deliveryKey
-	replies    replies[note]
-
-	serving  context.Context // ends with Serve, for work that outlasts the request that began it
-	handlers sync.WaitGroup  // links too, which the HTTP server does not wait for
-
-	metrics  *metrics
-	probes   singleflight.Group
-	draining atomic.Bool
-	leaving  context.Context // ends when a drain lets go of the streams
-	inFlight atomic.Int64    // requests that end by themselves
-
-	mu    sync.Mutex
-	links map[string]*hostLink // by host
+	api      *httpapi.Server
+	chores   chores
+	replicas *cluster.Replicas
+	notes    notes
 }
 
 // Open opens the database. If that is SQLite, the caller makes sure that no other hub has it open.
@@ -90,110 +76,98 @@ func Open(opts Options) (*Hub, error) {
 		return nil, err
 	}
 	h := &Hub{
-		Options: opts, store: db, ledger: ledger.Ledger{Store: db, MeshHops: opts.MeshHops, MeshWakes: opts.MeshWakes}, index: search.New(db),
-		started: time.Now(), public: public, links: map[string]*hostLink{}, relays: relays{streams: map[string]*relayed{}},
+		opts: opts, store: db, tasks: background.NewGroup(),
+		ledger: ledger.Ledger{Store: db, MeshHops: opts.MeshHops, MeshWakes: opts.MeshWakes},
 	}
-	if err := h.prepare(); err != nil {
-		return nil, errors.Join(fmt.Errorf("open hub: %w", err), db.Close())
+	err = h.assemble(public)
+	if err == nil { // a hub that was killed left its hosts marked as online
+		err = cluster.DisconnectAbsent(h.ledger, func(string) bool { return !db.Shared() })
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open hub: %w", err), h.Close())
 	}
 	return h, nil
 }
 
-func (h *Hub) prepare() (err error) {
-	if h.pushKeys, err = h.store.PushKeys(); err != nil {
+// assemble makes the parts, and gives each what it needs of the others.
+func (h *Hub) assemble(public *url.URL) error {
+	db, log := h.store, h.opts.Log
+	pushKeys, err := db.PushKeys()
+	if err != nil {
 		return err
 	}
-	if h.notifier, err = notify.New(h.store, h.Log, h.URL, h.pushKeys, h.Notify); err != nil {
+	notifier, err := notify.New(db, log, h.opts.URL, pushKeys, h.opts.Notify)
+	if err != nil {
 		return err
 	}
-	h.metrics = h.newMetrics()
-	// A hub that was killed left its hosts marked as online.
-	return h.disconnectAbsent(func(string) bool { return !h.store.Shared() })
+	index := search.New(db)
+	monitor := trouble.NewMonitor(log, &db.Bell)
+	h.chores = chores{ledger: h.ledger, index: index, notifier: notifier, trouble: monitor, log: log, keep: h.opts.Keep}
+	h.replicas = cluster.NewReplicas(db, monitor, log)
+
+	deltas := live.NewDeltas(db.Shared())
+	var terminals *relay.Terminals // it asks the links for pictures, and they hand it those
+	links := hostlink.NewHosts(hostlink.Config{
+		Ledger: h.ledger, Replicas: h.replicas, Deltas: deltas, Trouble: monitor, Tasks: h.tasks, Log: log,
+		Protocol9: &protocol9.Dialect{Ledger: h.ledger, HubURL: h.opts.URL},
+		Produced:  func(p *link.Produce, cameBy func(hostlink.Route) bool) { terminals.Produced(p, cameBy) },
+	})
+	terminals = relay.NewTerminals(db, links, monitor, h.tasks)
+	hosts := fleet.New(db, links)
+	deliveries := &imports.Deliveries{Store: db, Replicas: h.replicas}
+	h.notes = notes{links: links, deliveries: deliveries, deltas: deltas}
+
+	site := auth.NewSite(public, h.opts.Certified)
+	cookies := auth.NewCookies(site, pushKeys.Public)
+	h.api = httpapi.New(httpapi.Parts{
+		URL: h.opts.URL, PushKey: pushKeys.Public, Log: log, Metrics: metrics.NewRegistry(db, notifier), Trouble: monitor,
+		Store: db, Ledger: h.ledger, Index: index, Notifier: notifier,
+		Site: site, Cookies: cookies, Users: auth.NewUsers(db, cookies, h.tasks),
+		Links: links, Fleet: hosts, Decide: protocol9.Decisions{Store: db}.Serve,
+		Feed: live.NewFeed(db, h.tasks), Deltas: deltas, Terminals: terminals,
+		Catalog:  imports.Catalog{Store: db.Reader, Links: links, Fleet: hosts},
+		Importer: imports.Importer{Ledger: h.ledger, Deliveries: deliveries, Spool: h.opts.Spool},
+	})
+	return nil
 }
 
 // Close closes the database, once Serve has returned.
 func (h *Hub) Close() error { return h.store.Close() }
 
-// OwnerToken returns secret if that is still this machine's token, and else makes the owner a new one.
-func (h *Hub) OwnerToken(secret, name string) (string, error) {
-	if known, err := h.store.TokenBySecret(secret); err == nil && known.Kind == api.TokenLocal {
-		return secret, nil
-	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return "", err
-	}
-	token, err := h.ledger.OwnerToken(name)
-	return token.Secret, err
-}
-
-// KnowsHost reports whether a host's credential is good here.
-func (h *Hub) KnowsHost(credential string) (bool, error) {
-	host, err := h.store.HostByCredential(credential)
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	}
-	return err == nil && joined(host), err
-}
-
-// KnowsGeneration reports whether a host that has lost its credential is known here by its database.
-func (h *Hub) KnowsGeneration(generation string) (bool, error) {
-	host, err := ledger.HostOfGeneration(h.store.Reader, generation)
-	return host != nil, err
-}
-
-// AwaitHost reports whether the host came online before ctx ended.
-func (h *Hub) AwaitHost(ctx context.Context, id string) bool {
-	changed, stop := h.store.Watch(store.TopicHosts)
-	defer stop()
-	for {
-		if host, err := h.store.Host(id); err == nil && host.Online {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return false
-		}
-	}
-}
-
-// Serve serves on the listeners until stop ends, and then drains.
+// Serve serves on the listeners until stop ends, and then drains. It is called once.
 func (h *Hub) Serve(stop context.Context, listeners ...net.Listener) error {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
-	defer cancel()
-	leaving, leave := context.WithCancel(ctx)
-	defer leave()
-	h.serving, h.leaving = ctx, leaving
-	routes := h.routes()
+	ctx := h.tasks.Context()
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			h.handlers.Add(1)
-			defer h.handlers.Done()
-			routes.ServeHTTP(w, r)
+			h.tasks.Add(1)
+			defer h.tasks.Done()
+			h.api.ServeHTTP(w, r)
 		}),
 		BaseContext:       func(net.Listener) context.Context { return ctx }, // ends streams and links
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(h.Log.Handler(), slog.LevelDebug),
+		ErrorLog:          slog.NewLogLogger(h.opts.Log.Handler(), slog.LevelDebug),
 	}
 	failed := make(chan error, len(listeners))
 	for _, ln := range listeners {
-		h.handlers.Go(func() { failed <- server.Serve(ln) })
+		h.tasks.Go(func() { failed <- server.Serve(ln) })
 	}
-	h.handlers.Go(func() { h.lead(ctx) })
+	h.tasks.Go(func() { cluster.Lead(ctx, h.store, h.chores.run) })
 	if h.store.Shared() {
-		h.handlers.Go(func() { h.readNotes(ctx) })
-		h.handlers.Go(func() { h.shareDeltas(ctx) })
+		h.tasks.Go(func() { h.replicas.Listen(ctx, h.notes) })
+		h.tasks.Go(func() {
+			h.notes.deltas.Share(ctx, func(deltas map[string][]api.Delta) { h.replicas.Send("", cluster.Note{Deltas: deltas}) })
+		})
 	}
-	defer h.handlers.Wait()
-
+	defer h.tasks.Wait()
 	select {
 	case err := <-failed:
-		cancel()
+		h.tasks.Stop()
 		return errors.Join(fmt.Errorf("serve: %w", err), server.Close())
 	case <-stop.Done():
-		h.drain(server, leave)
-		cancel()
+		h.api.Drain(server, h.opts.DrainDelay)
+		h.tasks.Stop()
 		return server.Close()
 	}
 }

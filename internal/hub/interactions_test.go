@@ -12,6 +12,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/hub/httpapi"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/interaction"
@@ -34,7 +35,7 @@ func (s *stage) raise(ask api.Ask, questions ...api.Question) string {
 }
 
 func (s *stage) fetch(method, path string, body []byte, into any) int {
-	req := testkit.Must(http.NewRequestWithContext(s.ctx, method, s.URL+prefix+path, bytes.NewReader(body)))
+	req := testkit.Must(http.NewRequestWithContext(s.ctx, method, s.URL+httpapi.Prefix+path, bytes.NewReader(body)))
 	req.Header.Set("Authorization", "Bearer "+s.token)
 	resp, err := http.DefaultClient.Do(req)
 	testkit.Must(0, err)
@@ -84,7 +85,7 @@ func TestInteractions_OneStepAtATime(t *testing.T) {
 
 	typing := testkit.Must(s.client.Respond(s.ctx, next.Response(pick("o1", "other")))).Next
 	s.stop()
-	s.start(s.DB)
+	s.start(s.opts.DB)
 	s.dial()
 	p = testkit.Must(s.client.Interaction(s.ctx, id))
 	testkit.Same(t, "the step after a restart", []any{p.InteractionID, p.Step.Index, p.Questions[0].ResponseKind}, []any{typing.InteractionID, 2, interaction.FreeText})

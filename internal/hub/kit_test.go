@@ -1,14 +1,17 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/coder/websocket"
+	"go.uber.org/goleak"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
@@ -20,13 +23,17 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
 // stage is a hub with one session in a terminal. The test plays its host, for what no real one can be made to do.
 type stage struct {
 	*Hub
 	t            *testing.T
 	ctx          context.Context
 	stop         func()
+	publicURL    string // if it is not where the hub listens
 	client       *api.Client
+	URL          string
 	token        string
 	pairing      link.Pairing
 	host         *link.Conn
@@ -34,16 +41,32 @@ type stage struct {
 	seq          int64
 }
 
-func newStage(t *testing.T, terminal api.Terminal) *stage {
+// newHub has no host and no session.
+func newHub(t *testing.T, publicURL string) *stage {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	s := &stage{t: t, ctx: ctx}
+	s := &stage{t: t, ctx: ctx, publicURL: publicURL}
 	s.start(pg.Location(t))
 	t.Cleanup(func() { s.stop() })
-	var owner ledger.Caller
-	s.pairing = testkit.Must(s.ledger.Pair(link.PairRequest{Code: testkit.Must(s.ledger.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
+	return s
+}
+
+func (s *stage) pair(capabilities ...string) {
+	code := testkit.Must(s.client.CreatePairCode(s.ctx)).Code
+	s.pairing = testkit.Must(s.ledger.Pair(link.PairRequest{Code: code, Name: "box", Capabilities: capabilities}))
+}
+
+// addSession starts one on the host, without asking that.
+func (s *stage) addSession() string {
+	place := func() (ledger.Placement, error) { return ledger.Placement{Host: s.pairing.HostID}, nil }
+	return testkit.Must(s.ledger.Create(ledger.Caller{}, api.NewSession{}, place))
+}
+
+func newStage(t *testing.T, terminal api.Terminal) *stage {
+	s := newHub(t, "")
+	s.pair(link.Capability)
 	s.dial()
-	s.session = testkit.Must(s.ledger.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: s.pairing.HostID}, nil }))
+	s.session = s.addSession()
 	s.edit(func(session *store.Session) {
 		s.run, session.Agent, session.Terminal = session.Run, "claude", &terminal
 	})
@@ -53,12 +76,18 @@ func newStage(t *testing.T, terminal api.Terminal) *stage {
 func (s *stage) start(db string) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	ln := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
-	s.Hub = testkit.Must(Open(Options{DB: db, URL: "http://" + ln.Addr().String(), Log: slog.New(slog.DiscardHandler)}))
+	s.URL = "http://" + ln.Addr().String()
+	s.Hub = testkit.Must(Open(Options{DB: db, URL: cmp.Or(s.publicURL, s.URL), Spool: s.t.TempDir(), Log: slog.New(slog.DiscardHandler)}))
 	s.token = testkit.Must(s.OwnerToken(s.token, "test"))
 	s.client = testkit.Must(api.NewClient(s.URL, s.token))
 	served := make(chan error)
 	go func() { served <- s.Serve(ctx, ln) }()
-	s.stop = func() { cancel(); testkit.Must(0, <-served); testkit.Must(0, s.Close()) }
+	s.stop = func() {
+		http.DefaultClient.CloseIdleConnections() // or the drain would wait for one that was dialled and never used
+		cancel()
+		testkit.Must(0, <-served)
+		testkit.Must(0, s.Close())
+	}
 }
 
 func (s *stage) socket(path, secret string) *websocket.Conn {
@@ -106,4 +135,33 @@ func (s *stage) report(r agent.Report) {
 	s.seq++
 	testkit.Must(0, s.host.Write(s.ctx, testkit.Must(link.Encode(s.run, s.seq, &link.Output{Reports: []agent.Report{r}}))))
 	await[*wire.Ack](s)
+}
+
+// answer has the host answer the next call, which must be an R, and returns that.
+func answer[R link.Request[A], A any](s *stage, with A) (request R) {
+	call := await[*link.Call](s)
+	testkit.Same(s.t, "the method", call.Method, request.Method().Name)
+	testkit.Check(s.t, call.Read(&request))
+	reply := testkit.Must(request.Method().Reply(with))
+	reply.ID = call.ID
+	testkit.Check(s.t, s.host.Send(s.ctx, reply))
+	return request
+}
+
+// later runs fn beside the test, and returns a function that waits for its results.
+func later[T any](fn func() (T, error)) func() (T, error) {
+	var (
+		done sync.WaitGroup
+		v    T
+		err  error
+	)
+	done.Go(func() { v, err = fn() })
+	return func() (T, error) {
+		done.Wait()
+		return v, err
+	}
+}
+
+func (s *stage) awaitLink() {
+	testkit.Eventually(s.t, "the link", func() bool { return s.notes.links.RouteTo(s.pairing.HostID).Open() })
 }

@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/reins/reins/internal/hub/httpapi"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/golden"
 )
 
 func TestOpenAPI_KeepsItsDocument(t *testing.T) {
-	golden.JSON(t, "openapi", json.RawMessage(testkit.Must(OpenAPI())))
+	golden.JSON(t, "openapi", json.RawMessage(testkit.Must(httpapi.OpenAPI())))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/hub/httpapi"
 	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
@@ -21,7 +22,7 @@ type consumer struct {
 }
 
 func (s *stage) consumer(secret string) consumer {
-	return consumer{s, s.socket(prefix+"/relay", secret)}
+	return consumer{s, s.socket(httpapi.Prefix+"/relay", secret)}
 }
 
 func (c consumer) send(m steer.Message) {
@@ -121,7 +122,7 @@ func TestRelay_Input(t *testing.T) {
 	}
 	testkit.Same(t, "the audit", audit(), []string{"olga phone begin {}", `olga phone sent {"bytes":7}`})
 
-	_, resp, _ := websocket.Dial(s.ctx, s.URL+prefix+"/relay", &websocket.DialOptions{ //nolint:bodyclose // Dial has closed it
+	_, resp, _ := websocket.Dial(s.ctx, s.URL+httpapi.Prefix+"/relay", &websocket.DialOptions{ //nolint:bodyclose // Dial has closed it
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + s.token}, "Origin": {"http://127.0.0.1:1"}},
 	})
 	testkit.Same(t, "a page of another origin", resp.StatusCode, http.StatusForbidden)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/hub/httpapi"
 	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/testkit"
 )
@@ -39,6 +40,7 @@ func TestCookie_AloneOpensNoRoute(t *testing.T) {
 	key := testkit.Must(phone.SignIn(s.ctx, api.SignIn{Code: invite.Code, Name: "phone"})).PageKey
 	cookie := phone.HTTP.Jar.Cookies(testkit.Must(http.NewRequestWithContext(s.ctx, http.MethodGet, s.URL+"/api/v1/info", nil)).URL)[0]
 
+	routes := httpapi.Routes()
 	for name, headers := range map[string][]string{
 		"as a cookie":       {"Cookie", cookie.String()},
 		"as a bearer token": {"Authorization", "Bearer " + cookie.Value},
@@ -46,8 +48,8 @@ func TestCookie_AloneOpensNoRoute(t *testing.T) {
 		"as a subprotocol":  {"Cookie", cookie.String(), "Sec-WebSocket-Protocol", "reins, page-key." + cookie.Value},
 		"the key alone":     {api.HeaderPageKey, key},
 	} {
-		for _, access := range []Access{Viewer, Operator, Admin, Hosts} {
-			for _, route := range Routes()[access] {
+		for _, access := range []httpapi.Access{httpapi.Viewer, httpapi.Operator, httpapi.Admin, httpapi.Hosts} {
+			for _, route := range routes[access] {
 				if !strings.Contains(route, " ") {
 					route = "GET " + route
 				}
@@ -82,7 +84,7 @@ func TestRequests_RefuseUnknownMembersAtAnyDepth(t *testing.T) {
 			Schemas map[string]struct{ AdditionalProperties any }
 		}
 	}
-	testkit.Check(t, json.Unmarshal(testkit.Must(OpenAPI()), &document))
+	testkit.Check(t, json.Unmarshal(testkit.Must(httpapi.OpenAPI()), &document))
 	for name, open := range map[string]bool{"Session": true, "Event": true, "Change": true, "Delta": true, "Problem": true, "NewSession": false, "Check": false} {
 		testkit.Same[any](t, "whether the document lets "+name+" grow", document.Components.Schemas[name].AdditionalProperties, open)
 	}

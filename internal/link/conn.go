@@ -123,7 +123,8 @@ func (c *Conn) Size() int { return c.message.Len() }
 
 // next returns a message that is valid until the next call.
 func (c *Conn) next(ctx context.Context) ([]byte, error) {
-	if c.message.Reset(); c.message.Cap() > keepBytes {
+	c.message.Reset()
+	if c.message.Cap() > keepBytes {
 		c.message = bytes.Buffer{}
 	}
 	_, r, err := c.ws.Reader(ctx)

@@ -37,7 +37,8 @@ const HeaderProcess = "Reins-Process"
 var dialect = wire.Dialect{
 	MaxFrameBytes: MaxFrameBytes,
 	Session:       kinds(maker[Start], maker[Prompt], maker[Answer], maker[Configure], maker[Stop], maker[Mail], maker[Placed], maker[Output]),
-	Control:       kinds(maker[Describe], maker[Deltas], maker[Call], maker[Reply], maker[Policy], maker[Spent], maker[Watch], maker[Produce], maker[Credit], maker[Disown]),
+	Control: kinds(maker[Describe], maker[Deltas], maker[Call], maker[Reply], maker[Policy], maker[Spent], maker[Watch],
+		maker[Produce], maker[Credit], maker[Disown]),
 }
 
 func maker[T any, P interface {

@@ -6,6 +6,17 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
+// Service makes a [Request] of one of protocol 9's own, whose answer is an A. Every host takes those, in that protocol's frames.
+func Service[A wire.Payload](payload wire.Payload) Request[A] { return service[A]{payload} }
+
+// Framed is a [Request] that travels as a frame of its own, and not in a [Call].
+type Framed interface{ Payload() wire.Payload }
+
+type service[A any] struct{ payload wire.Payload }
+
+func (s service[A]) Method() Method[A]     { return method[A](s.payload.Kind()) }
+func (s service[A]) Payload() wire.Payload { return s.payload }
+
 // IsService reports whether the payload is one of protocol 9's requests to a host, as against commands to a session.
 func IsService(p wire.Payload) bool {
 	switch p.(type) {

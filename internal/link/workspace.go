@@ -51,6 +51,10 @@ func (Branches) Method() Method[map[string]string] {
 	return method[map[string]string]("branches", "workspace", "branches")
 }
 
+// GivesWay reports whether a call should rather go unanswered than join many that wait for a host. Any viewer's
+// read of sessions asks for [Branches], and can do without. It goes by the frame, as another replica may have made that.
+func (c *Call) GivesWay() bool { return c.Method == Branches{}.Method().Name }
+
 // ListFolder asks for a page of a folder's entries.
 type ListFolder struct {
 	Checkout

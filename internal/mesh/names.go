@@ -112,7 +112,7 @@ type Request struct {
 	Settings api.Settings `json:"settings,omitzero"`
 	Worktree string       `json:"worktree,omitempty"`
 
-	DollarsOnly bool `json:"dollars_only,omitempty"` // the host's word: a budget would miss what has no price
+	MustBePriced bool `json:"dollars_only,omitempty"` // says the host: a budget in dollars would miss a child whose use has no price
 }
 
 // Reply is the hub's.

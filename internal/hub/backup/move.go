@@ -30,5 +30,6 @@ func RefuseMoved(database string) error {
 	if _, err := os.Lstat(database + movedMark); err != nil || sqldb.IsPostgres(database) {
 		return nil
 	}
-	return fmt.Errorf("%s was moved to PostgreSQL: give that URL as --db, or as hub.db in config.toml. To use the old file all the same, delete %[1]s%s", database, movedMark)
+	return fmt.Errorf("%s was moved to PostgreSQL: give that URL as --db, or as hub.db in config.toml. "+
+		"To use the old file all the same, delete %[1]s%s", database, movedMark)
 }

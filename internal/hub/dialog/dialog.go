@@ -69,7 +69,10 @@ func Next(s *store.Session, ask *store.Ask, now time.Time) *Step {
 
 	p.Subject = interaction.Subject{Kind: interaction.ManagedTurn, TurnID: ask.ID, MessageID: s.ID}
 	if s.Terminal.Origin == api.OriginWatch {
-		p.Subject = interaction.Subject{Kind: interaction.TerminalWatch, WatchID: ask.ID, AnchorFingerprint: interaction.Hash("reins-run", ask.Run)}
+		p.Subject = interaction.Subject{
+			Kind: interaction.TerminalWatch, WatchID: ask.ID,
+			AnchorFingerprint: interaction.Hash("reins-run", ask.Run),
+		}
 	}
 	p.PromptFingerprint = interaction.Fingerprint(p.Kind, profile, p.Step, q)
 	p.SurfaceID = interaction.Surface{
@@ -93,7 +96,8 @@ func present(from api.Question, typing bool) (q interaction.Question, fits bool)
 	var options []interaction.Option
 	for _, o := range from.Options {
 		options = append(options, interaction.Option{
-			OptionID: o.ID, Label: cmp.Or(interaction.Fit(o.Label, interaction.MaxLabel), o.ID), Description: interaction.Fit(o.Description, interaction.MaxDescription),
+			OptionID: o.ID, Label: cmp.Or(interaction.Fit(o.Label, interaction.MaxLabel), o.ID),
+			Description: interaction.Fit(o.Description, interaction.MaxDescription),
 		})
 	}
 	if from.AllowText && len(options) < interaction.MaxOptions {
@@ -129,7 +133,8 @@ func (s *Step) Take(r interaction.Response) (store.Partial, *api.Answer) {
 	}
 	now := store.Partial{Done: was.Done, Typing: slices.Contains(given.SelectedOptionIDs, other), Answers: map[string][]string{}}
 	maps.Copy(now.Answers, was.Answers)
-	if now.Answers[q.ID] = values; !now.Typing {
+	now.Answers[q.ID] = values
+	if !now.Typing {
 		now.Done++
 	}
 	if now.Done < len(s.ask.Questions) {

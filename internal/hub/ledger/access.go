@@ -47,14 +47,15 @@ func (l Ledger) once(r request, fn func(*store.Tx) (string, error)) error {
 		return fn(tx)
 	})
 	if err == nil && !fresh {
-		return problem.New(api.CodeKeyReused, "This request was carried out before, and its secret is shown only once. Ask again with a new key.")
+		return problem.New(api.CodeKeyReused,
+			"This request was carried out before, and its secret is shown only once. Ask again with a new key.")
 	}
 	return err
 }
 
 // spend uses a code up, and returns it with the token that minted it. A revoked device leaves no way back in.
 func spend(tx *store.Tx, secret, purpose string) (*store.Code, *store.Token, error) {
-	code, err := tx.SpendCode(strings.ToLower(strings.TrimSpace(secret)), purpose, now())
+	code, err := tx.SpendCode(strings.ToLower(strings.TrimSpace(secret)), purpose, Now())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -65,7 +66,8 @@ func spend(tx *store.Tx, secret, purpose string) (*store.Code, *store.Token, err
 	return code, minter, err
 }
 
-// Deleted reports whether a removal or a revocation with the caller's key was carried out before. Its target is gone, so cannot be resolved.
+// Deleted reports whether a removal or a revocation with the caller's key was carried out before. Its
+// target is gone, so cannot be resolved.
 func (l Ledger) Deleted(c Caller, kind store.Kind, id string) bool {
 	operation := map[store.Kind]string{store.KindSession: "remove", store.KindToken: "revoke", store.KindGrant: "ungrant"}[kind]
 	done, _ := request{Caller: c, operation: operation, target: id}.earlier(l.Store.Reader)
@@ -74,7 +76,7 @@ func (l Ledger) Deleted(c Caller, kind store.Kind, id string) bool {
 
 // CreatePairCode returns a code with which one host may join.
 func (l Ledger) CreatePairCode(c Caller) (api.PairCode, error) {
-	code := api.PairCode{Code: ids.Secret()[:20], ExpiresAt: now().Add(codeLife)}
+	code := api.PairCode{Code: ids.Secret()[:20], ExpiresAt: Now().Add(codeLife)}
 	return code, l.once(request{Caller: c, operation: "pair-code"}, func(tx *store.Tx) (string, error) {
 		tx.AddCode(code.Code, purposePair, store.Code{Token: c.Token.ID, By: c.actor()}, code.ExpiresAt)
 		record(tx, c.actor(), api.AuditRow{Kind: api.AuditPairing, Action: "invite"}, accessInput{})
@@ -98,10 +100,14 @@ func (l Ledger) Pair(req link.PairRequest) (link.Pairing, error) {
 		} else if known != nil {
 			pairing = link.Pairing{HostID: known.ID, Credential: "p1." + known.ID + "." + ids.Secret()}
 			tx.ReplaceCredential(known.ID, pairing.Credential)
-			record(tx, code.By, api.AuditRow{Kind: api.AuditPairing, Action: "pair", Host: known.ID, Subject: known.ID}, accessInput{Name: known.Name})
+			record(tx, code.By, api.AuditRow{Kind: api.AuditPairing, Action: "pair", Host: known.ID, Subject: known.ID},
+				accessInput{Name: known.Name})
 			return nil
 		}
-		host := api.Host{ID: id, Name: cmp.Or(Name(req.Name), id), Agents: []string{}, Roots: []string{}, Plain: !slices.Contains(req.Capabilities, link.Capability)}
+		host := api.Host{
+			ID: id, Name: cmp.Or(Name(req.Name), id), Agents: []string{}, Roots: []string{},
+			Plain: !slices.Contains(req.Capabilities, link.Capability),
+		}
 		tx.AddHost(&store.Host{Host: host}, pairing.Credential)
 		record(tx, code.By, api.AuditRow{Kind: api.AuditPairing, Action: "pair", Host: id, Subject: id}, accessInput{Name: host.Name})
 		return nil

@@ -1,15 +1,17 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
-	"github.com/reins/reins/internal/link"
 )
 
 // Answer settles an open ask. The first valid answer wins; a wrong one changes nothing.
@@ -28,7 +30,9 @@ func answerAsk(tx *store.Tx, c Caller, ask *store.Ask, given api.Answer) error {
 		return settled(&ask.Ask)
 	}
 	if d := ask.Dialog; d != nil && d.Manual != "" {
-		return problem.New(api.CodeManualRequired, "This can be answered only at the session's terminal (%s). `reins attach %s` on its machine goes there.", Name(d.Manual), ask.Session)
+		return problem.New(api.CodeManualRequired,
+			"This can be answered only at the session's terminal (%s). `reins attach %s` on its machine goes there.", Name(d.Manual),
+			ask.Session)
 	}
 	answer, err := normalise(&ask.Ask, given)
 	if err != nil {
@@ -39,30 +43,28 @@ func answerAsk(tx *store.Tx, c Caller, ask *store.Ask, given api.Answer) error {
 
 // acceptAnswer takes an answer that has been checked, and has labels for its options.
 func acceptAnswer(tx *store.Tx, c Caller, ask *store.Ask, answer api.Answer) error {
-	e, err := open(tx, ask.Session)
+	e, err := Open(tx, ask.Session)
 	if err != nil {
 		return err
 	}
 	ask.State, ask.Answer, ask.AnsweredBy, ask.AnsweredAt = api.AskAnswered, &answer, c.Name(), &e.now
-	e.recordAnswer(c.actor(), string(answer.Decision), &ask.Ask)
-	e.wantMode(c, answer.Mode)
+	e.asks.recordAnswer(c.actor(), string(answer.Decision), &ask.Ask)
+	e.settings.wantMode(c, answer.Mode)
 	if answer.Decision == api.Deny {
-		e.countDenial(ask)
-	} else if ask.Rule == api.RuleUncountedBudget { // a plain host would not report it
+		e.asks.countDenial(ask)
+	} else if ask.Rule == api.RuleUncountedBudget { // not every host would report it
 		e.s.PriceWaived = true
 	}
 	if answer.Similar != "" {
-		if err := e.grant(c, ask.Similar, answer.Similar); err != nil {
+		if err := e.asks.grant(c, ask.Similar, answer.Similar); err != nil {
 			return err
 		}
 	}
-	if ask.Command = uncollected; e.run.Plain == nil {
-		ask.Command = tx.Command(e.run, &link.Answer{Ref: ask.Ref, Answer: answer})
-	}
+	ask.Command = e.dialect().SendAnswer(e.commanded(), ask)
 	tx.SaveAsk(ask)
 	e.s.OpenAsks--
 	e.log(api.Event{Kind: api.EventAnswer, Text: summarise(&ask.Ask), Ask: brief(ask)})
-	e.save()
+	e.Save()
 	return nil
 }
 
@@ -89,42 +91,45 @@ func brief(ask *store.Ask) *api.Ask {
 	return &short
 }
 
-// askID ties an ask to its run, so that a host can name only its own.
-func askID(run, ref string) string { return ids.From(run, ref) }
+// AskID ties an ask to its run, so that a host can name only its own.
+func AskID(run, ref string) string { return ids.From(run, ref) }
 
-// openAsk stores the ask that a host reports in ev, and reports whether it is new.
-func (e *edit) openAsk(ev *api.Event) bool {
+// askList is a session's asks, from when a host reports them until they have their last state.
+type askList struct{ *rows }
+
+// open stores the ask that a host reports in ev, and reports whether it is new.
+func (list askList) open(ev *api.Event) bool {
 	reported := ev.Ask
-	ask := &store.Ask{Run: e.run.ID, Ref: reported.ID, Ask: *reported}
-	ask.ID, ask.Session, ask.State, ask.CreatedAt = askID(e.run.ID, reported.ID), e.s.ID, api.AskOpen, e.now
+	ask := &store.Ask{Run: list.run.ID, Ref: reported.ID, Ask: *reported}
+	ask.ID, ask.Session, ask.State, ask.CreatedAt = AskID(list.run.ID, reported.ID), list.s.ID, api.AskOpen, list.now
 	ask.Answer, ask.AnsweredBy, ask.AnsweredAt, ask.Outcome = nil, "", nil, ""
 	if ask.Rule != "" || ask.Kind != api.AskPermission || ask.Similar != nil && len(ask.Similar.Covers) == 0 {
 		ask.Similar = nil
 	}
-	if _, err := e.tx.Ask(ask.ID); !errors.Is(err, store.ErrNotFound) {
-		e.tx.Fail(err)
+	if _, err := list.tx.Ask(ask.ID); !errors.Is(err, store.ErrNotFound) {
+		list.tx.Fail(err)
 		return false
 	}
-	e.tx.SaveAsk(ask)
-	e.s.OpenAsks++
-	e.s.Interrupting = false
-	e.tellAsk(&ask.Ask)
+	list.tx.SaveAsk(ask)
+	list.s.OpenAsks++
+	list.s.Interrupting = false
+	list.alert(&ask.Ask)
 	ev.Ask = &ask.Ask
 	return true
 }
 
-func (e *edit) asks(state api.AskState) []*store.Ask {
-	asks, err := e.tx.Asks(e.s.ID, state, 0, everything)
-	e.tx.Fail(err)
+func (list askList) inState(state api.AskState) []*store.Ask {
+	asks, err := list.tx.Asks(list.s.ID, state, 0, everything)
+	list.tx.Fail(err)
 	return asks
 }
 
-// closeAsk gives an ask its last state, unless it has one.
-func (e *edit) closeAsk(ask *store.Ask, state api.AskState, outcome string) {
+// close gives an ask its last state, unless it has one.
+func (list askList) close(ask *store.Ask, state api.AskState, outcome string) {
 	ev := notice(api.LevelInfo, "ask_"+string(state), outcome)
 	switch {
 	case ask.State == api.AskOpen && state != api.AskDelivered:
-		e.s.OpenAsks--
+		list.s.OpenAsks--
 	case ask.State != api.AskAnswered:
 		return
 	case state == api.AskDelivered:
@@ -136,13 +141,43 @@ func (e *edit) closeAsk(ask *store.Ask, state api.AskState, outcome string) {
 		ev.Text, ev.Notice.Level = outcome, api.LevelWarning
 	}
 	if state == api.AskExpired && (ask.Answer == nil || ask.Answer.Decision != api.Deny) {
-		e.countDenial(ask)
+		list.countDenial(ask)
 	}
 	ask.State, ask.Outcome = state, outcome
-	e.tx.SaveAsk(ask)
+	list.tx.SaveAsk(ask)
 	if state == api.AskExpired {
-		e.recordAnswer(store.Actor{}, string(state), &ask.Ask)
+		list.recordAnswer(store.Actor{}, string(state), &ask.Ask)
 	}
 	ev.Ask = brief(ask)
-	e.log(ev)
+	list.log(ev)
+}
+
+func (list askList) closeAll(end agent.End) {
+	for _, ask := range list.inState(api.AskOpen) {
+		list.close(ask, api.AskWithdrawn, "The run ended.")
+	}
+	for _, ask := range list.inState(api.AskAnswered) {
+		if ask.Command > end.Taken {
+			list.close(ask, api.AskWithdrawn, "The run ended.")
+		} else {
+			list.close(ask, api.AskUncertain, "The run ended before the agent confirmed the answer. It may have acted on it.")
+		}
+	}
+}
+
+func (list askList) alert(ask *api.Ask) {
+	body := "Needs you."
+	switch {
+	case len(ask.Questions) > 0:
+		body = "Asks: " + ask.Questions[0].Prompt
+	case ask.Kind == api.AskPlan:
+		body = "Has a plan: " + strings.TrimLeft(ask.Plan, "# \n")
+	case ask.OverBudget() && ask.Rule == api.RuleUncountedBudget:
+		body = ask.Reason
+	case ask.OverBudget():
+		body = "Reached a budget. " + ask.Reason
+	case ask.Tool != nil:
+		body = "Allow " + ask.Tool.Name + "? " + cmp.Or(ask.Tool.Command, ask.Tool.Path, ask.Tool.Summary)
+	}
+	list.tell(api.AlertAsk, body, ask.ID)
 }

@@ -57,7 +57,7 @@ func record(tx *store.Tx, by store.Actor, row api.AuditRow, input any) {
 // orNow keeps a host's time unless it makes no sense.
 func orNow(at time.Time) time.Time {
 	if at.Year() < 2000 || at.Year() > 9000 {
-		return now()
+		return Now()
 	}
 	return at
 }
@@ -65,31 +65,21 @@ func orNow(at time.Time) time.Time {
 // recordVerdict writes a row in a host's words, but never in a person's name.
 func recordVerdict(tx *store.Tx, run *store.Run, j *agent.Judged) {
 	record(tx, store.Actor{}, api.AuditRow{
-		At: j.At, Kind: api.AuditVerdict, Action: string(j.Verdict.Action), Rule: j.Verdict.Rule, Host: run.Host, Session: run.Session, Tool: j.Call.Tool,
+		At: j.At, Kind: api.AuditVerdict, Action: string(j.Verdict.Action), Rule: j.Verdict.Rule, Host: run.Host, Session: run.Session,
+		Tool: j.Call.Tool,
 	}, VerdictInput{Call: j.Call, Digest: j.Digest, Reason: j.Verdict.Reason})
 }
 
-func (e *edit) recordAnswer(by store.Actor, action string, ask *api.Ask) {
-	row := api.AuditRow{Kind: api.AuditAnswer, Action: action, Rule: ask.Rule, Host: e.s.Host, Session: e.s.ID, Subject: ask.ID}
+func (list askList) recordAnswer(by store.Actor, action string, ask *api.Ask) {
+	row := api.AuditRow{Kind: api.AuditAnswer, Action: action, Rule: ask.Rule, Host: list.s.Host, Session: list.s.ID, Subject: ask.ID}
 	if ask.Tool != nil {
 		row.Tool = ask.Tool.Name
 	}
-	record(e.tx, by, row, ask)
+	record(list.tx, by, row, ask)
 }
 
-func (e *edit) recordMode(by store.Actor, from, to string) {
-	record(e.tx, by, api.AuditRow{Kind: api.AuditMode, Action: to, Host: e.s.Host, Session: e.s.ID}, modeInput{From: from, To: to})
-}
-
-// wantMode remembers who asked for a mode, for when the agent takes it on.
-func (e *edit) wantMode(c Caller, mode string) {
-	if mode == "" {
-		return
-	}
-	if e.s.ModeAskers == nil {
-		e.s.ModeAskers = map[string]store.Actor{}
-	}
-	e.s.ModeAskers[mode] = c.actor()
+func (sc settingChanges) recordMode(by store.Actor, from, to string) {
+	record(sc.tx, by, api.AuditRow{Kind: api.AuditMode, Action: to, Host: sc.s.Host, Session: sc.s.ID}, modeInput{From: from, To: to})
 }
 
 // Present returns a row as the API shows it.

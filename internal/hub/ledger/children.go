@@ -33,7 +33,8 @@ func within(mode, own string) bool {
 func ChildOf(parent *store.Session, r mesh.Request) (api.NewSession, error) {
 	child := api.NewSession{
 		Host: parent.Host, Agent: cmp.Or(r.Agent, parent.Agent), Cwd: parent.Cwd, Worktree: cmp.Or(r.Worktree, parent.Worktree),
-		Settings: api.Settings{Model: r.Settings.Model, Mode: cmp.Or(r.Settings.Mode, parent.Mode)}, AskTimeoutMS: parent.AskTimeoutMS, Mesh: &r.Member,
+		Settings: api.Settings{Model: r.Settings.Model, Mode: cmp.Or(r.Settings.Mode, parent.Mode)}, AskTimeoutMS: parent.AskTimeoutMS,
+		Mesh: &r.Member,
 	}
 	child.Mesh.Space = parent.Mesh.Space
 	if child.Agent == parent.Agent {
@@ -46,8 +47,9 @@ func ChildOf(parent *store.Session, r mesh.Request) (api.NewSession, error) {
 		return child, problem.New(api.CodeForbidden, "Agents spawn %d levels deep at most, so a child of yours may not.", maxDepth)
 	case !within(child.Mode, parent.Mode):
 		return child, problem.New(api.CodeForbidden, "Your mode is %s, and a child's cannot be looser.", parent.Mode)
-	case r.DollarsOnly && (child.Agent != parent.Agent || child.Model != parent.Model):
-		return child, problem.New(api.CodeForbidden, "You are under a budget in dollars, which may not be able to count another agent or model. Leave both out.")
+	case r.MustBePriced && (child.Agent != parent.Agent || child.Model != parent.Model):
+		return child, problem.New(api.CodeForbidden,
+			"You are under a budget in dollars, which may not be able to count another agent or model. Leave both out.")
 	}
 	return child, checkSettings(child.Settings)
 }
@@ -56,14 +58,14 @@ func ChildOf(parent *store.Session, r mesh.Request) (api.NewSession, error) {
 func (l Ledger) Spawn(parent *store.Session, r mesh.Request, at Placement) (string, error) {
 	c := agentCaller(parent, r.Key)
 	return l.write(request{Caller: c, operation: "spawn", body: r}, func(tx *store.Tx) (string, error) {
-		p, err := open(tx, parent.ID)
+		p, err := Open(tx, parent.ID)
 		if err != nil {
 			return "", err
 		} else if p.s.Mesh == nil {
 			return "", ErrNoMember
 		}
 		req, err := ChildOf(p.s, r) // as the parent is now
-		if err = cmp.Or(err, p.roomForChild(), p.mayName(r.Member)); err != nil {
+		if err = cmp.Or(err, p.member.roomForChild(), p.member.mayName(r.Member)); err != nil {
 			return "", err
 		}
 		e, err := newSession(tx, req, at)
@@ -71,49 +73,51 @@ func (l Ledger) Spawn(parent *store.Session, r mesh.Request, at Placement) (stri
 			return "", err
 		}
 		// It starts with what the parent and its children have left of the parent's budget.
-		e.s.Member.Parent, e.s.Member.Depth, e.s.Counted = p.s.ID, p.s.Member.Depth+1, p.s.Counted.Plus(p.usedByChildren())
+		e.s.Member.Parent, e.s.Member.Depth, e.s.Counted = p.s.ID, p.s.Member.Depth+1, p.s.Counted.Plus(p.member.usedByChildren())
 		e.s.WorktreeOf = cmp.Or(p.s.WorktreeOf, e.s.WorktreeOf)
 		if _, err := e.begin(c, api.NewPrompt{}); err != nil {
 			return "", err
 		}
 		p.s.Member.Children = append(p.s.Member.Children, e.s.ID)
 		if _, err = l.send(p, e.s.Mesh.Name, r.Text); err == nil && p.s.Member.Told {
-			return "", problem.New(api.CodeForbidden, "Its task would wake nobody, as a limit on talk between agents is reached. Tell your owner.")
+			return "", problem.New(api.CodeForbidden,
+				"Its task would wake nobody, as a limit on talk between agents is reached. Tell your owner.")
 		}
-		p.save()
+		p.Save()
 		return e.s.ID, err
 	})
 }
 
 // mayName keeps an agent from taking a stopped member's name, and with it that one's mail and place.
-func (e *edit) mayName(child api.Join) error {
-	child.Space = e.s.Mesh.Space
-	j, before, err := CheckJoin(e.tx.Reader, child)
-	if before != nil && before.Member.Parent != e.s.ID {
+func (mb membership) mayName(child api.Join) error {
+	child.Space = mb.s.Mesh.Space
+	j, before, err := CheckJoin(mb.tx.Reader, child)
+	if before != nil && before.Member.Parent != mb.s.ID {
 		return problem.New(api.CodeNameTaken, "%s is a member that has stopped. Choose another name.", j.Name)
 	}
 	return err
 }
 
 // usedByChildren includes their children.
-func (e *edit) usedByChildren() (used api.Usage) {
-	for _, id := range e.s.Member.Children {
-		if child, err := open(e.tx, id); e.found(err) {
-			used = used.Plus(child.s.Usage).Plus(child.usedByChildren())
+func (mb membership) usedByChildren() (used api.Usage) {
+	for _, id := range mb.s.Member.Children {
+		if child, err := Open(mb.tx, id); mb.found(err) {
+			used = used.Plus(child.s.Usage).Plus(child.member.usedByChildren())
 		}
 	}
 	return used
 }
 
-func (e *edit) roomForChild() error {
+func (mb membership) roomForChild() error {
 	live := 0
-	for _, id := range e.s.Member.Children {
-		if child, err := open(e.tx, id); e.found(err) && child.live() {
+	for _, id := range mb.s.Member.Children {
+		if child, err := Open(mb.tx, id); mb.found(err) && child.live() {
 			live++
 		}
 	}
-	if live >= maxLiveChildren || len(e.s.Member.Children) >= maxChildren {
-		return problem.New(api.CodeForbidden, "You may have %d children at a time and %d in all. Stop one, or do the work yourself.", maxLiveChildren, maxChildren)
+	if live >= maxLiveChildren || len(mb.s.Member.Children) >= maxChildren {
+		return problem.New(api.CodeForbidden,
+			"You may have %d children at a time and %d in all. Stop one, or do the work yourself.", maxLiveChildren, maxChildren)
 	}
 	return nil
 }

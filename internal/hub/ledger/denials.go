@@ -17,9 +17,9 @@ func denies(ev *api.Event) bool {
 }
 
 // countDenial counts an ask that a person or a time-out has denied, if it was about a call.
-func (e *edit) countDenial(ask *store.Ask) {
+func (list askList) countDenial(ask *store.Ask) {
 	if ask.Kind == api.AskPermission && !ask.OverBudget() {
-		e.s.DeniedCalls++
+		list.s.DeniedCalls++
 	}
 }
 

@@ -10,23 +10,23 @@ import (
 
 // end closes the run and settles all that waited on it. What the agent never
 // got is kept for a later run; what it may have acted on is never sent again.
-func (e *edit) end(end agent.End) {
-	e.conclude() // the turn may have finished in the same batch
-	s, run := e.s, e.run
+func (life lifecycle) end(end agent.End) {
+	life.conclude() // the turn may have finished in the same batch
+	s, run := life.s, life.run
 	s.Parked = false
 	if end.Parked && !run.Stopping {
-		e.unpark()
+		life.unpark()
 		return
 	}
 	// Whoever stops a session or quits its terminal means to end its background work. reins down does not.
 	meant := end.Failure == nil && (run.Stopping || s.Terminal != nil)
 	backgroundLost := !meant && (s.BackgroundTasks > 0 || s.Winding && !run.Again)
 	midTurn := s.State == api.StateWorking || backgroundLost || end.Failure != nil && !run.Ready
-	e.closeAsksOfRun(end)
+	life.asks.closeAll(end)
 
 	var next, held []*store.Prompt
-	for _, p := range e.inLine() {
-		switch e.fate(p, end) {
+	for _, p := range life.prompts.inLine() {
+		switch life.prompts.fate(p, end) {
 		case staysHeld:
 		case startsNextRun:
 			next = append(next, p)
@@ -37,60 +37,50 @@ func (e *edit) end(end agent.End) {
 			if end.Failure != nil && run.Ready && handedOver(p, end) {
 				why = "The run ended before the agent confirmed it. It may have read it."
 			}
-			e.settlePrompt(p, api.PromptFailed, why)
+			life.prompts.Settle(p, api.PromptFailed, why)
 			midTurn = true
 		}
 	}
 	if s.Pending != nil {
-		e.settle(agent.SettingsChange{Settings: *s.Pending}) // the next run starts with them
+		life.settings.Settle(agent.SettingsChange{Settings: *s.Pending}) // the next run starts with them
 	}
 	s.ModeAskers, s.Terminal = nil, nil
-	e.returnLeases("Its run ended before a receipt.")
+	life.mail.returnLeases("Its run ended before a receipt.")
 
 	if backgroundLost {
-		e.log(notice(api.LevelWarning, noticeBackgroundLost, "Work in the background has ended with the run."))
+		life.log(notice(api.LevelWarning, noticeBackgroundLost, "Work in the background has ended with the run."))
 	}
 	s.BackgroundTasks, s.Winding, s.Worked, s.Stopped = 0, false, false, end.Failure == nil
 	switch {
 	case end.Failure != nil && midTurn:
-		e.fail(end.Failure)
+		life.fail(end.Failure)
 	case end.Failure != nil:
-		e.log(notice(api.LevelWarning, end.Failure.Code, end.Failure.Message))
+		life.log(notice(api.LevelWarning, end.Failure.Code, end.Failure.Message))
 	case midTurn:
-		s.Failure = &api.Failure{Code: agent.CodeStoppedMidTurn, Message: "The session was stopped in the middle of a turn. " + agent.ResumeAdvice}
+		s.Failure = &api.Failure{
+			Code:    agent.CodeStoppedMidTurn,
+			Message: "The session was stopped in the middle of a turn. " + agent.ResumeAdvice,
+		}
 	}
 	if end.Failure != nil && end.Failure.Code == agent.CodeConversationMissing {
 		s.AgentSession, s.CopyOf = "", ""
 	}
-	e.hold(held)
-	e.move(api.StateEnded, end.Cause)
+	life.prompts.Hold(held)
+	life.move(api.StateEnded, end.Cause)
 	run.Ended = true
 
 	resumed := run.Again || run.ResumedAt > end.Taken && !run.Stopping
 	if !resumed && len(next) == 0 {
 		return
 	}
-	e.tx.SaveRun(run)
+	life.tx.SaveRun(run)
 	if resumed {
-		e.tx.Fail(e.resume(e.startRun))
+		life.tx.Fail(life.resume(life.startRun))
 	} else {
-		e.startRun()
+		life.startRun()
 	}
 	for _, p := range next {
-		e.sendWithHeld(p, e.textOf(p))
-	}
-}
-
-func (e *edit) closeAsksOfRun(end agent.End) {
-	for _, ask := range e.asks(api.AskOpen) {
-		e.closeAsk(ask, api.AskWithdrawn, "The run ended.")
-	}
-	for _, ask := range e.asks(api.AskAnswered) {
-		if ask.Command > end.Taken {
-			e.closeAsk(ask, api.AskWithdrawn, "The run ended.")
-		} else {
-			e.closeAsk(ask, api.AskUncertain, "The run ended before the agent confirmed the answer. It may have acted on it.")
-		}
+		life.prompts.sendWithHeld(p, life.prompts.TextOf(p))
 	}
 }
 
@@ -104,20 +94,20 @@ const (
 	startsNextRun
 )
 
-func (e *edit) fate(p *store.Prompt, end agent.End) fate {
+func (q promptQueue) fate(p *store.Prompt, end agent.End) fate {
 	arrived := p.Command <= end.Taken
 	switch {
 	case p.Held:
 		return staysHeld
 	case p.Command == 0: // it was sent after a stop
 		return startsNextRun
-	case e.run.Stopping, p.Cancelled:
+	case q.run.Stopping, p.Cancelled:
 		return fails
 	case handedOver(p, end): // the agent may have read it
 		return fails
-	case !arrived && e.run.Ready: // it was sent to a run that was gone already
+	case !arrived && q.run.Ready: // it was sent to a run that was gone already
 		return startsNextRun
-	case e.run.Ready, p.WasHeld, end.Failure == nil, end.Failure.Code == agent.CodeKeeperLost:
+	case q.run.Ready, p.WasHeld, end.Failure == nil, end.Failure.Code == agent.CodeKeeperLost:
 		return becomesHeld
 	default: // the start was refused, and whoever has just sent the prompt is told why
 		return fails

@@ -1,14 +1,12 @@
 package ledger
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
@@ -53,22 +51,17 @@ func leastLoaded(tx *store.Tx, at Placement) (best Placement, err error) {
 	case len(full) == 0:
 		return best, gone
 	}
-	return best, problem.New(api.CodeHostFull, "There is no room for another session: %s. One that is done keeps its place until `reins stop`, and can be resumed later.",
+	return best, problem.New(api.CodeHostFull,
+		"There is no room for another session: %s. One that is done keeps its place until `reins stop`, and can be resumed later.",
 		text.Line(strings.Join(full, ", "), 500))
-}
-
-// wake starts a run that a person has asked for, if the host can take one.
-func (e *edit) wake() {
-	_, err := leastLoaded(e.tx, Placement{Host: e.s.Host})
-	e.tx.Fail(err)
-	e.startRun()
 }
 
 // noteTrouble takes a host's word on its trouble, and tells the sessions that it holds up. The caller saves the host.
 func noteTrouble(tx *store.Tx, host *store.Host, now *api.Failure) {
 	before := host.Trouble
 	said := notice(api.LevelInfo, "host_recovered", "The host "+host.Name+" carries on.")
-	if host.Trouble = nil; now != nil {
+	host.Trouble = nil
+	if now != nil {
 		host.Trouble = &api.Failure{Code: Name(now.Code), Message: printable(now.Message, 1000)}
 		said = notice(api.LevelWarning, host.Trouble.Code, host.Trouble.Message)
 	}
@@ -80,13 +73,13 @@ func noteTrouble(tx *store.Tx, host *store.Host, now *api.Failure) {
 	for _, run := range runs {
 		// Last, as frames that came with this one hold copies of their runs.
 		tx.Last("trouble/"+run.ID+"/"+said.Notice.Code, func() {
-			e, err := open(tx, run.Session)
+			e, err := Open(tx, run.Session)
 			if errors.Is(err, store.ErrNotFound) {
 				return
 			} else if tx.Fail(err); err == nil {
 				e.quiet = true
 				e.log(said)
-				e.save()
+				e.Save()
 			}
 		})
 	}
@@ -94,7 +87,8 @@ func noteTrouble(tx *store.Tx, host *store.Host, now *api.Failure) {
 
 // Revoked is the refusal of work for a host that is no longer the hub's.
 func Revoked(host *store.Host) error {
-	return problem.New(api.CodeHostRevoked, "The host %s was revoked. If it joins again, `reins import` brings its conversations back.", host.Name)
+	return problem.New(api.CodeHostRevoked,
+		"The host %s was revoked. If it joins again, `reins import` brings its conversations back.", host.Name)
 }
 
 // RevokeHost ends a host's credential and its runs, and returns its id. Its sessions stay, to be read.
@@ -115,7 +109,7 @@ func (l Ledger) RevokeHost(c Caller, asked, id string) (string, error) {
 			}
 		}
 		tx.Fail(expel(tx, id, why))
-		host.RevokedAt, host.Held = new(now()), false
+		host.RevokedAt, host.Held = new(Now()), false
 		if host.Online {
 			host.LastSeen = host.RevokedAt
 		}
@@ -135,26 +129,10 @@ func cutOff(tx *store.Tx, run *store.Run, why string) error {
 	} else if err != nil {
 		return err
 	}
-	e := newEdit(tx, s, run)
-	e.cutOff(&api.Failure{Code: api.CodeHostRevoked, Message: why})
-	e.save()
+	e := NewEdit(tx, s, run)
+	e.life.cutOff(&api.Failure{Code: api.CodeHostRevoked, Message: why})
+	e.Save()
 	return nil
-}
-
-func (e *edit) cutOff(failure *api.Failure) {
-	s, run, why := e.s, e.run, failure.Message
-	for _, ask := range e.asks(api.AskOpen) {
-		e.closeAsk(ask, api.AskWithdrawn, why)
-	}
-	waiting := e.queued()
-	for _, p := range waiting {
-		e.settlePrompt(p, api.PromptFailed, why)
-	}
-	run.Stopping, run.Again = true, false
-	e.end(agent.End{Taken: run.Commands, Failure: failure, Cause: api.Cause{Kind: "control", Event: "stop_requested", Detail: failure.Code}})
-	if len(waiting) > 0 {
-		s.Failure = cmp.Or(s.Failure, failure)
-	}
 }
 
 // tidyNames makes a host's own words fit to show.

@@ -15,47 +15,47 @@ import (
 const cancelledUnread = "It was cancelled before the agent read it."
 
 // takeBack holds the prompts that a run has given back, with those that were still on their way to it.
-func (e *edit) takeBack(given agent.Held) {
-	e.run.Holds++
-	if e.run.Stopping { // the end of the run fails them
+func (q promptQueue) takeBack(given agent.Held) {
+	q.run.Holds++
+	if q.run.Stopping { // the end of the run fails them
 		return
 	}
 	var back []*store.Prompt
-	for _, p := range e.queued() {
+	for _, p := range q.Queued() {
 		switch {
 		case p.Round == 0 || p.Held || p.Command <= given.Taken && !slices.Contains(given.Prompts, p.ID):
 		case p.Cancelled:
-			e.settlePrompt(p, api.PromptFailed, cancelledUnread)
+			q.Settle(p, api.PromptFailed, cancelledUnread)
 		default:
 			back = append(back, p)
 		}
 	}
-	e.hold(back)
+	q.Hold(back)
 }
 
-func (e *edit) hold(prompts []*store.Prompt) {
+func (q promptQueue) Hold(prompts []*store.Prompt) {
 	if len(prompts) == 0 {
 		return
 	}
 	for _, p := range prompts {
 		p.Held, p.WasHeld, p.Command = true, true, 0
-		e.tx.SavePrompt(p)
+		q.tx.SavePrompt(p)
 	}
-	e.s.HeldPrompts += len(prompts)
-	count := fmt.Sprintf("%d queued prompts are", e.s.HeldPrompts)
-	if e.s.HeldPrompts == 1 {
+	q.s.HeldPrompts += len(prompts)
+	count := fmt.Sprintf("%d queued prompts are", q.s.HeldPrompts)
+	if q.s.HeldPrompts == 1 {
 		count = "1 queued prompt is"
 	}
-	e.log(notice(api.LevelWarning, api.NoticeQueueHeld, count+" held until you resume the session or send another."))
+	q.log(notice(api.LevelWarning, api.NoticeQueueHeld, count+" held until you resume the session or send another."))
 }
 
 // held returns the held prompts in the order in which the agent should get them.
-func (e *edit) held() []*store.Prompt {
-	if e.s.HeldPrompts == 0 {
+func (q promptQueue) held() []*store.Prompt {
+	if q.s.HeldPrompts == 0 {
 		return nil
 	}
 	var first, rest []*store.Prompt
-	for _, p := range e.queued() {
+	for _, p := range q.Queued() {
 		if p.Held && p.CarriesOn {
 			first = append(first, p)
 		} else if p.Held {
@@ -66,29 +66,22 @@ func (e *edit) held() []*store.Prompt {
 }
 
 // releaseHeld sends the held prompts to the run.
-func (e *edit) releaseHeld() {
-	if !e.live() {
+func (q promptQueue) releaseHeld() {
+	if !q.live() {
 		return
 	}
-	for _, p := range e.held() {
+	for _, p := range q.held() {
 		p.Held, p.Delivery = false, api.DeliveryQueue // the turn that it was to join or to end is over
-		e.send(p, e.textOf(p))
+		q.send(p, q.TextOf(p))
 	}
-	e.s.HeldPrompts = 0
+	q.s.HeldPrompts = 0
 }
 
 // sendWithHeld sends a prompt behind the held ones, or ahead of them if it steers, interrupts or carries a turn on.
-func (e *edit) sendWithHeld(p *store.Prompt, body string) {
+func (q promptQueue) sendWithHeld(p *store.Prompt, body string) {
 	if p.Delivery == api.DeliveryQueue && !p.CarriesOn {
-		e.releaseHeld()
+		q.releaseHeld()
 	}
-	e.send(p, body)
-	e.releaseHeld()
-}
-
-// holdForPlainHost holds the queue of a failed turn, where the hub keeps that queue itself.
-func (e *edit) holdForPlainHost() {
-	if e.run.Plain != nil {
-		e.hold(slices.DeleteFunc(e.queued(), func(p *store.Prompt) bool { return p.Held || p.Command != 0 }))
-	}
+	q.send(p, body)
+	q.releaseHeld()
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/hub/dialect"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
 	wire "github.com/reins/reins/wire/link"
@@ -16,8 +17,8 @@ type Peer struct {
 	Link  string // unlike the epoch, it is no other connection's even if its transaction failed
 }
 
-// admit makes a new connection the host's. The caller saves the host.
-func (l Ledger) admit(host *store.Host) Peer {
+// Admit makes a new connection the host's. The caller saves the host.
+func (l Ledger) Admit(host *store.Host) Peer {
 	host.Epoch++
 	host.Link, host.Replica = ids.New(), l.Store.Replica
 	return Peer{host.ID, host.Epoch, host.Link}
@@ -43,19 +44,19 @@ func (l Ledger) Connect(hostID, generation string, hello []wire.Cursor) (peer Pe
 		same := host.Epoch == 0 || host.Generation == generation && host.HubGeneration == l.Store.Generation
 		for _, run := range runs {
 			seq, known := listed[run.ID]
-			switch same := same && run.Plain == nil; {
+			switch same := same && dialectOfRun(run) == (dialect.Reins{}); {
 			case same && known && run.Acked <= seq && seq <= run.Commands:
 				tx.AckCommands(run, seq)
 				tx.SaveRun(run)
 				welcome = append(welcome, wire.Cursor{SessionID: run.ID, Seq: run.Received})
 			case same && !known && run.Acked == 0 && run.Received == 0: // its start is still to be sent
 			default:
-				if err := applyAll(tx, run, []agent.Report{lost(run)}); err != nil {
+				if err := ApplyAll(tx, run, []agent.Report{Lost(run)}); err != nil {
 					return err
 				}
 			}
 		}
-		peer = l.admit(host)
+		peer = l.Admit(host)
 		host.Generation, host.HubGeneration, host.Plain = generation, l.Store.Generation, false
 		tx.SaveHost(host)
 		return nil
@@ -63,15 +64,15 @@ func (l Ledger) Connect(hostID, generation string, hello []wire.Cursor) (peer Pe
 	return peer, welcome, err
 }
 
-// lost ends a run with every command in doubt.
-func lost(run *store.Run) agent.Report {
+// Lost returns the report that ends a run with every command in doubt.
+func Lost(run *store.Run) agent.Report {
 	return agent.Report{End: &agent.End{
 		Taken: run.Commands,
 		Cause: api.Cause{Kind: "process", Event: "process_failed", Detail: agent.CodeHostLostRun},
 		Failure: &api.Failure{
 			Code: agent.CodeHostLostRun,
 			Message: "The hub and the host no longer agree about this run: a database was replaced or damaged, or lost its last writes. " +
-				"The log may have a hole here. Resume the session to carry on.",
+				"The log may have a hole here. " + agent.ResumeAdvice,
 		},
 	}}
 }
@@ -81,7 +82,7 @@ func (l Ledger) Disconnect(peer Peer) error {
 	return l.Store.Write(func(tx *store.Tx) error {
 		host, err := tx.Host(peer.Host)
 		if err == nil && host.Link == peer.Link && host.Online {
-			host.Online, host.LastSeen, host.Link = false, new(now()), ""
+			host.Online, host.LastSeen, host.Link = false, new(Now()), ""
 			tx.SaveHost(host)
 		}
 		return err
@@ -90,7 +91,9 @@ func (l Ledger) Disconnect(peer Peer) error {
 
 // Held is the refusal of a host that a restore has held off, and of work for it.
 func Held(host *store.Host) error {
-	return problem.New(api.CodeHostHeld, "The host %s is held off, as a restore could not tell whether it was revoked. An admin lets it back in with `reins hosts admit %s`.", host.Name, host.ID)
+	return problem.New(api.CodeHostHeld,
+		"The host %s is held off, as a restore could not tell whether it was revoked. "+
+			"An admin lets it back in with `reins hosts admit %s`.", host.Name, host.ID)
 }
 
 // AdmitHost lets a host that is held off connect again, and returns its id.
@@ -118,11 +121,11 @@ func (l Ledger) Configured(c Caller, id string, set map[string]string, now api.H
 		if err != nil {
 			return err
 		}
-		if host.Settings = now; host.Plain {
-			host.Roots = plainRoots(now)
-		}
+		host.Settings = now
+		dialectOfHost(host).Configured(host)
 		tx.SaveHost(host)
-		record(tx, c.actor(), api.AuditRow{Kind: api.AuditPairing, Action: "configure", Host: id, Subject: id}, accessInput{Name: host.Name, Set: set})
+		record(tx, c.actor(), api.AuditRow{Kind: api.AuditPairing, Action: "configure", Host: id, Subject: id},
+			accessInput{Name: host.Name, Set: set})
 		return nil
 	})
 }

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/agent/claude"
-	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
@@ -18,9 +16,10 @@ const importedBy = "imported"
 
 // Mark is an entry of a transcript, without its content.
 type Mark struct {
-	ID    string
-	Opens bool // a prompt that starts a turn
-	At    time.Time
+	ID        string
+	FromReins bool // a prompt that reins sent
+	Opens     bool // a prompt that starts a turn
+	At        time.Time
 }
 
 // Transcript is a file that is being imported.
@@ -29,7 +28,7 @@ type Transcript struct {
 	Cwd, Title, Topic  string
 	Size               int64
 	Marks              []Mark
-	Plain              bool // its host gives prompts ids of its own
+	Agent              string // whose file it is
 }
 
 // Entry is what one entry of a transcript adds to a log.
@@ -51,6 +50,10 @@ type Plan struct {
 // PlanImport finds the session that a transcript belongs to. The agent's ids for
 // entries decide, and not the file's name: a resume may copy them into a new file.
 func (l Ledger) PlanImport(t *Transcript) (Plan, error) {
+	host, err := l.Store.Host(t.Host)
+	if err != nil {
+		return Plan{}, err
+	}
 	sessions, err := l.Store.SessionsOn(t.Host)
 	if err != nil {
 		return Plan{}, err
@@ -59,7 +62,7 @@ func (l Ledger) PlanImport(t *Transcript) (Plan, error) {
 		if s.AgentSession != t.Conversation {
 			continue
 		}
-		if t.Plain && s.Run != s.Import.Run {
+		if !dialectOfHost(host).Abilities().KeepsPromptIDs && s.Run != s.Import.Run {
 			return Plan{Session: s.ID, From: len(t.Marks), blind: true}, nil
 		}
 		from, err := l.firstNew(s, t.Marks)
@@ -97,7 +100,7 @@ func (l Ledger) firstNew(s *store.Session, marks []Mark) (int, error) {
 		if holders, err := l.Store.Importers(mark.ID); err != nil || slices.Contains(holders, s.ID) {
 			return max(tip, i+1), err
 		}
-		if mark.Opens && s.Run != "" && claude.FromReins(mark.ID) {
+		if mark.Opens && s.Run != "" && mark.FromReins {
 			return turn, nil
 		} else if mark.Opens && tip > 0 {
 			break
@@ -123,7 +126,8 @@ func (l Ledger) firstAfterLog(s *store.Session, marks []Mark) (int, error) {
 		}
 		for _, stored := range page {
 			ev, err := stored.Decode()
-			if before = stored.Seq; err != nil {
+			before = stored.Seq
+			if err != nil {
 				return 0, err
 			}
 			if ev.Kind != api.EventMessage && ev.Tool == nil && (ev.Kind != api.EventPrompt || ev.Prompt.By != atTheTerminal) {
@@ -165,18 +169,20 @@ func (l Ledger) Import(c Caller, t *Transcript, plan *Plan, entries []Entry, las
 			if entry.ID != "" && !tx.AddEntry(s.ID, entry.ID) {
 				continue
 			}
-			if e.recall(entry); entry.ID != "" {
+			e.reports.recall(entry)
+			if entry.ID != "" {
 				added, s.Import.Tip = added+1, entry.ID
 			}
 		}
 		if last {
 			s.Import.Size = t.Size
 		}
-		if e.quiet = added == 0; last && plan.From < len(t.Marks) {
+		e.quiet = added == 0
+		if last && plan.From < len(t.Marks) {
 			e.log(notice(api.LevelInfo, "imported", c.Name()+" imported the conversation up to here from Claude Code."))
 			s.Archived = false
 		}
-		e.save()
+		e.Save()
 		return s.ID, nil
 	})
 	if err != nil {
@@ -193,7 +199,7 @@ func withName(names []string, name string) []string {
 	return append(names, name)
 }
 
-func openImport(tx *store.Tx, c Caller, t *Transcript, plan *Plan) (*edit, error) {
+func openImport(tx *store.Tx, c Caller, t *Transcript, plan *Plan) (*Edit, error) {
 	host, err := tx.Host(t.Host)
 	switch {
 	case err != nil:
@@ -201,34 +207,17 @@ func openImport(tx *store.Tx, c Caller, t *Transcript, plan *Plan) (*edit, error
 	case host.RevokedAt != nil:
 		return nil, Revoked(host)
 	case plan.Session != "":
-		return open(tx, plan.Session)
+		return Open(tx, plan.Session)
 	}
 	s := &store.Session{Stopped: true, Session: api.Session{
 		Title: cmp.Or(text.Line(t.Title, titleLength), text.Line(t.Topic, autoTitleLength)),
-		Agent: claude.Name, Host: t.Host, Cwd: t.Cwd, Settings: api.Settings{Mode: api.ModeDefault},
+		Agent: t.Agent, Host: t.Host, Cwd: t.Cwd, Settings: api.Settings{Mode: api.ModeDefault},
 	}}
-	if offered, ok := host.Capabilities[claude.Name]; ok {
+	if offered, ok := host.Capabilities[t.Agent]; ok {
 		s.Capabilities = &offered
 	}
 	e := create(tx, s, store.SystemPrompt{})
 	s.State = api.StateEnded
-	e.recordMode(c.actor(), "", s.Mode)
+	e.settings.recordMode(c.actor(), "", s.Mode)
 	return e, nil
-}
-
-// recall logs what happened before reins was there. It asks nothing, costs nothing and tells nobody.
-func (e *edit) recall(entry Entry) {
-	for _, blob := range entry.Blobs {
-		e.tx.UseBlob(e.s.ID, blob)
-	}
-	for _, ev := range entry.Events {
-		ev.At = orNow(ev.At)
-		if p := ev.Prompt; p != nil {
-			p.ID, p.Session, p.Seq, p.State, p.By = ids.New(), e.s.ID, e.s.LastSeq+1, api.PromptDelivered, importedBy
-			e.tx.SavePrompt(&store.Prompt{Prompt: *p})
-			e.log(ev)
-		} else {
-			e.event(ev)
-		}
-	}
 }

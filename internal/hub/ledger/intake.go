@@ -27,7 +27,7 @@ func (l Ledger) Receive(peer Peer, frames []wire.Frame) (acks []wire.Cursor, end
 
 func (l Ledger) receive(peer Peer, frames []wire.Frame, recall bool) (acks []wire.Cursor, ended []string, err error) {
 	err = l.Store.WriteSmall(func(tx *store.Tx) error {
-		if err := current(tx, peer); err != nil {
+		if err := CheckCurrent(tx, peer); err != nil {
 			return err
 		}
 		in := intake{tx: tx, host: peer.Host, recall: recall, byID: map[string]*arrivals{}}
@@ -59,7 +59,7 @@ func (l Ledger) receive(peer Peer, frames []wire.Frame, recall bool) (acks []wir
 // Refuse ends a run for a frame that cannot be read or stored. One that has ended, or never began, is left.
 func (l Ledger) Refuse(peer Peer, id string, seq int64, why string) error {
 	return l.Store.Write(func(tx *store.Tx) error {
-		if err := current(tx, peer); err != nil {
+		if err := CheckCurrent(tx, peer); err != nil {
 			return err
 		}
 		run, err := tx.Run(id)
@@ -69,22 +69,23 @@ func (l Ledger) Refuse(peer Peer, id string, seq int64, why string) error {
 		case err != nil:
 			return err
 		case run.Host != peer.Host:
-			return notItsRun(id)
+			return NotItsRun(id)
 		case seq > run.Received+1 && !run.Ended: // what comes before it is not lost yet
 			return &link.Violation{Reason: why}
 		}
-		report := lost(run)
+		report := Lost(run)
 		report.End.Cause.Detail = agent.CodeFrameRefused
 		report.End.Failure = &api.Failure{
-			Code:    agent.CodeFrameRefused,
-			Message: "The hub could not take some of this run's output (" + printable(why, 300) + "). The log has a hole here. Resume the session to carry on.",
+			Code: agent.CodeFrameRefused,
+			Message: "The hub could not take some of this run's output (" + printable(why, 300) + "). " +
+				"The log has a hole here. " + agent.ResumeAdvice,
 		}
-		return applyAll(tx, run, []agent.Report{report})
+		return ApplyAll(tx, run, []agent.Report{report})
 	})
 }
 
-// current refuses a connection that is no longer its host's newest.
-func current(tx *store.Tx, peer Peer) error {
+// CheckCurrent refuses a connection that is no longer its host's newest.
+func CheckCurrent(tx *store.Tx, peer Peer) error {
 	newest, err := tx.Newest(peer.Host, peer.Epoch)
 	if err == nil && !newest {
 		return &link.Violation{Reason: "a newer connection with this credential has taken over"}
@@ -92,7 +93,8 @@ func current(tx *store.Tx, peer Peer) error {
 	return err
 }
 
-func notItsRun(id string) error {
+// NotItsRun refuses a host's frame for another host's run.
+func NotItsRun(id string) error {
 	return &link.Violation{Reason: fmt.Sprintf("session-unknown: this host has no run %q", text.Line(id, 40))}
 }
 
@@ -135,7 +137,7 @@ func (in *intake) of(id string) (*arrivals, error) {
 	if a.run == nil {
 		run, err := in.tx.Run(id)
 		if errors.Is(err, store.ErrNotFound) || err == nil && run.Host != in.host {
-			return nil, notItsRun(id)
+			return nil, NotItsRun(id)
 		} else if err != nil {
 			return nil, err
 		}
@@ -198,8 +200,9 @@ func (in *intake) describe(d *link.Describe) error {
 		record(in.tx, store.Actor{}, api.AuditRow{Kind: api.AuditPolicy, Action: "host", Host: host.ID}, own)
 	}
 	noteTrouble(in.tx, host, d.Trouble)
-	if host.Policy = d.Policy; !host.Online {
-		host.Online, host.LastSeen = true, new(now())
+	host.Policy = d.Policy
+	if !host.Online {
+		host.Online, host.LastSeen = true, new(Now())
 		in.tx.Fail(mailHost(in.tx, host.ID))
 	}
 	in.tx.SaveHost(host)
@@ -212,7 +215,8 @@ func sameRule(a, b api.Rule) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-func applyAll(tx *store.Tx, run *store.Run, reports []agent.Report) error {
+// ApplyAll takes reports of a run that the hub has made itself, and saves the run.
+func ApplyAll(tx *store.Tx, run *store.Run, reports []agent.Report) error {
 	return (&arrivals{run: run, reports: reports}).apply(tx)
 }
 
@@ -236,26 +240,27 @@ func (a *arrivals) apply(tx *store.Tx) (err error) {
 	} else if err != nil {
 		return err
 	}
-	e := newEdit(tx, s, run)
-	tailOnly := a.session != nil && !a.acked && !slices.ContainsFunc(a.reports, e.changesMoreThanTail)
+	e := NewEdit(tx, s, run)
+	tailOnly := a.session != nil && !a.acked && !slices.ContainsFunc(a.reports, e.reports.changesMoreThanTail)
 	for _, report := range a.reports {
 		if report.Entered != "" {
 			e = e.enter(text.Head(report.Entered, maxFactBytes))
 			s = e.s
 		} else if !run.Ended {
 			shorten(report)
-			e.apply(report)
+			e.reports.apply(report)
 		}
 		if s.OpenAsks > maxOpenAsks && report.Event != nil && report.Event.Ask != nil {
 			return errTooManyAsks
 		}
 	}
-	if a.saved = s; tailOnly {
+	a.saved = s
+	if tailOnly {
 		s.UpdatedAt = e.now
 		tx.SaveTail(run, s)
 		return nil
 	}
 	e.quiet = s.Parked && len(a.reports) == 1 // parking is no activity
-	e.save()
+	e.Save()
 	return nil
 }

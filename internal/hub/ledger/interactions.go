@@ -23,7 +23,7 @@ func (l Ledger) Respond(c Caller, id string, response []byte) (string, error) {
 			p.Path, p.Ask = "$.state", &ask.Ask
 			return "", p
 		}
-		e, err := open(tx, ask.Session)
+		e, err := Open(tx, ask.Session)
 		if err != nil {
 			return "", err
 		}
@@ -48,7 +48,7 @@ func (l Ledger) Respond(c Caller, id string, response []byte) (string, error) {
 		tx.SaveAsk(ask)
 		sofar := ask.Ask
 		sofar.Answer = &api.Answer{Answers: partial.Answers}
-		e.recordAnswer(c.actor(), "step", &sofar)
+		e.asks.recordAnswer(c.actor(), "step", &sofar)
 		return id, nil
 	})
 }

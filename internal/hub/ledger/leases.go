@@ -25,14 +25,20 @@ func queued(tx *store.Tx, q store.Queue, limit int) []*store.Delivery {
 	return deliveries
 }
 
+// mailbox leases the mesh's messages to a member's run, and settles them.
+type mailbox struct{ *rows }
+
 // leases returns all that the run holds.
-func (e *edit) leases() []*store.Delivery { return queued(e.tx, store.Leases(e.run.ID), everything) }
+func (box mailbox) leases() []*store.Delivery {
+	return queued(box.tx, store.Leases(box.run.ID), everything)
+}
 
 // enqueue stores a new delivery, as a dead letter if its queue is full.
 func enqueue(tx *store.Tx, m *store.Message, d *store.Delivery) {
 	d.Message, d.Space, d.State = m.ID, m.Space, api.MailQueued
 	waiting, err := tx.QueueLength(d.Queue())
-	if tx.Fail(err); waiting >= api.MaxWaitingMail {
+	tx.Fail(err)
+	if waiting >= api.MaxWaitingMail {
 		d.State, d.Reason = api.MailDead, "The inbox was full."
 	}
 	tx.SaveDelivery(d)
@@ -50,41 +56,42 @@ func offer(tx *store.Tx, d *store.Delivery) {
 
 func offerInbox(tx *store.Tx, session string) {
 	tx.Last("inbox/"+session, func() {
-		if e, err := open(tx, session); !errors.Is(err, store.ErrNotFound) && e.usable(tx, err) {
-			e.fill(store.UrgeWake, store.UrgeRide)
+		if e, err := Open(tx, session); !errors.Is(err, store.ErrNotFound) && e.usable(tx, err) {
+			e.mail.fill(store.UrgeWake, store.UrgeRide)
 		}
 	})
 }
 
 // usable reports whether an edit that was opened with this error is of a member that can take a lease.
-func (e *edit) usable(tx *store.Tx, err error) bool {
+func (e *Edit) usable(tx *store.Tx, err error) bool {
 	tx.Fail(err)
 	return err == nil && e.s.Mesh != nil && e.live()
 }
 
-// wantMail has all looked at that the session could be given.
-func (e *edit) wantMail() {
-	if j := e.s.Mesh; j != nil {
-		if offerInbox(e.tx, e.s.ID); j.Role != "" {
-			offerRole(e.tx, j.Space, j.Role)
+// scheduleDelivery schedules delivery from the session's inbox and its role's queue.
+func (box mailbox) scheduleDelivery() {
+	if j := box.s.Mesh; j != nil {
+		offerInbox(box.tx, box.s.ID)
+		if j.Role != "" {
+			offerRole(box.tx, j.Space, j.Role)
 		}
 	}
 }
 
 // fill leases the member's own messages, as far as there is room.
-func (e *edit) fill(urges ...store.Urge) {
+func (box mailbox) fill(urges ...store.Urge) {
 	room := map[store.Urge]int{store.UrgeWake: window, store.UrgeRide: window, store.UrgePull: window}
-	for _, d := range e.leases() {
+	for _, d := range box.leases() {
 		if d.Role == "" {
 			room[d.Urge]--
 		}
 	}
 	var next []*store.Delivery
 	for _, urge := range urges {
-		next = append(next, queued(e.tx, store.Inbox(e.s.ID, urge), max(0, room[urge]))...)
+		next = append(next, queued(box.tx, store.Inbox(box.s.ID, urge), max(0, room[urge]))...)
 	}
 	slices.SortFunc(next, func(a, b *store.Delivery) int { return cmp.Compare(a.Num, b.Num) })
-	e.lease(next...)
+	box.lease(next...)
 }
 
 // offerRole gives waiting work to the holders that have none, idle ones first, and of those whoever has rested longest.
@@ -108,8 +115,8 @@ func offerWork(tx *store.Tx, space, role string, urge store.Urge) {
 			return cmp.Or(cmp.Compare(rank[MemberOf(a).Presence], rank[MemberOf(b).Presence]), a.UpdatedAt.Compare(b.UpdatedAt))
 		})
 		for _, s := range holders {
-			if e, err := open(tx, s.ID); e.usable(tx, err) {
-				e.takeRoleWork(queue, urge)
+			if e, err := Open(tx, s.ID); e.usable(tx, err) {
+				e.mail.takeRoleWork(queue, urge)
 			}
 		}
 	})
@@ -119,41 +126,42 @@ func takesRoleWork(holder *store.Session) bool {
 	return MemberOf(holder).Presence != api.PresenceOffline && !holder.Member.Shut
 }
 
-func (e *edit) takeRoleWork(queue store.Queue, urge store.Urge) {
-	held := e.leases()
+func (box mailbox) takeRoleWork(queue store.Queue, urge store.Urge) {
+	held := box.leases()
 	if slices.ContainsFunc(held, func(h *store.Delivery) bool { return h.Role != "" && h.Urge == urge }) {
 		return
 	}
 	for _, depth := range []int{1, everything} { // the first will do, unless it is the holder's own
-		for _, d := range queued(e.tx, queue, depth) {
-			if m, err := e.tx.Message(d.Message); e.found(err) && m.From.Session != e.s.ID {
-				e.lease(d)
+		for _, d := range queued(box.tx, queue, depth) {
+			if m, err := box.tx.Message(d.Message); box.found(err) && m.From.Session != box.s.ID {
+				box.lease(d)
 				return
 			}
 		}
 	}
 }
 
-func (e *edit) lease(deliveries ...*store.Delivery) {
+func (box mailbox) lease(deliveries ...*store.Delivery) {
 	var mail link.Mail
 	for _, d := range deliveries {
-		m, err := e.tx.Message(d.Message)
-		if !e.found(err) {
+		m, err := box.tx.Message(d.Message)
+		if !box.found(err) {
 			continue
 		}
-		d.State, d.Run, d.Session, d.Name = api.MailLeased, e.run.ID, e.s.ID, e.s.Mesh.Name
+		d.State, d.Run, d.Session, d.Name = api.MailLeased, box.run.ID, box.s.ID, box.s.Mesh.Name
 		d.Attempts++
-		delete(e.s.Member.Lapsed, d.Num)
-		e.tx.SaveDelivery(d)
+		delete(box.s.Member.Lapsed, d.Num)
+		box.tx.SaveDelivery(d)
 		letter := letterOf(m, d)
-		if letter.Shorten(); letter.Wakes {
-			e.s.Member.Coming++
+		letter.Shorten()
+		if letter.Wakes {
+			box.s.Member.Coming++
 		}
 		mail.Letters = append(mail.Letters, letter)
 	}
 	if len(mail.Letters) > 0 {
-		e.tx.Command(e.run, &mail)
-		e.save()
+		box.tx.Command(box.run, &mail)
+		box.Save()
 	}
 }
 
@@ -167,9 +175,9 @@ func letterOf(m *store.Message, d *store.Delivery) mesh.Letter {
 // Pull leases what waits for a member's inbox tool, and returns the command by which its host has all.
 func (l Ledger) Pull(session string) (after int64, err error) {
 	err = l.Store.Write(func(tx *store.Tx) error {
-		e, err := open(tx, session)
+		e, err := Open(tx, session)
 		if e.usable(tx, err) {
-			e.fill(store.UrgePull)
+			e.mail.fill(store.UrgePull)
 			after = e.run.Commands
 		}
 		return err
@@ -177,70 +185,71 @@ func (l Ledger) Pull(session string) (after int64, err error) {
 	return after, err
 }
 
-// mailed takes a host's verdict. It can settle only what its run holds.
-func (e *edit) mailed(verdict agent.Mailed) {
-	e.s.Member.Shut = verdict.Final || e.s.Member.Shut && verdict.Failure != ""
-	for _, d := range e.leases() {
+// settle takes a host's word on some messages. It can settle only what its run holds.
+func (box mailbox) settle(verdict agent.Mailed) {
+	box.s.Member.Shut = verdict.Final || box.s.Member.Shut && verdict.Failure != ""
+	for _, d := range box.leases() {
 		if !slices.Contains(verdict.Refs, d.Num) {
 			continue
 		}
 		if verdict.Failure != "" {
-			e.giveBack(d, printable(verdict.Failure, 300), verdict.Final)
+			box.giveBack(d, printable(verdict.Failure, 300), verdict.Final)
 			continue
 		}
-		m, err := e.tx.Message(d.Message)
-		if !e.found(err) {
+		m, err := box.tx.Message(d.Message)
+		if !box.found(err) {
 			continue
 		}
-		e.unlease(d, api.MailDelivered, "")
-		e.read(m, d.Urge, d.Attempts > 1)
+		box.unlease(d, api.MailDelivered, "")
+		box.logRead(m, d.Urge, d.Attempts > 1)
 	}
-	e.mailedLate(verdict)
-	e.wantMail()
+	box.logLateReads(verdict)
+	box.scheduleDelivery()
 }
 
-// read logs a message that the agent has got.
-func (e *edit) read(m *store.Message, urge store.Urge, repeat bool) {
+// logRead logs a message that the agent has got.
+func (box mailbox) logRead(m *store.Message, urge store.Urge, repeat bool) {
 	if urge == store.UrgeWake && m.From.Session == "" {
-		e.heardPerson()
+		box.heardPerson()
 	} else if urge == store.UrgeWake {
-		e.s.Member.Hop = m.Hop
+		box.s.Member.Hop = m.Hop
 	}
 	said := m.Text
 	m.Text, m.Repeat = "", repeat
-	e.log(api.Event{Kind: api.EventPeer, Text: said, Message: &m.Message})
+	box.log(api.Event{Kind: api.EventPeer, Text: said, Message: &m.Message})
 }
 
-func (e *edit) unlease(d *store.Delivery, state api.MailState, reason string) {
-	if d.State, d.Reason = state, reason; d.Urge == store.UrgeWake {
-		e.s.Member.Coming--
+func (box mailbox) unlease(d *store.Delivery, state api.MailState, reason string) {
+	d.State, d.Reason = state, reason
+	if d.Urge == store.UrgeWake {
+		box.s.Member.Coming--
 	}
 	if state == api.MailQueued && d.Role != "" {
 		d.Name, d.Session = "", ""
 	}
-	e.tx.SaveDelivery(d)
+	box.tx.SaveDelivery(d)
 }
 
 // giveBack returns a message to its queue, or past the cap makes it a dead letter and tells the owner.
-func (e *edit) giveBack(d *store.Delivery, why string, final bool) {
+func (box mailbox) giveBack(d *store.Delivery, why string, final bool) {
 	if d.Attempts < api.MaxDeliveries && (!final || d.Role != "") {
-		e.unlease(d, api.MailQueued, why)
-		offer(e.tx, d)
+		box.unlease(d, api.MailQueued, why)
+		offer(box.tx, d)
 		return
 	}
-	e.unlease(d, api.MailDead, why)
+	box.unlease(d, api.MailDead, why)
 	why = fmt.Sprintf("The message %s could not be delivered, and will not be tried again. %s", d.Message, why)
-	e.log(notice(api.LevelWarning, "dead_letter", why))
-	e.tell(api.AlertFailed, why, "")
-	e.s.Unread = true
+	box.log(notice(api.LevelWarning, "dead_letter", why))
+	box.tell(api.AlertFailed, why, "")
+	box.s.Unread = true
 }
 
 // returnLeases is for a run that will deliver nothing more.
-func (e *edit) returnLeases(why string) {
-	e.s.Member.Lapsed = nil
-	if e.s.Mesh != nil {
-		for _, d := range e.leases() {
-			e.giveBack(d, why, false)
+func (box mailbox) returnLeases(why string) {
+	box.s.Member.Lapsed = nil
+	if box.s.Mesh != nil {
+		for _, d := range box.leases() {
+			box.giveBack(d, why, false)
 		}
 	}
 }
@@ -254,4 +263,13 @@ func mailHost(tx *store.Tx, host string) error {
 		}
 	}
 	return err
+}
+
+// heardPerson lets a member's messages wake others again, and lets it take role work.
+func (box mailbox) heardPerson() {
+	m := &box.s.Member
+	if m.Shut {
+		box.scheduleDelivery()
+	}
+	m.Hop, m.Told, m.Shut, m.Wakes = 0, false, false, store.Tally{}
 }

@@ -68,7 +68,8 @@ func (r request) earlier(db store.Reader) (string, error) {
 	case errors.Is(err, store.ErrNotFound):
 		return "", nil
 	case err == nil && !bytes.Equal(first, fingerprint):
-		return "", problem.New(api.CodeKeyReused, "The key %q was used before for a different request (it made %s), so nothing was done. Use a new key.", r.Key, resource)
+		return "", problem.New(api.CodeKeyReused,
+			"The key %q was used before for a different request (it made %s), so nothing was done. Use a new key.", r.Key, resource)
 	}
 	return resource, err
 }
@@ -112,7 +113,10 @@ func Resolve(db store.Reader, kind store.Kind, prefix string, others ...store.Ki
 	}
 	switch {
 	case len(matches) == 0:
-		list := map[store.Kind]string{store.KindSession: "ls", store.KindAsk: "inbox", store.KindToken: "token ls", store.KindGrant: "grants"}[kind]
+		list := map[store.Kind]string{
+			store.KindSession: "ls", store.KindAsk: "inbox", store.KindToken: "token ls",
+			store.KindGrant: "grants",
+		}[kind]
 		return "", problem.New(api.CodeNotFound, "No %s has the id %q. `reins %s` lists them.", kind, text.Line(prefix, 40), list)
 	case len(matches) > 1:
 		return "", problem.New(api.CodeAmbiguous, "The id %q is ambiguous: it fits %s. Give more of it.", prefix, strings.Join(matches, ", "))
@@ -120,4 +124,5 @@ func Resolve(db store.Reader, kind store.Kind, prefix string, others ...store.Ki
 	return matches[0], nil
 }
 
-func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
+// Now is the time as it is stored.
+func Now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }

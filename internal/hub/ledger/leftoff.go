@@ -24,9 +24,9 @@ type leftOff struct {
 	prompt      *api.Prompt // and the prompt that began it
 }
 
-func (e *edit) leftOff() (left leftOff) {
+func (life lifecycle) leftOff() (left leftOff) {
 	returned, inTurn := map[string]bool{}, false
-	for ev := range e.logBackwards() {
+	for ev := range life.logBackwards() {
 		move, code := ev.Transition, ""
 		if ev.Notice != nil {
 			code = ev.Notice.Code
@@ -57,18 +57,18 @@ func (e *edit) leftOff() (left leftOff) {
 }
 
 // logBackwards yields the session's latest events, the newest first.
-func (e *edit) logBackwards() iter.Seq[api.Event] {
+func (life lifecycle) logBackwards() iter.Seq[api.Event] {
 	return func(yield func(api.Event) bool) {
 		const page = 100
-		for before := e.s.LastSeq + 1; before > e.s.LastSeq-maxLookBack; {
-			events, err := e.tx.EventsBefore(e.s.ID, before, page, false)
-			e.tx.Fail(err)
+		for before := life.s.LastSeq + 1; before > life.s.LastSeq-maxLookBack; {
+			events, err := life.tx.EventsBefore(life.s.ID, before, page, false)
+			life.tx.Fail(err)
 			if len(events) == 0 {
 				return
 			}
 			for _, stored := range events {
 				ev, err := stored.Decode()
-				e.tx.Fail(err)
+				life.tx.Fail(err)
 				before = stored.Seq
 				if !yield(ev) {
 					return

@@ -31,47 +31,54 @@ func CheckJoin(db store.Reader, j api.Join) (api.Join, *store.Session, error) {
 	case errors.Is(err, store.ErrNotFound):
 		return j, nil, nil
 	case err == nil && holder.State != api.StateEnded:
-		return j, nil, problem.New(api.CodeNameTaken, "Session %s is %s in the space %s. Stop it, or choose another name.", holder.ID, j.Name, j.Space)
+		return j, nil, problem.New(api.CodeNameTaken,
+			"Session %s is %s in the space %s. Stop it, or choose another name.", holder.ID, j.Name, j.Space)
 	}
 	return j, holder, err
 }
 
+// membership is a session's place in the mesh: its name, its channels and its children.
+type membership struct {
+	*rows
+	mail mailbox
+}
+
 // join makes a new session a member. It inherits nothing from one that had the name.
-func (e *edit) join(j api.Join) error {
-	j, before, err := CheckJoin(e.tx.Reader, j)
+func (mb membership) join(j api.Join) error {
+	j, before, err := CheckJoin(mb.tx.Reader, j)
 	if err != nil {
 		return err
 	}
 	if before != nil {
-		old, err := open(e.tx, before.ID)
+		old, err := Open(mb.tx, before.ID)
 		if err != nil {
 			return err
 		}
 		old.quiet = true
-		old.log(notice(api.LevelInfo, "mesh_left", "Session "+e.s.ID+" has taken the name "+j.Name+", so this one is no longer in the mesh."))
-		old.leaveMesh("Another session has taken the name.")
-		old.save()
+		old.log(notice(api.LevelInfo, "mesh_left", "Session "+mb.s.ID+" has taken the name "+j.Name+", so this one is no longer in the mesh."))
+		old.member.leave("Another session has taken the name.")
+		old.Save()
 	}
-	e.s.Mesh, e.s.Title = &j, cmp.Or(e.s.Title, j.Name)
-	e.s.Member.Channels = map[string]api.Attention{api.GeneralChannel: api.AttentionNormal}
-	e.tx.SetMember(j, e.s.ID)
+	mb.s.Mesh, mb.s.Title = &j, cmp.Or(mb.s.Title, j.Name)
+	mb.s.Member.Channels = map[string]api.Attention{api.GeneralChannel: api.AttentionNormal}
+	mb.tx.SetMember(j, mb.s.ID)
 	return nil
 }
 
-// leaveMesh gives back the member's role work, and makes dead letters of what only it could have had.
-func (e *edit) leaveMesh(why string) {
-	if e.s.Mesh == nil {
+// leave gives back the member's role work, and makes dead letters of what only it could have had.
+func (mb membership) leave(why string) {
+	if mb.s.Mesh == nil {
 		return
 	}
-	e.returnLeases(why)
+	mb.mail.returnLeases(why)
 	for _, urge := range []store.Urge{store.UrgeWake, store.UrgeRide, store.UrgePull} {
-		for _, d := range queued(e.tx, store.Inbox(e.s.ID, urge), api.MaxWaitingMail+3*window) {
+		for _, d := range queued(mb.tx, store.Inbox(mb.s.ID, urge), api.MaxWaitingMail+3*window) {
 			d.State, d.Reason = api.MailDead, why
-			e.tx.SaveDelivery(d)
+			mb.tx.SaveDelivery(d)
 		}
 	}
-	e.s.Mesh = nil
-	e.tx.RemoveMember(e.s.ID)
+	mb.s.Mesh = nil
+	mb.tx.RemoveMember(mb.s.ID)
 }
 
 // expel takes a revoked host's sessions out of the mesh, as they can never run again.
@@ -81,13 +88,13 @@ func expel(tx *store.Tx, host, why string) error {
 		if s.Host != host {
 			continue
 		}
-		e, err := open(tx, s.ID)
+		e, err := Open(tx, s.ID)
 		if err != nil {
 			return err
 		}
 		e.quiet = true
-		e.leaveMesh(why)
-		e.save()
+		e.member.leave(why)
+		e.Save()
 	}
 	return err
 }
@@ -130,9 +137,10 @@ func unknown(db store.Reader, space, what string) error {
 
 // Arrange carries out a member's request about itself: join, leave, status or attention.
 func (l Ledger) Arrange(session string, r mesh.Request) error {
-	_, err := l.change(request{target: session}, func(e *edit) (err error) {
+	_, err := l.change(request{target: session}, func(e *Edit) (err error) {
 		m := &e.s.Member
-		if e.quiet = true; e.s.Mesh == nil {
+		e.quiet = true
+		if e.s.Mesh == nil {
 			return ErrNoMember
 		}
 		if r.Op == mesh.OpJoin || r.Op == mesh.OpLeave || r.Channel != "" {
@@ -144,7 +152,7 @@ func (l Ledger) Arrange(session string, r mesh.Request) error {
 		case r.Op == mesh.OpStatus:
 			m.Activity = printable(r.Text, 200)
 		case r.Op == mesh.OpJoin && !joined:
-			return e.joinChannel(r.Channel)
+			return e.member.joinChannel(r.Channel)
 		case r.Op == mesh.OpJoin:
 		case r.Channel != "" && !joined:
 			return problem.New(api.CodeNotFound, "You have not joined #%s.", r.Channel)
@@ -166,18 +174,21 @@ func (l Ledger) Arrange(session string, r mesh.Request) error {
 var ErrNoMember = problem.New(api.CodeForbidden, "This session is not in the mesh. Its owner starts one that is with --name.")
 
 // joinChannel leaves the channel's last messages for the inbox tool.
-func (e *edit) joinChannel(channel string) error {
-	m := &e.s.Member
+func (mb membership) joinChannel(channel string) error {
+	m := &mb.s.Member
 	if len(m.Channels) >= maxChannels {
 		return problem.New(api.CodeTooLarge, "You are in %d channels, which is the limit. Leave one.", maxChannels)
 	} else if m.Channels == nil {
 		m.Channels = map[string]api.Attention{}
 	}
 	m.Channels[channel] = api.AttentionNormal
-	past, err := e.tx.Messages(e.s.Mesh.Space, "#"+channel, false, 1<<62, historyLength)
+	past, err := mb.tx.Messages(mb.s.Mesh.Space, "#"+channel, false, 1<<62, historyLength)
 	for _, message := range slices.Backward(past) {
-		if message.From.Session != e.s.ID && !had(e.tx, message.ID, e.s.ID) {
-			enqueue(e.tx, message, &store.Delivery{MailDelivery: api.MailDelivery{Name: e.s.Mesh.Name, Session: e.s.ID}, Urge: store.UrgePull, History: true})
+		if message.From.Session != mb.s.ID && !had(mb.tx, message.ID, mb.s.ID) {
+			enqueue(mb.tx, message, &store.Delivery{
+				MailDelivery: api.MailDelivery{Name: mb.s.Mesh.Name, Session: mb.s.ID},
+				Urge:         store.UrgePull, History: true,
+			})
 		}
 	}
 	return err

@@ -37,24 +37,28 @@ func agentCaller(s *store.Session, key string) Caller {
 // Send sends a member's message, and returns its id.
 func (l Ledger) Send(from *store.Session, r mesh.Request) (string, error) {
 	return l.write(request{Caller: agentCaller(from, r.Key), operation: "send", body: r}, func(tx *store.Tx) (string, error) {
-		e, err := open(tx, from.ID)
+		e, err := Open(tx, from.ID)
 		if err != nil {
 			return "", err
 		}
 		id, err := l.send(e, r.To, r.Text)
-		e.save()
+		e.Save()
 		return id, err
 	})
 }
 
-func (l Ledger) send(e *edit, to, text string) (string, error) {
+func (l Ledger) send(e *Edit, to, text string) (string, error) {
 	self, m := e.s.Mesh, &e.s.Member
 	if self == nil {
 		return "", ErrNoMember
 	} else if !m.Sent.Add(e.now, time.Minute, api.MessagesPerMinute) {
-		return "", problem.New(api.CodeRateLimited, "You have sent %d messages in a minute, which is the limit. Put more in one.", api.MessagesPerMinute)
+		return "", problem.New(api.CodeRateLimited,
+			"You have sent %d messages in a minute, which is the limit. Put more in one.", api.MessagesPerMinute)
 	}
-	message := api.Message{Space: self.Space, From: api.Sender{Name: self.Name, Role: self.Role, Session: e.s.ID}, To: to, Text: text, Hop: m.Hop + 1}
+	message := api.Message{
+		Space: self.Space, From: api.Sender{Name: self.Name, Role: self.Role, Session: e.s.ID}, To: to, Text: text,
+		Hop: m.Hop + 1,
+	}
 	var why string
 	if hops, wakes := cmp.Or(l.MeshHops, defaultHops), cmp.Or(l.MeshWakes, defaultWakes); message.Hop > hops {
 		message.Held, why = "hop_limit", fmt.Sprintf("Agents have passed %d messages in a row with no word from a person", hops)
@@ -62,7 +66,8 @@ func (l Ledger) send(e *edit, to, text string) (string, error) {
 		message.Held, why = "wake_budget", fmt.Sprintf("The limit on one agent's messages in an hour, %d, is reached", wakes)
 	}
 	told := m.Told
-	if m.Told = why != ""; m.Told && !told {
+	m.Told = why != ""
+	if m.Told && !told {
 		e.s.Unread = true
 		why += ", so the messages of " + self.Name + " wake nobody now. Send it a prompt to let it go on."
 		e.log(notice(api.LevelWarning, message.Held, why))
@@ -71,24 +76,16 @@ func (l Ledger) send(e *edit, to, text string) (string, error) {
 	return post(e.tx, message, e.s)
 }
 
-// heardPerson lets a member's messages wake others again, and lets it take role work.
-func (e *edit) heardPerson() {
-	m := &e.s.Member
-	if m.Shut {
-		e.wantMail()
-	}
-	m.Hop, m.Told, m.Shut, m.Wakes = 0, false, false, store.Tally{}
-}
-
 // post stores a message with its deliveries. Its sender never gets it.
 func post(tx *store.Tx, m api.Message, sender *store.Session) (string, error) {
 	switch {
 	case len(m.Text) > api.MaxMessageBytes:
-		return "", problem.New(api.CodeTooLarge, "The message has %d bytes, and the limit is %d. Put the text in a file and name that.", len(m.Text), api.MaxMessageBytes)
+		return "", problem.New(api.CodeTooLarge,
+			"The message has %d bytes, and the limit is %d. Put the text in a file and name that.", len(m.Text), api.MaxMessageBytes)
 	case strings.TrimSpace(m.Text) == "":
 		return "", problem.New(api.CodeInvalid, "The message is empty.")
 	}
-	m.ID, m.At, m.To = ids.New(), now(), mesh.Tidy(m.To)
+	m.ID, m.At, m.To = ids.New(), Now(), mesh.Tidy(m.To)
 	deliveries, err := address(tx, m, sender)
 	if err != nil {
 		return "", err
@@ -99,7 +96,8 @@ func post(tx *store.Tx, m api.Message, sender *store.Session) (string, error) {
 		if m.Held != "" && d.Urge == store.UrgeWake {
 			d.Urge = store.UrgeRide
 		}
-		if enqueue(tx, stored, d); d.State == api.MailDead && !strings.HasPrefix(m.To, "#") {
+		enqueue(tx, stored, d)
+		if d.State == api.MailDead && !strings.HasPrefix(m.To, "#") {
 			return "", problem.New(api.CodeInboxFull, "%d messages wait for %s already, which is the limit.", api.MaxWaitingMail, m.To)
 		}
 	}
@@ -152,7 +150,10 @@ func addressChannel(tx *store.Tx, m api.Message, sender *store.Session) (deliver
 	}
 	mentioned := mesh.Mentions(m.Text)
 	for _, s := range members {
-		d := &store.Delivery{MailDelivery: api.MailDelivery{Name: s.Mesh.Name, Session: s.ID}, Urge: store.UrgeWake, Mention: mentioned[s.Mesh.Name]}
+		d := &store.Delivery{
+			MailDelivery: api.MailDelivery{Name: s.Mesh.Name, Session: s.ID}, Urge: store.UrgeWake,
+			Mention: mentioned[s.Mesh.Name],
+		}
 		switch mode := hears(s, channel); {
 		case s.ID == m.From.Session || mode == "" || mode == api.AttentionMuted:
 			continue

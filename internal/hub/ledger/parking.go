@@ -7,34 +7,35 @@ import (
 )
 
 // park notes that the host has ended an idle agent. The run goes on, and the session keeps its state.
-func (e *edit) park() {
-	e.s.Parked = true
-	e.log(notice(api.LevelDetail, api.NoticeParked, "The agent was idle, so it was parked to free its memory."))
+func (life lifecycle) park() {
+	life.s.Parked = true
+	life.log(notice(api.LevelDetail, api.NoticeParked, "The agent was idle, so it was parked to free its memory."))
 }
 
 // unpark replaces a parked run, and gives the new one all that was sent to it. It acted on none of that.
-func (e *edit) unpark() {
-	leased := e.leases()
-	e.run.Ended = true
-	e.tx.SaveRun(e.run)
-	e.nextRun(true)
-	if e.s.Pending != nil {
-		e.tx.Command(e.run, &link.Configure{Settings: *e.s.Pending})
+func (life lifecycle) unpark() {
+	leased := life.mail.leases()
+	life.run.Ended = true
+	life.tx.SaveRun(life.run)
+	life.nextRun(true)
+	if life.s.Pending != nil {
+		life.tx.Command(life.run, &link.Configure{Settings: *life.s.Pending})
 	}
-	for _, p := range e.queued() {
+	for _, p := range life.prompts.Queued() {
 		if p.Cancelled {
-			e.settlePrompt(p, api.PromptFailed, cancelledUnread)
+			life.prompts.Settle(p, api.PromptFailed, cancelledUnread)
 		}
 	}
 	for _, d := range leased {
-		if d.Attempts--; d.Urge == store.UrgeWake {
-			e.s.Member.Coming--
+		d.Attempts--
+		if d.Urge == store.UrgeWake {
+			life.s.Member.Coming--
 		}
 	}
-	e.lease(leased...)
-	for _, p := range e.inLine() {
+	life.mail.lease(leased...)
+	for _, p := range life.prompts.inLine() {
 		if !p.Held {
-			e.send(p, e.textOf(p))
+			life.prompts.send(p, life.prompts.TextOf(p))
 		}
 	}
 }

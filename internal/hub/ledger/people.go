@@ -48,7 +48,8 @@ func userName(typed string) (string, error) {
 			unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 	}
 	if !unicode.In(first, unicode.Letter, unicode.Digit) || strings.ContainsFunc(name, foreign) || utf8.RuneCountInString(name) > maxUserName {
-		return "", problem.New(api.CodeInvalid, "%q cannot be a user's name. Start with a letter or a digit, and use up to %d of those and . _ - @ +",
+		return "", problem.New(api.CodeInvalid,
+			"%q cannot be a user's name. Start with a letter or a digit, and use up to %d of those and . _ - @ +",
 			text.Line(typed, maxUserName), maxUserName)
 	}
 	return name, nil
@@ -67,7 +68,8 @@ func (l Ledger) changeUser(r request, fn func(*store.Tx, *store.User)) (name str
 		case err != nil:
 			return "", err
 		case user.Name == Owner:
-			return "", problem.New(api.CodeInvalid, "The owner stays an admin, so that the hub always has one. You can revoke its tokens: see `reins token ls`.")
+			return "", problem.New(api.CodeInvalid,
+				"The owner stays an admin, so that the hub always has one. You can revoke its tokens: see `reins token ls`.")
 		}
 		fn(tx, user)
 		return user.Name, nil
@@ -95,5 +97,6 @@ func (l Ledger) RemoveUser(c Caller, name string) error {
 }
 
 func recordUser(tx *store.Tx, c Caller, action string, user *store.User, before api.Role) {
-	record(tx, c.actor(), api.AuditRow{Kind: api.AuditUser, Action: action, Subject: user.Name}, accessInput{User: user.Name, Role: user.Role, From: before})
+	record(tx, c.actor(), api.AuditRow{Kind: api.AuditUser, Action: action, Subject: user.Name},
+		accessInput{User: user.Name, Role: user.Role, From: before})
 }

@@ -26,7 +26,7 @@ func ParseDraft(text string) (policy.File, error) {
 	if err != nil {
 		return file, err
 	}
-	if typo := file.Review(now()); typo != nil {
+	if typo := file.Review(Now()); typo != nil {
 		return file, problem.New(api.CodeInvalidPolicy, "%v", typo)
 	}
 	return file, nil
@@ -43,8 +43,9 @@ func (l Ledger) SetPolicy(c Caller, req api.NewPolicy) error {
 		if err := refuseUnseen(tx, req); err != nil {
 			return "", err
 		}
-		revision := tx.SetPolicy(api.Policy{Text: req.Text, Rules: file.Rules, Budget: file.Budget, SetBy: c.Name(), SetAt: new(now())})
-		record(tx, c.actor(), api.AuditRow{Kind: api.AuditPolicy, Action: "set"}, policyInput{Revision: revision, Rules: len(file.Rules), Text: req.Text})
+		revision := tx.SetPolicy(api.Policy{Text: req.Text, Rules: file.Rules, Budget: file.Budget, SetBy: c.Name(), SetAt: new(Now())})
+		record(tx, c.actor(), api.AuditRow{Kind: api.AuditPolicy, Action: "set"},
+			policyInput{Revision: revision, Rules: len(file.Rules), Text: req.Text})
 		return "a policy", nil
 	})
 	return err
@@ -79,30 +80,33 @@ func checkSimilar(ask *api.Ask, a api.Answer) error {
 }
 
 // grant saves an ask's offer.
-func (e *edit) grant(c Caller, offer *api.Offer, scope api.Scope) error {
+func (list askList) grant(c Caller, offer *api.Offer, scope api.Scope) error {
 	if scope == api.ScopeRepo || scope == api.ScopeToday { // these bind other people's sessions, as the policy does
 		if err := c.Need(api.RoleAdmin, "Allowing similar calls beyond this session"); err != nil {
 			return err
 		}
 	}
-	if n, err := e.tx.CountGrants(e.now); err != nil {
+	if n, err := list.tx.CountGrants(list.now); err != nil {
 		return err
 	} else if n >= api.MaxGrants {
 		return wrong("There are %d grants, which is the limit. Remove some with `reins grants rm`, or approve this alone.", n)
 	}
-	g := &store.Grant{Origin: e.s.ID, Grant: api.Grant{ID: ids.New(), Scope: scope, Covers: offer.Covers, Host: e.s.Host, By: c.Name(), CreatedAt: e.now}}
+	g := &store.Grant{
+		Origin: list.s.ID,
+		Grant:  api.Grant{ID: ids.New(), Scope: scope, Covers: offer.Covers, Host: list.s.Host, By: c.Name(), CreatedAt: list.now},
+	}
 	switch scope {
 	case api.ScopeSession:
-		g.Session = e.s.ID
+		g.Session = list.s.ID
 	case api.ScopeRepo:
 		g.Repo, g.Covers = offer.Repo, gate.InEachWorkspace(offer)
 	case api.ScopeToday:
-		g.Until = new(Midnight(e.now.In(time.Local)).UTC())
+		g.Until = new(Midnight(list.now.In(time.Local)).UTC())
 	default:
 		return wrong("Similar calls are allowed for session, repo or today.")
 	}
-	e.tx.AddGrant(g)
-	recordGrant(e.tx, c, "create", g)
+	list.tx.AddGrant(g)
+	recordGrant(list.tx, c, "create", g)
 	return nil
 }
 

@@ -89,7 +89,8 @@ func (in restoreInput) summary() string {
 func (l Ledger) Restore(later *Later, keepTokens bool) (r Restored, err error) {
 	err = l.Store.Write(func(tx *store.Tx) error {
 		var input restoreInput
-		if r.Generation = tx.Renew(); later != nil {
+		r.Generation = tx.Renew()
+		if later != nil {
 			input.Replaced = later.head.String()
 		}
 		record(tx, store.Actor{}, api.AuditRow{Kind: api.AuditRestore, Action: "restore"}, input)
@@ -99,7 +100,7 @@ func (l Ledger) Restore(later *Later, keepTokens bool) (r Restored, err error) {
 }
 
 func (r *Restored) sessions(tx *store.Tx, later *Later) error {
-	at := now()
+	at := Now()
 	why := "The hub was restored from a backup at " + at.Format(time.RFC3339) + "."
 	undelivered, err := tx.Undelivered()
 	if err != nil {
@@ -125,7 +126,7 @@ func (r *Restored) sessions(tx *store.Tx, later *Later) error {
 				hole = fmt.Sprintf("This log went on to event %d, and all after %d is missing.", end, s.LastSeq)
 			}
 		}
-		e, err := open(tx, s.ID)
+		e, err := Open(tx, s.ID)
 		if s.Expiring {
 			return nil
 		} else if err != nil {
@@ -134,24 +135,21 @@ func (r *Restored) sessions(tx *store.Tx, later *Later) error {
 		e.quiet, e.s.RestoredAt, e.s.Member.Coming = true, &at, 0
 		e.log(notice(api.LevelWarning, api.NoticeRestored, why+" "+hole))
 		doubted := e.s.QueuedPrompts > 0
-		e.doubt()
+		e.prompts.failInDoubt()
 		if !e.run.Ended {
 			r.RunsEnded++
-			failure := &api.Failure{Code: api.CodeHubRestored, Message: "The restore has ended this run. The agent remembers what it did: send a prompt to resume."}
-			if e.cutOff(failure); doubted {
+			failure := &api.Failure{
+				Code:    api.CodeHubRestored,
+				Message: "The restore has ended this run. The agent remembers what it did: send a prompt to resume.",
+			}
+			e.life.cutOff(failure)
+			if doubted {
 				e.s.Failure = cmp.Or(e.s.Failure, failure)
 			}
 		}
-		e.save()
+		e.Save()
 		return nil
 	})
-}
-
-// doubt settles the prompts that waited at the time of a backup. They must not be sent again.
-func (e *edit) doubt() {
-	for _, p := range e.queued() {
-		e.settlePrompt(p, api.PromptFailed, "The hub was restored from a backup, and cannot tell whether the agent read it.")
-	}
 }
 
 func (r *Restored) hosts(tx *store.Tx, later *Later) error {
@@ -170,7 +168,8 @@ func (r *Restored) hosts(tx *store.Tx, later *Later) error {
 		if later != nil && host.RevokedAt == nil && later.hosts[host.ID] != nil && later.hosts[host.ID].RevokedAt != nil {
 			host.RevokedAt = later.hosts[host.ID].RevokedAt
 			tx.Fail(expel(tx, host.ID, "Its host was revoked."))
-			record(tx, store.Actor{}, api.AuditRow{Kind: api.AuditPairing, Action: "revoke", Host: host.ID, Subject: host.ID}, accessInput{Name: host.Name})
+			record(tx, store.Actor{}, api.AuditRow{Kind: api.AuditPairing, Action: "revoke", Host: host.ID, Subject: host.ID},
+				accessInput{Name: host.Name})
 		}
 		host.Held = host.RevokedAt == nil && (later == nil || later.hosts[host.ID] == nil || later.hosts[host.ID].Held)
 		if host.Held {
@@ -229,7 +228,8 @@ func restoreRules(tx *store.Tx, later *Later) error {
 	}
 	old, err := tx.Policy()
 	if p := later.policy; err == nil && p.Text != old.Text {
-		record(tx, store.Actor{}, api.AuditRow{Kind: api.AuditPolicy, Action: "set"}, policyInput{Revision: tx.SetPolicy(p), Rules: len(p.Rules), Text: p.Text})
+		record(tx, store.Actor{}, api.AuditRow{Kind: api.AuditPolicy, Action: "set"},
+			policyInput{Revision: tx.SetPolicy(p), Rules: len(p.Rules), Text: p.Text})
 	}
 	return err
 }

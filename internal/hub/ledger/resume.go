@@ -22,82 +22,89 @@ const (
 // Resume carries on whatever did not finish: it starts the agent if that has ended, asks it to go on
 // with a turn that failed or was cut off, and lets held prompts follow. Repeating it adds nothing.
 func (l Ledger) Resume(c Caller, id string) (string, error) {
-	return l.change(request{Caller: c, operation: "resume", target: id}, func(e *edit) error {
+	return l.change(request{Caller: c, operation: "resume", target: id}, func(e *Edit) error {
 		e.s.Archived = false
 		switch {
 		case e.run.Stopping && !e.run.Ended:
 			e.run.Again, e.s.Winding = true, true
-		case e.busy() && e.s.Failure == nil && e.run.Plain == nil:
+		case e.busy() && e.s.Failure == nil && e.dialect().Abilities().CountsCommands:
 			// The run may be gone already, as after a restart of its machine. Its end says which
 			// commands it took, so one that changes nothing shows whether it was there to be resumed.
 			e.run.ResumedAt = e.tx.Command(e.run, &link.Configure{})
 		default:
-			return e.resume(e.wake)
+			return e.life.resume(e.life.startIfRoom)
 		}
 		return nil
 	})
 }
 
 // resume carries on a session whose run is live or has ended. start makes the next run.
-func (e *edit) resume(start func()) error {
+func (life lifecycle) resume(start func()) error {
 	var left leftOff
-	if e.s.Failure != nil {
-		left = e.leftOff()
+	if life.s.Failure != nil {
+		left = life.leftOff()
 	}
-	if e.run.Ended {
+	if life.run.Ended {
 		start()
 	}
-	asked := slices.ContainsFunc(e.queued(), func(p *store.Prompt) bool { return p.CarriesOn })
+	asked := slices.ContainsFunc(life.prompts.Queued(), func(p *store.Prompt) bool { return p.CarriesOn })
 	switch {
 	case left.unfinished && !asked:
-		if err := e.carryOn(left); err != nil {
+		if err := life.carryOn(left); err != nil {
 			return err
 		}
-	case left.undelivered && e.s.QueuedPrompts == 0 && e.s.Failure == nil:
-		e.s.Failure = &api.Failure{Code: api.NoticePromptFailed, Message: "The last prompt never reached the agent, so there is nothing to carry on. Send it again."}
+	case left.undelivered && life.s.QueuedPrompts == 0 && life.s.Failure == nil:
+		life.s.Failure = &api.Failure{
+			Code:    api.NoticePromptFailed,
+			Message: "The last prompt never reached the agent, so there is nothing to carry on. Send it again.",
+		}
 	}
-	if e.s.QueuedPrompts > 0 {
-		e.s.Failure = nil
+	if life.s.QueuedPrompts > 0 {
+		life.s.Failure = nil
 	}
-	e.heardPerson()
-	e.releaseHeld()
+	life.mail.heardPerson()
+	life.prompts.releaseHeld()
 	return nil
 }
 
 // carryOn sends the prompt that has the agent finish its turn.
-func (e *edit) carryOn(left leftOff) error {
+func (life lifecycle) carryOn(left leftOff) error {
 	words := []string{carryOnText}
-	req := api.NewPrompt{Literal: e.run.Plain == nil}
+	req := api.NewPrompt{Literal: life.dialect().Abilities().LiteralPrompts}
 	if len(left.openCalls) > 0 && req.Literal { // else an @path in a call would act
-		words = append(words, "The outcome of these tool calls is unknown. Each may have run in full, in part or not at all, so check before you repeat one:")
+		words = append(words, "The outcome of these tool calls is unknown. "+
+			"Each may have run in full, in part or not at all, so check before you repeat one:")
 		for _, call := range left.openCalls[:min(len(left.openCalls), maxNamedCalls)] {
 			words = append(words, "- "+text.Line(call.Name+": "+call.Summary, 300))
 		}
 	}
-	remembers := e.s.AgentSession != "" && e.s.Capabilities.Can(api.FeatureResume) || e.run.Ready
+	remembers := life.s.AgentSession != "" && life.s.Capabilities.Can(api.FeatureResume) || life.run.Ready
 	if !remembers && left.prompt != nil {
-		words = append(words, "The conversation was not kept. The task was:", e.textOf(&store.Prompt{Prompt: *left.prompt}))
+		words = append(words, "The conversation was not kept. The task was:", life.prompts.TextOf(&store.Prompt{Prompt: *left.prompt}))
 		req.Attachments = left.prompt.Attachments
 	}
 	req.Text = strings.Join(words, "\n")
-	if err := checkTyping(e.s, req); err != nil {
+	if err := checkTyping(life.s, req); err != nil {
 		return err
 	}
-	p := e.accept(byReins, req)
+	p := life.prompts.accept(byReins, req)
 	p.CarriesOn = true
-	e.send(p, req.Text)
+	life.prompts.send(p, req.Text)
 	return nil
 }
 
 // cancelUnfinished leaves a resume nothing to carry on.
-func (e *edit) cancelUnfinished(c Caller) {
-	held := e.held()
+func (life lifecycle) cancelUnfinished(c Caller) {
+	held := life.prompts.held()
 	for _, p := range held {
-		e.settlePrompt(p, api.PromptFailed, cancelledUnread)
+		life.prompts.Settle(p, api.PromptFailed, cancelledUnread)
 	}
-	if len(held) > 0 || e.leftOff().unfinished {
-		e.log(notice(api.LevelInfo, noticeCancelRequested, c.Name()+" cancelled the work that did not finish."))
+	if len(held) > 0 || life.leftOff().unfinished {
+		life.log(notice(api.LevelInfo, noticeCancelRequested, c.Name()+" cancelled the work that did not finish."))
 		// The failure's own words would advise a resume, which now does nothing.
-		e.s.Failure = &api.Failure{Code: e.s.Failure.Code, ResetsAt: e.s.Failure.ResetsAt, Message: "The last turn did not finish, and what was left has been cancelled. Send a prompt to go on."}
+		life.s.Failure = &api.Failure{
+			Code: life.s.Failure.Code, ResetsAt: life.s.Failure.ResetsAt,
+			Message: "The last turn did not finish, and what was left has been cancelled. Send a prompt to go on.",
+		}
 	}
 }

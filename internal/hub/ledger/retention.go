@@ -9,8 +9,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/store"
-	"github.com/reins/reins/internal/link"
-	wire "github.com/reins/reins/wire/link"
 )
 
 const (
@@ -82,7 +80,7 @@ func (l Ledger) expire(ctx context.Context, id string, before time.Time) error {
 		} else if !due(s, before) {
 			return store.ErrNotFound
 		}
-		e, err := open(tx, id)
+		e, err := Open(tx, id)
 		if err != nil {
 			return err
 		}
@@ -107,16 +105,11 @@ func (l Ledger) expire(ctx context.Context, id string, before time.Time) error {
 }
 
 // giveUp ends a session's run, membership and grants, and writes the row that lets its inputs in the audit be erased.
-func (e *edit) giveUp(c Caller, action, why string) {
-	e.stop()
-	e.leaveMesh(why)
+func (e *Edit) giveUp(c Caller, action, why string) {
+	e.life.stop()
+	e.member.leave(why)
 	e.tx.SaveRun(e.run)
-	var blank wire.Payload = &link.Stop{}
-	if e.run.Plain != nil {
-		blank = &wire.SessionCancel{}
-	}
-	// What waits for an offline host goes now. A start without a folder starts nothing.
-	e.tx.ReplaceCommands(e.run, &link.Start{Session: e.s.ID, Agent: e.s.Agent}, blank)
+	e.dialect().BlankCommands(e.commanded()) // what waits for an offline host goes now
 	grants, err := e.tx.GrantsOf(e.s.ID)
 	e.tx.Fail(err)
 	for _, g := range grants {
@@ -146,8 +139,9 @@ func (l Ledger) forgetRunsOf(ctx context.Context, host string, before time.Time)
 		}
 		var spent []string
 		for _, run := range runs {
-			// A plain host cannot be told to end a run, so it may speak of one for ever.
-			if after = run.ID; run.Plain != nil || !run.EndedAt.Before(before) {
+			// A host that cannot be told to end a run may speak of one for ever.
+			after = run.ID
+			if !dialectOfRun(run).Abilities().EndsRuns || !run.EndedAt.Before(before) {
 				continue
 			}
 			// A session never returns to an earlier run, so this holds until the write.

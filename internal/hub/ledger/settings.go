@@ -9,7 +9,7 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/problem"
-	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/hub/store"
 )
 
 // Update renames, marks or archives a session, or changes its settings. A live agent has to confirm those.
@@ -17,7 +17,7 @@ func (l Ledger) Update(c Caller, id string, req api.SessionUpdate) (string, erro
 	if err := checkSettings(req.Settings); err != nil {
 		return "", err
 	}
-	return l.change(request{Caller: c, operation: "update", target: id, body: req}, func(e *edit) error {
+	return l.change(request{Caller: c, operation: "update", target: id, body: req}, func(e *Edit) error {
 		// A stopped session would take a wrong mode at once, and the audit would show it as in force.
 		if err := problem.Of(agent.Check(e.s.Capabilities, agent.Launch{Settings: req.Settings})); err != nil {
 			return err
@@ -28,26 +28,22 @@ func (l Ledger) Update(c Caller, id string, req api.SessionUpdate) (string, erro
 			return err
 		}
 		e.log(notice(api.LevelDetail, "settings_requested", c.Name()+" asked for "+describe(req.Settings)+"."))
-		e.wantMode(c, req.Mode)
+		e.settings.wantMode(c, req.Mode)
 		if e.run.Ended {
-			e.settle(agent.SettingsChange{Settings: req.Settings})
-			return nil
-		}
-		if e.run.Plain != nil {
-			e.configurePlain(req.Settings)
-			return nil
-		}
-		e.s.Pending = new(agent.Merge(*cmp.Or(e.s.Pending, &api.Settings{}), req.Settings))
-		if e.live() {
-			e.tx.Command(e.run, &link.Configure{Settings: req.Settings})
+			e.settings.Settle(agent.SettingsChange{Settings: req.Settings})
+		} else {
+			e.dialect().Configure(e.commanded(), req.Settings)
 		}
 		return nil
 	})
 }
 
-// settle records what became of a change of settings.
-func (e *edit) settle(change agent.SettingsChange) {
-	if pending := e.s.Pending; pending != nil {
+// settingChanges follows the changes of a session's model, mode, effort and thinking.
+type settingChanges struct{ *rows }
+
+// Settle records what became of a change of settings.
+func (sc settingChanges) Settle(change agent.SettingsChange) {
+	if pending := sc.s.Pending; pending != nil {
 		for waiting, settled := range map[*string]string{
 			&pending.Model: change.Settings.Model, &pending.Mode: change.Settings.Mode,
 			&pending.Effort: change.Settings.Effort, &pending.Thinking: change.Settings.Thinking,
@@ -57,22 +53,22 @@ func (e *edit) settle(change agent.SettingsChange) {
 			}
 		}
 		if *pending == (api.Settings{}) {
-			e.s.Pending = nil
+			sc.s.Pending = nil
 		}
 	}
 	if mode := change.Settings.Mode; mode != "" {
-		if change.Refused == "" && mode != e.s.Mode {
-			e.recordMode(e.s.ModeAskers[mode], e.s.Mode, mode)
+		if change.Refused == "" && mode != sc.s.Mode {
+			sc.recordMode(sc.s.ModeAskers[mode], sc.s.Mode, mode)
 		}
-		delete(e.s.ModeAskers, mode)
+		delete(sc.s.ModeAskers, mode)
 	}
 	if change.Refused != "" {
-		e.log(notice(api.LevelError, api.NoticeSettingsRefused, "The agent refused "+describe(change.Settings)+": "+change.Refused))
-	} else if merged := agent.Merge(e.s.Settings, change.Settings); merged != e.s.Settings {
-		e.s.Settings = merged
-		e.log(notice(api.LevelInfo, api.NoticeSettingsChanged, "Now using "+describe(change.Settings)+"."))
+		sc.log(notice(api.LevelError, api.NoticeSettingsRefused, "The agent refused "+describe(change.Settings)+": "+change.Refused))
+	} else if merged := agent.Merge(sc.s.Settings, change.Settings); merged != sc.s.Settings {
+		sc.s.Settings = merged
+		sc.log(notice(api.LevelInfo, api.NoticeSettingsChanged, "Now using "+describe(change.Settings)+"."))
 	} else {
-		e.log(notice(api.LevelDetail, api.NoticeSettingsChanged, "Still using "+describe(change.Settings)+"."))
+		sc.log(notice(api.LevelDetail, api.NoticeSettingsChanged, "Still using "+describe(change.Settings)+"."))
 	}
 }
 
@@ -96,4 +92,15 @@ func checkSettings(s api.Settings) error {
 		return nil
 	}
 	return problem.New(api.CodeInvalid, "Thinking is on, off or default, not %q.", text.Line(s.Thinking, 40))
+}
+
+// wantMode remembers who asked for a mode, for when the agent takes it on.
+func (sc settingChanges) wantMode(c Caller, mode string) {
+	if mode == "" {
+		return
+	}
+	if sc.s.ModeAskers == nil {
+		sc.s.ModeAskers = map[string]store.Actor{}
+	}
+	sc.s.ModeAskers[mode] = c.actor()
 }

@@ -34,16 +34,16 @@ func account(tx *store.Tx, run *store.Run, r agent.Report) {
 	}
 }
 
-func (e *edit) spend(spent *agent.Spent) {
-	e.s.Usage, e.s.Counted = e.s.Usage.Plus(spent.Usage), e.s.Counted.Plus(spent.Usage)
-	e.s.PriceWaived = e.s.PriceWaived || spent.PriceWaived
+func (rr reportReader) spend(spent *agent.Spent) {
+	rr.s.Usage, rr.s.Counted = rr.s.Usage.Plus(spent.Usage), rr.s.Counted.Plus(spent.Usage)
+	rr.s.PriceWaived = rr.s.PriceWaived || spent.PriceWaived
 	if spent.Renewed {
-		e.s.Counted = api.Usage{}
+		rr.s.Counted = api.Usage{}
 	}
 }
 
-func (e *edit) account() link.Account {
-	return link.Account{Spent: e.s.Counted, Used: new(e.s.Usage), PriceWaived: e.s.PriceWaived}
+func (rw *rows) account() link.Account {
+	return link.Account{Spent: rw.s.Counted, Used: new(rw.s.Usage), PriceWaived: rw.s.PriceWaived}
 }
 
 // Spending sums the usage of some days, of which the last is today.

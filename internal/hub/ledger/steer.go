@@ -15,17 +15,17 @@ func (l Ledger) Steer(c Caller, session string, f steer.Frame) (string, error) {
 		if f.Kind == steer.Permission {
 			return permit(tx, c, session, f)
 		}
-		e, err := open(tx, session)
+		e, err := Open(tx, session)
 		if err != nil {
 			return "", err
 		}
 		id := session
 		if f.Kind == steer.Cancel {
-			e.cancel(c, *cmp.Or(f.Reason, new("")))
+			e.life.cancel(c, *cmp.Or(f.Reason, new("")))
 		} else if id, err = e.prompt(c, api.NewPrompt{Text: f.Text}); err != nil {
 			return "", err
 		}
-		e.save()
+		e.Save()
 		return id, nil
 	})
 }
@@ -40,7 +40,8 @@ func permit(tx *store.Tx, c Caller, session string, f steer.Frame) (string, erro
 		return "", err
 	}
 	if ask.Session != session {
-		return "", problem.New(api.CodeNotFound, "Session %s has no ask %s: that belongs to session %s. Nothing was answered.", session, id, ask.Session)
+		return "", problem.New(api.CodeNotFound,
+			"Session %s has no ask %s: that belongs to session %s. Nothing was answered.", session, id, ask.Session)
 	}
 	answer := api.Answer{Decision: api.Deny}
 	if f.Outcome == steer.Granted {

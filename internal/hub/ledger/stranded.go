@@ -29,12 +29,12 @@ func (l Ledger) MoveStrandedWork(now time.Time) error {
 			continue
 		}
 		err = errors.Join(err, l.Store.Write(func(tx *store.Tx) error {
-			e, err := open(tx, s.ID)
+			e, err := Open(tx, s.ID)
 			if !e.usable(tx, err) {
 				return err
 			}
 			work, err := stranded(tx.Reader, e.s, now)
-			e.lapse(work)
+			e.mail.lapse(work)
 			return err
 		}))
 	}
@@ -56,36 +56,37 @@ func stranded(db store.Reader, s *store.Session, now time.Time) ([]*store.Delive
 }
 
 // lapse ends leases without the host's word. When the host is back, it delivers none that it has not already.
-func (e *edit) lapse(work []*store.Delivery) {
+func (box mailbox) lapse(work []*store.Delivery) {
 	if len(work) == 0 {
 		return
 	}
-	if e.s.Member.Lapsed == nil {
-		e.s.Member.Lapsed = map[int64]store.Lapsed{}
+	if box.s.Member.Lapsed == nil {
+		box.s.Member.Lapsed = map[int64]store.Lapsed{}
 	}
 	var refs []int64
 	for _, d := range work {
-		refs, e.s.Member.Lapsed[d.Num] = append(refs, d.Num), store.Lapsed{Message: d.Message, Urge: d.Urge}
-		e.giveBack(d, "Its holder's host was offline.", false)
+		refs, box.s.Member.Lapsed[d.Num] = append(refs, d.Num), store.Lapsed{Message: d.Message, Urge: d.Urge}
+		box.giveBack(d, "Its holder's host was offline.", false)
 	}
-	e.tx.EditCommands(e.run, func(command wire.Payload) {
+	box.tx.EditCommands(box.run, func(command wire.Payload) {
 		if mail, ok := command.(*link.Mail); ok {
 			mail.Letters = slices.DeleteFunc(mail.Letters, func(l mesh.Letter) bool { return slices.Contains(refs, l.Ref) })
 		}
 	})
-	e.tx.Command(e.run, &link.Mail{Withdrawn: refs})
-	e.save()
+	box.tx.Command(box.run, &link.Mail{Withdrawn: refs})
+	box.Save()
 }
 
-// mailedLate logs the work that the agent read while its host was offline, and that has moved on since.
-func (e *edit) mailedLate(verdict agent.Mailed) {
+// logLateReads logs the work that the agent read while its host was offline, and that has moved on since.
+func (box mailbox) logLateReads(verdict agent.Mailed) {
 	for _, ref := range verdict.Refs {
-		lapsed, ok := e.s.Member.Lapsed[ref]
-		if delete(e.s.Member.Lapsed, ref); !ok || verdict.Failure != "" {
+		lapsed, ok := box.s.Member.Lapsed[ref]
+		delete(box.s.Member.Lapsed, ref)
+		if !ok || verdict.Failure != "" {
 			continue
 		}
-		if m, err := e.tx.Message(lapsed.Message); e.found(err) {
-			e.read(m, lapsed.Urge, true)
+		if m, err := box.tx.Message(lapsed.Message); box.found(err) {
+			box.logRead(m, lapsed.Urge, true)
 		}
 	}
 }

@@ -27,7 +27,7 @@ func (in *intake) adopt(frame wire.Frame) error {
 	}
 	found := output.Reports[0].Found
 	if _, err := in.tx.Session(found.Session); err == nil || !ids.Valid(found.Session) || !ids.Valid(frame.SessionID) {
-		return notItsRun(frame.SessionID)
+		return NotItsRun(frame.SessionID)
 	} else if !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
@@ -35,38 +35,38 @@ func (in *intake) adopt(frame wire.Frame) error {
 	in.tx.AddRun(run)
 	s := &store.Session{Session: api.Session{
 		ID: found.Session, Agent: Name(found.Agent), Host: in.host, Cwd: found.Cwd, Run: run.ID, Settings: api.Settings{Mode: api.ModeDefault},
-		State: api.StateSpawning, Status: api.StatusStarting, CreatedAt: now(),
+		State: api.StateSpawning, Status: api.StatusStarting, CreatedAt: Now(),
 	}}
 	in.tx.AddSession(s, store.SystemPrompt{})
 	if found.Member == (api.Join{}) {
 		return nil
 	}
-	e := newEdit(in.tx, s, run)
-	err := e.join(found.Member)
+	e := NewEdit(in.tx, s, run)
+	err := e.member.join(found.Member)
 	if refusal, ok := errors.AsType[*api.Problem](err); ok {
 		e.log(notice(api.LevelError, refusal.Code, "This session is not in the mesh. "+refusal.Detail))
 	} else if err != nil {
 		return err
 	}
-	e.wantMail()
-	e.save()
+	e.mail.scheduleDelivery()
+	e.Save()
 	return nil
 }
 
 // typedPrompt gives an event of a host's the form of a prompt that was typed at the session's terminal.
-func (e *edit) typedPrompt(ev *api.Event) {
+func (rr reportReader) typedPrompt(ev *api.Event) {
 	reported := cmp.Or(ev.Prompt, new(api.Prompt))
 	ev.Prompt = &api.Prompt{
-		ID: ids.New(), Session: e.s.ID, Seq: e.s.LastSeq + 1, State: api.PromptDelivered, By: atTheTerminal,
+		ID: ids.New(), Session: rr.s.ID, Seq: rr.s.LastSeq + 1, State: api.PromptDelivered, By: atTheTerminal,
 		Delivery: cmp.Or(reported.Delivery, api.DeliveryQueue), Attachments: reported.Attachments,
 	}
-	e.s.Unread, e.s.Archived = false, false
-	e.heardPerson()
-	if e.s.HeldPrompts > 0 {
-		e.s.Failure = nil
-		e.releaseHeld()
+	rr.s.Unread, rr.s.Archived = false, false
+	rr.mail.heardPerson()
+	if rr.s.HeldPrompts > 0 {
+		rr.s.Failure = nil
+		rr.prompts.releaseHeld()
 	}
-	e.s.Title = cmp.Or(e.s.Title, text.Line(ev.Text, autoTitleLength))
+	rr.s.Title = cmp.Or(rr.s.Title, text.Line(ev.Text, autoTitleLength))
 }
 
 // checkTyping refuses a prompt that could only fail.
@@ -78,9 +78,11 @@ func checkTyping(s *store.Session, req api.NewPrompt) error {
 	case t.Pane == "":
 		return problem.New(api.CodeManualRequired, "This terminal is not in tmux, so reins cannot type into it.")
 	case len(req.Attachments) > 0:
-		return problem.New(api.CodeUnsupported, "A terminal takes no attachments. Put the file in the session's folder and name it in the prompt.")
+		return problem.New(api.CodeUnsupported,
+			"A terminal takes no attachments. Put the file in the session's folder and name it in the prompt.")
 	case len(req.Text) > api.MaxTypedBytes:
-		return problem.New(api.CodeTooLarge, "A terminal takes a prompt of at most %d KiB. Put the text in a file and name that.", api.MaxTypedBytes>>10)
+		return problem.New(api.CodeTooLarge,
+			"A terminal takes a prompt of at most %d KiB. Put the text in a file and name that.", api.MaxTypedBytes>>10)
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func SplitDeviceSecret(secret string) (cookie, pageKey string) {
 func addToken(tx *store.Tx, user *store.User, name string, kind api.TokenKind, g grade) (api.Token, error) {
 	token := api.Token{
 		ID: ids.New(), Name: Name(name), Kind: kind, User: user.Name, Role: store.Within(user.Role, g.limit),
-		Secret: "reins_" + ids.Secret(), CreatedAt: now(), ExpiresAt: g.until,
+		Secret: "reins_" + ids.Secret(), CreatedAt: Now(), ExpiresAt: g.until,
 	}
 	if token.Name == "" {
 		return api.Token{}, problem.New(api.CodeInvalid, "A token needs a name.")
@@ -65,7 +65,7 @@ func (l Ledger) CreateToken(c Caller, req api.NewToken) (token api.Token, err er
 	if err := c.Need(g.limit, "Making a token with that role"); err != nil {
 		return token, err
 	}
-	if until := now().Add(time.Duration(req.ExpiresInMS) * time.Millisecond); req.ExpiresInMS > 0 && !c.Token.Expired(until) {
+	if until := Now().Add(time.Duration(req.ExpiresInMS) * time.Millisecond); req.ExpiresInMS > 0 && !c.Token.Expired(until) {
 		g.until = &until
 	}
 	err = l.once(request{Caller: c, operation: "token", body: req}, func(tx *store.Tx) (string, error) {
@@ -101,7 +101,8 @@ func (l Ledger) CreateInvite(c Caller, req api.NewInvite) (invite api.Invite, er
 		case err != nil:
 			return "", err
 		case !user.Role.Can(cmp.Or(req.Role, user.Role)):
-			return "", problem.New(api.CodeInvalid, "%s has the role %s. Change that first: `reins users set %[1]s --role %[3]s`.", name, user.Role, req.Role)
+			return "", problem.New(api.CodeInvalid,
+				"%s has the role %s. Change that first: `reins users set %[1]s --role %[3]s`.", name, user.Role, req.Role)
 		case req.Role == user.Role: // the same command again must not give a lesser device
 			code.Limit = ""
 		}
@@ -113,7 +114,10 @@ func (l Ledger) CreateInvite(c Caller, req api.NewInvite) (invite api.Invite, er
 			code.Limit, code.Until = cmp.Or(code.Limit, own.Limit), own.ExpiresAt
 		}
 		code.UserNum = user.Num
-		invite = api.Invite{Added: added, User: name, Role: store.Within(user.Role, code.Limit), Code: ids.Secret()[:20], ExpiresAt: now().Add(inviteLife)}
+		invite = api.Invite{
+			Added: added, User: name, Role: store.Within(user.Role, code.Limit), Code: ids.Secret()[:20],
+			ExpiresAt: Now().Add(inviteLife),
+		}
 		if c.Token.Expired(invite.ExpiresAt) {
 			invite.ExpiresAt = *c.Token.ExpiresAt
 		}

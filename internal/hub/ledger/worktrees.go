@@ -23,11 +23,12 @@ func (l Ledger) RecordRelease(c Caller, host string, result api.Release, forced 
 	})
 }
 
-// NoteBranch records the branch that a session's folder was found on, unless the session has moved since it was seen. It returns the branch as stored.
+// NoteBranch records the branch that a session's folder was found on, unless the session has moved
+// since it was seen. It returns the branch as stored.
 func (l Ledger) NoteBranch(seen api.Session, branch string) (string, error) {
 	branch = text.Head(branch, maxFactBytes)
 	return branch, l.Store.Write(func(tx *store.Tx) error {
-		e, err := open(tx, seen.ID)
+		e, err := Open(tx, seen.ID)
 		if errors.Is(err, store.ErrNotFound) {
 			return nil
 		} else if err != nil {
@@ -35,7 +36,7 @@ func (l Ledger) NoteBranch(seen api.Session, branch string) (string, error) {
 		}
 		if e.s.Cwd == seen.Cwd && e.s.Branch == seen.Branch {
 			e.s.Branch, e.quiet = branch, true
-			e.save()
+			e.Save()
 		}
 		return nil
 	})

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/reins/reins/internal/hub"
+	"github.com/reins/reins/internal/hub/httpapi"
 )
 
 func main() {
-	doc, err := hub.OpenAPI()
+	doc, err := httpapi.OpenAPI()
 	if err == nil {
 		_, err = fmt.Printf("%s\n", doc)
 	}

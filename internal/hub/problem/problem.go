@@ -60,3 +60,11 @@ func Of(f *api.Failure) error {
 	}
 	return New(f.Code, "%s", f.Message)
 }
+
+// TooLarge refuses something for its size. what starts the sentence.
+func TooLarge(what string, limit int64) *api.Problem {
+	if limit < 1<<20 {
+		return New(api.CodeTooLarge, "%s may have %d KiB at most.", what, limit>>10)
+	}
+	return New(api.CodeTooLarge, "%s may have %d MiB at most.", what, limit>>20)
+}

@@ -34,7 +34,8 @@ func NewConsumer() *Consumer { return &Consumer{More: make(chan struct{}, 1)} }
 func (c *Consumer) Subscribe(s *Stream, from int64) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.cursors = slices.DeleteFunc(c.cursors, func(old *cursor) bool { return old.Stream == s }); len(c.cursors) == MaxStreams {
+	c.cursors = slices.DeleteFunc(c.cursors, func(old *cursor) bool { return old.Stream == s })
+	if len(c.cursors) == MaxStreams {
 		return false
 	}
 	s.mu.Lock()
@@ -105,7 +106,8 @@ func (at *cursor) news() (steer.Message, bool) {
 func (at *cursor) chunk() (steer.Message, bool) {
 	at.mu.Lock()
 	defer at.mu.Unlock()
-	if at.offset = max(at.offset, at.oldest()); at.offset == at.next {
+	at.offset = max(at.offset, at.oldest())
+	if at.offset == at.next {
 		return steer.Message{}, false
 	}
 	m := steer.Message{Stream: at.Name, Offset: at.offset, Chunk: at.chunks[at.offset-at.oldest()]}

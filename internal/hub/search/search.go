@@ -118,7 +118,8 @@ func (x *Index) addSession(ctx context.Context, b *batch, s store.Unindexed) err
 		}
 		for _, stored := range events {
 			ev, body, err := x.read(stored)
-			if done.Seq = stored.Seq; err == nil {
+			done.Seq = stored.Seq
+			if err == nil {
 				err = add(ev.Seq, ev.At, body)
 			}
 			if err != nil {

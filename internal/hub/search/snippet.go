@@ -88,7 +88,8 @@ func oneLine(s string) string {
 	gap := false
 	return strings.Map(func(r rune) rune {
 		was := gap
-		if gap = unicode.IsSpace(r) || unicode.IsControl(r); !gap {
+		gap = unicode.IsSpace(r) || unicode.IsControl(r)
+		if !gap {
 			return r
 		} else if was {
 			return -1

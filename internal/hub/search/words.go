@@ -22,8 +22,8 @@ type word struct {
 	alone      bool
 }
 
-// plain spells the letters whose accent Unicode does not take apart.
-var plain = map[rune]string{'ß': "ss", 'æ': "ae", 'œ': "oe", 'ø': "o", 'ł': "l", 'đ': "d", 'ħ': "h"}
+// unaccented spells the letters whose accent Unicode does not take apart.
+var unaccented = map[rune]string{'ß': "ss", 'æ': "ae", 'œ': "oe", 'ø': "o", 'ł': "l", 'đ': "d", 'ħ': "h"}
 
 func unspaced(r rune) bool {
 	return r >= 0xe00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai))
@@ -45,7 +45,8 @@ func words(text string) iter.Seq[word] {
 			return w.folded == "" || yield(w)
 		}
 		for at := 0; at < len(text); at += size {
-			if size = 1; text[at] < utf8.RuneSelf {
+			size = 1
+			if text[at] < utf8.RuneSelf {
 				parts = append(parts[:0], text[at])
 			} else {
 				_, size = utf8.DecodeRuneInString(text[at:])
@@ -63,7 +64,8 @@ func words(text string) iter.Seq[word] {
 				if len(folded) == 0 {
 					w = word{start: at, alone: unspaced(r)}
 				}
-				if w.end = at + size; len(folded) < maxWordBytes && (!mark || !accent(r)) {
+				w.end = at + size
+				if len(folded) < maxWordBytes && (!mark || !accent(r)) {
 					folded = fold(folded, r)
 				}
 			}
@@ -74,8 +76,8 @@ func words(text string) iter.Seq[word] {
 
 func fold(to []byte, r rune) []byte {
 	r = unicode.ToLower(unicode.ToUpper(r)) // by way of the capital, for letters with two small forms
-	if r >= utf8.RuneSelf && plain[r] != "" {
-		return append(to, plain[r]...)
+	if r >= utf8.RuneSelf && unaccented[r] != "" {
+		return append(to, unaccented[r]...)
 	}
 	return utf8.AppendRune(to, r)
 }

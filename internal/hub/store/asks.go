@@ -52,7 +52,8 @@ func (r Reader) asks(session string, state api.AskState, after int64, limit, roo
 		where, args = `state = $3 AND `, append(args, state)
 	}
 	err = r.sql.Each(func(row sqldb.Row) error {
-		if more = len(asks) == limit || room <= 0; more {
+		more = len(asks) == limit || room <= 0
+		if more {
 			return sqldb.ErrEnough
 		}
 		var doc sql.RawBytes

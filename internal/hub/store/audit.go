@@ -96,7 +96,8 @@ func (r Reader) AuditPage(f AuditFilter, limit int) (rows []AuditRow, more bool,
 
 	room := pageBytes
 	err = r.sql.Each(func(scanned sqldb.Row) error {
-		if more = len(rows) == limit || room <= 0; more {
+		more = len(rows) == limit || room <= 0
+		if more {
 			return sqldb.ErrEnough
 		}
 		var (

@@ -60,7 +60,8 @@ func (b *Bell) Watch(topics ...Topic) (<-chan struct{}, func()) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		for _, topic := range topics {
-			if delete(b.watchers[topic], c); len(b.watchers[topic]) == 0 {
+			delete(b.watchers[topic], c)
+			if len(b.watchers[topic]) == 0 {
 				delete(b.watchers, topic)
 			}
 		}

@@ -22,7 +22,8 @@ func (s *Store) AddBlob(body io.Reader, mediaType string, keep func(*Tx, api.Blo
 	blob, err := s.addChunks(upload, body, mediaType)
 	if err == nil {
 		err = s.Write(func(tx *Tx) error {
-			if tx.tx.Exec(`UPDATE uploads SET touched_at = $2, media_type = $3 WHERE blob = $1`, blob.ID, time.Now().UnixMilli(), mediaType) > 0 {
+			if tx.tx.Exec(`UPDATE uploads SET touched_at = $2, media_type = $3 WHERE blob = $1`, blob.ID, time.Now().UnixMilli(),
+				mediaType) > 0 {
 				tx.tx.Exec(`DELETE FROM uploads WHERE id = $1`, upload)
 			} else {
 				tx.tx.Exec(`UPDATE uploads SET blob = $2, size = $3 WHERE id = $1`, upload, blob.ID, blob.Size)

@@ -57,7 +57,10 @@ func ParseHead(s string) (_ Head, ok bool) {
 func (r Reader) VerifyAudit(ctx context.Context, earlier Head) (api.AuditCheck, error) {
 	var sound Head
 	fault := func(n int64, format string, args ...any) (api.AuditCheck, error) {
-		return api.AuditCheck{Rows: sound.N, Head: sound.String(), BadRow: n, Problem: fmt.Sprintf("Row %d ", n) + fmt.Sprintf(format, args...)}, nil
+		return api.AuditCheck{
+			Rows: sound.N, Head: sound.String(), BadRow: n,
+			Problem: fmt.Sprintf("Row %d ", n) + fmt.Sprintf(format, args...),
+		}, nil
 	}
 	stored, err := r.AuditHead()
 	if err != nil {
@@ -88,7 +91,8 @@ func (r Reader) VerifyAudit(ctx context.Context, earlier Head) (api.AuditCheck, 
 			case n == stored.N && row.Hash != stored.Hash:
 				return fault(n, "does not match the stored head: one of the two was altered.")
 			case n == earlier.N && row.Hash != earlier.Hash:
-				return fault(n, "does not match the head that was given: the chain was rewritten at or before it, or that head is of another hub.")
+				return fault(n, "does not match the head that was given: "+
+					"the chain was rewritten at or before it, or that head is of another hub.")
 			}
 			sound = Head{row.N, row.Hash}
 		}

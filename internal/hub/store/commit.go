@@ -36,7 +36,8 @@ func (s *Store) commit(t turn) (batch []*write) {
 	err := s.db.Write(true, func(tx *sqldb.Tx) error {
 		common := &shared{memo: s.memo}
 		for w := range s.take(t) {
-			if batch = append(batch, w); t.writes == 1 {
+			batch = append(batch, w)
+			if t.writes == 1 {
 				w.err = w.run(tx, common)
 				tx.Fail(w.err)
 			} else {
@@ -57,7 +58,8 @@ func (s *Store) commit(t turn) (batch []*write) {
 	if len(batch) == 0 { // the transaction did not begin
 		batch = slices.Collect(s.take(t))
 	}
-	if s.latest.Store(nil); err == nil && len(batch) == 1 && len(batch[0].added) <= maxLatest {
+	s.latest.Store(nil)
+	if err == nil && len(batch) == 1 && len(batch[0].added) <= maxLatest {
 		s.latest.Store(&batch[0].added)
 	}
 	if err == nil || errors.Is(err, ErrUnavailable) { // which may have been committed

@@ -74,7 +74,8 @@ func (r Reader) EventStarts(session string, after int64, limit, bytes int, nativ
 		var e Event
 		err := row.Scan(&e.Seq, &e.Doc, &e.Size, &e.Native)
 		events, size = append(events, e), size+len(e.Doc)+len(e.Native)
-		if more = len(events) == limit || size >= bytes; more && err == nil {
+		more = len(events) == limit || size >= bytes
+		if more && err == nil {
 			return sqldb.ErrEnough
 		}
 		return err
@@ -105,7 +106,8 @@ func (r Reader) EventsBefore(session string, before int64, limit int, native boo
 func (r Reader) events(where, session string, seq int64, limit int, native bool) (events []Event, more bool, err error) {
 	size := 0
 	err = r.sql.Each(func(row sqldb.Row) error {
-		if more = len(events) == limit || size >= pageBytes; more {
+		more = len(events) == limit || size >= pageBytes
+		if more {
 			return sqldb.ErrEnough
 		}
 		var e Event

@@ -33,7 +33,8 @@ func (r Reader) Changes(after int64, limit, bytes int) (changes []Change, more b
 	err = r.sql.Each(func(row sqldb.Row) error {
 		c, err := scanChange(row)
 		changes, bytes = append(changes, c), bytes-c.size
-		if more = len(changes) == limit || bytes <= 0; more && err == nil {
+		more = len(changes) == limit || bytes <= 0
+		if more && err == nil {
 			return sqldb.ErrEnough
 		}
 		return err

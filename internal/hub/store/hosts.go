@@ -21,6 +21,9 @@ type Host struct {
 	HubGeneration string `json:"hub_generation,omitempty"`
 }
 
+// Joined reports whether the host is still the hub's.
+func (h *Host) Joined() bool { return h.RevokedAt == nil }
+
 // Host returns one by its whole id.
 func (r Reader) Host(id string) (*Host, error) {
 	return one(sqldb.All(r.sql, scanDoc[Host], `SELECT doc FROM hosts WHERE id = $1`, id))
@@ -36,7 +39,8 @@ const revokedEpoch = -1
 
 // JoinedHosts returns those born after a num and not revoked, oldest first.
 func (r Reader) JoinedHosts(after int64, limit int) ([]*Host, error) {
-	return sqldb.All(r.sql, scanDoc[Host], `SELECT doc FROM hosts WHERE num > $1 AND epoch <> $3 ORDER BY num LIMIT $2`, after, limit, revokedEpoch)
+	return sqldb.All(r.sql, scanDoc[Host], `SELECT doc FROM hosts WHERE num > $1 AND epoch <> $3 ORDER BY num LIMIT $2`, after, limit,
+		revokedEpoch)
 }
 
 // AllHosts returns every host, revoked ones too, oldest first.
@@ -75,7 +79,8 @@ func (tx *Tx) ReplaceCredential(host, credential string) {
 // recount tells those who watch a host that its load has changed.
 func (tx *Tx) recount(id string) {
 	h, err := tx.Host(id)
-	if tx.Fail(err); err == nil {
+	tx.Fail(err)
+	if err == nil {
 		tx.SaveHost(h)
 	}
 }

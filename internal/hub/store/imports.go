@@ -2,6 +2,8 @@ package store
 
 import (
 	"encoding/hex"
+	"encoding/json"
+	"slices"
 
 	"github.com/reins/reins/internal/base/sqldb"
 )
@@ -18,6 +20,18 @@ type Import struct {
 // SessionsOn returns all of a host's, oldest first.
 func (r Reader) SessionsOn(host string) ([]*Session, error) {
 	return sqldb.All(r.sql, scanSession, selectSessions+`WHERE s.host = $1 ORDER BY s.num`, host)
+}
+
+// SessionsWith returns those of a host's whose agent has a conversation, oldest first.
+func (r Reader) SessionsWith(host, conversation string) ([]*Session, error) {
+	// No column has the conversation, so the database picks out the docs that mention it, and only those are decoded.
+	mentions := `instr(d.doc, $2) > 0`
+	if r.sql.OnPostgres() {
+		mentions = `position($2::bytea IN d.doc) > 0`
+	}
+	quoted, _ := json.Marshal(conversation) // a string always can be
+	sessions, err := sqldb.All(r.sql, scanSession, selectSessions+`WHERE s.host = $1 AND `+mentions+` ORDER BY s.num`, host, quoted)
+	return slices.DeleteFunc(sessions, func(s *Session) bool { return s.AgentSession != conversation }), err
 }
 
 // entryKey is of one length and holds no NUL, whatever the file calls an entry.

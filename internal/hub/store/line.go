@@ -58,7 +58,8 @@ func (s *Store) join(w *write) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.waiting[:s.taken])
-	if s.waiting, s.taken = s.waiting[s.taken:], 0; len(s.waiting) > 0 {
+	s.waiting, s.taken = s.waiting[s.taken:], 0
+	if len(s.waiting) > 0 {
 		s.waiting[0].turn <- true
 	}
 	return w.err

@@ -52,10 +52,12 @@ type version struct {
 	guessed bool  // it is from the memo, and the row has yet to bear it out
 }
 
-// update runs a query whose last argument, after args, is a new stamp. guard is the added condition that the row's stamp is the argument after that.
+// update runs a query whose last argument, after args, is a new stamp. guard is the added condition
+// that the row's stamp is the argument after that.
 func (tx *Tx) update(v *version, query, guard string, args ...any) {
 	stamp := rand.Int64()
-	if args = append(args, stamp); !v.guessed {
+	args = append(args, stamp)
+	if !v.guessed {
 		tx.tx.Send(query, args...)
 	} else {
 		tx.tx.SendOr(errStale, query+guard, append(args, v.stamp)...)

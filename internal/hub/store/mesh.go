@@ -68,7 +68,8 @@ func (r Reader) Holders(space, role string) ([]*Session, error) {
 
 // SetMember gives a name to a session, in place of any that had it.
 func (tx *Tx) SetMember(j api.Join, session string) {
-	tx.tx.Exec(`INSERT INTO members VALUES ($1, $2, $3, $4) ON CONFLICT (space, name) DO UPDATE SET role = $3, session = $4`, j.Space, j.Name, j.Role, session)
+	tx.tx.Exec(`INSERT INTO members VALUES ($1, $2, $3, $4) ON CONFLICT (space, name) DO UPDATE SET role = $3, session = $4`, j.Space,
+		j.Name, j.Role, session)
 }
 
 // RemoveMember frees a session's name.
@@ -102,7 +103,8 @@ func (r Reader) Messages(space, target string, dead bool, before int64, limit in
 	if dead {
 		where += ` AND dead = TRUE`
 	}
-	return sqldb.All(r.sql, scanDoc[Message], `SELECT doc FROM messages WHERE space = $1 AND num < $2`+where+` ORDER BY num DESC LIMIT $3`, args...)
+	return sqldb.All(r.sql, scanDoc[Message], `SELECT doc FROM messages WHERE space = $1 AND num < $2`+where+` ORDER BY num DESC LIMIT $3`,
+		args...)
 }
 
 // Urge says what a delivery may do to get a member's attention.
@@ -160,7 +162,8 @@ func (tx *Tx) SaveDelivery(d *Delivery) {
 	if d.Num == 0 {
 		d.Num = tx.nextRev()
 	}
-	tx.tx.Exec(`INSERT INTO deliveries VALUES ($1, $2, $3, $4) ON CONFLICT (num) DO UPDATE SET queue = $3, doc = $4`, d.Num, d.Message, d.Queue(), tx.encode(d))
+	tx.tx.Exec(`INSERT INTO deliveries VALUES ($1, $2, $3, $4) ON CONFLICT (num) DO UPDATE SET queue = $3, doc = $4`, d.Num, d.Message,
+		d.Queue(), tx.encode(d))
 	if d.State == api.MailDead {
 		tx.tx.Exec(`UPDATE messages SET dead = TRUE WHERE id = $1`, d.Message)
 	}

@@ -106,7 +106,8 @@ func (r Reader) LiveToken(id string) (*Token, error) {
 
 // Tokens returns a user's, or with no user everybody's, born after a num, oldest first.
 func (r Reader) Tokens(user string, after int64, limit int) ([]*Token, error) {
-	return sqldb.All(r.sql, scanToken, selectTokens+`WHERE $1 IN ('', holder) AND tokens.num > $2 ORDER BY tokens.num LIMIT $3`, user, after, limit)
+	return sqldb.All(r.sql, scanToken, selectTokens+`WHERE $1 IN ('', holder) AND tokens.num > $2 ORDER BY tokens.num LIMIT $3`, user,
+		after, limit)
 }
 
 // AddToken stores t, and only a hash of its secret.

@@ -98,7 +98,8 @@ func (s *Store) ExpireMessages(ctx context.Context, before time.Time) (deleted i
 
 // EndedRuns returns some of a host's, by id from after one.
 func (r Reader) EndedRuns(host, after string) ([]*Run, error) {
-	return sqldb.All(r.sql, scanDoc[Run], `SELECT doc FROM runs WHERE host = $1 AND ended = TRUE AND id > $2 ORDER BY id LIMIT $3`, host, after, shedRows)
+	return sqldb.All(r.sql, scanDoc[Run], `SELECT doc FROM runs WHERE host = $1 AND ended = TRUE AND id > $2 ORDER BY id LIMIT $3`, host,
+		after, shedRows)
 }
 
 // RemoveRun deletes a run that has ended, and that no session names.

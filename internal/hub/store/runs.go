@@ -7,7 +7,6 @@ import (
 
 	"github.com/reins/reins/internal/base/sqldb"
 	"github.com/reins/reins/internal/link"
-	"github.com/reins/reins/internal/link/protocol9"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -29,7 +28,7 @@ type Run struct {
 
 	EndedAt time.Time `json:"ended_at,omitzero"`
 
-	Plain *protocol9.Follower `json:"plain,omitempty"` // if its host knows only protocol 9
+	DialectState json.RawMessage `json:"plain,omitempty"` // only the run's dialect reads it, and reins' own has none
 
 	version
 	tailStamp int64 // its session's, if [Tx.SaveTail] was the last to save it
@@ -75,7 +74,8 @@ func (tx *Tx) SaveRun(run *Run) {
 	}
 	tx.forget(run.Host, run.ID)
 	tx.confirmTail(run)
-	tx.update(&run.version, `UPDATE runs SET session = $2, doc = $3, stamp = $4 WHERE id = $1`, ` AND stamp = $5`, run.ID, run.Session, tx.encode(run))
+	tx.update(&run.version, `UPDATE runs SET session = $2, doc = $3, stamp = $4 WHERE id = $1`, ` AND stamp = $5`, run.ID, run.Session,
+		tx.encode(run))
 	if run.Ended {
 		if tx.tx.Exec(`UPDATE runs SET ended = TRUE WHERE id = $1 AND ended = FALSE`, run.ID) > 0 {
 			tx.recount(run.Host)
@@ -95,11 +95,11 @@ func (tx *Tx) Command(run *Run, payload wire.Payload) int64 {
 }
 
 // ReplaceCommands puts other frames in the place of those that wait for a run: start for its start, and rest for each
-// of the others. A plain host keeps its start, as it has none that would do nothing.
+// of the others. If start is nil, the first frame stays as it is.
 func (tx *Tx) ReplaceCommands(run *Run, start, rest wire.Payload) {
 	for seq := run.Acked + 1; seq <= run.Commands && !run.Ended; seq++ {
 		payload := rest
-		if seq == 1 && run.Plain != nil {
+		if seq == 1 && start == nil {
 			continue
 		} else if seq == 1 && tx.waitsToStart(run) {
 			payload = start

@@ -67,7 +67,8 @@ func (s *Store) emptyLog(ctx context.Context) error {
 			return err
 		}
 		if !log.Busy {
-			if goal = cmp.Or(goal, log.Pages); log.Moved >= goal || log.Pages < goal { // the latter: it has begun anew
+			goal = cmp.Or(goal, log.Pages)
+			if log.Moved >= goal || log.Pages < goal { // the latter: it has begun anew
 				break
 			}
 		}

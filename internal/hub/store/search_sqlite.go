@@ -27,7 +27,8 @@ func (tx *Tx) indexSQLite(entries []Entry) {
 	}
 	size := 0
 	for _, e := range entries {
-		if size += len(e.Words); e.ID != 0 {
+		size += len(e.Words)
+		if e.ID != 0 {
 			tx.tx.Exec(`INSERT INTO search_words (rowid, words) VALUES ($1, $2)`, e.ID, e.Words)
 		}
 	}

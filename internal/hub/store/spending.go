@@ -21,7 +21,8 @@ func (tx *Tx) Spend(day, session, host string, u api.Usage) {
 		cache_write = s.cache_write + $4, unpriced = s.unpriced + $5, cost = coalesce(s.cost + $6, s.cost, $6)`
 	args := []any{u.InputTokens, u.OutputTokens, u.CacheReadTokens, u.CacheWriteTokens, u.UnpricedTokens, u.CostUSD, day, host}
 	tx.tx.Exec(`INSERT INTO spending_by_day AS s VALUES ($7, $8, $1, $2, $3, $4, $5, $6) ON CONFLICT (day, host)`+add, args...)
-	tx.tx.Exec(`INSERT INTO spending AS s VALUES ($7, $9, $8, $1, $2, $3, $4, $5, $6) ON CONFLICT (session, day, host)`+add, append(args, session)...)
+	tx.tx.Exec(`INSERT INTO spending AS s VALUES ($7, $9, $8, $1, $2, $3, $4, $5, $6) ON CONFLICT (session, day, host)`+add,
+		append(args, session)...)
 	tx.tx.Exec(`INSERT INTO spending_by_session AS s VALUES ($1, $2, $2, $3) ON CONFLICT (session) DO UPDATE SET tokens = s.tokens + $3,
 		first_day = CASE WHEN $2 < s.first_day THEN $2 ELSE s.first_day END, last_day = CASE WHEN $2 > s.last_day THEN $2 ELSE s.last_day END`,
 		session, day, u.Tokens())
@@ -54,7 +55,8 @@ func (r Reader) SpentBySession(first, last string, limit int) ([]api.SessionSpen
 			return s, err
 		}
 		var session api.Session
-		if s.Removed = doc == nil; !s.Removed {
+		s.Removed = doc == nil
+		if !s.Removed {
 			err = json.Unmarshal(doc, &session)
 		}
 		s.Title = session.Title

@@ -131,7 +131,8 @@ func (tx *Tx) nextRev() int64 {
 func (tx *Tx) takeRev() int64 {
 	if tx.batch.rev == 0 {
 		rev, err := tx.Rev()
-		if tx.Fail(err); err != nil {
+		tx.Fail(err)
+		if err != nil {
 			return 0
 		}
 		tx.batch.rev = rev

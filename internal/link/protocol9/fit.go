@@ -106,7 +106,8 @@ func cutter(raw *json.RawMessage) func() bool {
 				return false
 			}
 		}
-		if limit = limit * 3 / 4; limit < 16 {
+		limit = limit * 3 / 4
+		if limit < 16 {
 			return false
 		}
 		short, _ := cut(body, limit, jsonlimit.Inline.Depth).(map[string]any)

@@ -13,7 +13,7 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
-// Capabilities are those of Claude Code on a plain host.
+// Capabilities are those of Claude Code on a host that knows only protocol 9.
 func Capabilities() api.Capabilities {
 	c := claude.Program().Capabilities
 	c.Features = slices.DeleteFunc(c.Features, func(f api.Feature) bool {
@@ -25,7 +25,7 @@ func Capabilities() api.Capabilities {
 	return c
 }
 
-// Follower makes of a plain host's updates for one session what a reins host would have reported.
+// Follower makes of such a host's updates for one session what a reins host would have reported.
 type Follower struct {
 	Prompt  string `json:"prompt,omitempty"`  // sent, and its turn has not begun; the hub sets it, like the next three
 	Epoch   int64  `json:"epoch,omitempty"`   // of the first connection that could carry that prompt
@@ -119,7 +119,7 @@ func (f *Follower) settle(use string, heard bool, out *agent.Output) {
 	out.Report(agent.Report{Ask: &outcome})
 }
 
-// GaveUp is the outcome of an ask whose request a plain host has dropped.
+// GaveUp is the outcome of an ask whose request the host has dropped.
 const GaveUp = "The host stopped waiting for it."
 
 func (f *Follower) transition(t *Transition, out *agent.Output) {
@@ -149,7 +149,8 @@ func (f *Follower) transition(t *Transition, out *agent.Output) {
 	}
 	opens := slices.Contains([]string{"UserPromptSubmit", "system/init"}, t.Cause.Event)
 	event := strings.TrimPrefix(t.Cause.Event, "system/")
-	if !f.Turn && !f.Settling && f.Prompt != "" && slices.Contains([]string{"Stop", "StopFailure", "result"}, event) { // of a turn that had no other word
+	// Of a turn that had no other word.
+	if !f.Turn && !f.Settling && f.Prompt != "" && slices.Contains([]string{"Stop", "StopFailure", "result"}, event) {
 		f.Turn, f.Failed = true, false
 		move(api.StateWorking)
 		f.deliver(out)
@@ -175,14 +176,18 @@ func (f *Follower) transition(t *Transition, out *agent.Output) {
 		f.Turn, f.Settling, f.Aborted = false, t.Cause.Event != "result", t.To == api.StateInterrupted
 		if t.To == api.StateErrored && !f.Failed {
 			f.Failed = true
-			out.Report(agent.Report{Failure: &api.Failure{Code: agent.CodeTurnFailed, Message: "The turn failed: " + text.Line(t.Cause.Detail, 2000)}})
+			out.Report(agent.Report{Failure: &api.Failure{
+				Code:    agent.CodeTurnFailed,
+				Message: "The turn failed: " + text.Line(t.Cause.Detail, 2000),
+			}})
 		}
 		move(t.To)
 	}
 }
 
 // asides are the causes that neither start a turn nor end one, whatever state they name.
-var asides = strings.Fields("task_updated task_notification compact_boundary CwdChanged SubagentStop PostToolUse PostToolUseFailure PostToolBatch PostCompact ElicitationResult")
+var asides = strings.Fields("task_updated task_notification compact_boundary CwdChanged SubagentStop PostToolUse PostToolUseFailure " +
+	"PostToolBatch PostCompact ElicitationResult")
 
 func (f *Follower) deliver(out *agent.Output) {
 	if f.Prompt != "" {
@@ -214,9 +219,15 @@ func (f *Follower) end(cause Cause) *agent.End {
 	end := &agent.End{Cause: api.Cause(cause)}
 	switch {
 	case cause.Kind == "refusal":
-		end.Failure = Failure(&wire.Refusal{Reason: wire.Reason(cause.Event), Detail: "The host did not open the session (" + cause.Event + "): " + cause.Detail})
+		end.Failure = Failure(&wire.Refusal{
+			Reason: wire.Reason(cause.Event),
+			Detail: "The host did not open the session (" + cause.Event + "): " + cause.Detail,
+		})
 	case cause.Event != "stop_requested":
-		end.Failure = &api.Failure{Code: agent.CodeAgentExited, Message: "The agent ended: " + text.Line(cmp.Or(cause.Detail, cause.Event), 2000) + ". Resume the session to carry on."}
+		end.Failure = &api.Failure{
+			Code:    agent.CodeAgentExited,
+			Message: "The agent ended: " + text.Line(cmp.Or(cause.Detail, cause.Event), 2000) + ". " + agent.ResumeAdvice,
+		}
 	}
 	return end
 }

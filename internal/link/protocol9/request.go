@@ -33,7 +33,8 @@ func TimingOf(gate *wire.GateTiming) (Timing, *wire.Refusal) {
 		Matcher:  time.Duration(min(matcher, year+1)) * time.Second,
 	}
 	if decision/1000 >= matcher {
-		return t, Refusal("gate-deadlines-inverted", "decisionTimeoutMs (%d) must be under matcherTimeoutSeconds (%d) times 1000", decision, matcher)
+		return t, Refusal("gate-deadlines-inverted", "decisionTimeoutMs (%d) must be under matcherTimeoutSeconds (%d) times 1000", decision,
+			matcher)
 	}
 	return t, nil
 }
@@ -64,7 +65,8 @@ func LaunchOf(request *wire.Request) (agent.Launch, *wire.Refusal) {
 	}
 	var ok bool
 	can := claude.Program().Capabilities
-	switch l.Thinking, extras.ThinkingTokens, ok = ThinkingOf(r.Thinking); {
+	l.Thinking, extras.ThinkingTokens, ok = ThinkingOf(r.Thinking)
+	switch {
 	case !ok:
 		return malformed("thinking", string(r.Thinking), ThinkingTypes)
 	case l.Effort != "" && !slices.Contains(can.Efforts, l.Effort):
@@ -125,7 +127,7 @@ func systemPromptOf(raw json.RawMessage) (replace, add string, ok bool) {
 	return "", p.Append, ok
 }
 
-// Patience is how long a hub asks a plain host to wait for a decision. JavaScript's timers end at 24 days.
+// Patience is how long a hub asks a host of protocol 9 to wait for a decision. JavaScript's timers end at 24 days.
 const Patience = 7 * 24 * time.Hour
 
 // SessionNew is the reverse of [LaunchOf], for a hub.
@@ -142,7 +144,10 @@ func SessionNew(session, cwd, workspace string, l agent.Launch) *wire.SessionNew
 	}
 	return &wire.SessionNew{
 		Cwd: Null(cwd), WorkspaceKey: Null(workspace), CorrelationID: &session, Request: request,
-		Gate: &wire.GateTiming{DecisionTimeoutMs: new(Patience.Milliseconds()), MatcherTimeoutSeconds: new(int64((Patience + time.Minute).Seconds()))},
+		Gate: &wire.GateTiming{
+			DecisionTimeoutMs:     new(Patience.Milliseconds()),
+			MatcherTimeoutSeconds: new(int64((Patience + time.Minute).Seconds())),
+		},
 	}
 }
 
@@ -163,4 +168,12 @@ func chosen(setting string) *string {
 
 func thinking(setting string) json.RawMessage {
 	return map[string]json.RawMessage{"on": []byte(`{"type":"adaptive"}`), "off": []byte(`{"type":"disabled"}`)}[setting]
+}
+
+// SettingsOf returns a host's configuration as the API has it.
+func SettingsOf(c wire.Config) api.HostSettings {
+	return api.HostSettings{
+		RepositoryRoot: Value(c.RepositoryRoot), WorkspaceRoot: Value(c.WorkspaceRoot), BranchScheme: Value(c.BranchScheme),
+		AgentHome: Value(c.AgentHome), ControllerURL: Value(c.ControllerURL), DecisionURL: Value(c.DecisionURL),
+	}
 }

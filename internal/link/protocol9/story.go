@@ -13,7 +13,7 @@ import (
 
 const permissionEntry = "permission:"
 
-// Story tells a plain controller of one session: Claude Code's messages, each before the transitions that it causes.
+// Story tells a controller of one session: Claude Code's messages, each before the transitions that it causes.
 type Story struct {
 	Correlation  string    `json:"correlation"`
 	NoPartials   bool      `json:"no_partials,omitempty"`
@@ -61,7 +61,8 @@ func (s *Story) move(to api.State, id string, cause Cause) {
 	if s.Cwd != "" {
 		where = s.Locate(s.Cwd)
 	}
-	if t.Where.Worktree, t.Where.Branch = Null(where.Worktree), Null(where.Branch); where.Branch == "" {
+	t.Where.Worktree, t.Where.Branch = Null(where.Worktree), Null(where.Branch)
+	if where.Branch == "" {
 		t.Where.UnknownReason = new("not on a branch of a git repository")
 	}
 	s.State = to

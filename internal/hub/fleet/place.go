@@ -1,0 +1,103 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/hub/hostlink"
+	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link"
+)
+
+const checkTime = time.Second
+
+// Place finds the hosts that could run a session. The ledger picks among them, as only a transaction knows their load.
+func (f *Fleet) Place(ctx context.Context, req api.NewSession) (ledger.Placement, error) {
+	hosts, err := f.candidates(ctx, req)
+	if err != nil {
+		return ledger.Placement{}, err
+	}
+	var (
+		places = make([]ledger.Placement, len(hosts))
+		errs   = make([]error, len(hosts))
+		checks sync.WaitGroup
+	)
+	for i, host := range hosts {
+		checks.Go(func() { places[i], errs[i] = f.placeOn(ctx, host, req) })
+	}
+	checks.Wait()
+	var fit []ledger.Placement
+	for i, at := range places {
+		if errs[i] == nil {
+			fit = append(fit, at)
+		}
+	}
+	if len(fit) == 0 {
+		return ledger.Placement{}, errs[0]
+	}
+	fit[0].Or = fit[1:]
+	return fit[0], nil
+}
+
+func (f *Fleet) candidates(ctx context.Context, req api.NewSession) ([]*store.Host, error) {
+	if host, err := f.store.Host(req.Host); err == nil && host.Online { // an id spares reading a whole fleet
+		return []*store.Host{host}, nil
+	}
+	return f.settled(ctx, func(all []*store.Host) ([]*store.Host, error) { return pool(all, req.Host, req.Agent) })
+}
+
+// pool returns the hosts with a label, or else the one that a name or an id means.
+func pool(all []*store.Host, wanted, agent string) ([]*store.Host, error) {
+	label := strings.ToLower(wanted)
+	hosts := narrow(all, func(h *store.Host) bool { return slices.Contains(h.Labels, label) })
+	if len(hosts) == 0 || slices.ContainsFunc(all, func(h *store.Host) bool { return h.ID == wanted || h.Name == wanted }) {
+		host, err := Pick(all, wanted)
+		return []*store.Host{host}, err
+	}
+	// With none that has the agent, a host's own check says how to install it.
+	hosts = prefer(hosts, func(h *store.Host) bool { return slices.Contains(h.Agents, cmp.Or(agent, "claude")) })
+	hosts = prefer(hosts, func(h *store.Host) bool { return len(h.Agents) > 0 })
+	return prefer(hosts, func(h *store.Host) bool { return h.Online }), nil
+}
+
+func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSession) (at ledger.Placement, err error) {
+	at = ledger.Placement{Host: host.ID, Cwd: req.Cwd}
+	if at.Agent, err = ChooseAgent(host, req.Agent); err != nil {
+		return at, err
+	}
+	if offered, ok := host.Capabilities[at.Agent]; ok {
+		at.Capabilities = &offered
+	}
+	if at.Cwd == "" && len(host.Roots) > 0 {
+		at.Cwd = host.Roots[0]
+	}
+	return at, f.Check(ctx, host.ID,
+		link.Check{Checkout: link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree}, Settings: req.Settings})
+}
+
+// ChooseAgent returns the agent that is wanted, or else the host's default.
+func ChooseAgent(host *store.Host, wanted string) (string, error) {
+	if name := cmp.Or(wanted, host.DefaultAgent()); name != "" {
+		return name, nil
+	}
+	return "", problem.New(api.CodeAmbiguous,
+		"The host %s has several agents. Name one with --agent: %s.", host.Name, text.Line(strings.Join(host.Agents, ", "), 500))
+}
+
+// Check lets a host refuse a wrong folder or setting at once. A host that is
+// away holds nothing up: it checks again when the work reaches it.
+func (f *Fleet) Check(ctx context.Context, host string, check link.Check) error {
+	if _, err := hostlink.Ask(ctx, f.links, host, check, checkTime); !errors.Is(err, link.ErrNoReply) {
+		return err
+	}
+	return nil
+}

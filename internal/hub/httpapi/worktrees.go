@@ -1,0 +1,125 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/hub/fleet"
+	"github.com/reins/reins/internal/hub/hostlink"
+	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link"
+	wire "github.com/reins/reins/wire/link"
+)
+
+// worktreeRoutes list and release the worktrees that reins has made on a host.
+type worktreeRoutes struct {
+	store  store.Reader
+	ledger ledger.Ledger
+	fleet  *fleet.Fleet
+	links  *hostlink.Hosts
+}
+
+const workspaceTime = 80 * time.Second
+
+func (g worktreeRoutes) register(r *router) {
+	handle(r, operation(Operator, "listWorktrees", "GET /worktrees", "Ask a host for its worktrees"),
+		func(ctx context.Context, in *struct {
+			Paged
+			Host string `query:"host" doc:"May be left out when only one host is online."`
+		},
+		) (api.Page[api.Worktree], error) {
+			host, err := g.fleet.Choose(ctx, in.Host)
+			if err != nil {
+				return api.Page[api.Worktree]{}, err
+			}
+			trees, err := hostlink.Ask(ctx, g.links, host.ID, link.ListWorktrees{}, workspaceTime)
+			at := min(in.After, int64(len(trees)))
+			return page(trees[at:], in.Limit, func(tree link.Worktree) (api.Worktree, int64) {
+				at++
+				return worktreeOf(host, tree), at
+			}), err
+		})
+
+	handle(r, operation(Operator, "releaseWorktrees", "POST /worktrees/release", "Remove worktrees and their branches"),
+		func(ctx context.Context, in *withBody[api.ReleaseWorktrees]) (api.Page[api.Release], error) {
+			host, err := g.fleet.Choose(ctx, in.Body.Host)
+			if err != nil {
+				return api.Page[api.Release]{}, err
+			}
+			// What the host has begun belongs in the audit, even if the caller leaves.
+			results, err := g.release(context.WithoutCancel(ctx), ledger.Caller{Token: in.caller(ctx).Token}, host, in.Body)
+			return api.Page[api.Release]{Items: results}, err
+		})
+}
+
+func worktreeOf(host *store.Host, tree link.Worktree) api.Worktree {
+	none := new(string)
+	w := api.Worktree{
+		Host: host.ID, HostName: host.Name, Repository: tree.Repository, Key: tree.Key, Path: tree.Path,
+		Branch: *cmp.Or(tree.Branch, none), Base: cmp.Or(tree.Base, *cmp.Or(tree.DefaultBranch, none)),
+		Ahead: tree.AheadCount, Merged: tree.Merged, NoCommits: tree.NoCommits,
+		Dirty: tree.Dirty, Locked: tree.Locked, Missing: tree.Prunable, Sessions: append([]string{}, tree.Sessions...),
+	}
+	if at, err := time.Parse(time.RFC3339, *cmp.Or(tree.LastCommitAt, none)); err == nil {
+		w.LastCommitAt = new(at.UTC())
+	}
+	return w
+}
+
+// release never has a folder removed under a running agent. If those that the host names are stopping,
+// as stop and force make them, it asks again.
+func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *store.Host, req api.ReleaseWorktrees) ([]api.Release, error) {
+	results, open := make([]api.Release, len(req.Paths)), []int{}
+	for i, path := range req.Paths {
+		results[i].Path, open = path, append(open, i)
+	}
+	for stopping := false; len(open) > 0; stopping = true {
+		call := link.ReleaseArgs{Stopping: stopping}
+		for _, i := range open {
+			call.Releases = append(call.Releases, wire.Release{Path: &req.Paths[i], DeleteBranch: !req.KeepBranch, Force: req.Force})
+		}
+		released, err := hostlink.Ask(ctx, g.links, host.ID, link.Release{ReleaseArgs: call}, workspaceTime)
+		if err != nil {
+			return nil, err
+		} else if len(released) != len(open) {
+			return nil, hostlink.Garbled(host)
+		}
+		var again []int
+		for k, got := range released {
+			result := &results[open[k]]
+			result.Removed, result.BranchDeleted, result.Failure = got.DirectoryRemoved, got.BranchDeleted, got.Failure
+			result.Trash, result.AtStake = got.Trash, got.AtStake
+			if err := g.ledger.RecordRelease(c, host.ID, *result, req.Force); err != nil {
+				return nil, err
+			}
+			if stopping || len(got.Sessions) == 0 {
+				continue
+			}
+			result.Sessions = got.Sessions
+			staying, err := g.staying(host, got.Sessions)
+			if err != nil {
+				return nil, err
+			} else if len(staying) > 0 && !req.Force && !req.Stop {
+				continue
+			}
+			for _, run := range staying {
+				if _, err := g.ledger.Stop(c, run.Session); err != nil {
+					return nil, err
+				}
+			}
+			again = append(again, open[k])
+		}
+		open = again
+	}
+	return results, nil
+}
+
+// staying returns the runs of some sessions that nobody has told to stop. It passes over those that are not the host's own.
+func (g worktreeRoutes) staying(host *store.Host, sessions []string) ([]*store.Run, error) {
+	runs, err := g.store.LiveRuns(host.ID)
+	return slices.DeleteFunc(runs, func(run *store.Run) bool { return run.Stopping || !slices.Contains(sessions, run.Session) }), err
+}

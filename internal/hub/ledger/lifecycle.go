@@ -1,0 +1,128 @@
+package ledger
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/ids"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link"
+	wire "github.com/reins/reins/wire/link"
+)
+
+// lifecycle starts, stops and replaces a session's runs.
+type lifecycle struct {
+	*rows
+	prompts  promptQueue
+	asks     askList
+	settings settingChanges
+	mail     mailbox
+}
+
+// startIfRoom starts a run that a person has asked for, if the host can take one.
+func (life lifecycle) startIfRoom() {
+	_, err := leastLoaded(life.tx, Placement{Host: life.s.Host})
+	life.tx.Fail(err)
+	life.startRun()
+}
+
+// startRun replaces the run, which has ended, with a new one.
+func (life lifecycle) startRun() {
+	life.nextRun(false)
+	life.s.Failure, life.s.Stopped, life.s.Member.Shut = nil, false, false
+	life.mail.scheduleDelivery()
+	life.move(api.StateSpawning, api.Cause{Kind: "control", Event: "create_requested"})
+}
+
+func (life lifecycle) nextRun(woken bool) {
+	s := life.s
+	prompt, err := life.tx.SystemPrompt(s.ID)
+	life.tx.Fail(err)
+	life.run = &store.Run{ID: ids.New(), Session: s.ID, Host: s.Host}
+	life.tx.AddRun(life.run)
+	start := &link.Start{
+		Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS,
+		Account: life.account(), Member: s.Mesh, Woken: woken, Tip: s.Import.Tip,
+		Launch: agent.Launch{
+			Settings: s.Settings, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append,
+			Resume: cmp.Or(s.AgentSession, s.CopyOf), Fork: s.AgentSession == "" && s.CopyOf != "",
+		},
+	}
+	host, err := life.tx.Host(s.Host)
+	life.tx.Fail(err)
+	if err == nil {
+		dialectOfHost(host).Start(life.commanded(), host, start)
+	}
+	s.Run = life.run.ID
+}
+
+func (life lifecycle) cancel(c Caller, reason string) {
+	waitsForPerson := !life.busy() || life.s.HeldPrompts > 0 && life.s.State != api.StateWorking // background work may go on beside that
+	if life.s.Failure != nil && waitsForPerson && !life.run.Again {
+		life.cancelUnfinished(c)
+	}
+	life.dialect().CancelPrompt(life.commanded())
+	if life.busy() {
+		life.tx.Command(life.run, &wire.SessionCancel{})
+		life.s.Interrupting, life.s.Worked = life.s.State == api.StateWorking, false
+		life.log(notice(api.LevelInfo, noticeCancelRequested, strings.TrimSpace(c.Name()+" cancelled the turn. "+text.Line(reason, 500))))
+	}
+}
+
+func (life lifecycle) stop() {
+	if life.run.Ended {
+		return
+	}
+	if !life.dialect().Abilities().EndsRuns { // all that can be done is to leave it idle
+		if life.busy() {
+			life.tx.Command(life.run, &wire.SessionCancel{})
+		}
+		return
+	}
+	if !life.run.Stopping {
+		life.tx.Command(life.run, &link.Stop{})
+	}
+	life.run.Stopping, life.run.Again = true, false
+	for _, ask := range life.asks.inState(api.AskOpen) {
+		life.asks.close(ask, api.AskWithdrawn, "The session was stopped.")
+	}
+	for _, p := range life.prompts.Queued() {
+		if p.Command == 0 {
+			life.prompts.Settle(p, api.PromptFailed, "The session was stopped before the agent read it.")
+			life.s.Failure = cmp.Or(life.s.Failure, &api.Failure{
+				Code:    agent.CodeStoppedMidTurn,
+				Message: "The session was stopped before its last prompt reached the agent. Send that again.",
+			})
+		}
+	}
+}
+
+func (life lifecycle) cutOff(failure *api.Failure) {
+	s, run, why := life.s, life.run, failure.Message
+	for _, ask := range life.asks.inState(api.AskOpen) {
+		life.asks.close(ask, api.AskWithdrawn, why)
+	}
+	waiting := life.prompts.Queued()
+	for _, p := range waiting {
+		life.prompts.Settle(p, api.PromptFailed, why)
+	}
+	run.Stopping, run.Again = true, false
+	life.end(agent.End{Taken: run.Commands, Failure: failure, Cause: api.Cause{Kind: "control", Event: "stop_requested", Detail: failure.Code}})
+	if len(waiting) > 0 {
+		s.Failure = cmp.Or(s.Failure, failure)
+	}
+}
+
+// vacate ends the session's run at the hub, and starts no other.
+func (life lifecycle) vacate(why string) {
+	for _, p := range life.prompts.Queued() {
+		if !p.Held {
+			life.prompts.Settle(p, api.PromptFailed, why)
+		}
+	}
+	life.run.Again, life.run.ResumedAt = false, 0
+	life.end(agent.End{Cause: api.Cause{Kind: "control", Event: "stop_requested"}, Taken: life.run.Commands})
+}
