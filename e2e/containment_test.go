@@ -48,8 +48,7 @@ func TestContain_ADeepInputTravelsAsABlob(t *testing.T) {
 }
 
 // These bugs stand for any that a line of an agent's could meet.
-const plantedCrashes = `package host
-
+const plantedCrashes = `
 import ("os"; "path/filepath"; "runtime/debug"; "strings"; "syscall"; "time")
 
 func planted(line []byte) {
@@ -82,7 +81,7 @@ func noted() bool {
 
 func countNotes() map[string]int {
 	all := map[string]int{}
-	paths, _ := filepath.Glob(os.Getenv("HOME") + "/.reins/runs/*/" + slowLineFile)
+	paths, _ := filepath.Glob(os.Getenv("HOME") + "/.reins/runs/*/slow-line")
 	for _, path := range paths {
 		note, _ := os.ReadFile(path)
 		all[path] = strings.Count(string(note), "\n")
@@ -99,9 +98,9 @@ func buildWithCrashes(t *testing.T, file, after, line string) string {
 	if !strings.Contains(source, "planted(") {
 		t.Fatalf("%s no longer has %q: plant the crashes anew", file, after)
 	}
-	copied, added, overlay, binary := filepath.Join(dir, file), filepath.Join(dir, "planted.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "reins")
+	copied, added, overlay, binary := filepath.Join(dir, "changed.go"), filepath.Join(dir, "planted.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "reins")
 	testkit.Check(t, os.WriteFile(copied, []byte(source), 0o600))
-	testkit.Check(t, os.WriteFile(added, []byte(plantedCrashes), 0o600))
+	testkit.Check(t, os.WriteFile(added, []byte("package "+filepath.Dir(file)+plantedCrashes), 0o600))
 	replaced := map[string]string{path: copied, filepath.Join(filepath.Dir(path), "planted.go"): added}
 	testkit.Check(t, os.WriteFile(overlay, testkit.Must(json.Marshal(map[string]any{"Replace": replaced})), 0o600))
 	if out, err := exec.Command("go", "build", "-C", root, "-overlay", overlay, "-o", binary, "./cmd/reins").CombinedOutput(); err != nil {
@@ -112,7 +111,7 @@ func buildWithCrashes(t *testing.T, file, after, line string) string {
 
 func TestContain_ALineThatCrashesTheHostEndsItsOwnRun(t *testing.T) {
 	m := rig.WithStandIn(t)
-	m.Link("reins", buildWithCrashes(t, "step.go", "func (r *run) line(item keeper.Item) {", "item.Data"))
+	m.Link("reins", buildWithCrashes(t, "run/kept.go", "func (k *Kept) line(item keeper.Item) {", "item.Data"))
 	s := startSplit(m)
 	bystander := m.Run("work b own")
 	ask := m.AwaitAsk(bystander)
@@ -139,7 +138,7 @@ func TestContain_ALineThatCrashesTheHostEndsItsOwnRun(t *testing.T) {
 
 func TestContain_ATranscriptThatCrashesTheHostEndsItsOwnRun(t *testing.T) {
 	testkit.FullOnly(t)
-	binary := buildWithCrashes(t, "follow.go", "a.lines.handle(t.Offset, func() {", "line")
+	binary := buildWithCrashes(t, "terminals/follower.go", "f.w.WatchLine(t.Offset, func() {", "line")
 	for tag, deaths := range map[string]int{"OVERFLOW": 1, "HOG": 2} {
 		t.Run(tag, func(t *testing.T) {
 			d := nativeDesk(t)

@@ -217,6 +217,9 @@ const UnknownCost = "What this session costs is unknown, so the budget in dollar
 // ResumeAdvice ends the message of a failure that a resume can carry on from.
 const ResumeAdvice = "Resume the session to carry on."
 
+// CancelledUnread is why a prompt fails that a cancel has found still waiting.
+const CancelledUnread = "It was cancelled before the agent read it."
+
 // NoticeFolderUntrusted is the code of a notice that lists what an agent did not load from its folder.
 const NoticeFolderUntrusted = "folder_untrusted"
 

@@ -19,6 +19,8 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/hostdb"
+	"github.com/reins/reins/internal/host/pairing"
 	"github.com/reins/reins/internal/terminal/control"
 )
 
@@ -38,7 +40,7 @@ type Started struct {
 	Name   string
 	Roots  []string
 	Client *api.Client  // the owner's; nil without a hub
-	Damage *host.Damage // why the host has not started beside its hub
+	Damage *home.Damage // why the host has not started beside its hub
 }
 
 // Run blocks until ctx ends, and leaves the agents running.
@@ -86,13 +88,13 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 	ready := sync.Once{}
 	err = runHost(ctx, opts, local, held, func(s Started) { ready.Do(func() { opts.Ready(s) }) })
-	switch damage, damaged := errors.AsType[*host.Damage](err); {
+	switch damage, damaged := errors.AsType[*home.Damage](err); {
 	case local == nil:
 		return err
 	case damaged:
 		opts.Log.Error("this machine's host cannot start; the hub goes on", "error", err)
 		ready.Do(func() { opts.Ready(Started{URL: local.url, Client: local.client, Damage: damage}) })
-	case errors.Is(err, host.ErrRevoked):
+	case errors.Is(err, pairing.ErrRevoked):
 		opts.Log.Warn("this machine's host was revoked, and its agents were ended; the hub goes on, and the next `reins up` joins it anew")
 	default:
 		return err
@@ -168,8 +170,8 @@ func machineName() string {
 
 func hostOptions(ctx context.Context, opts Options, local *localHub) (host.Options, error) {
 	config := opts.Config.Host
-	credential, err := host.LoadCredential(opts.Home)
-	damage, damaged := errors.AsType[*host.Damage](err)
+	credential, err := pairing.Load(opts.Home)
+	damage, damaged := errors.AsType[*home.Damage](err)
 	if err != nil && !errors.Is(err, os.ErrNotExist) && (!damaged || local == nil && opts.Code == "") {
 		return host.Options{}, err
 	}
@@ -213,12 +215,12 @@ func defaultRoots() ([]string, error) {
 	return []string{cwd, userHome}, nil
 }
 
-func remoteCredential(ctx context.Context, opts Options, known host.Credential, name string, damaged bool) (host.Credential, error) {
+func remoteCredential(ctx context.Context, opts Options, known pairing.Credential, name string, damaged bool) (pairing.Credential, error) {
 	hub := strings.TrimRight(cmp.Or(opts.Config.Host.Hub, known.Hub), "/")
 	if hub == "" || opts.Code == "" && known.Credential == "" {
 		return known, errors.New("this machine is not paired with a hub: run `reins pair` there, and here the command that it prints")
 	}
-	if err := CheckURL(host.WebAddress(hub)); err != nil {
+	if err := CheckURL(pairing.WebAddress(hub)); err != nil {
 		return known, fmt.Errorf("the hub's address: %w", err)
 	}
 	// The command that paired a host also restarts it, though its code is spent.
@@ -228,10 +230,10 @@ func remoteCredential(ctx context.Context, opts Options, known host.Credential, 
 	}
 	var generation string
 	if damaged { // not if it is missing, as in a copy of a machine that is meant to be another host
-		generation, _ = host.Generation(opts.Home) // without one, it joins as a new host
+		generation, _ = hostdb.ReadGeneration(opts.Home) // without one, it joins as a new host
 	}
 	config := opts.Config.Host
-	return host.Pair(ctx, opts.Home, opts.Code, generation, host.Credential{
+	return pairing.Pair(ctx, opts.Home, opts.Code, generation, pairing.Credential{
 		Hub: hub, Name: name, Roots: config.Roots, Labels: config.Labels, MaxSessions: *cmp.Or(config.MaxSessions, new(0)),
 	})
 }

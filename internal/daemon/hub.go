@@ -15,7 +15,8 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/base/sqldb"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/hostdb"
+	"github.com/reins/reins/internal/host/pairing"
 	"github.com/reins/reins/internal/hub"
 	"github.com/reins/reins/internal/hub/backup"
 )
@@ -140,7 +141,7 @@ func Database(dir home.Dir, setting string) (string, error) {
 }
 
 // credential returns the pairing of this process's host with this hub, making one if need be.
-func (l *localHub) credential(ctx context.Context, dir home.Dir, known host.Credential, name string, damage *host.Damage) (host.Credential, error) {
+func (l *localHub) credential(ctx context.Context, dir home.Dir, known pairing.Credential, name string, damage *home.Damage) (pairing.Credential, error) {
 	ours, err := l.hub.KnowsHost(known.Credential)
 	switch {
 	case err != nil:
@@ -151,7 +152,7 @@ func (l *localHub) credential(ctx context.Context, dir home.Dir, known host.Cred
 	case known.Credential != "" && !known.Local:
 		return known, fmt.Errorf("the host of %s belongs to the hub at %s: start it with `reins host`, or set another REINS_HOME for `reins up`", dir, known.Hub)
 	}
-	generation, _ := host.Generation(dir) // a new home has none
+	generation, _ := hostdb.ReadGeneration(dir) // a new home has none
 	if damage != nil {
 		if ours, err := l.hub.KnowsGeneration(generation); err != nil {
 			return known, err
@@ -165,7 +166,7 @@ func (l *localHub) credential(ctx context.Context, dir home.Dir, known host.Cred
 	if err != nil {
 		return known, err
 	}
-	paired, err := host.Pair(ctx, dir, code.Code, generation, host.Credential{Hub: l.client.URL(), Name: name, Local: true})
+	paired, err := pairing.Pair(ctx, dir, code.Code, generation, pairing.Credential{Hub: l.client.URL(), Name: name, Local: true})
 	if err != nil {
 		return known, err
 	}

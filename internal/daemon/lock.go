@@ -17,7 +17,7 @@ import (
 	"github.com/reins/reins/internal/base/disk"
 	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/launch"
 )
 
 const (
@@ -124,8 +124,8 @@ func Down(ctx context.Context, dir home.Dir) (Stopped, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*exitTime)
 	defer cancel()
 	// The agents go first, while a host can still report their end; and last, for any started meanwhile.
-	stopped := Stopped{Agents: host.LiveAgents(dir), TerminalsLeft: host.LiveTerminals(dir)}
-	_ = host.EndAgents(ctx, dir)
+	stopped := Stopped{Agents: launch.LiveAgents(dir), TerminalsLeft: launch.LiveTerminals(dir)}
+	_ = launch.EndAgents(ctx, dir)
 	hubRuns, err := held(dir, roleHub)
 	if err != nil {
 		return stopped, err
@@ -137,7 +137,7 @@ func Down(ctx context.Context, dir home.Dir) (Stopped, error) {
 	if stopped.Hub = hubRuns; !stopped.Host || pidOf(dir, roleHub) != hostPID {
 		_, hubErr = terminate(ctx, dir, roleHub)
 	}
-	return stopped, errors.Join(hostErr, hubErr, host.EndAgents(ctx, dir))
+	return stopped, errors.Join(hostErr, hubErr, launch.EndAgents(ctx, dir))
 }
 
 // terminate reports whether the role was running.

@@ -96,3 +96,6 @@ func expandTilde(path string) (string, error) {
 	}
 	return filepath.Join(user, rest), nil
 }
+
+// RunDir is the folder of one of the host's runs. It belongs to the run's keeper, but for the blobs and files below it.
+func (d Dir) RunDir(id string) string { return d.Path("runs", id) }

@@ -17,7 +17,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/daemon"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/launch"
 )
 
 // AgentCommand is the hidden command of reins that runs [Serve]. Its argument is the PATH for the agent's commands.
@@ -91,7 +91,7 @@ func Run(ctx context.Context, log *slog.Logger, ready func(Demo) error) (err err
 			stop()
 		}
 	}})
-	return errors.Join(err, failure, host.EndAgents(context.WithoutCancel(ctx), demo.Home))
+	return errors.Join(err, failure, launch.EndAgents(context.WithoutCancel(ctx), demo.Home))
 }
 
 func keepOnlyGit(bin string) error {

@@ -8,13 +8,13 @@ import (
 	"slices"
 
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/builtin"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/host"
 )
 
 // KnownAgents returns the built-in agents and those of config.toml, for looking at a machine whose host may not run.
 func KnownAgents(config home.Config) []agent.Program {
-	all := host.BuiltIn()
+	all := builtin.Programs()
 	for _, name := range slices.Sorted(maps.Keys(config.Agents)) {
 		all = slices.DeleteFunc(all, func(p agent.Program) bool { return p.Name == name })
 		all = append(all, agent.Program{Name: name, Command: config.Agents[name].Command})

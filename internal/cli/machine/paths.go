@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/workspace"
 )
 
@@ -40,7 +40,7 @@ func Executable(dir home.Dir) (string, error) {
 	}
 	// `go run` leaves its binary in the temporary folder, or in a cache that is trimmed.
 	if workspace.Within(os.TempDir(), self) || strings.Contains(self, "go-build") {
-		return host.PinExecutable(dir)
+		return launch.PinExecutable(dir)
 	}
 	found, notFound := exec.LookPath("reins")
 	theirs, unread := os.Stat(found)

@@ -229,14 +229,3 @@ func (d *Driver) Gone(out *agent.Output) {
 	d.reportFacts(out)
 	d.reportTip(out)
 }
-
-// The rest of [agent.Driver] is about a process that the host holds.
-
-func (*Driver) Line([]byte, bool, *agent.Output) bool { return false }
-func (*Driver) Due() time.Time                        { return time.Time{} }
-func (*Driver) Ready() bool                           { return true }
-func (*Driver) Models() ([]api.Model, error)          { return nil, errors.ErrUnsupported }
-func (*Driver) Idle() bool                            { return false }
-func (*Driver) Copying() bool                         { return false }
-func (*Driver) Deferred() bool                        { return false }
-func (*Driver) Proceed(*agent.Output)                 {}

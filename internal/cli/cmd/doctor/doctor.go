@@ -16,6 +16,7 @@ import (
 	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/pairing"
 )
 
 const (
@@ -107,7 +108,7 @@ func examine(ctx context.Context, dir home.Dir) []finding {
 	}
 
 	c, err := cmdutil.Client()
-	credential, unpaired := host.LoadCredential(dir)
+	credential, unpaired := pairing.Load(dir)
 	ownLink := unpaired == nil && !credential.Local
 	if ownLink {
 		findings = append(findings, checkLink(ctx, credential)...)
@@ -116,7 +117,7 @@ func examine(ctx context.Context, dir home.Dir) []finding {
 	case err == nil:
 		findings = append(findings, checkHub(ctx, c)...)
 	case ownLink: // a host needs no person's login
-		findings = append(findings, checkClock(ctx, host.WebAddress(credential.Hub))...)
+		findings = append(findings, checkClock(ctx, pairing.WebAddress(credential.Hub))...)
 	default:
 		findings = append(findings, failedWith("hub", err, "Sign in again with `reins login`."))
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/reins/reins/internal/daemon"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/pairing"
 	"github.com/reins/reins/internal/terminal/control"
 )
 
@@ -75,14 +76,14 @@ func checkHooks(dir home.Dir) finding {
 }
 
 // checkLink asks the hub, as this machine's host, what it sees of it.
-func checkLink(ctx context.Context, credential host.Credential) []finding {
+func checkLink(ctx context.Context, credential pairing.Credential) []finding {
 	if credential.ControllerURL != "" { // protocol 9 has no such question
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTime)
 	defer cancel()
 	switch self, err := credential.Self(ctx); {
-	case errors.Is(err, host.ErrUnauthorized):
+	case errors.Is(err, pairing.ErrUnauthorized):
 		return []finding{
 			failed("link", credential.Hub+" does not accept this host", "Run `reins pair` there, and here the command that it prints."),
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/rules"
 )
 
 type checkOptions struct {
@@ -170,11 +170,11 @@ func judgeHere(ctx context.Context, check api.Check, text string, grants []api.G
 	if err != nil {
 		return api.Verdict{}, err
 	}
-	g, err := host.LocalGate(dir, text, grants)
+	g, err := rules.LocalGate(dir, text, grants)
 	if err != nil {
 		return api.Verdict{}, err
 	}
 	check.Agent = cmp.Or(check.Agent, claude.Name)
 	calls := policy.CallsFor(check)
-	return policy.Combine(calls, host.Verdicts(g, calls)), nil
+	return policy.Combine(calls, rules.Verdicts(g, calls)), nil
 }

@@ -17,7 +17,8 @@ import (
 	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/daemon"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/launch"
+	"github.com/reins/reins/internal/host/pairing"
 )
 
 // options is the command line of up, hub or host.
@@ -86,7 +87,7 @@ func (o *options) run(ctx context.Context) error {
 			}
 		},
 	})
-	if (errors.Is(err, host.ErrRevoked) || errors.Is(err, home.ErrGone)) && o.supervised { // a failure would be started again
+	if (errors.Is(err, pairing.ErrRevoked) || errors.Is(err, home.ErrGone)) && o.supervised { // a failure would be started again
 		o.stdio.Notef("reins: %v", err)
 		return nil
 	}
@@ -101,7 +102,7 @@ func (o *options) run(ctx context.Context) error {
 }
 
 func noteAgentsLeft(stdio *cmdutil.IO, dir home.Dir) {
-	if n := host.LiveAgents(dir); n > 0 {
+	if n := launch.LiveAgents(dir); n > 0 {
 		stdio.Notef("\n"+
 			"%s still alive, and will wait at the next tool call. Start reins again to carry on, or end everything with `reins down`.",
 			ui.Counted(n, "agent is", "agents are"))

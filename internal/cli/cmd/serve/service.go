@@ -16,7 +16,7 @@ import (
 	"github.com/reins/reins/internal/cli/service"
 	"github.com/reins/reins/internal/daemon"
 	"github.com/reins/reins/internal/home"
-	"github.com/reins/reins/internal/host"
+	"github.com/reins/reins/internal/host/pairing"
 )
 
 var (
@@ -83,7 +83,7 @@ to change them.`,
 
 // chooseRole decides what the service runs, and refuses the flags of the other half.
 func (o *installOptions) chooseRole(dir home.Dir, role, installed string) (string, error) {
-	credential, err := host.LoadCredential(dir)
+	credential, err := pairing.Load(dir)
 	pairedElsewhere := err == nil && !credential.Local
 	if role == "" && installed == "" && (o.flags.code != "" || pairedElsewhere) {
 		role = "host"

@@ -22,7 +22,6 @@ import (
 	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/base/sockpath"
 	"github.com/reins/reins/internal/cli/cmdutil"
-	"github.com/reins/reins/internal/host"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/terminal/bridge"
 	"github.com/reins/reins/internal/terminal/control"
@@ -108,7 +107,7 @@ func runCodex(ctx context.Context, stdio *cmdutil.IO, n native, args []string) e
 		}
 		line.server = append(line.server, codex.MeshFlags(server)...)
 	}
-	dir := host.RunDir(n.dir, n.from.Run)
+	dir := n.dir.RunDir(n.from.Run)
 	socket, done, err := sockpath.Short(filepath.Join(dir, bridge.Socket))
 	if err != nil {
 		return err

@@ -1,0 +1,49 @@
+package host
+
+import (
+	"context"
+
+	"github.com/reins/reins/internal/host/requests"
+	"github.com/reins/reins/internal/host/run"
+	"github.com/reins/reins/internal/host/terminals"
+	wire "github.com/reins/reins/wire/link"
+)
+
+// addHandlers lists every request that a host answers.
+func (h *host) addHandlers(t *requests.Table) {
+	agents := requests.Agents{Launcher: h.launcher, Folders: h.folders, Rules: h.rules, Writers: run.Writers{Runs: h.runs}}
+	requests.Handle(t, requests.InTurn, agents.Check)
+	requests.Handle(t, requests.InTurn, agents.Judge)
+	requests.Handle(t, requests.AtOnce, agents.ListModels)
+
+	review := &requests.Review{Folders: h.folders, Rules: h.rules}
+	requests.Handle(t, requests.InTurn, review.ListFolder)
+	requests.Handle(t, requests.InTurn, review.ReadFile)
+	requests.Handle(t, requests.InTurn, review.Diff)
+	requests.Handle(t, requests.InTurn, review.Patch)
+	requests.Handle(t, requests.AtOnce, new(requests.Branches).Read)
+
+	worktrees := requests.Worktrees{Folders: h.folders, Runs: h.runs, Log: h.Log}
+	requests.Handle(t, requests.InTurn, worktrees.List)
+	requests.Handle(t, requests.InTurn, worktrees.Release)
+
+	panes := terminals.Panes{Runs: h.runs, Powers: h.launcher.Powers, Typed: h.uplink.Repaint}
+	requests.Handle(t, requests.AtOnce, panes.TypeKeys)
+
+	transcripts := requests.Transcripts{Settings: h.settings, Folders: h.folders, Hub: h.Credential, Unmasked: h.uplink.Unmasked}
+	requests.Handle(t, requests.InTurn, transcripts.Titles)
+	requests.HandleService(t, transcripts.List)
+	requests.HandleService(t, transcripts.Tail)
+	requests.HandleService(t, transcripts.Deliver)
+
+	workspaces := h.protocol9.Workspaces
+	requests.HandleService(t, workspaces.List)
+	requests.HandleService(t, workspaces.Release)
+	requests.HandleService(t, workspaces.ReleaseMany)
+	requests.HandleService(t, workspaces.ListFolder)
+	requests.HandleService(t, workspaces.ReadFile)
+	requests.HandleService(t, h.protocol9.ListSessions)
+	requests.HandleService(t, func(_ context.Context, request *wire.HostConfigure) wire.Payload {
+		return h.settings.Configure(request, func() int { return len(h.runs.Unended()) })
+	})
+}

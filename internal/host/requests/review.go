@@ -1,0 +1,107 @@
+package requests
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/host/folders"
+	"github.com/reins/reins/internal/host/rules"
+	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/workspace"
+	wire "github.com/reins/reins/wire/link"
+)
+
+// Review answers the requests about a session's files.
+type Review struct {
+	Folders *folders.Folders
+	Rules   *rules.Rules
+
+	patches patchSpools
+}
+
+// ListFolder returns a page of a folder's entries.
+func (v *Review) ListFolder(ctx context.Context, request link.ListFolder) (*wire.RepositoryListResult, *api.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
+	defer cancel()
+	files, failure := v.filesOf(ctx, request.Checkout)
+	if failure != nil {
+		return nil, failure
+	}
+	list, err := files.List(request.Path, max(request.Skip, 0), min(max(request.Limit, 1), 1000))
+	return &list, workspace.FailureOf(err)
+}
+
+// ReadFile returns the start of a text file.
+func (v *Review) ReadFile(ctx context.Context, request link.ReadFile) (*wire.RepositoryReadResult, *api.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
+	defer cancel()
+	files, failure := v.filesOf(ctx, request.Checkout)
+	if failure != nil {
+		return nil, failure
+	}
+	file, err := files.Read(request.Path, link.MaxFileBytes)
+	return &file, workspace.FailureOf(err)
+}
+
+// Diff returns what has changed, file by file.
+func (v *Review) Diff(ctx context.Context, request link.Diff) (*api.Diff, *api.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
+	defer cancel()
+	files, failure := v.filesOf(ctx, request.Checkout)
+	if failure != nil {
+		return nil, failure
+	}
+	diff, err := files.Diff(ctx, request.Base, request.Path)
+	return &diff, workspace.FailureOf(err)
+}
+
+// Patch returns the first part of an exact patch, or a later one.
+func (v *Review) Patch(ctx context.Context, request link.Patch) (*api.PatchPart, *api.Failure) {
+	if request.After != "" {
+		return v.patches.more(request.After)
+	}
+	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
+	defer cancel()
+	files, failure := v.filesOf(ctx, request.Checkout)
+	if failure != nil {
+		return nil, failure
+	}
+	part, err := v.patches.start(func(w io.Writer) (api.PatchSummary, error) {
+		return files.Patch(ctx, w, request.Base, request.Path, request.Binary)
+	})
+	return part, workspace.FailureOf(err)
+}
+
+// filesOf returns a session's workspace, as far as it is under the roots.
+func (v *Review) filesOf(ctx context.Context, checkout link.Checkout) (workspace.Repository, *api.Failure) {
+	f, cwd := v.Folders, checkout.Cwd
+	if checkout.Worktree != "" {
+		spot, failure := f.Spot(cwd, checkout.Worktree)
+		if failure != nil {
+			return workspace.Repository{}, failure
+		}
+		cwd = spot.Top()
+		if _, err := os.Lstat(cwd); err != nil {
+			return workspace.Repository{}, &api.Failure{
+				Code:    api.CodeFolderMissing,
+				Message: "The worktree " + spot.Key + " has been released, or is not made yet. The session's next prompt makes it.",
+			}
+		}
+	}
+	root, failure := f.Check(cwd)
+	if failure != nil {
+		return workspace.Repository{}, failure
+	}
+	top := rules.WorkspaceOf(f.Machine, root)
+	if _, outside := f.Check(top); outside == nil {
+		root = top
+	}
+	files, repository := v.Rules.Files(root, top, checkout.Agent), workspace.Locate(root).Worktree
+	if spot, ok := f.Worktrees().Find(repository); ok && spot.Below == "" {
+		files.Spot, repository = &spot, spot.Repository
+	}
+	files.Approved = f.ApprovedFilters(ctx, repository)
+	return files, nil
+}

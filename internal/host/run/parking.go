@@ -1,0 +1,104 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reins/reins/internal/host/launch"
+	"github.com/reins/reins/internal/link"
+	"github.com/reins/reins/internal/mesh"
+	wire "github.com/reins/reins/wire/link"
+)
+
+// parking ends an idle agent and keeps its run.
+//
+// A parked run has no process, but keeps its lane, its seat and its folder. It acts on
+// no command: the first that needs an agent ends it, and the hub gives all that it did not
+// take to a new run. So a command that races with the parking goes the way of any other.
+type parking struct {
+	run          *Run
+	life         *Lifecycle
+	step         *Step
+	agent        *Agent
+	turns        *Turns
+	conversation *Conversation
+
+	allowed bool      // the host holds the agent, and the hub can start another
+	due     time.Time // zero unless it is idle
+}
+
+// idle reports whether nothing is under way, or waits, that the end of the process would lose.
+func (p *parking) idle() bool {
+	return p.allowed && !p.life.IsEnding() && p.step.Abort == nil && p.agent.idle() && p.turns.nothingWaits()
+}
+
+// parkIfDue makes the next commit stop an agent that has been idle for long enough.
+func (p *parking) parkIfDue(unread bool) {
+	s, env := p.step, p.run.runs.env
+	switch {
+	case env.ParkAfter == 0 || !p.idle():
+		p.due = time.Time{}
+	case p.due.IsZero() || unread || s.synced || len(s.Reports) > 0:
+		p.due = s.Now.Add(env.ParkAfter)
+	case !s.Now.Before(p.due):
+		p.due = s.Now.Add(env.ParkAfter)
+		if why := p.mustStay(); why != "" {
+			env.Log.Debug("an idle agent is not parked", "session", p.run.Standing().Session, "cause", why)
+		} else {
+			p.park()
+		}
+	}
+}
+
+// mustStay names what only the machine can show to be in the way, if anything is.
+func (p *parking) mustStay() string {
+	if p.run.Keeper.HasStrays() {
+		return "it has left a process running"
+	}
+	switch scheduled, err := p.conversation.scheduled(); {
+	case err != nil:
+		return fmt.Sprint("its conversation could not be resumed: ", err)
+	case scheduled:
+		return "it has scheduled work for itself"
+	}
+	return ""
+}
+
+func (p *parking) park() bool {
+	if p.life.Phase() != Live || launch.MarkParked(p.run.Dir) != nil {
+		return false
+	}
+	p.step.Sync()
+	return p.life.enter(Parking)
+}
+
+// replace parks the agent and wants another at once. It reports false if that would lose the agent's work.
+func (p *parking) replace() bool {
+	if !p.agent.idle() || p.run.Keeper.HasStrays() || !p.park() {
+		return false
+	}
+	p.life.Wanted = true
+	return true
+}
+
+// makeWay ends the run for a terminal that has opened its conversation, unless that would lose something.
+func (p *parking) makeWay() (busy bool) {
+	switch phase := p.life.Phase(); {
+	case phase == Parking || phase == Parked:
+		launch.StopParked(p.run.Dir)
+	case p.life.IsEnding():
+	case p.idle() && !p.run.Keeper.HasStrays():
+		p.step.Sync()
+		p.life.End(nil)
+	default:
+		return true
+	}
+	return false
+}
+
+// needsAgent reports whether a parked run must end for a command.
+func needsAgent(command wire.Payload) bool {
+	mail, ok := command.(*link.Mail)
+	return !ok || slices.ContainsFunc(mail.Letters, func(l mesh.Letter) bool { return l.Wakes })
+}

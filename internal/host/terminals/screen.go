@@ -1,0 +1,36 @@
+package terminals
+
+import (
+	"context"
+
+	"github.com/reins/reins/internal/host/run"
+	"github.com/reins/reins/internal/terminal/hooked"
+	"github.com/reins/reins/internal/terminal/mirror"
+	"github.com/reins/reins/internal/terminal/screen"
+	"github.com/reins/reins/internal/terminal/tmux"
+	"github.com/reins/reins/internal/terminal/typist"
+)
+
+func targetOf(cp *run.Checkpoint) typist.Target {
+	t := cp.Terminal
+	return typist.Target{Pane: tmux.Pane{Socket: t.Socket, ID: t.Pane}, Agent: cp.Agent, Process: t.AgentProcess()}
+}
+
+// sightOf puts a reading of a run's screen in the driver's terms.
+func sightOf(ctx context.Context, r *run.Run, reading screen.Reading) hooked.Sight {
+	s := hooked.Sight{Idle: reading.State == screen.Idle, Working: reading.State == screen.Working, Startup: reading.State == screen.Startup}
+	s.Unknown = reading.State == screen.Unknown || reading.State == screen.Overlay || s.Startup
+	if reading.Composer() && reading.Pending == 0 {
+		return s
+	}
+	s.Ask, s.Fingerprint = new(reading.Ask()), reading.Fingerprint
+	if call, ok := reading.Call(); ok {
+		s.Call = &call
+	}
+	// A card has only what the live terminal would show, as the rest may be a shell's.
+	if dialog := s.Ask.Dialog; dialog != nil && dialog.Screen != "" {
+		view, _ := viewOf(ctx, r) // which is empty if nothing may be shown
+		dialog.Screen = mirror.Text(view)
+	}
+	return s
+}
