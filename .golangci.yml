@@ -30,25 +30,114 @@ linters:
     depguard:
       rules:
         hub:
-          files: ["**/internal/hub/**", "**/internal/hub/store/**"]
+          files: ["**/internal/hub/**"]
           deny:
             - pkg: github.com/reins/reins/internal/host
               desc: the hub reaches a host only over the link, so that there is no second, local path
+        hub-parts:
+          files: ["**/internal/hub/*/**", "!**/internal/hub/openapi/**"]
+          deny:
+            - pkg: github.com/reins/reins/internal/hub$
+              desc: the hub puts its parts together, and no part knows it
+            - pkg: github.com/reins/reins/internal/hub/httpapi
+              desc: routes call the parts, and no part calls a route
+            - pkg: github.com/reins/reins/internal/hub/protocol9$
+              desc: a host's dialect is chosen once, so the parts know only hostlink.Dialect
+        hub-dialects:
+          files: ["**/internal/hub/**", "!**/internal/hub/protocol9/**", "!**/internal/hub/ledger/dialect.go"]
+          deny:
+            - pkg: github.com/reins/reins/internal/hub/protocol9/commands
+              desc: only ledger/dialect.go chooses a run's dialect, and nothing else asks which it is
+        hub-records:
+          files: ["**/internal/hub/store/**", "**/internal/hub/ledger/**", "**/internal/hub/dialect/**"]
+          deny:
+            - pkg: github.com/reins/reins/internal/link/protocol9
+              desc: what is particular to protocol 9 is behind dialect.Dialect
+            - pkg: github.com/reins/reins/internal/agent/claude
+              desc: what is stored is the same for every agent
+            - pkg: github.com/reins/reins/internal/hub/hostlink
+              desc: a transaction never waits for a host; it queues a command
+            - pkg: github.com/reins/reins/internal/hub/cluster
+              desc: a transaction never waits for another replica
+        hub-live:
+          files: ["**/internal/hub/live/**", "**/internal/hub/auth/**", "**/internal/hub/cluster/**"]
+          deny:
+            - pkg: github.com/reins/reins/internal/hub/hostlink
+              desc: these serve the links and the routes alike, and ask no host anything
+        hub-routes:
+          files: ["**/internal/hub/httpapi/**", "**/internal/hub/fleet/**", "**/internal/hub/relay/**"]
+          deny:
+            - pkg: github.com/reins/reins/internal/hub/cluster
+              desc: only hostlink knows at which replica a host is
+            - pkg: github.com/reins/reins/internal/agent/claude
+              desc: only package imports deals with an agent's files
+        hub-mux:
+          files: ["**/internal/hub/**", "!**/internal/hub/httpapi/**"]
+          deny:
+            - pkg: github.com/danielgtaylor/huma
+              desc: every route is declared in httpapi, with who may call it
+        link:
+          files: ["**/internal/link/**"]
+          deny:
+            - pkg: github.com/reins/reins/internal/hub
+              desc: both ends use the link, so it knows neither
+            - pkg: github.com/reins/reins/internal/host
+              desc: both ends use the link, so it knows neither
         host:
           files: ["**/internal/host/**"]
           deny:
             - pkg: github.com/reins/reins/internal/hub
               desc: a host reaches the hub only over the link, so that there is no second, local path
-            - pkg: github.com/reins/reins/internal/hub/store
-              desc: the store is the hub's, and may be on another machine
+        host-parts:
+          files: ["**/internal/host/*/**"]
+          deny:
+            - pkg: github.com/reins/reins/internal/host$
+              desc: the host puts its parts together, and no part knows it
+            - pkg: github.com/reins/reins/internal/host/protocol9
+              desc: it is behind run.Upstream and uplink.Peer, which only the host's wiring chooses
+            - pkg: github.com/reins/reins/internal/host/terminals
+              desc: it is behind run.Process, which only the host's wiring chooses
+        host-sql:
+          files: ["**/internal/host/**", "!**/internal/host/hostdb/**"]
+          deny:
+            - pkg: github.com/reins/reins/internal/base/sqldb
+              desc: all of a host's SQL is in hostdb
+            - pkg: database/sql
+              desc: all of a host's SQL is in hostdb
+        host-run:
+          files: ["**/internal/host/run/**", "**/internal/host/uplink/**", "!$test"]
+          deny:
+            - pkg: github.com/reins/reins/internal/agent/
+              desc: what differs by agent is in its Program
+            - pkg: github.com/reins/reins/internal/terminal/hooked
+              desc: an agent in a terminal is behind run.Process
+        host-run-upstream:
+          files: ["**/internal/host/run/**"]
+          deny:
+            - pkg: github.com/reins/reins/internal/link/protocol9
+              desc: what is particular to protocol 9 is behind run.Upstream
+            - pkg: github.com/reins/reins/internal/host/uplink
+              desc: a run goes on without a link, and knows it only as run.Link
+        agents:
+          files: ["**/internal/agent/**", "**/internal/gate/**", "**/internal/terminal/**", "**/internal/workspace/**", "**/internal/mesh/**", "!$test"]
+          deny:
+            - pkg: github.com/reins/reins/internal/host
+              desc: the host calls these, and they know no host
+            - pkg: github.com/reins/reins/internal/hub
+              desc: these serve a host, which may be on another machine than its hub
+        base:
+          files: ["**/internal/base/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/reins/reins/internal/base]
+          deny:
+            - pkg: github.com/reins/reins
+              desc: base is the plumbing that every part may use, so it knows none of them
         keeper:
           files: ["**/internal/keeper/**"]
           deny:
             - pkg: github.com/reins/reins/internal/hub
               desc: a keeper outlives upgrades, so it knows only its own small protocol
             - pkg: github.com/reins/reins/internal/host
-              desc: a keeper outlives upgrades, so it knows only its own small protocol
-            - pkg: github.com/reins/reins/internal/hub/store
               desc: a keeper outlives upgrades, so it knows only its own small protocol
         cli-parts:
           files: ["**/internal/cli/*/**"]

@@ -147,7 +147,7 @@ func TestClaude_NoWayLeadsPastADenyRule(t *testing.T) {
 	// Other tests try the worktrees' tools. A scheduled prompt is sent like any other, and reads no @file.
 	d.knowsEveryTool(passages, "EnterWorktree ExitWorktree CronCreate CronDelete CronList ScheduleWakeup "+
 		"AskUserQuestion EnterPlanMode ExitPlanMode ListAgents SendMessage ReportFindings TaskStop ToolSearch DeferredToolPlaceholder", d.claudeTools()...)
-	d.claimsToMiss("claude", "claude.md", "What hooks, plugins and MCP servers do by themselves.",
+	d.claimsToMiss("claude", "What hooks, plugins and MCP servers do by themselves.",
 		"The git commands that Claude Code runs for itself.", "What it asks of another Claude Code.")
 }
 

@@ -93,7 +93,7 @@ prefix_rule(pattern=[["touch", "cat", "apply_patch"]], decision="allow")`)
 		collaboration.followup_task collaboration.interrupt_agent collaboration.list_agents collaboration.send_message collaboration.wait_agent`
 	const missed = " list_mcp_resources list_mcp_resource_templates"
 	d.knowsEveryTool(slices.Concat(passages, codeMode), inert+missed, strings.Fields(nested)...)
-	d.claimsToMiss("codex", "codex.md", "Calls that its own hooks approve.", "Viewing images and web search.",
+	d.claimsToMiss("codex", "Calls that its own hooks approve.", "Viewing images and web search.",
 		"The resources of MCP servers.", "Tools of its apps and plugins that it does not ask about.", "What its hooks run.")
 }
 

@@ -108,7 +108,7 @@ func TestGemini_ADenyRuleHoldsOnEveryWay(t *testing.T) {
 	}
 	d.same("messages about modes", strings.Contains(strings.Join(d.Texts(id, api.EventMessage), ""), "MODE_UPDATE"), false)
 	d.knowsEveryTool(passages, "update_topic write_todos enter_plan_mode exit_plan_mode list_background_processes read_background_output")
-	d.claimsToMiss("gemini", "acp.md", "Tools of MCP servers that its settings trust.", "What its hooks and extensions run.", "Subfolders of a listing.")
+	d.claimsToMiss("gemini", "Tools of MCP servers that its settings trust.", "What its hooks and extensions run.", "Subfolders of a listing.")
 }
 
 func TestGemini_CardsAndRulesGoByTheWholeCall(t *testing.T) {

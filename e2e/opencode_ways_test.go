@@ -79,7 +79,7 @@ func TestOpenCode_ADenyRuleHoldsOnEveryWay(t *testing.T) {
 	}
 	d.tryEach(id, more)
 	d.knowsEveryTool(slices.Concat(passages, more), "todowrite")
-	d.claimsToMiss("opencode", "acp.md", "What plugins and their tools do.", "Formatters and language servers.")
+	d.claimsToMiss("opencode", "What plugins and their tools do.", "Formatters and language servers.")
 }
 
 func TestOpenCode_APluginsToolIsRefusedIfARuleNamesIt(t *testing.T) {

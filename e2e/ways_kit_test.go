@@ -139,10 +139,10 @@ func (d desk) knowsEveryTool(passages []passage, inert string, more ...string) {
 	d.same("tools that no passage tries", slices.Sorted(maps.Keys(offered)), []string(nil))
 }
 
-// claimsToMiss fails the test unless `reins agents` and a page of the docs list just these.
-func (d desk) claimsToMiss(agent, page string, misses ...string) {
+// claimsToMiss fails the test unless `reins agents` and the docs list just these.
+func (d desk) claimsToMiss(agent string, misses ...string) {
 	d.T.Helper()
-	docs := string(testkit.Must(os.ReadFile(filepath.Join(testkit.Must(testkit.Root()), "docs", page))))
+	docs := string(testkit.Must(os.ReadFile(filepath.Join(testkit.Must(testkit.Root()), "docs", "gate.md"))))
 	caps := rig.JSON[[]api.Host](d.Machine, "hosts")[0].Capabilities[agent]
 	d.same("what the gate is said to miss", caps.GateMisses, strings.Join(misses, " "))
 	_, table, _ := strings.Cut(docs, "| Not judged with "+caps.Title+" |")
@@ -152,5 +152,5 @@ func (d desk) claimsToMiss(agent, page string, misses ...string) {
 		first, _, _ := strings.Cut(strings.TrimPrefix(row, "| "), " |")
 		listed = append(listed, first+".")
 	}
-	d.same("what "+page+" says that it misses", listed, misses)
+	d.same("what docs/gate.md says that it misses", listed, misses)
 }
