@@ -42,13 +42,14 @@ type Conn struct {
 
 	message bytes.Buffer // the reader's
 
-	Plain bool // the other end knows only protocol 9; set before the connection is shared
+	// Decode reads a frame. It knows reins' own kinds, unless it is replaced before the connection is shared.
+	Decode func([]byte) (wire.Frame, error)
 }
 
 // NewConn takes over ws.
 func NewConn(ws *websocket.Conn) *Conn {
 	ws.SetReadLimit(MaxFrameBytes)
-	c := &Conn{ws: ws, pong: make(chan struct{}, 1)}
+	c := &Conn{ws: ws, pong: make(chan struct{}, 1), Decode: Decode}
 	c.heard.Store(time.Now().UnixNano())
 	return c
 }
@@ -88,11 +89,7 @@ func (c *Conn) Read(ctx context.Context) (wire.Frame, error) {
 			return wire.Frame{}, fmt.Errorf("read link: %w", err)
 		}
 		c.heard.Store(time.Now().UnixNano())
-		decode := Decode
-		if c.Plain {
-			decode = wire.Decode
-		}
-		frame, err := decode(data)
+		frame, err := c.Decode(data)
 		if cause, bad := errors.AsType[*wire.Error](err); bad {
 			return wire.Frame{}, &Violation{Reason: err.Error(), Cause: cause, Frame: slices.Clone(data)}
 		}

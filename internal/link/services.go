@@ -17,17 +17,7 @@ type service[A any] struct{ payload wire.Payload }
 func (s service[A]) Method() Method[A]     { return method[A](s.payload.Kind()) }
 func (s service[A]) Payload() wire.Payload { return s.payload }
 
-// IsService reports whether the payload is one of protocol 9's requests to a host, as against commands to a session.
-func IsService(p wire.Payload) bool {
-	switch p.(type) {
-	case *wire.SessionList, *wire.TranscriptList, *wire.TranscriptTail, *wire.BulkRequest, *wire.HostConfigure,
-		*wire.WorkspaceList, *wire.WorkspaceRelease, *wire.WorkspaceReleaseBulk, *wire.RepositoryList, *wire.RepositoryRead:
-		return true
-	}
-	return false
-}
-
-// RequestID returns the member that ties such a request and its answer together, or nil.
+// RequestID returns the member that ties one of protocol 9's requests to a host and its answer together, or nil.
 func RequestID(p wire.Payload) *string {
 	for _, name := range []string{"RequestID", "DeliveryID"} {
 		if field := reflect.ValueOf(p).Elem().FieldByName(name); field.IsValid() {

@@ -124,6 +124,7 @@ func WebAddress(address string) string {
 	}
 	return address
 }
+
 func damaged(dir home.Dir, err error) error {
 	return &home.Damage{Path: dir.Path(file), Cause: err, Mend: "Leave it in place. If this machine runs the hub, `reins up` mends it. " +
 		"Otherwise run `reins pair` on the hub, and here the command that it prints, with the --root and other flags of the first time. " +

@@ -45,7 +45,7 @@ type channel struct {
 
 // NewPeer takes over a connection whose welcome has come from a controller.
 func (h *Host) NewPeer(conn *uplink.Connection) uplink.Peer {
-	conn.Plain, conn.Unmasked = true, true
+	conn.Decode, conn.Unmasked = wire.Decode, true
 	return &peer{host: h, conn: conn, channels: map[string]*channel{}}
 }
 

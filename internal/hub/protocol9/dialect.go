@@ -23,7 +23,7 @@ type Dialect struct {
 }
 
 func (d *Dialect) Greet(l hostlink.Link, hello *wire.Hello) (hostlink.Greeting, error) {
-	l.Conn.Plain = true
+	l.Conn.Decode = wire.Decode
 	peer, cursors, missing, err := connect(d.Ledger, l.Host, hello.Cursors, protocol9.SettingsOf(hello.Configuration))
 	g := hostlink.Greeting{
 		Peer: peer,
