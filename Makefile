@@ -27,7 +27,7 @@ LINT_STAMP := .tools/golangci-lint-$(LINT_VERSION).stamp
 # This stamp also makes node_modules a module of its own, which ./... leaves out.
 NODE_STAMP := web/node_modules/go.mod
 
-.PHONY: build web tools tmux git-lfs chromium postgres pgbouncer lint web-check web-test test full chaos fuzz bench
+.PHONY: build web tools tmux git-lfs chromium postgres pgbouncer lint web-check web-test quick test full chaos fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reins ./cmd/reins
@@ -122,6 +122,12 @@ web-test: $(CLAUDE) $(CODEX) $(NODE_STAMP) chromium
 
 # The linter has run vet.
 GOTEST := go test -vet=off
+
+# The packages whose tests need no agent, browser or server, and start no reins.
+QUICK := ./api ./wire/... ./docs ./internal/agent/... ./internal/cli/... ./internal/host/... ./internal/hub/... ./internal/link/...
+
+quick: lint
+	$(GOTEST) $(QUICK)
 
 # SQLite, which is translated C, would be ten times slower under the race detector. Spare no package that
 # uses sync.Map, as its driver does: the linker may take that copy of the generic code, and sound code then looks raced.

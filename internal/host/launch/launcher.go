@@ -1,6 +1,6 @@
-// Package launch is the one door through which a host starts an agent.
+// Package launch is the one door through which reins starts an agent.
 //
-// Before an agent starts, its folder is checked against the host's roots, its launch against what the
+// Before a host starts one, its folder is checked against the host's roots, its launch against what the
 // owner allows, and its environment and the folder's own configuration are cut down to what it may have.
 package launch
 

@@ -184,6 +184,8 @@ type roleWorkReturn struct{ mail *Mailbox }
 // TurnEnded implements [TurnWatcher].
 func (r roleWorkReturn) TurnEnded(failure *api.Failure) {
 	if failure != nil {
-		r.mail.refuseSome("Its holder's turn has failed.", func(l letter) bool { return strings.HasPrefix(l.To, "@") })
+		r.mail.refuseSome("Its holder's turn has failed.", isForARole)
 	}
 }
+
+func isForARole(l letter) bool { return strings.HasPrefix(l.To, "@") }

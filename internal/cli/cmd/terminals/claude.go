@@ -8,18 +8,18 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/cli/cmdutil"
+	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/terminal/control"
 )
 
-// become replaces this process, so the agent has the pid that the session is known by.
+// become replaces this process with the agent.
 func (n native) become(session string, args []string) error {
-	return syscall.Exec(n.command[0], slices.Concat(n.command, args), terminalEnv(session))
+	return launch.Become(slices.Concat(n.command, args), terminalEnv(session))
 }
 
 func claudeCommand(stdio *cmdutil.IO) *cobra.Command {

@@ -3,7 +3,6 @@ package terminals
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -22,6 +21,7 @@ import (
 	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/base/sockpath"
 	"github.com/reins/reins/internal/cli/cmdutil"
+	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/terminal/bridge"
 	"github.com/reins/reins/internal/terminal/control"
@@ -152,26 +152,9 @@ func runCodex(ctx context.Context, stdio *cmdutil.IO, n native, args []string) e
 
 // startBridge returns once the socket is there.
 func startBridge(n native, dir, socket string, line codexLine) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	args := slices.Concat([]string{bridge.Command, socket, strconv.Itoa(n.self.PID)},
 		n.command, []string{"app-server"}, line.server, codex.GateFlags())
-	if err := keeper.Start(self, dir, keeper.Spec{
-		Path: self, Args: args, Dir: line.cwd, Env: agentEnv(), JournalCap: n.journalCap,
-	}); err != nil {
-		return err
-	}
-	for {
-		alive := keeper.Alive(dir)
-		if _, err := os.Stat(socket); err == nil {
-			return nil
-		} else if !alive {
-			return fmt.Errorf("open the socket for Codex: %w", err)
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
+	return launch.StartBridge(dir, socket, keeper.Spec{Args: args, Dir: line.cwd, Env: agentEnv(), JournalCap: n.journalCap})
 }
 
 // awaitTerminal returns once Codex has exited, and reports whether it was ended for want of a server.
