@@ -14,7 +14,7 @@ import (
 	"github.com/reins/reins/internal/base/text"
 )
 
-// request has the members of all of Codex's that we read.
+// request has the members that we read, of every request of Codex's.
 type request struct {
 	ThreadID, TurnID, ItemID, Reason string
 
@@ -47,123 +47,119 @@ func (o origin) form() json.RawMessage {
 	return data
 }
 
-func (d *Driver) requested(f *rpc.Frame, out *agent.Output) bool {
-	r := decode[request](f.Params)
-	switch f.Method {
-	case "item/commandExecution/requestApproval":
-		// The request, not the item, says what will run.
-		l := d.describe(&item{Type: "commandExecution", ID: r.ItemID, Command: r.Command, Cwd: r.Cwd})
-		if cmp.Or(r.Kind, "command") != "command" || r.Command == "" || r.NetworkApprovalContext != nil || r.AdditionalPermissions != nil {
-			l.Personal, l.Tool.Input = true, bytes.Clone(f.Params)
-			l.Reason = "Codex asks for more than this command; the call's input has the details."
-		}
-		l.Harmless = len(r.ProposedExecpolicyAmendment) > 0 && d.Unasked.allows(r.Command)
-		d.seek(f.ID, &r, l, out)
-	case "item/fileChange/requestApproval":
-		c := d.Items[r.ItemID]
-		if c == nil || c.Leave == nil || len(c.Leave.Call.Paths) == 0 {
-			d.Respond(out, f.ID, rpc.Object{"decision": "decline"})
-			out.Notice(api.LevelWarning, "request_refused", "Codex asked about a patch that it had not shown, and was refused.")
-			break
-		}
-		if r.GrantRoot != "" {
-			c.Leave.Personal, c.Leave.Reason = true, "Codex also asks to write anywhere in "+r.GrantRoot+"."
-		}
-		d.seek(f.ID, &r, c.Leave, out)
-	case "mcpServer/elicitation/request":
-		d.elicited(f.ID, &r, out)
-	case "item/tool/requestUserInput":
-		d.askBlocking(f.ID, &r, out)
-	case "item/permissions/requestApproval": // a grant for a whole turn, where the gate judges call by call
-		d.Respond(out, f.ID, rpc.Object{"permissions": rpc.Object{}, "scope": "turn"})
-	default:
-		return false
-	}
-	return true
+// approvals takes Codex's requests for permission to the gate, and writes the replies. The open ones are among the core's asks.
+type approvals struct {
+	core     *rpc.Core
+	desk     *desk // may be nil
+	threads  *threads
+	coverage *coverage
+	calls    *calls
 }
 
-// elicited takes the approval of an MCP tool, which does not name its item.
-func (d *Driver) elicited(id json.RawMessage, r *request, out *agent.Output) {
-	if r.Meta.Kind != "mcp_tool_call" && d.Desk != nil {
-		d.callToDesk(id, deskOnly, "The MCP server "+text.Line(r.ServerName, 100)+" shows a form.", out)
+func (a *approvals) onCommand(f *rpc.Frame, r *request, out *agent.Output) {
+	// The request, not the item, says what will run.
+	p := a.calls.describe(&item{Type: "commandExecution", ID: r.ItemID, Command: r.Command, Cwd: r.Cwd})
+	if cmp.Or(r.Kind, "command") != "command" || r.Command == "" || r.NetworkApprovalContext != nil || r.AdditionalPermissions != nil {
+		p.Personal, p.Tool.Input = true, bytes.Clone(f.Params)
+		p.Reason = "Codex asks for more than this command; the call's input has the details."
+	}
+	p.Harmless = len(r.ProposedExecpolicyAmendment) > 0 && a.coverage.Unasked.allowsCommand(r.Command)
+	a.toGate(f.ID, r, p, out)
+}
+
+func (a *approvals) onPatch(id json.RawMessage, r *request, out *agent.Output) {
+	c := a.calls.Open[r.ItemID]
+	if c == nil || c.Permission == nil || len(c.Permission.Call.Paths) == 0 {
+		a.core.Respond(out, id, rpc.Object{"decision": "decline"})
+		out.Notice(api.LevelWarning, "request_refused", "Codex asked about a patch that it had not shown, and was refused.")
 		return
 	}
+	if r.GrantRoot != "" {
+		c.Permission.Personal, c.Permission.Reason = true, "Codex also asks to write anywhere in "+r.GrantRoot+"."
+	}
+	a.toGate(id, r, c.Permission, out)
+}
+
+// onElicitation takes a form of an MCP server's, or the approval of one of its tools. That does not name its item.
+func (a *approvals) onElicitation(id json.RawMessage, r *request, out *agent.Output) {
 	if r.Meta.Kind != "mcp_tool_call" {
-		d.Respond(out, id, rpc.Object{"action": "decline"})
-		out.Notice(api.LevelWarning, "request_refused", "The MCP server "+text.Line(r.ServerName, 100)+" asked for a form that reins cannot show, and was declined.")
+		server := "The MCP server " + text.Line(r.ServerName, 100)
+		if a.desk != nil {
+			a.desk.callPerson(id, deskOnly, server+" shows a form.", out)
+			return
+		}
+		a.core.Respond(out, id, rpc.Object{"action": "decline"})
+		out.Notice(api.LevelWarning, "request_refused", server+" asked for a form that reins cannot show, and was declined.")
 		return
 	}
-	l := d.describe(&item{Type: "mcpToolCall", Server: r.ServerName, Tool: r.Meta.Tool, Arguments: r.Meta.Params})
-	for _, t := range d.Calls {
-		if c := d.Items[t.ID]; t.Name == l.Tool.Name && c != nil && c.Thread == r.ThreadID && c.Leave != nil {
-			r.ItemID, l.Tool.ID, l.Harmless = t.ID, t.ID, c.Leave.Harmless
+	p := a.calls.describe(&item{Type: "mcpToolCall", Server: r.ServerName, Tool: r.Meta.Tool, Arguments: r.Meta.Params})
+	for _, t := range a.core.Calls {
+		if c := a.calls.Open[t.ID]; t.Name == p.Tool.Name && c != nil && c.Thread == r.ThreadID && c.Permission != nil {
+			r.ItemID, p.Tool.ID, p.Harmless = t.ID, t.ID, c.Permission.Harmless
 			break
 		}
 	}
-	d.seek(id, r, l, out)
+	a.toGate(id, r, p, out)
 }
 
-func (d *Driver) seek(id json.RawMessage, r *request, l *rpc.Leave, out *agent.Output) {
-	if c := d.Items[r.ItemID]; c != nil {
-		c.Leave = nil
+func (a *approvals) toGate(id json.RawMessage, r *request, p *rpc.Leave, out *agent.Output) {
+	if c := a.calls.Open[r.ItemID]; c != nil {
+		c.Permission = nil
 	}
-	l.Request, l.Subagent = id, r.ThreadID != d.Main
-	l.Reason = text.Line(strings.TrimSpace(l.Reason+" "+r.Reason), 500)
-	l.Form = origin{Thread: r.ThreadID, Turn: r.TurnID, MCP: l.Tool.Kind == api.ToolMCP}.form()
+	p.Request, p.Subagent = id, r.ThreadID != a.threads.Main
+	p.Reason = text.Line(strings.TrimSpace(p.Reason+" "+r.Reason), 500)
+	p.Form = origin{Thread: r.ThreadID, Turn: r.TurnID, MCP: p.Tool.Kind == api.ToolMCP}.form()
 	switch {
-	case d.Cancelling:
-		d.reply(*l, rpc.Reply{Cancel: true}, out)
-	case d.Desk != nil:
-		d.Desk.Fresh = append(d.Desk.Fresh, *l)
+	case a.threads.Cancelling:
+		a.reply(*p, rpc.Reply{Cancel: true}, out)
+	case a.desk != nil:
+		a.desk.Unjudged = append(a.desk.Unjudged, *p)
 	default:
-		d.Seek(*l, out)
+		a.core.Seek(*p, out)
 	}
 }
 
-func (d *Driver) reply(l rpc.Leave, r rpc.Reply, out *agent.Output) {
-	o, word := decode[origin](l.Form), "decline"
+func (a *approvals) reply(p rpc.Leave, r rpc.Reply, out *agent.Output) {
+	o, word := decode[origin](p.Form), "decline"
 	switch {
 	case r.Allow:
 		word = "accept" // never for the session, or repeats would not be asked about
 	case r.Cancel:
 		word = "cancel"
 	case r.Why != "":
-		d.explain(l.Request, o, "That call was not allowed. "+r.Why, out)
+		explainRefusal(&a.core.Conn, a.desk != nil, p.Request, o, "That call was not allowed. "+r.Why, out)
 	}
 	if o.MCP {
-		d.Respond(out, l.Request, rpc.Object{"action": word, "content": rpc.Object{}})
+		a.core.Respond(out, p.Request, rpc.Object{"action": word, "content": rpc.Object{}})
 	} else {
-		d.Respond(out, l.Request, rpc.Object{"decision": word})
+		a.core.Respond(out, p.Request, rpc.Object{"decision": word})
 	}
 }
 
-// explain gives the reason that a refusal has no room for. Sent first, it reaches the model just after the call's result.
-func (d *Driver) explain(request json.RawMessage, o origin, why string, out *agent.Output) {
+// explainRefusal gives the reason that a refusal has no room for. Sent first, it reaches the model just after the call's result.
+func explainRefusal(conn *rpc.Conn, atDesk bool, request json.RawMessage, o origin, why string, out *agent.Output) {
 	params := rpc.Object{"expectedTurnId": o.Turn, "input": []rpc.Object{textInput(why)}}
-	if d.Desk != nil { // the bridge drops it if the desk has answered
-		params["explains"], params["clientUserMessageId"] = request, ours+"why-"+strconv.Itoa(d.LastID)
+	if atDesk { // the bridge drops it if the desk has answered
+		params["explains"], params["clientUserMessageId"] = request, ourPrefix+"why-"+strconv.Itoa(conn.LastID)
 	}
-	d.send(out, "turn/steer", o.Thread, params)
+	requestAbout(conn, o.Thread, "turn/steer", params, out)
 }
 
-// resolved takes Codex's word that a request waits no more.
-func (d *Driver) resolved(n *notification, out *agent.Output) {
-	id := n.RequestID
-	if d.Desk != nil {
-		d.passedOver(n, out)
+// onResolved takes Codex's word that a request of any kind waits no more.
+func (a *approvals) onResolved(n *notification, out *agent.Output) {
+	core, id := a.core, n.RequestID
+	if a.desk != nil {
+		a.desk.dropUnjudged(n, out)
 	}
-	d.Waiting = slices.DeleteFunc(d.Waiting, func(l rpc.Leave) bool { return bytes.Equal(l.Request, id) })
-	for _, ref := range d.Refs(func(h *rpc.Held) bool { return h.Request != nil && bytes.Equal(h.Request, id) }) {
+	core.Waiting = slices.DeleteFunc(core.Waiting, func(p rpc.Leave) bool { return bytes.Equal(p.Request, id) })
+	for _, ref := range core.Refs(func(h *rpc.Held) bool { return h.Request != nil && bytes.Equal(h.Request, id) }) {
 		switch {
 		case n.By == ByDesk:
-			d.Close(out, ref, api.AskWithdrawn, atTheDesk)
-		case d.Asks[ref].Answered && (d.Desk == nil || n.By == ByReins):
-			d.Close(out, ref, api.AskDelivered, "")
+			core.Close(out, ref, api.AskWithdrawn, answeredAtDesk)
+		case core.Asks[ref].Answered && (a.desk == nil || n.By == ByReins):
+			core.Close(out, ref, api.AskDelivered, "")
 		default:
-			d.Close(out, ref, api.AskWithdrawn, "Codex stopped waiting.")
+			core.Close(out, ref, api.AskWithdrawn, "Codex stopped waiting.")
 		}
 	}
 }
-
-// Halt refuses the deferred calls, and interrupts the turn.
-func (d *Driver) Halt(_ string, out *agent.Output) { d.Cancel(out) }

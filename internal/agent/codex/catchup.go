@@ -21,7 +21,18 @@ const (
 	maxCaughtUp = 100
 )
 
-// backlog is a catch-up that is under way. Prompts wait for it.
+// catchUp logs those turns.
+type catchUp struct {
+	Backlog *backlog `json:"backlog,omitempty"` // while one is under way; prompts wait for it
+
+	catchUpDeps
+}
+
+type catchUpDeps struct {
+	conn    *rpc.Conn
+	threads *threads
+}
+
 type backlog struct {
 	Tip     string `json:"tip"`               // the last turn that the log has
 	Counted bool   `json:"counted,omitempty"` // the ids are listed first, as most often there is nothing to read
@@ -33,69 +44,76 @@ type pastTurn struct {
 	Items     []item
 }
 
-// CatchUp logs the turns that the thread has had after tip, once it is open.
-func (d *Driver) CatchUp(tip string, out *agent.Output) {
-	if !timed(tip) || d.Backlog != nil {
-		return
+// start reports whether a catch-up has begun. The caller then calls listIDs, once the thread is open.
+func (c *catchUp) start(tip string) bool {
+	if !sortsByTime(tip) || c.Backlog != nil {
+		return false
 	}
-	if d.Backlog = (&backlog{Tip: tip}); d.Ready() {
-		d.countTurns(out)
-	}
+	c.Backlog = &backlog{Tip: tip}
+	return true
 }
 
-func timed(id string) bool {
+func (c *catchUp) abandon() { c.Backlog = nil }
+
+func sortsByTime(id string) bool {
 	parsed, err := uuid.Parse(id)
 	return err == nil && parsed.Version() == 7
 }
 
-func (d *Driver) countTurns(out *agent.Output) {
-	if d.Backlog != nil {
-		d.send(out, listTurns, d.Main, rpc.Object{"limit": maxCaughtUp, "itemsView": "notLoaded"})
+func (c *catchUp) listIDs(out *agent.Output) {
+	if c.Backlog != nil {
+		requestAbout(c.conn, c.threads.Main, listTurns, rpc.Object{"limit": maxCaughtUp, "itemsView": "notLoaded"}, out)
 	}
 }
 
-func (d *Driver) turnsListed(f *rpc.Frame, out *agent.Output) {
+// onListed takes a list of turns, newest first: their ids the first time, and their messages the second.
+func (c *catchUp) onListed(f *rpc.Frame, out *agent.Output) {
 	out.From(nil)
-	b := d.Backlog
-	if d.Backlog = nil; b == nil {
+	b := c.Backlog
+	if b == nil {
 		return
 	}
+	c.Backlog = nil
 	if f.Error != nil {
-		out.Notice(api.LevelWarning, "agent_notice", "Codex did not list the conversation's turns, so the log lacks any that it had without reins: "+text.Line(f.Error.Message, 500))
+		out.Notice(api.LevelWarning, "agent_notice",
+			"Codex did not list the conversation's turns, so the log lacks any that it had without reins: "+text.Line(f.Error.Message, 500))
 		return
 	}
-	turns := slices.DeleteFunc(decode[struct{ Data []pastTurn }](f.Result).Data, func(t pastTurn) bool { return !timed(t.ID) || t.ID <= b.Tip })
-	newer, first := len(turns), d.thread(d.Main).First
-	if turns = slices.DeleteFunc(turns, func(t pastTurn) bool { return first != "" && t.ID >= first }); len(turns) == 0 {
+	turns := decode[struct{ Data []pastTurn }](f.Result).Data
+	turns = slices.DeleteFunc(turns, func(t pastTurn) bool { return !sortsByTime(t.ID) || t.ID <= b.Tip })
+	newer, first := len(turns), c.threads.main().FirstTurn
+	turns = slices.DeleteFunc(turns, func(t pastTurn) bool { return first != "" && t.ID >= first })
+	if len(turns) == 0 {
 		return
 	}
 	if !b.Counted {
-		d.Backlog, b.Counted = b, true
-		d.send(out, listTurns, d.Main, rpc.Object{"limit": min(newer+1, maxCaughtUp), "itemsView": "summary"}) // one more may have begun
+		c.Backlog, b.Counted = b, true
+		limit := min(newer+1, maxCaughtUp) // one more may have begun
+		requestAbout(c.conn, c.threads.Main, listTurns, rpc.Object{"limit": limit, "itemsView": "summary"}, out)
 		return
 	}
 	which := "these turns"
 	if newer == maxCaughtUp {
 		which = fmt.Sprintf("the last %d turns", len(turns))
 	}
-	out.Notice(api.LevelInfo, "caught_up", "The conversation went on outside this session. The log has the prompt and the last reply of "+which+
-		". The agent remembers them, and reads any waiting prompt after them.")
+	out.Notice(api.LevelInfo, "caught_up", "The conversation went on outside this session. "+
+		"The log has the prompt and the last reply of "+which+". The agent remembers them, and reads any waiting prompt after them.")
 	for _, t := range slices.Backward(turns) {
-		recall(t, out)
+		logPastTurn(t, out)
 	}
 	if first == "" {
 		out.Report(agent.Report{Tip: turns[0].ID})
 	}
 }
 
-func recall(t pastTurn, out *agent.Output) {
+func logPastTurn(t pastTurn, out *agent.Output) {
 	now, from := out.Now, len(out.Reports)
 	if t.StartedAt > 0 {
 		out.Now = time.Unix(t.StartedAt, 0)
 	}
 	for _, it := range t.Items {
 		if it.Type == "userMessage" {
-			out.Event(api.Event{Kind: api.EventPrompt, Text: it.said()})
+			out.Event(api.Event{Kind: api.EventPrompt, Text: it.userText()})
 		} else if it.Type == "agentMessage" && it.Text != "" {
 			out.Event(api.Event{Kind: api.EventMessage, Text: it.Text})
 		}
@@ -104,12 +122,4 @@ func recall(t pastTurn, out *agent.Output) {
 		out.Reports[i] = agent.Report{Recalled: out.Reports[i].Event}
 	}
 	out.Now = now
-}
-
-// logsTurn says that the log has a turn of the session's thread.
-func (d *Driver) logsTurn(id string, out *agent.Output) {
-	if t := d.thread(d.Main); t.First == "" {
-		t.First = id
-	}
-	out.Report(agent.Report{Tip: id})
 }

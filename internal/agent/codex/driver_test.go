@@ -21,7 +21,7 @@ type bench struct {
 	hooks agent.Hooks
 }
 
-var handshake = []string{
+var greeting = []string{
 	`{"userAgent":"reins/0.169.0"}`,
 	`{"account":null,"requiresOpenaiAuth":false}`,
 	`{"data":[]}`,
@@ -41,7 +41,7 @@ func newBench(t *testing.T, results ...string) *bench {
 }
 
 func inTurn(t *testing.T) *bench {
-	b := newBench(t, handshake...)
+	b := newBench(t, greeting...)
 	b.lines(`{"method":"turn/started","params":{"threadId":"T","turn":{"id":"U"}}}`)
 	return b
 }
@@ -95,7 +95,7 @@ func TestHandshake_EndsWithACause(t *testing.T) {
 		{6, `"user"`, `"auto_review"`, agent.CodeGateNotInForce},
 		{6, `"T"`, `null`, agent.CodeAgentProtocol},
 	} {
-		b := newBench(t, append(slices.Clone(handshake[:c.step]), strings.Replace(handshake[c.step], c.from, c.to, 1))...)
+		b := newBench(t, append(slices.Clone(greeting[:c.step]), strings.Replace(greeting[c.step], c.from, c.to, 1))...)
 		if b.d.Ready() || b.out.Abort == nil || b.out.Abort.Code != c.code {
 			t.Errorf("with %s for %s: ready %v and ended by %+v, want %s", c.to, c.from, b.d.Ready(), b.out.Abort, c.code)
 		}
@@ -103,7 +103,7 @@ func TestHandshake_EndsWithACause(t *testing.T) {
 }
 
 func TestHandshake_KeepsTheUsersSettingsOnTheHost(t *testing.T) {
-	b := newBench(t, handshake...)
+	b := newBench(t, greeting...)
 	if !b.d.Ready() || !b.reported("folder_untrusted") || b.reported("SECRET") {
 		t.Errorf("ready %v, with the reports %+v", b.d.Ready(), b.events(api.EventNotice))
 	}
@@ -177,7 +177,7 @@ func TestTurnEnd_SettlesWhatCodexLeftOpen(t *testing.T) {
 }
 
 func TestCancel_BeforeTheTurnHasStarted(t *testing.T) {
-	b := newBench(t, handshake...)
+	b := newBench(t, greeting...)
 	b.driver().Prompt(agent.Prompt{ID: "p", Text: "go"}, &b.out)
 	b.driver().Cancel(&b.out)
 	b.lines(

@@ -19,9 +19,9 @@ func decode[T any](data json.RawMessage) (v T) {
 	return v
 }
 
-func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-// notification has the members of all that we read.
+// notification has the members that we read, of every notification.
 type notification struct {
 	ThreadID, TurnID, ItemID, Delta string
 	By                              string // from a bridge
@@ -40,101 +40,43 @@ type notification struct {
 	WillRetry                               bool
 }
 
-// Line takes one line of stdout.
-func (d *Driver) Line(line []byte, cut bool, out *agent.Output) bool {
-	return d.Core.Line(line, cut, out, func(f *rpc.Frame) bool {
-		defer d.takeStock()
-		switch {
-		case f.Method == "":
-			return d.responded(f, out)
-		case f.ID != nil:
-			return d.requested(f, out)
-		}
-		n := decode[notification](f.Params)
-		if d.Desk != nil && d.fromDesk(f, &n, out) {
-			return true
-		}
-		return d.notified(f.Method, &n, out) || d.remarked(f.Method, &n, out) || slices.Contains(bookkeeping, f.Method)
-	})
+// item has the members of every type of item that we read.
+type item struct {
+	Type, ID, Status string
+
+	ClientID, Text   string
+	Summary, Content json.RawMessage
+	Questions        []asyncQuestion
+
+	Command, Cwd, AggregatedOutput, Source string
+	ReadOnlyHint                           bool
+	ExitCode                               int
+	Changes, Arguments                     json.RawMessage
+	Server, Tool, Path, Query              string
+	Result                                 json.RawMessage
+	Error                                  struct{ Message string }
+
+	Prompt, Kind, AgentThreadID, AgentPath string
+	ReceiverThreadIDs                      []string
+	AgentsStates                           map[string]struct{ Message string }
 }
 
-func (d *Driver) responded(f *rpc.Frame, out *agent.Output) bool {
-	sent, ours := d.Answered(f)
-	switch {
-	case !ours:
-		return false
-	case d.Desk != nil && slices.Contains([]string{readConfig, listFolder, readFile, listHooks}, sent.Method):
-		if d.survey(sent.Method, f, out) {
-			if config := d.closing(out); d.holds(out) {
-				d.Notify(out, OpenWith, rpc.Object{"config": config})
-			}
-		}
-	case !d.Ready():
-		d.shake(sent.Method, f, out)
-	case sent.Method == "turn/start":
-		d.submitted(sent.Prompt, f, out)
-	case sent.Method == "model/list": // this and the next two are made only beside a terminal
-		model := d.Defaults.Model
-		d.listed(f.Result)
-		d.Defaults.Model = model
-	case sent.Method == listFeatures:
-		out.From(nil)
-		lacksTerminals(f.Result, out)
-	case sent.Method == updateSettings && f.Error != nil:
-		out.Notice(api.LevelWarning, "agent_notice", "The terminal did not take the new settings: "+text.Line(f.Error.Message, 500))
-	case sent.Method == listTurns:
-		d.turnsListed(f, out)
-	case sent.Method == listCommands:
-		d.commandsListed(f.Result)
-	case sent.Method == endCommands && f.Error != nil:
-		out.Notice(api.LevelWarning, "cancel_refused", "Codex did not end its commands: "+f.Error.Message+". `reins stop` ends them for certain.")
+// userText returns the text of a user's message.
+func (it *item) userText() string {
+	var parts []string
+	for _, c := range decode[[]struct{ Type, Text string }](it.Content) {
+		parts = append(parts, cmp.Or(c.Text, "["+c.Type+"]"))
 	}
-	// An interrupt or a refusal's reason fails only when its turn is over already.
-	return true
+	return strings.TrimSpace(strings.Join(parts, "\n"))
 }
 
-func (d *Driver) notified(method string, n *notification, out *agent.Output) bool {
-	switch method {
-	case "turn/started":
-		d.turnStarted(n, out)
-	case "turn/completed":
-		d.turnCompleted(n, out)
-	case "item/started", "item/completed":
-		return d.item(n, method == "item/completed", out)
-	case "item/agentMessage/delta", "item/plan/delta":
-		d.delta(n, api.EventMessage, n.Delta, out)
-	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
-		d.delta(n, api.EventThinking, n.Delta, out)
-	case "item/reasoning/summaryPartAdded":
-		if n.SummaryIndex > 0 {
-			d.delta(n, api.EventThinking, paragraph, out)
-		}
-	case "item/fileChange/patchUpdated":
-		if c := d.Items[n.ItemID]; c != nil && c.Leave != nil {
-			c.Leave = d.describe(&item{Type: "fileChange", ID: n.ItemID, Changes: n.Changes})
-		}
-	case "serverRequest/resolved":
-		d.resolved(n, out)
-	case "thread/tokenUsage/updated":
-		d.metered(n, out)
-	case "account/rateLimits/updated":
-		d.limited(n.RateLimits.Primary, n.RateLimits.Secondary)
-	case "thread/goal/updated", "thread/goal/cleared":
-		if n.ThreadID == d.Main {
-			d.Goal = n.Goal.Status == "active"
-		}
-	default:
-		return false
-	}
-	return true
-}
-
-// remarked passes on what Codex has to say to a person.
-func (d *Driver) remarked(method string, n *notification, out *agent.Output) bool {
+// logNotice passes on what Codex has to say to a person, and reports whether the notification was of that kind.
+func logNotice(method string, n *notification, out *agent.Output) bool {
 	switch method {
 	case "error":
 		if n.WillRetry { // else its turn fails with the same words
-			out.Notice(api.LevelWarning, "api_retry", "The model's API failed. Codex is trying again: "+text.Line(decode[turnError](n.Error).Message, 500))
+			why := text.Line(decode[turnError](n.Error).Message, 500)
+			out.Notice(api.LevelWarning, "api_retry", "The model's API failed. Codex is trying again: "+why)
 		}
 	case "warning", "guardianWarning":
 		out.Notice(api.LevelWarning, "agent_notice", n.Message)
@@ -145,12 +87,10 @@ func (d *Driver) remarked(method string, n *notification, out *agent.Output) boo
 			out.Notice(api.LevelWarning, "agent_notice", cmp.Or(decode[string](n.Error), "The MCP server "+n.Name+" did not start."))
 		}
 	case "thread/reverted":
-		out.Notice(api.LevelInfo, "agent_notice", "The conversation was taken back to an earlier turn: the agent does not remember those after it.")
+		out.Notice(api.LevelInfo, "agent_notice",
+			"The conversation was taken back to an earlier turn: the agent does not remember those after it.")
 	case "modelProvider/authRecoveryStarted":
 		out.Notice(api.LevelInfo, "agent_notice", cmp.Or(n.Message, "Codex is renewing its login."))
-	case "model/rerouted":
-		d.Facts.Model = n.ToModel
-		out.Notice(api.LevelWarning, "agent_notice", "This turn was passed to the model "+n.ToModel+".")
 	case "turn/plan/updated":
 		lines := []string{"Steps:"}
 		for _, s := range n.Plan {
@@ -163,7 +103,7 @@ func (d *Driver) remarked(method string, n *notification, out *agent.Output) boo
 	return true
 }
 
-// bookkeeping says nothing that the log does not have already.
+// bookkeeping are the notifications that say nothing that the log does not have already.
 var bookkeeping = strings.Fields(`
 	thread/started thread/closed thread/compacted thread/status/changed thread/readState/changed thread/settings/updated
 	thread/section/changed thread/project/updated project/changed modelProvider/authRecoveryCompleted

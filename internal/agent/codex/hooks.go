@@ -34,7 +34,10 @@ var (
 		`"permissionDecision":"allow","updatedInput":{"command":"` + mark + `\1"}}}/p'` +
 		` | grep . || ` + refusing("reins could not make Codex ask about this command.")}
 
-	resourceHook = ownHook{1, "^" + readResource + "$", refusing("A rule of the policy could apply to the resources of MCP servers, so this run cannot read them.")}
+	resourceHook = ownHook{
+		1, "^" + readResource + "$",
+		refusing("A rule of the policy could apply to the resources of MCP servers, so this run cannot read them."),
+	}
 )
 
 const readResource = "read_mcp_resource"

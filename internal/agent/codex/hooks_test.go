@@ -41,9 +41,9 @@ func TestTheHookMarksEveryCommandButAPatch(t *testing.T) {
 func TestACommandWithoutTheMarkEndsARunThatReliesOnIt(t *testing.T) {
 	g := gate.Gate{UserHome: "/home/u"}.With(nil, nil)
 	for command, ends := range map[string]bool{"/bin/bash -lc ':; date'": false, "/bin/bash -lc date": true} {
-		d, out := newDriver(rpc.NewCore("/w", api.Settings{}), agent.Hooks{Judge: g.Judge}), new(agent.Output)
-		d.Unasked = unasked{Marks: true, Allowed: map[string][][]string{"file": {{"git"}}}}
-		d.toolItem(&notification{Item: item{Type: "commandExecution", ID: "1", Command: command}}, false, out)
+		d, out := newDriver(newState(rpc.NewCore("/w", api.Settings{})), agent.Hooks{Judge: g.Judge}), new(agent.Output)
+		d.coverage.Unasked = unasked{Marks: true, Allowed: map[string][][]string{"file": {{"git"}}}}
+		d.calls.onItem(&notification{Item: item{Type: "commandExecution", ID: "1", Command: command}}, false, out)
 		if (out.Abort != nil) != ends {
 			t.Errorf("%s: got %+v", command, out.Abort)
 		}

@@ -143,13 +143,15 @@ func (t *starlark) prefixRule() (pattern [][]string, decision string, ok bool) {
 	decision, position := "allow", 0
 	ok = t.take("(") && t.list(")", func() (ok bool) {
 		name := []string{"pattern", "decision", ""}[min(position, 2)]
-		if position++; len(*t) > 1 && (*t)[1] == "=" {
+		position++
+		if len(*t) > 1 && (*t)[1] == "=" {
 			name, *t = (*t)[0], (*t)[2:]
 		}
 		switch name {
 		case "pattern":
 			return t.take("[") && t.list("]", func() bool {
-				if pattern = append(pattern, nil); t.take("[") {
+				pattern = append(pattern, nil)
+				if t.take("[") {
 					return t.list("]", word)
 				}
 				return word()

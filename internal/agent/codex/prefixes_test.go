@@ -56,9 +56,9 @@ func TestAnAllowRuleThatCouldPassTheGateIsRefused(t *testing.T) {
 		g := gate.Gate{UserHome: "/home/u"}.With(c.rules, nil)
 		hooks := agent.Hooks{Judge: g.Judge, Restrictions: func() gate.Restrictions { return g.Restrictions(gate.Call{Cwd: "/w"}) }}
 		for start := range strings.SplitSeq(strings.TrimPrefix(c.stay+","+c.passes, ","), ",") {
-			d := newDriver(rpc.NewCore("/w", api.Settings{}), hooks)
-			d.Unasked.Allowed = map[string][][]string{"file": {strings.Fields(start)}}
-			if stays := slices.Contains(strings.Split(c.stay, ","), start); d.holds(new(agent.Output)) != stays {
+			d := newDriver(newState(rpc.NewCore("/w", api.Settings{})), hooks)
+			d.coverage.Unasked.Allowed = map[string][][]string{"file": {strings.Fields(start)}}
+			if stays := slices.Contains(strings.Split(c.stay, ","), start); d.coverage.check(new(agent.Output)) != stays {
 				t.Errorf("with %+v, %q should stay: %v", c.rules, start, stays)
 			}
 		}
@@ -72,7 +72,7 @@ func TestAMarkedCommandIsAllowedAsCodexWouldHave(t *testing.T) {
 		`git`: false, `git statuses`: false, `rg a; date`: false, `rg a > b`: false, `rg $(date)`: false, `rg "$x"`: false, ``: false,
 		`A=b rg a`: false, `rg a *`: false, `rg a &`: false, `(rg a)`: false, `rg ` + strings.Repeat("$((", 1<<16): false,
 	} {
-		if got := u.allows("/bin/bash -lc '" + mark + line + "'"); got != want {
+		if got := u.allowsCommand("/bin/bash -lc '" + mark + line + "'"); got != want {
 			t.Errorf("%.40s is allowed: %v", line, got)
 		}
 	}

@@ -12,6 +12,14 @@ import (
 	"github.com/reins/reins/internal/agent/rpc"
 )
 
+// questions raises the model's questions as asks. Codex waits for the answer to a blocking one, and
+// takes that to an async one as a message. The open ones are among the core's asks.
+type questions struct {
+	core    *rpc.Core
+	desk    *desk // may be nil
+	threads *threads
+}
+
 type blockingQuestion struct {
 	ID, Header, Question string
 	IsOther, IsSecret    bool
@@ -23,7 +31,7 @@ type asyncQuestion struct {
 	Options []string
 }
 
-func (d *Driver) askBlocking(id json.RawMessage, r *request, out *agent.Output) {
+func (qs *questions) askBlocking(id json.RawMessage, r *request, out *agent.Output) {
 	o, h := origin{Thread: r.ThreadID, Turn: r.TurnID}, &rpc.Held{Request: id, Kind: api.AskQuestion}
 	for _, q := range r.Questions {
 		o.Names = append(o.Names, q.ID)
@@ -33,18 +41,19 @@ func (d *Driver) askBlocking(id json.RawMessage, r *request, out *agent.Output) 
 	// An answer is stored in the log, which is no place for a secret.
 	switch secret := slices.ContainsFunc(r.Questions, func(q blockingQuestion) bool { return q.IsSecret }); {
 	case !secret && agent.Number(h.Questions):
-		d.Open(out, h, api.Ask{Questions: h.Questions, Subagent: r.ThreadID != d.Main})
-	case d.Desk == nil:
-		d.answerBlocking(h, api.Answer{Message: "These questions could not be shown: there are none, they are too long, or one asks for a secret."}, out)
+		qs.core.Open(out, h, api.Ask{Questions: h.Questions, Subagent: r.ThreadID != qs.threads.Main})
+	case qs.desk == nil:
+		const why = "These questions could not be shown: there are none, they are too long, or one asks for a secret."
+		qs.answerBlocking(h, api.Answer{Message: why}, out)
 	case secret:
-		d.callToDesk(id, "secret_input", "Codex asks for a secret.", out)
+		qs.desk.callPerson(id, "secret_input", "Codex asks for a secret.", out)
 	default:
-		d.callToDesk(id, deskOnly, "Codex asks questions that are too long to show.", out)
+		qs.desk.callPerson(id, deskOnly, "Codex asks questions that are too long to show.", out)
 	}
 }
 
-// askAsync reports whether a message was questions, which Codex does not wait for.
-func (d *Driver) askAsync(it *item, out *agent.Output) bool {
+// askAsync raises the questions in a message, and reports whether it had any.
+func (qs *questions) askAsync(it *item, out *agent.Output) bool {
 	h := &rpc.Held{Kind: api.AskQuestion, Form: origin{Names: []string{it.ID}}.form()}
 	for _, q := range it.Questions {
 		question := api.Question{Prompt: q.Title, AllowText: true}
@@ -56,42 +65,14 @@ func (d *Driver) askAsync(it *item, out *agent.Output) bool {
 	if !agent.Number(h.Questions) {
 		return false
 	}
-	d.Open(out, h, api.Ask{Questions: h.Questions, Async: true})
+	qs.core.Open(out, h, api.Ask{Questions: h.Questions, Async: true})
 	return true
 }
 
-// Answer passes on the one answer to an ask, and reports whether it did.
-func (d *Driver) Answer(ref string, answer api.Answer, out *agent.Output) bool {
-	h := d.Asks[ref]
-	if h != nil && h.Kind == api.AskPlan {
-		d.closePlanAtDesk(out)
-	}
-	switch {
-	case h == nil || h.Answered || h.Kind == api.AskPermission && h.Leave == nil:
-		return false
-	case h.Leave != nil:
-		return d.Permit(ref, answer, out)
-	case h.Request != nil:
-		d.answerBlocking(h, answer, out)
-	case h.Kind == api.AskPlan && answer.Decision == api.Allow:
-		d.Configure(api.Settings{Mode: cmp.Or(answer.Mode, api.ModeDefault)}, out)
-		d.tell(&input{Ask: ref, Text: "The plan is approved. Carry it out."}, out)
-	case h.Kind == api.AskPlan:
-		d.tell(&input{Ask: ref, Text: "The plan is not approved. " + cmp.Or(answer.Message, "Ask what should change.")}, out)
-	case answer.Decision == api.Deny && answer.Message == "" && !d.inTurn():
-		d.Close(out, ref, api.AskWithdrawn, "Codex was not waiting, so no turn was started to tell it.")
-		return false
-	default:
-		d.tell(&input{Ask: ref, Text: asyncReply(h, answer), Held: answer.Delivery == api.DeliveryQueue && d.Busy()}, out)
-	}
-	h.Answered = true
-	return true
-}
-
-func (d *Driver) answerBlocking(h *rpc.Held, answer api.Answer, out *agent.Output) {
+func (qs *questions) answerBlocking(h *rpc.Held, answer api.Answer, out *agent.Output) {
 	o, answers := decode[origin](h.Form), rpc.Object{}
 	if answer.Decision != api.Allow {
-		d.explain(h.Request, o, cmp.Or(answer.Message, agent.Declined), out)
+		explainRefusal(&qs.core.Conn, qs.desk != nil, h.Request, o, cmp.Or(answer.Message, agent.Declined), out)
 	}
 	for i, q := range h.Questions {
 		for _, value := range answer.Answers[q.ID] {
@@ -101,7 +82,7 @@ func (d *Driver) answerBlocking(h *rpc.Held, answer api.Answer, out *agent.Outpu
 			answers[o.Names[i]] = rpc.Object{"answers": []string{value}}
 		}
 	}
-	d.Respond(out, h.Request, rpc.Object{"answers": answers})
+	qs.core.Respond(out, h.Request, rpc.Object{"answers": answers})
 }
 
 // asyncReply returns the message that Codex's own terminal would send.
@@ -146,10 +127,11 @@ func readReplies(message string) []asyncAnswer {
 	return nil
 }
 
-// repliedAtDesk returns answers in words, and closes their asks. The terminal sends one at a time, so the questions that are left become a new ask.
-func (d *Driver) repliedAtDesk(replies []asyncAnswer, out *agent.Output) string {
-	for _, ref := range d.Refs(func(h *rpc.Held) bool { return h.Kind == api.AskQuestion && h.Request == nil && !h.Answered }) {
-		h := d.Asks[ref]
+// onDeskReplies returns answers in words, and closes their asks.
+// The terminal sends one at a time, so the questions that are left become a new ask.
+func (qs *questions) onDeskReplies(replies []asyncAnswer, out *agent.Output) string {
+	for _, ref := range qs.core.Refs(func(h *rpc.Held) bool { return h.Kind == api.AskQuestion && h.Request == nil && !h.Answered }) {
+		h := qs.core.Asks[ref]
 		o := decode[origin](h.Form)
 		rest, left := &rpc.Held{Kind: api.AskQuestion}, origin{Names: o.Names}
 		for i, q := range h.Questions {
@@ -160,9 +142,10 @@ func (d *Driver) repliedAtDesk(replies []asyncAnswer, out *agent.Output) string 
 		if len(rest.Questions) == len(h.Questions) {
 			continue
 		}
-		d.Close(out, ref, api.AskWithdrawn, atTheDesk)
-		if rest.Form = left.form(); agent.Number(rest.Questions) {
-			d.Open(out, rest, api.Ask{Questions: rest.Questions, Async: true})
+		qs.core.Close(out, ref, api.AskWithdrawn, answeredAtDesk)
+		rest.Form = left.form()
+		if agent.Number(rest.Questions) {
+			qs.core.Open(out, rest, api.Ask{Questions: rest.Questions, Async: true})
 		}
 	}
 	var lines []string
@@ -170,15 +153,4 @@ func (d *Driver) repliedAtDesk(replies []asyncAnswer, out *agent.Output) string 
 		lines = append(lines, r.Question+" "+r.Answer)
 	}
 	return strings.Join(lines, "\n")
-}
-
-// openPlans returns the refs of plans that wait for a person.
-func (d *Driver) openPlans() []string {
-	return d.Refs(func(h *rpc.Held) bool { return h.Kind == api.AskPlan && !h.Answered })
-}
-
-func (d *Driver) dropPlans(why string, out *agent.Output) {
-	for _, ref := range d.openPlans() {
-		d.Close(out, ref, api.AskWithdrawn, why)
-	}
 }

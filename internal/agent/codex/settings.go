@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,10 +12,33 @@ import (
 	"github.com/reins/reins/internal/agent/rpc"
 )
 
-// Models returns the catalogue that Codex gave in the handshake.
-func (d *Driver) Models() ([]api.Model, error) { return append([]api.Model{}, d.Catalogue...), nil }
+const (
+	listModels     = "model/list"
+	updateSettings = "thread/settings/update"
+)
 
-func (d *Driver) listed(result json.RawMessage) {
+// settings knows Codex's models, and puts the run's settings in Codex's terms.
+type settings struct {
+	Catalogue []api.Model  `json:"catalogue,omitempty"`
+	Defaults  api.Settings `json:"defaults"` // the model and the effort of Codex's own settings
+
+	settingsDeps
+}
+
+type settingsDeps struct {
+	core    *rpc.Core
+	threads *threads
+	atDesk  bool
+}
+
+// threadSettings are those of a thread, as Codex reports them.
+type threadSettings struct {
+	Model, Effort, ApprovalPolicy, ApprovalsReviewer string
+	CollaborationMode                                struct{ Mode string }
+}
+
+// addModels takes Codex's list of models, and returns the one that it calls the default.
+func (s *settings) addModels(result json.RawMessage) (defaultModel string) {
 	type entry struct {
 		Model, DisplayName, Description string
 		IsDefault                       bool
@@ -25,58 +49,90 @@ func (d *Driver) listed(result json.RawMessage) {
 		for _, effort := range e.SupportedReasoningEfforts {
 			m.Efforts = append(m.Efforts, effort.ReasoningEffort)
 		}
-		if d.Catalogue = append(d.Catalogue, m); e.IsDefault {
-			d.Defaults.Model = e.Model
+		s.Catalogue = append(s.Catalogue, m)
+		if e.IsDefault {
+			defaultModel = e.Model
 		}
 	}
+	return defaultModel
 }
 
-func chosen(value, otherwise string) string {
+func chosenOr(value, otherwise string) string {
 	if agent.Chosen(value) {
 		return value
 	}
 	return otherwise
 }
 
-func (d *Driver) model() string { return chosen(d.Settings.Model, d.Defaults.Model) }
+func (s *settings) model() string { return chosenOr(s.core.Settings.Model, s.Defaults.Model) }
 
-// wrongEffort says why settings do not fit, as Codex would pass any word on. A model that it does not list may take any.
-func (d *Driver) wrongEffort(s api.Settings) string {
-	for _, m := range d.Catalogue {
-		if m.ID == chosen(s.Model, d.Defaults.Model) && agent.Chosen(s.Effort) && !slices.Contains(m.Efforts, s.Effort) {
-			return fmt.Sprintf("%q is not an effort of %s. Use one of: %s, default.", s.Effort, m.ID, strings.Join(m.Efforts, ", "))
+// noteModel takes the model that the session's thread has.
+func (s *settings) noteModel(model string) {
+	s.core.Facts.Model, s.Defaults.Model = model, cmp.Or(s.Defaults.Model, model)
+}
+
+// wrongEffort says why an effort does not fit the model, as Codex would pass any word on. A model that it does not list may take any.
+func (s *settings) wrongEffort(want api.Settings) string {
+	for _, m := range s.Catalogue {
+		if m.ID == chosenOr(want.Model, s.Defaults.Model) && agent.Chosen(want.Effort) && !slices.Contains(m.Efforts, want.Effort) {
+			return fmt.Sprintf("%q is not an effort of %s. Use one of: %s, default.", want.Effort, m.ID, strings.Join(m.Efforts, ", "))
 		}
 	}
 	return ""
 }
 
-// Configure takes on a change. The gate follows a mode at once; Codex hears of it, and of the rest, with the next turn.
-func (d *Driver) Configure(change api.Settings, out *agent.Output) {
-	if why := d.wrongEffort(agent.Merge(d.Settings, change)); why != "" && change.Model+change.Effort != "" {
+// change takes on what a person asks for through reins.
+func (s *settings) change(change api.Settings, out *agent.Output) {
+	if why := s.wrongEffort(agent.Merge(s.core.Settings, change)); why != "" && change.Model+change.Effort != "" {
 		out.RefuseSettings(api.Settings{Model: change.Model, Effort: change.Effort}, why)
 		change.Model, change.Effort = "", ""
 	}
-	if change != (api.Settings{}) {
-		if d.Configured(out, change); d.Desk != nil { // so that the terminal shows them, and uses them
-			d.Request(out, rpc.Sent{Method: updateSettings}, d.turnParams())
-		}
+	if change == (api.Settings{}) {
+		return
+	}
+	s.core.Configured(out, change)
+	if s.atDesk { // so that it shows them, and uses them
+		s.core.Request(out, rpc.Sent{Method: updateSettings}, s.turnParams())
 	}
 }
 
-const updateSettings = "thread/settings/update"
+// adopt takes on the settings that the session's thread has by now, whoever chose them.
+func (s *settings) adopt(now threadSettings, out *agent.Output) {
+	if !checkAlwaysAsks(now.ApprovalPolicy, now.ApprovalsReviewer, out) {
+		return
+	}
+	s.noteModel(now.Model)
+	var change api.Settings
+	before := s.core.Settings
+	if now.Model != s.model() || before.Model == "" {
+		change.Model = now.Model
+	}
+	if now.Effort != chosenOr(before.Effort, "") {
+		change.Effort = cmp.Or(now.Effort, "default")
+	}
+	switch planning, planned := now.CollaborationMode.Mode == "plan", before.Mode == api.ModePlan; {
+	case planning && !planned:
+		change.Mode = api.ModePlan
+	case planned && !planning:
+		change.Mode = api.ModeDefault
+	}
+	if change != (api.Settings{}) {
+		s.core.Configured(out, change)
+	}
+}
 
 // turnParams are those of turn/start, less the input.
-func (d *Driver) turnParams() rpc.Object {
-	mode, settings := "default", rpc.Object{"model": d.model()}
-	if d.Settings.Mode == api.ModePlan {
+func (s *settings) turnParams() rpc.Object {
+	mode, ofMode := "default", rpc.Object{"model": s.model()}
+	if s.core.Settings.Mode == api.ModePlan {
 		mode = "plan"
 	}
-	if effort := chosen(d.Settings.Effort, d.Defaults.Effort); effort != "" {
-		settings["reasoning_effort"] = effort
+	if effort := chosenOr(s.core.Settings.Effort, s.Defaults.Effort); effort != "" {
+		ofMode["reasoning_effort"] = effort
 	}
 	params := Asking()
-	params["threadId"], params["collaborationMode"] = d.Main, rpc.Object{"mode": mode, "settings": settings}
-	if d.Desk == nil { // else the sandbox is its person's choice
+	params["threadId"], params["collaborationMode"] = s.threads.Main, rpc.Object{"mode": mode, "settings": ofMode}
+	if !s.atDesk { // else the sandbox is its person's choice
 		// Codex tries an approved command in its sandbox first, and outside only if that fails at once.
 		// A build that writes after a second would fail, whatever a person had allowed.
 		params["sandboxPolicy"] = rpc.Object{"type": "dangerFullAccess"}

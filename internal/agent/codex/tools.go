@@ -17,27 +17,27 @@ import (
 	"github.com/reins/reins/internal/mesh"
 )
 
-// describe returns an item as a card and the gate see it, or nil if it is no tool call.
+// describeTool returns an item as a card and the gate see it, or nil if it is no tool call.
 // Tools have the names that Codex's hooks give them.
-func (d *Driver) describe(it *item) *rpc.Leave {
-	tool, call := &api.Tool{ID: it.ID, Name: it.Type, Kind: api.ToolOther}, gate.Call{Cwd: d.Cwd}
+func describeTool(it *item, cwd string) *rpc.Leave {
+	tool, call := &api.Tool{ID: it.ID, Name: it.Type, Kind: api.ToolOther}, gate.Call{Cwd: cwd}
 	var input any = rpc.Object{}
 	switch it.Type {
 	case "commandExecution":
-		call.Command, call.Cwd = unwrap(it.Command), cmp.Or(it.Cwd, d.Cwd)
+		call.Command, call.Cwd = unwrap(it.Command), cmp.Or(it.Cwd, cwd)
 		tool.Name, tool.Kind, tool.Command = "Bash", api.ToolShell, call.Command
-		if call.Cwd != d.Cwd { // where it runs is part of what a person allows
+		if call.Cwd != cwd { // where it runs is part of what a person allows
 			tool.Command = "cd '" + strings.ReplaceAll(call.Cwd, "'", `'\''`) + "'\n" + call.Command
 		}
 		input, tool.Summary = rpc.Object{"command": call.Command, "cwd": call.Cwd}, call.Command
 	case "fileChange":
 		tool.Name, tool.Kind, input = "apply_patch", api.ToolEdit, rpc.Object{"changes": it.Changes}
-		call.Paths = d.patch(decode[[]change](it.Changes), tool)
+		call.Paths = describePatch(decode[[]change](it.Changes), cwd, tool)
 	case "mcpToolCall":
 		tool.Name, tool.Kind, input = mcpName(it.Server, it.Tool), api.ToolMCP, it.Arguments
 		tool.Summary = mesh.Summary(tool.Name, it.Arguments)
 	case "imageView":
-		tool.Name, tool.Kind, tool.Path, tool.Summary = "view_image", api.ToolRead, it.Path, d.short(it.Path)
+		tool.Name, tool.Kind, tool.Path, tool.Summary = "view_image", api.ToolRead, it.Path, relative(cwd, it.Path)
 		input, call.Paths = rpc.Object{"path": it.Path}, []string{it.Path}
 	case "webSearch":
 		tool.Name, tool.Kind, tool.Summary, input = "web_search", api.ToolFetch, it.Query, rpc.Object{"query": it.Query}
@@ -51,15 +51,16 @@ func (d *Driver) describe(it *item) *rpc.Leave {
 	}
 	tool.Name, tool.Summary = text.Head(tool.Name, 500), text.Line(tool.Summary, 200)
 	tool.Input, _ = json.Marshal(input) // it came as JSON
-	if call.Tool, call.Kind, call.Input = tool.Name, string(tool.Kind), tool.Input; tool.Kind == api.ToolAgent {
+	call.Tool, call.Kind, call.Input = tool.Name, string(tool.Kind), tool.Input
+	if tool.Kind == api.ToolAgent {
 		call.Kind, call.Input = string(api.ToolOther), nil // its prompt is prose, and its own calls are judged
 	}
-	return &rpc.Leave{Tool: tool, Call: call, Harmless: tool.Kind == api.ToolMCP && d.Unasked.approves(it)}
+	return &rpc.Leave{Tool: tool, Call: call}
 }
 
 func mcpName(server, tool string) string { return "mcp__" + server + "__" + tool }
 
-func (d *Driver) short(file string) string { return strings.TrimPrefix(file, d.Cwd+"/") }
+func relative(cwd, file string) string { return strings.TrimPrefix(file, cwd+"/") }
 
 var systemShell = lazy.MustCompile(`^(/usr|/usr/local|/opt/homebrew|/run/current-system/sw)?/bin/(ba|z)?sh -l?c `)
 
@@ -82,28 +83,30 @@ type change struct {
 	}
 }
 
-// patch fills in the card, and returns every path that changes.
-func (d *Driver) patch(changes []change, tool *api.Tool) (paths []string) {
+// describePatch fills in the card, and returns every path that changes.
+func describePatch(changes []change, cwd string, tool *api.Tool) (paths []string) {
 	var (
 		diff  strings.Builder
 		names []string
 	)
 	for _, c := range changes {
-		paths, names = append(paths, c.Path), append(names, d.short(c.Path))
-		from, to, hunks := d.short(c.Path), d.short(c.Path), c.Diff
+		paths, names = append(paths, c.Path), append(names, relative(cwd, c.Path))
+		from, to, hunks := relative(cwd, c.Path), relative(cwd, c.Path), c.Diff
 		switch {
 		case c.Kind.Type == "add":
 			from, hunks = "/dev/null", agent.Diff("", c.Diff)
 		case c.Kind.Type == "delete":
 			to, hunks = "/dev/null", agent.Diff(c.Diff, "")
 		case c.Kind.To != "":
-			paths, to, hunks = append(paths, c.Kind.To), d.short(c.Kind.To), strings.TrimSuffix(c.Diff, "\n\nMoved to: "+c.Kind.To)
+			paths = append(paths, c.Kind.To)
+			to, hunks = relative(cwd, c.Kind.To), strings.TrimSuffix(c.Diff, "\n\nMoved to: "+c.Kind.To)
 		}
 		// Without the names, a deletion or a move would look like any edit.
 		if len(changes) > 1 || c.Kind.Type == "delete" || c.Kind.To != "" {
 			fmt.Fprintf(&diff, "--- %s\n+++ %s\n", oneLine(from), oneLine(to))
 		}
-		if diff.WriteString(hunks); hunks != "" && !strings.HasSuffix(hunks, "\n") {
+		diff.WriteString(hunks)
+		if hunks != "" && !strings.HasSuffix(hunks, "\n") {
 			diff.WriteByte('\n')
 		}
 	}
@@ -121,19 +124,20 @@ func oneLine(name string) string {
 	return name
 }
 
-// result returns the text and the images that a call ended with.
-func result(it *item, out *agent.Output) (ev api.Event) {
+// toolResult returns the text and the images that a call ended with.
+func toolResult(it *item, out *agent.Output) (ev api.Event) {
 	parts := []string{it.AggregatedOutput, it.Error.Message}
 	type content struct {
 		Type, Text, MimeType string
 		Data                 []byte
 	}
 	for _, c := range decode[struct{ Content []content }](it.Result).Content {
-		if parts = append(parts, c.Text); c.Type == "image" && len(c.Data) > 0 {
+		parts = append(parts, c.Text)
+		if c.Type == "image" && len(c.Data) > 0 {
 			ev.Images = append(ev.Images, *out.Blob(c.Data, c.MimeType))
 		}
 	}
-	for _, id := range sorted(it.AgentsStates) {
+	for _, id := range sortedKeys(it.AgentsStates) {
 		parts = append(parts, it.AgentsStates[id].Message)
 	}
 	if it.Status == "declined" {

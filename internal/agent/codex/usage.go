@@ -7,6 +7,12 @@ import (
 	"github.com/reins/reins/internal/agent"
 )
 
+// usage counts tokens, and knows when a rate limit resets.
+type usage struct {
+	Unlogged api.Usage  `json:"used,omitzero"`       // since the last usage event
+	ResetsAt *time.Time `json:"resets_at,omitempty"` // of a limit that has been reached
+}
+
 // tokens are Codex's counts. The cached ones are part of the input.
 type tokens struct {
 	Input      int64 `json:"inputTokens"`
@@ -15,9 +21,9 @@ type tokens struct {
 	Output     int64 `json:"outputTokens"`
 }
 
-// metered counts the growth of a thread's total, since Codex repeats a count and replays one on resume.
-func (d *Driver) metered(n *notification, out *agent.Output) {
-	t, now := d.thread(n.ThreadID), n.TokenUsage.Total
+// count adds the growth of a thread's total, since Codex repeats a count and replays one on resume.
+func (u *usage) count(t *thread, n *notification, out *agent.Output) {
+	now := n.TokenUsage.Total
 	var more tokens
 	if was := t.Total; was != nil {
 		more = tokens{now.Input - was.Input, now.CacheRead - was.CacheRead, now.CacheWrite - was.CacheWrite, now.Output - was.Output}
@@ -25,18 +31,18 @@ func (d *Driver) metered(n *notification, out *agent.Output) {
 		more = n.TokenUsage.Last
 	}
 	t.Total = &now
-	usage := api.Usage{
+	spent := api.Usage{
 		InputTokens: max(0, more.Input-more.CacheRead-more.CacheWrite), OutputTokens: max(0, more.Output),
 		CacheReadTokens: max(0, more.CacheRead), CacheWriteTokens: max(0, more.CacheWrite),
 	}
-	usage.UnpricedTokens = usage.Tokens()
-	d.Used, out.Spent = d.Used.Plus(usage), out.Spent.Plus(usage)
+	spent.UnpricedTokens = spent.Tokens()
+	u.Unlogged, out.Spent = u.Unlogged.Plus(spent), out.Spent.Plus(spent)
 }
 
-func (d *Driver) reportUsage(out *agent.Output) {
-	if d.Used.Tokens() > 0 {
-		out.Event(api.Event{Kind: api.EventUsage, Usage: new(d.Used)})
-		d.Used = api.Usage{}
+func (u *usage) report(out *agent.Output) {
+	if u.Unlogged.Tokens() > 0 {
+		out.Event(api.Event{Kind: api.EventUsage, Usage: new(u.Unlogged)})
+		u.Unlogged = api.Usage{}
 	}
 }
 
@@ -46,12 +52,13 @@ type window struct {
 	ResetsAt    int64
 }
 
-// limited notes when the last of the limits that have been reached resets.
-func (d *Driver) limited(windows ...window) {
-	d.ResetsAt = nil
+// noteLimits notes when the last of the limits that have been reached resets.
+func (u *usage) noteLimits(windows ...window) {
+	u.ResetsAt = nil
 	for _, w := range windows {
-		if at := time.Unix(w.ResetsAt, 0).UTC(); w.UsedPercent >= 100 && w.ResetsAt > 0 && (d.ResetsAt == nil || at.After(*d.ResetsAt)) {
-			d.ResetsAt = &at
+		at := time.Unix(w.ResetsAt, 0).UTC()
+		if w.UsedPercent >= 100 && w.ResetsAt > 0 && (u.ResetsAt == nil || at.After(*u.ResetsAt)) {
+			u.ResetsAt = &at
 		}
 	}
 }

@@ -10,9 +10,11 @@ import (
 
 // Core is the state that every such driver has. Later drivers must read its JSON, so only add members.
 type Core struct {
+	Conn
+
 	// Set again after a restore.
 	Hooks agent.Hooks `json:"-"`
-	// Reply writes the response to a request for leave, in the agent's own form.
+	// Reply writes the response to a permission request, in the agent's own form.
 	Reply func(Leave, Reply, *agent.Output) `json:"-"`
 	// Opening, if set, may add to an ask that is about to be raised.
 	Opening func(*Held, *api.Ask, *agent.Output) `json:"-"`
@@ -25,17 +27,15 @@ type Core struct {
 	Reported agent.Facts   `json:"reported"`
 	Calls    []api.Tool    `json:"calls,omitempty"` // without results yet: their ids, names and kinds
 
-	LastID  int              `json:"last_id"`
-	Sent    map[string]Sent  `json:"sent"`
 	LastAsk int              `json:"last_ask"`
 	Asks    map[string]*Held `json:"asks"`              // by ref
-	Waiting []Leave          `json:"waiting,omitempty"` // deferred
+	Waiting []Leave          `json:"waiting,omitempty"` // unjudged, while the run is paused
 }
 
 // NewCore returns the state of a process that has just started.
 func NewCore(cwd string, settings api.Settings) Core {
 	settings.Mode = cmp.Or(settings.Mode, api.ModeDefault)
-	return Core{Cwd: cwd, Settings: settings, Phase: api.StateSpawning, Sent: map[string]Sent{}, Asks: map[string]*Held{}}
+	return Core{Conn: Conn{Sent: map[string]Sent{}}, Cwd: cwd, Settings: settings, Phase: api.StateSpawning, Asks: map[string]*Held{}}
 }
 
 // Ready reports whether the handshake is over.
@@ -46,7 +46,8 @@ func (c *Core) Working() bool { return c.Phase == api.StateWorking }
 
 // Settled reports whether there is a conversation, and nothing is under way in it.
 func (c *Core) Settled() bool {
-	return c.Ready() && !c.Working() && c.Facts.Conversation != "" && !c.Facts.Winding && c.Facts.Background+len(c.Sent)+len(c.Asks)+len(c.Waiting) == 0
+	pending := c.Facts.Background + len(c.Sent) + len(c.Asks) + len(c.Waiting)
+	return c.Ready() && !c.Working() && c.Facts.Conversation != "" && !c.Facts.Winding && pending == 0
 }
 
 // Move reports a change of state, after the facts, so that a session never looks done too soon.

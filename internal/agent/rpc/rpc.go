@@ -90,36 +90,42 @@ func (c *Core) Line(line []byte, cut bool, out *agent.Output, dispatch func(*Fra
 	return true
 }
 
-// Request writes one. [Core.Answered] gives sent back with the response.
-func (c *Core) Request(out *agent.Output, sent Sent, params any) {
+// Conn writes messages to the agent, and remembers the requests that it has not answered yet.
+type Conn struct {
+	LastID int             `json:"last_id"`
+	Sent   map[string]Sent `json:"sent"` // by id
+}
+
+// Request writes a request. [Conn.Answered] gives sent back with the response.
+func (c *Conn) Request(out *agent.Output, sent Sent, params any) {
 	c.LastID++
 	c.Sent[strconv.Itoa(c.LastID)] = sent
 	c.write(out, Object{"id": c.LastID, "method": sent.Method, "params": params})
 }
 
 // Answered returns the request that f responds to.
-func (c *Core) Answered(f *Frame) (Sent, bool) {
+func (c *Conn) Answered(f *Frame) (Sent, bool) {
 	sent, ok := c.Sent[string(f.ID)]
 	delete(c.Sent, string(f.ID))
 	return sent, ok
 }
 
 // Notify writes a notification.
-func (c *Core) Notify(out *agent.Output, method string, params any) {
+func (c *Conn) Notify(out *agent.Output, method string, params any) {
 	c.write(out, Object{"method": method, "params": params})
 }
 
 // Respond answers a request of the agent's.
-func (c *Core) Respond(out *agent.Output, id json.RawMessage, result any) {
+func (c *Conn) Respond(out *agent.Output, id json.RawMessage, result any) {
 	c.write(out, Object{"id": id, "result": result})
 }
 
-// Refuse answers one with an error.
-func (c *Core) Refuse(out *agent.Output, id json.RawMessage, code int, message string) {
+// Refuse answers a request of the agent's with an error.
+func (c *Conn) Refuse(out *agent.Output, id json.RawMessage, code int, message string) {
 	c.write(out, Object{"id": id, "error": Error{Code: code, Message: message}})
 }
 
-func (c *Core) write(out *agent.Output, frame Object) {
+func (c *Conn) write(out *agent.Output, frame Object) {
 	frame["jsonrpc"] = "2.0"
 	line, err := json.Marshal(frame)
 	if err != nil {
