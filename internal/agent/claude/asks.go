@@ -11,14 +11,21 @@ import (
 	"github.com/reins/reins/internal/gate"
 )
 
-// incoming is a control request of Claude's.
-type incoming struct {
-	Subtype   string          `json:"subtype"`
-	ToolName  string          `json:"tool_name"`
-	ToolUseID string          `json:"tool_use_id"`
-	AgentID   string          `json:"agent_id"`
-	Reason    string          `json:"decision_reason"`
-	Input     json.RawMessage `json:"input"`
+const stoppedWaiting = "The agent stopped waiting for it."
+
+// asks holds Claude's requests while they wait for a person, and writes the answers.
+type asks struct {
+	Held     map[string]*held  `json:"asks"`     // by Claude's request id
+	Approved map[string]string `json:"approved"` // held calls that a person allowed, until their results: id to seal
+
+	asksDeps
+}
+
+type asksDeps struct {
+	hooks    agent.Hooks
+	folders  *folders
+	status   *status
+	settings *settings
 }
 
 // held is a request that waits for a person.
@@ -36,25 +43,10 @@ type held struct {
 	amended json.RawMessage // the input that an answer puts in the place of Claude's
 }
 
-func (d *Driver) requested(f *frame, out *agent.Output) {
-	if d.s.Asks[f.RequestID] != nil {
-		return
-	}
-	switch f.Request.Subtype {
-	case "hook_callback":
-		d.callback(f, out)
-	case "can_use_tool":
-		d.canUseTool(f, out)
-	default:
-		name := text.Line(cmp.Or(f.Request.Subtype, "(none)"), 100)
-		refuse(out, f.RequestID, "reins does not support the control request "+name)
-		out.Notice(api.LevelWarning, "request_refused", "Claude Code made a request that reins does not know, and was refused: "+name)
-	}
-}
-
-func (d *Driver) canUseTool(f *frame, out *agent.Output) {
+// onCanUseTool takes a question, a plan, or a call that Claude's own rules ask about.
+func (a *asks) onCanUseTool(f *frame, lastReply string, out *agent.Output) {
 	r := f.Request
-	call, ask := AskAbout(r.ToolUseID, r.ToolName, r.Input, d.s.Cwd)
+	call, ask := AskAbout(r.ToolUseID, r.ToolName, r.Input, a.folders.Cwd)
 	ask.ID, ask.Reason, ask.Subagent = f.RequestID, text.Line(r.Reason, 500), r.AgentID != ""
 	h := &held{Kind: ask.Kind}
 	switch ask.Kind {
@@ -64,41 +56,41 @@ func (d *Driver) canUseTool(f *frame, out *agent.Output) {
 	case api.AskQuestion:
 		h.Input = r.Input
 	case api.AskPlan:
-		ask.Plan = cmp.Or(ask.Plan, d.s.Reply)
+		ask.Plan = cmp.Or(ask.Plan, lastReply)
 	default:
 		// Plan mode asks again about a call that the gate held. The person has answered for this very one.
-		if approved := d.s.Approved[r.ToolUseID]; approved != "" && approved == Seal(r.Input) {
-			delete(d.s.Approved, r.ToolUseID)
+		if approved := a.Approved[r.ToolUseID]; approved != "" && approved == Seal(r.Input) {
+			delete(a.Approved, r.ToolUseID)
 			respond(out, f.RequestID, object{"behavior": "allow"})
 			return
 		}
-		call.Cwd = cmp.Or(d.s.Here, d.s.Cwd)
-		if r.ToolName == SkillTool && d.hooks.Inline != nil {
-			found := d.hooks.Inline(call)
+		call.Cwd = a.folders.shell()
+		if r.ToolName == SkillTool && a.hooks.Inline != nil {
+			found := a.hooks.Inline(call)
 			ask.Tool, h.Inline = ShowInline(ask.Tool, found), kept(found.Calls)
 		}
-		// Plan mode asks whatever a grant says.
-		if h.Call = agent.Kept(call); d.hooks.Offer != nil && d.s.Settings.Mode != api.ModePlan {
-			ask.Similar = d.hooks.Offer(call)
+		h.Call = agent.Kept(call)
+		if a.hooks.Offer != nil && !a.settings.planning() { // plan mode asks whatever a grant says
+			ask.Similar = a.hooks.Offer(call)
 		}
 	}
-	d.open(out, h, ask)
+	a.open(out, h, ask)
 }
 
-func (d *Driver) open(out *agent.Output, h *held, ask api.Ask) {
-	d.s.Asks[ask.ID] = h
+func (a *asks) open(out *agent.Output, h *held, ask api.Ask) {
+	a.Held[ask.ID] = h
 	ask.Kind, ask.State = h.Kind, api.AskOpen
 	out.Event(api.Event{Kind: api.EventAsk, Ask: &ask})
-	d.act(out, api.Cause{Kind: "hook", Event: "PreToolUse"}, "")
+	a.status.updateActivity(out, api.Cause{Kind: "hook", Event: "PreToolUse"}, "")
 }
 
-func (d *Driver) closeAsk(out *agent.Output, ref string, state api.AskState, outcome string) {
-	if d.s.Asks[ref] == nil {
+func (a *asks) close(out *agent.Output, ref string, state api.AskState, outcome string) {
+	if a.Held[ref] == nil {
 		return
 	}
-	delete(d.s.Asks, ref)
+	delete(a.Held, ref)
 	out.CloseAsk(ref, state, outcome)
-	d.act(out, api.Cause{Kind: "hook", Event: "PreToolUse"}, "")
+	a.status.updateActivity(out, api.Cause{Kind: "hook", Event: "PreToolUse"}, "")
 }
 
 func questions(input json.RawMessage) []api.Question {
@@ -127,10 +119,8 @@ func questions(input json.RawMessage) []api.Question {
 	return list
 }
 
-// Answer writes the answer to an ask, and reports whether it did. It writes at
-// most one, and none once Claude has withdrawn the request.
-func (d *Driver) Answer(ref string, answer api.Answer, out *agent.Output) bool {
-	h := d.s.Asks[ref]
+func (a *asks) answer(ref string, answer api.Answer, out *agent.Output) bool {
+	h := a.Held[ref]
 	if h == nil || h.Answered {
 		return false
 	}
@@ -140,29 +130,38 @@ func (d *Driver) Answer(ref string, answer api.Answer, out *agent.Output) bool {
 		calls = append([]gate.Call{*h.Call}, calls...)
 	}
 	for i := 0; i < len(calls) && answer.Decision == api.Allow; i++ {
-		if verdict := d.hooks.Judge(calls[i]); verdict.Action == gate.Deny {
+		if verdict := a.hooks.Judge(calls[i]); verdict.Action == gate.Deny {
 			out.Judged(calls[i], verdict)
 			respond(out, ref, h.reply(api.Answer{Decision: api.Deny, Message: verdict.Reason}))
-			d.closeAsk(out, ref, api.AskWithdrawn, verdict.Reason)
+			a.close(out, ref, api.AskWithdrawn, verdict.Reason)
 			return false
 		}
 	}
 	if answer.Decision == api.Allow && h.Use != "" {
-		d.s.Approved[h.Use] = h.Seal
+		a.Approved[h.Use] = h.Seal
 	}
 	respond(out, ref, h.reply(answer))
 	h.Answered, h.Input, h.Call, h.Inline = true, nil, nil, nil
 	return true
 }
 
-// Allow is [Driver.Answer] with a yes that may replace the call's input. The gate then judges the new one.
-func (d *Driver) Allow(ref string, input json.RawMessage, out *agent.Output) bool {
-	if h := d.s.Asks[ref]; h != nil && input != nil {
-		if h.amended, h.Seal = input, Seal(input); h.Call != nil {
-			h.Call = new(gateCall(h.Call.Tool, input, h.Call.Cwd))
-		}
+// amend replaces the input of a held call, unless input is nil.
+func (a *asks) amend(ref string, input json.RawMessage) {
+	h := a.Held[ref]
+	if h == nil || input == nil {
+		return
 	}
-	return d.Answer(ref, api.Answer{Decision: api.Allow}, out)
+	h.amended, h.Seal = input, Seal(input)
+	if h.Call != nil {
+		h.Call = new(gateCall(h.Call.Tool, input, h.Call.Cwd))
+	}
+}
+
+// onEcho takes Claude's echo of an answer, which shows that it has taken it.
+func (a *asks) onEcho(ref string, out *agent.Output) {
+	if h := a.Held[ref]; h != nil && h.Answered {
+		a.close(out, ref, api.AskDelivered, "")
+	}
 }
 
 func (h *held) reply(answer api.Answer) object {

@@ -23,7 +23,8 @@ func (b *Backlog) Take(e *Entry, at int64) {
 	case b.ours || e.ID == b.Tip:
 		b.known, b.Entries, b.Turns = true, 0, 0
 	case b.known:
-		if b.Entries++; b.Entries == 1 {
+		b.Entries++
+		if b.Entries == 1 {
 			b.From = at
 		}
 		if e.Opens {

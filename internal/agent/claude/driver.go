@@ -9,7 +9,6 @@ package claude
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/reins/reins/api"
@@ -21,197 +20,193 @@ const Name = "claude"
 
 const stateVersion = 1
 
-// Driver is the state of one Claude Code process. It is not safe for concurrent use.
-type Driver struct {
-	hooks    agent.Hooks
-	s        state
-	reported agent.Facts
-}
-
-// state is the checkpoint. A later driver must read what an earlier one wrote.
+// state is the checkpoint. The parts are embedded to keep its JSON flat, and a later driver must read what an earlier one wrote.
 type state struct {
-	Version int    `json:"version"`
-	Cwd     string `json:"cwd"`
-	Here    string `json:"here,omitempty"` // where its shell is now
+	Version int `json:"version"`
 
-	Phase    api.State     `json:"phase"`
-	Activity *api.Activity `json:"activity,omitempty"`
-	Facts    agent.Facts   `json:"facts"`
-	Settings api.Settings  `json:"settings"`
-	Models   []model       `json:"models,omitempty"`
-	NoLogin  bool          `json:"no_login,omitempty"`
-	Copying  bool          `json:"copying,omitempty"` // a fork that Claude has not stored yet
-	Note     string        `json:"note,omitempty"`    // the uuid of the message that makes it do so
-	Meter    meter         `json:"meter,omitzero"`
-
-	Guards    guards    `json:"guards,omitzero"`
-	Workflows workflows `json:"workflows,omitzero"`
-
-	Reply     string    `json:"reply,omitempty"`     // the model's last words in plan mode
-	Tip       string    `json:"tip,omitempty"`       // the id of its last message, until that is reported
-	Compacted bool      `json:"compacted,omitempty"` // in this turn
-	HushUntil time.Time `json:"hush_until,omitzero"` // a stop waits for the reply that it has interrupted
-
-	Turn        bool      `json:"turn,omitempty"`
-	Interrupted bool      `json:"interrupted,omitempty"` // we asked to end this turn
-	Running     bool      `json:"running,omitempty"`     // Claude's own word, which outlasts a turn
-	WindUntil   time.Time `json:"wind_until,omitzero"`
-	Hooked      bool      `json:"hooked,omitempty"`   // a callback has arrived
-	Slashed     bool      `json:"slashed,omitempty"`  // a slash command was sent, which may fire none
-	Rejected    bool      `json:"rejected,omitempty"` // the model's API refused the login in this turn
-	Shells      bool      `json:"shells,omitempty"`   // a command runs in the background
-	Doomed      bool      `json:"doomed,omitempty"`   // the run is being ended, and that settles the turn
-
-	LastRequest int                `json:"last_request"`
-	Requests    map[string]request `json:"requests"`           // ours, unanswered
-	Prompts     map[string]string  `json:"prompts"`            // written and not yet taken: uuid to id
-	Started     []string           `json:"started,omitempty"`  // the uuids among those that only the user's hooks can still block
-	Asks        map[string]*held   `json:"asks"`               // by Claude's request id
-	Approved    map[string]string  `json:"approved"`           // held calls that a person allowed, until their results: id to seal
-	Carrying    []string           `json:"carrying,omitempty"` // the requests whose replies had peers' messages, until Claude echoes them
-	Deferred    []toolUse          `json:"deferred,omitempty"`
-	Warned      bool               `json:"warned,omitempty"`    // of a rate limit
-	Billed      int                `json:"billed,omitempty"`    // turns
-	Resumed     bool               `json:"resumed,omitempty"`   // and Priced is not known yet
-	Priced      float64            `json:"priced,omitempty"`    // Claude's running total of known costs, as last read
-	Unpriced    int64              `json:"unpriced,omitempty"`  // and of the tokens that have none
-	ResetsAt    *time.Time         `json:"resets_at,omitempty"` // of a rate limit that has been hit
-	Calls       []call             `json:"calls,omitempty"`
-	Blocks      map[string]*block  `json:"blocks"` // being streamed, by parent
+	folders
+	status
+	control
+	settings
+	billing
+	guards
+	mail
+	asks
+	calls
+	workflows
+	gatekeeper
+	messages
+	turn
+	prompts
+	handshake
 }
 
-func newState(cwd string) state {
-	return state{
-		Version: stateVersion, Cwd: cwd, Phase: api.StateSpawning,
-		Requests: map[string]request{}, Prompts: map[string]string{}, Asks: map[string]*held{}, Blocks: map[string]*block{}, Approved: map[string]string{},
+func newState(cwd string) *state {
+	return &state{
+		Version:  stateVersion,
+		folders:  folders{Cwd: cwd},
+		status:   status{Phase: api.StateSpawning},
+		control:  control{Requests: map[string]request{}},
+		asks:     asks{Held: map[string]*held{}, Approved: map[string]string{}},
+		messages: messages{Streaming: map[string]*block{}},
+		prompts:  prompts{Unread: map[string]string{}},
 	}
 }
 
-// request is a control request of ours.
-type request struct {
-	Subtype  string       `json:"subtype"`
-	Settings api.Settings `json:"settings,omitzero"`
-	Turn     int          `json:"turn,omitempty"`   // of a price: how many had been billed, or -1 for the total to start from
-	Guards   bool         `json:"guards,omitempty"` // it changes the [guards]
-	Then     *hookReply   `json:"then,omitempty"`   // and this waits for that
+// Driver is the state of one Claude Code process. It gives each line and command to the parts that it concerns.
+// No part knows the driver, and each knows only parts that are listed before it. It is not safe for concurrent use.
+type Driver struct {
+	state *state
+
+	folders   *folders
+	status    *status
+	control   *control
+	settings  *settings
+	billing   *billing
+	guards    *guards
+	mail      *mail
+	asks      *asks
+	calls     *calls
+	workflows *workflows
+	gate      *gatekeeper
+	messages  *messages
+	turn      *turn
+	prompts   *prompts
+	handshake *handshake
+}
+
+// newDriver gives each part of s what it works with.
+func newDriver(s *state, hooks agent.Hooks) *Driver {
+	d := &Driver{
+		state: s, folders: &s.folders, status: &s.status, control: &s.control, settings: &s.settings, billing: &s.billing,
+		guards: &s.guards, mail: &s.mail, asks: &s.asks, calls: &s.calls, workflows: &s.workflows, gate: &s.gatekeeper,
+		messages: &s.messages, turn: &s.turn, prompts: &s.prompts, handshake: &s.handshake,
+	}
+	d.status.current = d.calls.activity
+	d.settings.settingsDeps = settingsDeps{d.control, hooks.ThinkingTokens}
+	d.billing.billingDeps = billingDeps{d.control, hooks.Priced}
+	d.guards.guardsDeps = guardsDeps{d.control, hooks.Closed}
+	d.mail.take = hooks.Mail
+	d.asks.asksDeps = asksDeps{hooks, d.folders, d.status, d.settings}
+	d.calls.callsDeps = callsDeps{d.folders, d.status, d.guards, d.asks}
+	d.workflows.workflowsDeps = workflowsDeps{d.calls, hooks.Transcript}
+	d.gate.gatekeeperDeps = gatekeeperDeps{hooks, d.folders, d.guards, d.asks}
+	d.messages.messagesDeps = messagesDeps{d.status, d.settings, d.billing, d.calls}
+	d.turn.turnDeps = turnDeps{d.status, d.control, d.guards, d.calls, d.workflows, d.messages}
+	d.prompts.promptsDeps = promptsDeps{d.gate, d.turn}
+	d.handshake.handshakeDeps = handshakeDeps{d.status, d.control, d.settings, d.billing, d.guards}
+	d.turn.reported = d.turn.Facts
+	return d
 }
 
 // Start returns the driver of a new process, and writes the handshake.
 func Start(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
-	d := &Driver{hooks: hooks, s: newState(place.Cwd)}
-	d.s.Settings, d.s.Resumed = launch.Settings, launch.Resume != ""
-	d.s.Guards.Imports = place.Findings.Excluded
-	d.s.Copying = launch.Fork && choicesOf(launch, place.Trust).notesFork
-	d.handshake(launch, place.Mesh, out)
+	d := newDriver(newState(place.Cwd), hooks)
+	d.settings.Current = launch.Settings
+	d.billing.Resumed = launch.Resume != ""
+	d.guards.Imports = place.Findings.Excluded
+	d.handshake.start(launch, place.Mesh, out)
 	return d
 }
 
 // Restore returns the driver of a process that is already running. It writes
 // nothing: a second handshake would cancel the calls that are held.
 func Restore(checkpoint []byte, hooks agent.Hooks) (agent.Driver, error) {
-	d := &Driver{hooks: hooks}
-	if err := json.Unmarshal(checkpoint, &d.s); err != nil {
+	s := new(state)
+	if err := json.Unmarshal(checkpoint, s); err != nil {
 		return nil, fmt.Errorf("restore claude driver: %w", err)
 	}
-	if d.s.Version != stateVersion {
-		return nil, fmt.Errorf("restore claude driver: checkpoint version %d is from a newer reins", d.s.Version)
+	if s.Version != stateVersion {
+		return nil, fmt.Errorf("restore claude driver: checkpoint version %d is from a newer reins", s.Version)
 	}
-	d.reported = d.s.Facts
-	return d, nil
+	return newDriver(s, hooks), nil
 }
 
 // Checkpoint returns all that [Restore] needs.
-func (d *Driver) Checkpoint() ([]byte, error) { return json.Marshal(d.s) }
+func (d *Driver) Checkpoint() ([]byte, error) { return json.Marshal(d.state) }
 
 // Ready reports whether the handshake is over, so that commands may be given.
-func (d *Driver) Ready() bool { return d.s.Phase != api.StateSpawning }
+func (d *Driver) Ready() bool { return d.status.ready() }
 
 // Copying reports whether this is a fork that would be lost if the process ended now.
-func (d *Driver) Copying() bool { return d.s.Copying }
+func (d *Driver) Copying() bool { return d.handshake.Copying }
 
 // Busy reports whether a turn runs or is about to, so that a queued prompt must wait.
-func (d *Driver) Busy() bool { return d.s.Turn || len(d.s.Prompts) > 0 }
+func (d *Driver) Busy() bool { return d.turn.Active || len(d.prompts.Unread) > 0 }
 
 // Idle reports whether nothing is under way. Only the transcript shows whether Claude has stored the conversation.
 func (d *Driver) Idle() bool {
-	s := &d.s
-	return d.Ready() && !d.Busy() && !s.Running && s.WindUntil.IsZero() && !s.Workflows.awaitsResults() && s.Facts.Background+len(s.Asks)+len(s.Requests)+len(s.Deferred) == 0
+	pending := d.turn.Facts.Background + len(d.asks.Held) + len(d.control.Requests) + len(d.gate.Deferred)
+	return d.Ready() && !d.Busy() && !d.turn.winding() && pending == 0
 }
+
+// Models returns the catalogue that Claude gave in the handshake.
+func (d *Driver) Models() ([]api.Model, error) { return d.settings.models() }
+
+// Configure asks Claude to take on the members of change that are set. Each is reported apart.
+func (d *Driver) Configure(change api.Settings, out *agent.Output) { d.settings.change(change, out) }
+
+// Prompt hands p to Claude. Unless p steers, the caller waits until the driver
+// is not [Driver.Busy]: Claude would merge prompts that wait together.
+func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) { d.prompts.send(p, out) }
+
+// Answer writes the answer to an ask, and reports whether it did. It writes at
+// most one, and none once Claude has withdrawn the request.
+func (d *Driver) Answer(ref string, answer api.Answer, out *agent.Output) bool {
+	return d.asks.answer(ref, answer, out)
+}
+
+// Allow is [Driver.Answer] with a yes that may replace the call's input. The gate then judges the new one.
+func (d *Driver) Allow(ref string, input json.RawMessage, out *agent.Output) bool {
+	d.asks.amend(ref, input)
+	return d.asks.answer(ref, api.Answer{Decision: api.Allow}, out)
+}
+
+// Deferred reports whether tool calls wait because the run was paused. They have not been judged.
+func (d *Driver) Deferred() bool { return len(d.gate.Deferred) > 0 }
+
+// Proceed lets the calls that wait go on to the gate.
+func (d *Driver) Proceed(out *agent.Output) { d.gate.judgeDeferred(out) }
+
+// Cancel interrupts the turn, with any prompt that was written for it and not
+// yet read: left alone, Claude would run that one next.
+func (d *Driver) Cancel(out *agent.Output) { d.turn.cancel(out) }
+
+// Halt interrupts the turn, and refuses the calls that wait.
+func (d *Driver) Halt(why string, out *agent.Output) {
+	d.turn.cancel(out)
+	d.gate.refuseDeferred(why, out)
+}
+
+// Hush readies Claude to be stopped. If it is writing a reply, that is interrupted: only then does it
+// store and price what it has so far. The turn still counts as cut off, and not as cancelled.
+func (d *Driver) Hush(out *agent.Output) { d.turn.hush(out) }
+
+// Hushing reports whether a stop should still wait for that.
+func (d *Driver) Hushing() bool { return !d.turn.HushUntil.IsZero() }
 
 // Due returns when [Driver.Tick] next has work, or the zero time.
 func (d *Driver) Due() time.Time {
-	if d.s.Workflows.awaitsResults() { // the soonest by far
-		return d.s.Workflows.NextLook
+	if d.workflows.awaitsResults() { // the soonest by far
+		return d.workflows.NextLook
 	}
 	if d.Hushing() {
-		return d.s.HushUntil
+		return d.turn.HushUntil
 	}
-	return d.s.WindUntil
+	return d.turn.WindUntil
 }
 
 // Tick lets time pass.
 func (d *Driver) Tick(out *agent.Output) {
-	if w := d.s.Workflows; w.awaitsResults() && !out.Now.Before(w.NextLook) {
-		d.closeWorkflowCalls(out)
-		d.reportFacts(out)
+	if d.workflows.awaitsResults() && !out.Now.Before(d.workflows.NextLook) {
+		d.workflows.closeCalls(out)
+		d.turn.reportFacts(out)
 	}
-	if !out.Now.Before(d.s.HushUntil) {
-		d.s.HushUntil = time.Time{}
-	}
-	if !d.s.WindUntil.IsZero() && !out.Now.Before(d.s.WindUntil) {
-		d.s.WindUntil = time.Time{}
-		d.reportFacts(out)
-	}
+	d.turn.tick(out)
 }
 
-func (d *Driver) reportFacts(out *agent.Output) {
-	d.s.Facts.Winding = !d.s.Turn && (d.s.Running || !d.s.WindUntil.IsZero() || d.s.Workflows.awaitsResults())
-	if facts := d.s.Facts; facts != d.reported {
-		d.reported = facts
-		out.Report(agent.Report{Facts: &facts})
-	}
-}
-
-// reportTip says how far the log has the transcript.
-func (d *Driver) reportTip(out *agent.Output) {
-	if d.s.Tip != "" {
-		out.Report(agent.Report{Tip: d.s.Tip})
-		d.s.Tip = ""
-	}
-}
-
-// abort ends the run in the middle of a turn. Claude goes idle before it is
-// gone, and the turn must not look done in between.
-func (d *Driver) abort(out *agent.Output, code, message string) {
-	d.s.Doomed = true
-	out.End(code, message)
-}
-
-// object is a JSON object that we write.
-type object = map[string]any
-
-func write(out *agent.Output, frame object) {
-	line, err := json.Marshal(frame)
-	if err != nil {
-		// Claude exits on a line that is not JSON, so nothing is better than half.
-		out.End(api.CodeInternal, "reins could not encode a message for Claude Code: "+err.Error())
-		return
-	}
-	out.Writes = append(out.Writes, append(line, '\n'))
-}
-
-func (d *Driver) request(out *agent.Output, r request, members object) {
-	d.s.LastRequest++
-	id := "reins-" + strconv.Itoa(d.s.LastRequest)
-	d.s.Requests[id] = r
-	members["subtype"] = r.Subtype
-	write(out, object{"type": "control_request", "request_id": id, "request": members})
-}
-
-func respond(out *agent.Output, id string, response object) {
-	write(out, object{"type": "control_response", "response": object{"subtype": "success", "request_id": id, "response": response}})
-}
-
-func refuse(out *agent.Output, id, why string) {
-	write(out, object{"type": "control_response", "response": object{"subtype": "error", "request_id": id, "error": why}})
+// Gone takes the end of the process, and closes the account of a turn that has no result.
+func (d *Driver) Gone(out *agent.Output) {
+	d.messages.flush(out)
+	d.billing.closeUnfinished(out)
 }

@@ -40,13 +40,13 @@ const (
 	idle      = `{"type":"system","subtype":"session_state_changed","state":"idle"}`
 )
 
-var handshake = []string{
+var greeting = []string{
 	reply("reins-1", `{"hooks_applied":true,"hook_on_failure_supported":true,"models":[{"value":"default","supportsThinkingOff":false}]}`),
 	reply("reins-2", `{}`),
 }
 
 // story has lines, and commands that [play] knows.
-var story = slices.Concat(handshake, []string{
+var story = slices.Concat(greeting, []string{
 	"PROMPT",
 	`{"type":"system","subtype":"session_state_changed","state":"running"}`,
 	submitted,
@@ -203,7 +203,7 @@ func TestDriver_OddLines(t *testing.T) {
 		"unasked-for answer": {reply("x", `{}`), "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			out := play(t, true, handshake[0], handshake[1], submitted, tc.line)
+			out := play(t, true, greeting[0], greeting[1], submitted, tc.line)
 			same(t, "reports", outline(out), strings.TrimSpace("ready working "+tc.reports))
 			if got := strings.Join(replies(out, "x"), ""); !strings.Contains(got, tc.reply) || (got == "") != (tc.reply == "") {
 				t.Errorf("reply %q, want %q in it", got, tc.reply)
@@ -219,8 +219,8 @@ func TestDriver_EndsARunWithoutTheGate(t *testing.T) {
 	}{
 		"fails open":    {[]string{reply("reins-1", `{"hooks_applied":true}`)}, ""},
 		"hooks ignored": {[]string{reply("reins-1", `{"hook_on_failure_supported":true}`)}, ""},
-		"bare":          {[]string{handshake[0], reply("reins-2", `{"bareMode":{}}`)}, ""},
-		"no callback": {append(slices.Clone(handshake), "PROMPT", `{"type":"command_lifecycle","command_uuid":"UUID","state":"started"}`,
+		"bare":          {[]string{greeting[0], reply("reins-2", `{"bareMode":{}}`)}, ""},
+		"no callback": {append(slices.Clone(greeting), "PROMPT", `{"type":"command_lifecycle","command_uuid":"UUID","state":"started"}`,
 			`{"type":"system","subtype":"status","status":"requesting"}`, succeeded, idle), "ready working prompt:delivered usage"},
 	} {
 		out := play(t, true, tc.lines...)
@@ -242,7 +242,7 @@ func FuzzLine(f *testing.F) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
-		out := play(t, true, handshake[0], handshake[1], submitted, hook("h", "ask"), question, " "+line)
+		out := play(t, true, greeting[0], greeting[1], submitted, hook("h", "ask"), question, " "+line)
 		_, err := json.Marshal(out.Reports)
 		testkit.Check(t, err)
 		for _, w := range out.Writes {
@@ -265,7 +265,7 @@ func FuzzLine(f *testing.F) {
 // Left waiting, it would keep the driver busy and every later prompt queued.
 func TestPrompt_ThatClaudeWillNeverRunFails(t *testing.T) {
 	for _, state := range []string{"cancelled", "discarded", "refused"} {
-		out := play(t, true, append(slices.Clip(handshake), "PROMPT", `{"type":"command_lifecycle","command_uuid":"UUID","state":"`+state+`"}`)...)
+		out := play(t, true, append(slices.Clip(greeting), "PROMPT", `{"type":"command_lifecycle","command_uuid":"UUID","state":"`+state+`"}`)...)
 		if p := out.Reports[len(out.Reports)-1].Prompt; p == nil || p.State != api.PromptFailed {
 			t.Errorf("%s: the last report of a prompt is %v", state, p)
 		}

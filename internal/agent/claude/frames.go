@@ -1,13 +1,13 @@
 package claude
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
+	"strings"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 )
 
 // frame has the members that we read, of every type of line.
@@ -43,94 +43,77 @@ type response struct {
 	ErrorCode string          `json:"error_code"`
 }
 
-// Line takes one line of stdout.
-func (d *Driver) Line(line []byte, cut bool, out *agent.Output) bool {
-	if len(bytes.TrimSpace(line)) == 0 {
-		return true
-	}
-	var f frame
-	// A member of an unexpected type is left unset and the rest is still read.
-	var mistyped *json.UnmarshalTypeError
-	if cut {
-		unreadable(line, cut, out)
-		return true
-	} else if err := json.Unmarshal(line, &f); err != nil && !errors.As(err, &mistyped) {
-		unreadable(line, cut, out)
-		return false
-	}
-
-	d.settleStarted(&f, out)
-	out.From(line)
-	if !d.dispatch(&f, out) {
-		out.From(nil)
-		out.Event(api.Event{Kind: api.EventRaw, Text: string(line), Parent: f.Parent})
-	}
-	out.From(nil)
-	d.s.Meter.report(out)
-	d.reportFacts(out)
-	return true
+// incoming is a control request of Claude's.
+type incoming struct {
+	Subtype   string          `json:"subtype"`
+	ToolName  string          `json:"tool_name"`
+	ToolUseID string          `json:"tool_use_id"`
+	AgentID   string          `json:"agent_id"`
+	Reason    string          `json:"decision_reason"`
+	Input     json.RawMessage `json:"input"`
 }
 
-// dispatch reports whether it knew the frame.
-func (d *Driver) dispatch(f *frame, out *agent.Output) bool {
-	switch f.Type {
-	case "assistant":
-		return d.assistant(f, out)
-	case "user":
-		d.user(f, out)
-	case "stream_event":
-		d.stream(f, out)
-	case "system":
-		return d.system(f, out)
-	case "result":
-		d.result(f, out)
-	case "command_lifecycle":
-		d.lifecycle(f, out)
-	case "control_request":
-		d.requested(f, out)
-	case "control_cancel_request":
-		d.withdrawn(f.RequestID, out)
-	case "control_response":
-		if f.Response != nil {
-			d.responded(f.Response, out)
-		}
-	case "conversation_reset":
-		out.Notice(api.LevelInfo, "conversation_reset", "The conversation was cleared: the agent remembers nothing above.")
-	case "rate_limit_event":
-		d.rateLimit(f, out)
-	case "keep_alive", "tool_progress", "tool_use_summary", "prompt_suggestion":
-	default:
-		return false
-	}
-	return true
+// callbackInput has the members that we read, of every hook.
+type callbackInput struct {
+	Event       string          `json:"hook_event_name"`
+	Cwd         string          `json:"cwd"`
+	AgentID     string          `json:"agent_id"`
+	AgentType   string          `json:"agent_type"`
+	ToolName    string          `json:"tool_name"`
+	ToolInput   json.RawMessage `json:"tool_input"`
+	Transcript  string          `json:"agent_transcript_path"`
+	CommandName string          `json:"command_name"`
+	CommandArgs string          `json:"command_args"`
 }
 
-func (d *Driver) responded(r *response, out *agent.Output) {
-	asked, ours := d.s.Requests[r.RequestID]
-	if !ours {
-		d.carried(r.RequestID, true, out)
-		if h := d.s.Asks[r.RequestID]; h != nil && h.Answered {
-			d.closeAsk(out, r.RequestID, api.AskDelivered, "")
-		}
-		return
-	}
-	delete(d.s.Requests, r.RequestID)
-	if asked.Guards {
-		d.guarded(asked, r, out)
-		return
-	}
-	switch asked.Subtype {
-	case "initialize":
-		d.initialized(r, out)
-	case "get_hooks_listing":
-		d.hooksListed(r, out)
-	case "get_usage":
-		d.priced(asked, r, out)
-	case "interrupt":
-		d.interrupted(r, out)
-	default:
-		d.configured(asked.Settings, r, out)
-	}
+// task is work that Claude runs beside its turns.
+type task struct {
+	Type    string `json:"task_type"`
+	Ambient bool   `json:"ambient"` // Claude's own housekeeping, which nobody waits for
+}
+
+// system has the members of the frames of that type.
+type system struct {
+	SessionID      string `json:"session_id"`
+	Model          string `json:"model"`
+	Status         string `json:"status"`
+	PermissionMode string `json:"permissionMode"`
+	Tasks          []task `json:"tasks"`
+	Attempt        int    `json:"attempt"`
+	Text           string `json:"content"`
+	RateLimit      struct {
+		Status   string `json:"status"`
+		ResetsAt int64  `json:"resetsAt"`
+	} `json:"rate_limit_info"`
+
+	PreventContinuation bool `json:"prevent_continuation"`
+	SubmitOutcome       struct {
+		Reason string `json:"reason"`
+	} `json:"prompt_submit_outcome"`
+
+	DeniedTool string `json:"tool_name"`
+	Use        string `json:"tool_use_id"` // that was denied, or has started a task
+
+	TaskID   string `json:"task_id"`
+	TaskType string `json:"task_type"`
+}
+
+// result has the members of the frame that ends a turn.
+type result struct {
+	IsError        bool     `json:"is_error"`
+	TerminalReason string   `json:"terminal_reason"`
+	Result         string   `json:"result"`
+	Errors         []string `json:"errors"`
+	Usage          tokens   `json:"usage"`
+	APIStatus      int      `json:"api_error_status"`
+	// A resume restores the totals, unless the last run was killed, so a turn's cost is not their difference.
+	Spent  bill `json:"model_usage_since_last_result"`
+	Totals bill `json:"modelUsage"`
+}
+
+// explanation returns what a result says of its turn.
+func (r *result) explanation() string {
+	return text.Head(strings.TrimSpace(r.Result+"\n"+strings.Join(r.Errors, "\n")), 4<<10)
 }
 
 var requestStart = lazy.MustCompile(`^\{"type": ?"control_request", ?"request_id": ?"([\w-]+)"`)

@@ -14,6 +14,6 @@ func FuzzLine_FitsAFrame(f *testing.F) {
 		hook("h", `ask","a":NESTED,"b":"`),
 	)
 	f.Fuzz(func(t *testing.T, line string) {
-		linktest.Carries(t, play(t, true, handshake[0], handshake[1], submitted, " "+line).Reports)
+		linktest.Carries(t, play(t, true, greeting[0], greeting[1], submitted, " "+line).Reports)
 	})
 }

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -13,6 +12,21 @@ import (
 	"github.com/reins/reins/internal/gate"
 )
 
+// gatekeeper takes to the gate all that Claude is about to run or read: tool calls, /commands, skills and @files.
+type gatekeeper struct {
+	CalledBack bool      `json:"hooked,omitempty"`   // a callback has arrived
+	Deferred   []toolUse `json:"deferred,omitempty"` // unjudged, while the run is paused
+
+	gatekeeperDeps
+}
+
+type gatekeeperDeps struct {
+	hooks   agent.Hooks
+	folders *folders
+	guards  *guards
+	asks    *asks
+}
+
 // toolUse is a PreToolUse callback that has not been answered.
 type toolUse struct {
 	Request  string          `json:"request"`
@@ -23,55 +37,16 @@ type toolUse struct {
 	Subagent bool            `json:"subagent,omitempty"`
 }
 
-// callbackInput has the members that we read, of every hook.
-type callbackInput struct {
-	Event       string          `json:"hook_event_name"`
-	Cwd         string          `json:"cwd"`
-	AgentID     string          `json:"agent_id"`
-	AgentType   string          `json:"agent_type"`
-	ToolName    string          `json:"tool_name"`
-	ToolInput   json.RawMessage `json:"tool_input"`
-	Transcript  string          `json:"agent_transcript_path"`
-	CommandName string          `json:"command_name"`
-	CommandArgs string          `json:"command_args"`
-}
-
-func (d *Driver) callback(f *frame, out *agent.Output) {
-	var in callbackInput
-	err := json.Unmarshal(f.Request.Input, &in)
+// noteCallback takes from any callback that the hooks work, and where Claude is.
+func (g *gatekeeper) noteCallback(in callbackInput) {
 	if in.AgentID == "" && in.Cwd != "" {
-		// A resume may go straight back into a worktree.
-		if d.s.Here = in.Cwd; d.hooks.Moved != nil && (!d.s.Hooked || in.Event == "PostToolUse" && Moves(in.ToolName)) {
-			d.s.Cwd = d.hooks.Moved(in.Cwd)
+		g.folders.Shell = in.Cwd
+		// The first callback counts too, as a resume may go straight back into a worktree.
+		if g.hooks.Moved != nil && (!g.CalledBack || in.Event == "PostToolUse" && Moves(in.ToolName)) {
+			g.folders.Cwd = g.hooks.Moved(in.Cwd)
 		}
 	}
-	d.s.Hooked = true
-	switch {
-	case err != nil, in.Event == "PreToolUse" && in.ToolName == "":
-		respond(out, f.RequestID, unreadableCall())
-	case in.Event == "PreToolUse":
-		d.loaded(in.AgentID, out)
-		d.toolUse(f, in, out)
-	case in.Event == "UserPromptSubmit":
-		if in.AgentID == "" {
-			d.begin(out, api.Cause{Kind: "hook", Event: in.Event})
-		}
-		d.guard(&hookReply{f.RequestID, object{}}, out)
-	case in.Event == "UserPromptExpansion":
-		d.command(f.RequestID, in, out)
-	case in.Event == "SubagentStart":
-		d.subagentStarts(f.RequestID, in, out)
-	case in.Event == "SubagentStop":
-		d.workflowResults(in.AgentID, in.Transcript, out)
-		d.loaded(in.AgentID, out)
-		respond(out, f.RequestID, object{})
-	case in.Event == "PostToolBatch":
-		d.betweenCalls(f.RequestID, in.AgentID != "", out)
-	case in.Event == "PostToolUse": // it has told where Claude is now
-		d.guard(&hookReply{f.RequestID, object{}}, out)
-	default:
-		respond(out, f.RequestID, unreadableCall())
-	}
+	g.CalledBack = true
 }
 
 // movingTools change the folder that Claude works in, where a cd only moves its shell.
@@ -82,19 +57,17 @@ func Moves(tool string) bool { return slices.Contains(strings.Split(movingTools,
 
 func unreadableCall() object { return decision(api.Deny, "reins could not read this tool call.") }
 
-func (d *Driver) toolUse(f *frame, in callbackInput, out *agent.Output) {
-	use := toolUse{f.RequestID, f.Request.ToolUseID, in.ToolName, in.ToolInput, cmp.Or(in.Cwd, d.s.Cwd), in.AgentID != ""}
-	d.workflowCall(in.AgentID, use, out)
+func (g *gatekeeper) onToolUse(use toolUse, out *agent.Output) {
 	// Even a call that would be denied waits, or a turn made of those would never end.
-	if d.hooks.Paused != nil && d.hooks.Paused() {
-		d.s.Deferred = append(d.s.Deferred, use)
+	if g.hooks.Paused != nil && g.hooks.Paused() {
+		g.Deferred = append(g.Deferred, use)
 		return
 	}
-	d.decide(use, out)
+	g.decide(use, out)
 }
 
-func (d *Driver) decide(use toolUse, out *agent.Output) {
-	call, hooks := gateCall(use.Name, use.Input, use.Cwd), d.hooks
+func (g *gatekeeper) decide(use toolUse, out *agent.Output) {
+	call, hooks := gateCall(use.Name, use.Input, use.Cwd), g.hooks
 	if KindOf(use.Name) == api.ToolAgent {
 		hooks.Inline = nil // its skills are judged when it starts, as are those of a workflow's subagents
 	}
@@ -107,8 +80,9 @@ func (d *Driver) decide(use toolUse, out *agent.Output) {
 	case gate.Ask:
 		// Replying "ask" would hand the call to Claude's own prompt, which a hook in the settings can approve.
 		reply = nil
-		d.open(out, &held{Kind: api.AskPermission, Hook: true, Call: agent.Kept(call), Inline: kept(found.Calls), Use: use.ID, Seal: Seal(use.Input)}, api.Ask{
-			ID: use.Request, Tool: ShowInline(describe(use.ID, use.Name, use.Input, d.s.Cwd), found),
+		h := &held{Kind: api.AskPermission, Hook: true, Call: agent.Kept(call), Inline: kept(found.Calls), Use: use.ID, Seal: Seal(use.Input)}
+		g.asks.open(out, h, api.Ask{
+			ID: use.Request, Tool: ShowInline(describe(use.ID, use.Name, use.Input, g.folders.Cwd), found),
 			Reason: verdict.Reason, Rule: verdict.Rule, Subagent: use.Subagent,
 		})
 	default:
@@ -117,9 +91,9 @@ func (d *Driver) decide(use toolUse, out *agent.Output) {
 		return
 	}
 	if use.Name == SkillTool {
-		d.s.Guards.load(use.ID, found.Read)
+		g.guards.load(use.ID, found.Read)
 	}
-	d.guard(reply, out)
+	g.guards.sync(reply, out)
 }
 
 // Judge returns the gate's verdict on a call that is about to run, with all that Claude would do by itself after it, and reports it.
@@ -152,29 +126,21 @@ func decision(d api.Decision, reason string) object {
 	return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": d, "permissionDecisionReason": reason}}
 }
 
-// Deferred reports whether tool calls wait because the run was paused. They have not been judged.
-func (d *Driver) Deferred() bool { return len(d.s.Deferred) > 0 }
-
-// Proceed lets the calls that wait go on to the gate.
-func (d *Driver) Proceed(out *agent.Output) {
-	deferred := d.s.Deferred
-	d.s.Deferred = nil
+func (g *gatekeeper) judgeDeferred(out *agent.Output) {
+	deferred := g.Deferred
+	g.Deferred = nil
 	for _, use := range deferred {
-		d.decide(use, out)
+		g.decide(use, out)
 	}
 }
 
-// Halt interrupts the turn, and refuses the calls that wait.
-func (d *Driver) Halt(why string, out *agent.Output) {
-	d.Cancel(out)
-	for _, use := range d.s.Deferred {
+func (g *gatekeeper) refuseDeferred(why string, out *agent.Output) {
+	for _, use := range g.Deferred {
 		respond(out, use.Request, decision(api.Deny, why))
 	}
-	d.s.Deferred = nil
+	g.Deferred = nil
 }
 
-func (d *Driver) withdrawn(request string, out *agent.Output) {
-	d.s.Deferred = slices.DeleteFunc(d.s.Deferred, func(use toolUse) bool { return use.Request == request })
-	d.carried(request, false, out)
-	d.closeAsk(out, request, api.AskWithdrawn, "The agent stopped waiting for it.")
+func (g *gatekeeper) dropDeferred(request string) {
+	g.Deferred = slices.DeleteFunc(g.Deferred, func(use toolUse) bool { return use.Request == request })
 }

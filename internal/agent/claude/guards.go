@@ -20,6 +20,16 @@ import (
 // without one it reads a workflow's script, and quotes it in an error, before the gate sees the call.
 // The same files are excluded from what a CLAUDE.md may import.
 type guards struct {
+	guardState `json:"guards,omitzero"`
+	guardsDeps
+}
+
+type guardsDeps struct {
+	control *control
+	closed  func() []string // as [agent.Hooks.Closed]
+}
+
+type guardState struct {
 	Loading map[string]bool `json:"loading,omitempty"` // by the id of a call or a subagent, or typedCommand: whether its lines may run
 	Imports []string        `json:"imports,omitempty"` // that were excluded at the start
 	Told    string          `json:"told,omitempty"`    // a digest of the settings as Claude was last told them
@@ -28,6 +38,7 @@ type guards struct {
 // typedCommand is the id of a person's /command, of which a turn has one.
 const typedCommand = "command"
 
+// load notes that a skill is about to be loaded.
 func (g *guards) load(id string, mayRun bool) {
 	if g.Loading == nil {
 		g.Loading = map[string]bool{}
@@ -94,36 +105,42 @@ type hookReply struct {
 	Response object `json:"response"`
 }
 
-// guard tells Claude if its guards have to change. It gives a reply, if there is one, once they are in force.
-func (d *Driver) guard(reply *hookReply, out *agent.Output) {
-	if d.hooks.Closed != nil {
-		settings := d.s.Guards.settings(d.hooks.Closed())
+// send does nothing for nil.
+func (r *hookReply) send(out *agent.Output) {
+	if r != nil {
+		respond(out, r.Request, r.Response)
+	}
+}
+
+// sync tells Claude if its guards have to change. It gives a reply, if there is one, once they are in force.
+func (g *guards) sync(reply *hookReply, out *agent.Output) {
+	if g.closed != nil {
+		settings := g.settings(g.closed())
 		digest := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, settings)))
 		// A reply could overtake a change that Claude has yet to confirm.
-		changing := reply != nil && slices.ContainsFunc(slices.Collect(maps.Values(d.s.Requests)), func(r request) bool { return r.Guards })
-		if digest != d.s.Guards.Told || changing {
-			d.s.Guards.Told = digest
-			d.request(out, request{Subtype: "apply_flag_settings", Guards: true, Then: reply}, object{"settings": settings})
+		changing := reply != nil && slices.ContainsFunc(slices.Collect(maps.Values(g.control.Requests)), func(r request) bool { return r.Guards })
+		if digest != g.Told || changing {
+			g.Told = digest
+			g.control.send(out, request{Subtype: "apply_flag_settings", Guards: true, Then: reply}, object{"settings": settings})
 			return
 		}
 	}
-	if reply != nil {
-		respond(out, reply.Request, reply.Response)
-	}
-}
-
-func (d *Driver) guarded(asked request, r *response, out *agent.Output) {
-	if r.Subtype != "success" {
-		d.abort(out, agent.CodeGateNotInForce, "Claude Code refused the settings that the gate needs: "+r.Error+". Update it with `claude update`.")
-	} else if asked.Then != nil {
-		respond(out, asked.Then.Request, asked.Then.Response)
-	}
+	reply.send(out)
 }
 
 // loaded notes that a skill's shell lines are over.
-func (d *Driver) loaded(id string, out *agent.Output) {
-	if _, was := d.s.Guards.Loading[id]; was {
-		delete(d.s.Guards.Loading, id)
-		d.guard(nil, out)
+func (g *guards) loaded(id string, out *agent.Output) {
+	if _, was := g.Loading[id]; was {
+		delete(g.Loading, id)
+		g.sync(nil, out)
+	}
+}
+
+// afterTurn stops the shell lines again, unless a subagent in the background may still be loading a skill.
+func (g *guards) afterTurn(hasBackground bool, out *agent.Output) {
+	g.loaded(typedCommand, out)
+	if !hasBackground { // a subagent that is interrupted calls no hook
+		clear(g.Loading)
+		g.sync(nil, out)
 	}
 }

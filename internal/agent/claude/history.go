@@ -62,9 +62,10 @@ type stored struct {
 var (
 	// Claude files these under the user, who typed none of them.
 	notTyped = lazy.MustCompile(`^(<(local-command-std(out|err)|bash-std(out|err)|task-notification)>|\[Request interrupted by user)`)
-	command  = lazy.MustCompile(`(?s)^(?:<command-message>.*?</command-message>\s*)?<command-name>(.*?)</command-name>(?:.*?<command-args>(.*)</command-args>)?`)
-	pasted   = lazy.MustCompile(`\s*<pasted_content id="\w*">|</pasted_content id="\w*">\s*`)
-	wrapper  = lazy.MustCompile(`</?(local-command|bash)-std(out|err)>|\x1b\[[0-9;]*m`) // and the terminal's colours
+	command  = lazy.MustCompile(`(?s)^(?:<command-message>.*?</command-message>\s*)?` +
+		`<command-name>(.*?)</command-name>(?:.*?<command-args>(.*)</command-args>)?`)
+	pasted  = lazy.MustCompile(`\s*<pasted_content id="\w*">|</pasted_content id="\w*">\s*`)
+	wrapper = lazy.MustCompile(`</?(local-command|bash)-std(out|err)>|\x1b\[[0-9;]*m`) // and the terminal's colours
 )
 
 // ReadEntry fails only for a line that is not JSON.
@@ -74,7 +75,8 @@ func ReadEntry(line []byte) (*Entry, error) {
 		return nil, err
 	}
 	e.Cwd, e.Title = e.Folder, e.Named
-	if e.steers = e.Attachment.Type == "queued_command" && e.Attachment.Mode == "prompt"; e.steers {
+	e.steers = e.Attachment.Type == "queued_command" && e.Attachment.Mode == "prompt"
+	if e.steers {
 		e.Type, e.Message.Content = "user", e.Attachment.Prompt
 	}
 	told := e.Type == "user" || e.Type == "assistant" || e.Type == "system" && (e.Subtype == "compact_boundary" || e.Subtype == "local_command")
@@ -82,7 +84,8 @@ func ReadEntry(line []byte) (*Entry, error) {
 		return e, nil
 	}
 	e.ID = text.Head(e.UUID, maxIDBytes)
-	if plain := ""; json.Unmarshal(e.Message.Content, &plain) == nil {
+	var plain string
+	if json.Unmarshal(e.Message.Content, &plain) == nil {
 		e.blocks = []content{{Type: "text", Text: plain}}
 	} else {
 		_ = json.Unmarshal(e.Message.Content, &e.blocks) // a member of another type is left unset
@@ -90,7 +93,8 @@ func ReadEntry(line []byte) (*Entry, error) {
 	var said []string
 	typed := e.Type == "user" && len(e.blocks) > 0
 	for _, c := range e.blocks {
-		if typed = typed && c.Type != "tool_result"; c.Type == "text" {
+		typed = typed && c.Type != "tool_result"
+		if c.Type == "text" {
 			said = append(said, c.Text)
 		}
 	}
@@ -199,7 +203,9 @@ func (h *History) prompt(e *Entry, out *agent.Output) {
 	for _, f := range files {
 		if data, err := base64.StdEncoding.DecodeString(f.Source.Data); err == nil && len(data) > 0 {
 			blob := out.Blob(data, text.Head(f.Source.MediaType, 100))
-			p.Attachments = append(p.Attachments, api.Attachment{Name: text.Line(cmp.Or(f.Title, f.Type), 255), Blob: blob.ID, Size: blob.Size, MediaType: blob.MediaType})
+			p.Attachments = append(p.Attachments, api.Attachment{
+				Name: text.Line(cmp.Or(f.Title, f.Type), 255), Blob: blob.ID, Size: blob.Size, MediaType: blob.MediaType,
+			})
 		}
 	}
 	out.Event(api.Event{Kind: api.EventPrompt, Text: e.Prompt, Prompt: p})

@@ -12,29 +12,37 @@ func MeshServers(command []string) map[string]any {
 	return object{mesh.Server: object{"type": "stdio", "command": command[0], "args": command[1:], "alwaysLoad": true}}
 }
 
-// betweenCalls answers the callback that follows a batch of tool calls, with any messages from peers.
-func (d *Driver) betweenCalls(request string, subagent bool, out *agent.Output) {
-	var block string
-	if d.hooks.Mail != nil && !subagent && !d.s.Interrupted {
-		block = d.hooks.Mail(agent.MailCarrier + request)
+// mail hands peers' messages to Claude in the middle of a turn.
+type mail struct {
+	Carriers []string `json:"carrying,omitempty"` // the requests whose replies had messages, until Claude echoes them
+
+	take func(carrier string) string // as [agent.Hooks.Mail]
+}
+
+// deliver answers the callback that follows a batch of tool calls, with any messages that wait.
+func (m *mail) deliver(request string, out *agent.Output) {
+	var messages string
+	if m.take != nil {
+		messages = m.take(agent.MailCarrier + request)
 	}
-	if block == "" {
+	if messages == "" {
 		respond(out, request, object{})
 		return
 	}
-	d.s.Carrying = append(d.s.Carrying, request)
-	respond(out, request, object{"hookSpecificOutput": object{"hookEventName": "PostToolBatch", "additionalContext": block}})
+	m.Carriers = append(m.Carriers, request)
+	respond(out, request, object{"hookSpecificOutput": object{"hookEventName": "PostToolBatch", "additionalContext": messages}})
 }
 
-// carried reports on such a reply, which Claude has echoed or has stopped waiting for.
-func (d *Driver) carried(request string, taken bool, out *agent.Output) {
-	i := slices.Index(d.s.Carrying, request)
+// confirm reports on such a reply, which Claude has echoed or has stopped waiting for.
+func (m *mail) confirm(request string, echoed bool, out *agent.Output) {
+	i := slices.Index(m.Carriers, request)
 	if i < 0 {
 		return
 	}
-	if d.s.Carrying = slices.Delete(d.s.Carrying, i, i+1); taken {
+	m.Carriers = slices.Delete(m.Carriers, i, i+1)
+	if echoed {
 		out.DeliverPrompt(agent.MailCarrier + request)
 	} else {
-		out.FailPrompt(agent.MailCarrier+request, "The agent stopped waiting for it.")
+		out.FailPrompt(agent.MailCarrier+request, stoppedWaiting)
 	}
 }

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -34,14 +33,16 @@ func Mentions(prompt string) (paths []string, all bool) {
 		if end >= 0 {
 			path = path[:end]
 		}
-		if room -= len(path); room < 0 {
+		room -= len(path)
+		if room < 0 {
 			return nil, false
 		} else if path == "" {
 			continue
 		}
 		// Claude ends a bare one at a word's end, and before a link of the form @[name](address).
 		unlinked, _, _ := strings.Cut(path, "@[")
-		paths = append(paths, slices.Compact([]string{path, notWordAtEnd.ReplaceAllString(path, ""), notWordAtEnd.ReplaceAllString(unlinked, "")})...)
+		readings := []string{path, notWordAtEnd.ReplaceAllString(path, ""), notWordAtEnd.ReplaceAllString(unlinked, "")}
+		paths = append(paths, slices.Compact(readings)...)
 	}
 }
 
@@ -50,7 +51,7 @@ func isSpace(r rune) bool { return r == '\ufeff' || r != '\u0085' && unicode.IsS
 
 // mentionsGuarded reports whether the prompt has an @path that the gate would
 // not let a tool read. Claude reads those itself, with no callback.
-func (d *Driver) mentionsGuarded(prompt string, out *agent.Output) bool {
+func (g *gatekeeper) mentionsGuarded(prompt string, out *agent.Output) bool {
 	plain := func(why string) bool {
 		out.Notice(api.LevelWarning, "mention_not_read", "The prompt was sent as plain text, with no @file read in. "+why)
 		return true
@@ -62,9 +63,9 @@ func (d *Driver) mentionsGuarded(prompt string, out *agent.Output) bool {
 		return false
 	}
 	// After a cd, Claude may look in either folder.
-	for _, cwd := range slices.Compact([]string{d.s.Cwd, cmp.Or(d.s.Here, d.s.Cwd)}) {
+	for _, cwd := range slices.Compact([]string{g.folders.Cwd, g.folders.shell()}) {
 		call := gate.Call{Tool: "Read", Kind: string(api.ToolRead), Paths: paths, Cwd: cwd}
-		if verdict := d.hooks.Judge(call); verdict.Holds() {
+		if verdict := g.hooks.Judge(call); verdict.Holds() {
 			out.Judged(call, verdict)
 			return plain(verdict.Reason)
 		}

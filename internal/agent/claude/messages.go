@@ -3,7 +3,6 @@ package claude
 import (
 	"encoding/base64"
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +10,24 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/text"
 )
+
+const keptOfBlock = 256 << 10
+
+// messages streams and logs what the model writes.
+type messages struct {
+	Streaming map[string]*block `json:"blocks"`          // by parent, which is "" for the main reply
+	PlanReply string            `json:"reply,omitempty"` // the model's last words in plan mode
+	Tip       string            `json:"tip,omitempty"`   // the id of its last message, until that is reported
+
+	messagesDeps
+}
+
+type messagesDeps struct {
+	status   *status
+	settings *settings
+	billing  *billing
+	calls    *calls
+}
 
 type message struct {
 	ID      string    `json:"id"`
@@ -51,22 +68,22 @@ type block struct {
 
 func (b *block) id() string { return b.Message + ":" + strconv.Itoa(b.Index) }
 
-func (d *Driver) stream(f *frame, out *agent.Output) {
+func (m *messages) onStreamEvent(f *frame, out *agent.Output) {
 	if f.Event == nil {
 		return
 	}
 	if f.Event.Type == "message_start" {
-		d.s.Blocks[f.Parent] = &block{Message: f.Event.Message.ID}
+		m.Streaming[f.Parent] = &block{Message: f.Event.Message.ID}
 	}
-	b := d.s.Blocks[f.Parent]
+	b := m.Streaming[f.Parent]
 	if b == nil {
 		return
 	}
 	switch f.Event.Type {
 	case "message_start":
-		d.s.Meter.count(f.Parent, b.Message, f.Event.Message.Usage)
+		m.billing.Meter.count(f.Parent, b.Message, f.Event.Message.Usage)
 	case "message_delta":
-		d.s.Meter.count(f.Parent, b.Message, f.Event.Usage)
+		m.billing.Meter.count(f.Parent, b.Message, f.Event.Usage)
 	case "content_block_start":
 		b.Index, b.Offset, b.Start = f.Event.Index, 0, nil
 	case "content_block_delta":
@@ -75,35 +92,30 @@ func (d *Driver) stream(f *frame, out *agent.Output) {
 			delta.Kind, delta.Text = api.EventThinking, f.Event.Delta.Thinking
 		}
 		if delta.Text != "" {
-			if b.Offset += len(delta.Text); b.Offset <= keptOfBlock {
+			b.Offset += len(delta.Text)
+			if b.Offset <= keptOfBlock {
 				b.Kind, b.Start = delta.Kind, append(b.Start, delta.Text...)
 			}
 			out.Deltas = append(out.Deltas, delta)
 		}
 	case "message_stop":
-		delete(d.s.Blocks, f.Parent)
-		d.replied(out)
+		delete(m.Streaming, f.Parent)
+		m.billing.afterReply(out)
 	}
 }
 
-// assistant reports whether it knew every block of the message.
-func (d *Driver) assistant(f *frame, out *agent.Output) bool {
-	if d.s.Compacted && f.Local.Command != "" && f.Local.Command != "compact" {
-		return true // a compaction keeps the last few messages, and prints the output of their commands again
-	}
-	if f.Error == "authentication_failed" && f.Parent == "" {
-		d.s.Rejected = true
-	}
-	d.s.Meter.count(f.Parent, f.Message.ID, f.Message.Usage)
+// onAssistant reports whether it knew every block of the message.
+func (m *messages) onAssistant(f *frame, out *agent.Output) bool {
+	m.billing.Meter.count(f.Parent, f.Message.ID, f.Message.Usage)
 	if f.Parent != "" { // a subagent's replies are not streamed
-		d.replied(out)
+		m.billing.afterReply(out)
 	} else {
-		d.s.Tip = text.Head(f.UUID, maxIDBytes)
+		m.Tip = text.Head(f.UUID, maxIDBytes)
 	}
 	known := len(f.Message.Content) > 0
 	for _, c := range f.Message.Content {
 		ev := api.Event{Parent: f.Parent}
-		if b := d.s.Blocks[f.Parent]; b != nil && b.Message == f.Message.ID {
+		if b := m.Streaming[f.Parent]; b != nil && b.Message == f.Message.ID {
 			ev.Block, b.Start = b.id(), nil
 		}
 		switch c.Type {
@@ -111,53 +123,47 @@ func (d *Driver) assistant(f *frame, out *agent.Output) bool {
 			ev.Kind, ev.Text = api.EventMessage, c.Text
 			if f.Error != "" { // not the model's words; if it ends the turn, the result repeats it
 				ev.Kind, ev.Notice = api.EventNotice, &api.Notice{Code: "api_error", Level: api.LevelDetail}
-			} else if f.Parent == "" && d.s.Settings.Mode == api.ModePlan {
-				d.s.Reply = KeptOfPlan(c.Text)
+			} else if f.Parent == "" && m.settings.planning() {
+				m.PlanReply = KeptOfPlan(c.Text)
 			}
 		case "thinking", "redacted_thinking":
 			ev.Kind, ev.Text = api.EventThinking, c.Thinking
 		case "tool_use":
-			if i := d.openCall(c.ID); i >= 0 && d.s.Calls[i].Workflow != "" {
-				continue
+			if m.calls.workflowOf(c.ID) == "" { // else its callback has logged it
+				m.calls.begin(call{ID: c.ID, Name: c.Name, Nested: f.Parent != ""}, c.Input, f.Parent, out)
+				m.status.updateActivity(out, api.Cause{Kind: "sdk-message", Event: "assistant"}, "")
 			}
-			ev.Kind, ev.Block, ev.Tool = api.EventToolCall, "", describe(c.ID, c.Name, c.Input, d.s.Cwd)
-			d.s.Calls = append(d.s.Calls, call{ID: c.ID, Name: ev.Tool.Name, Nested: f.Parent != ""})
 		default:
 			known = false
 		}
-		if ev.Text != "" || ev.Tool != nil {
+		if ev.Text != "" {
 			out.Event(ev)
-		}
-		if ev.Tool != nil {
-			d.act(out, api.Cause{Kind: "sdk-message", Event: "assistant"}, "")
 		}
 	}
 	return known
 }
 
-// user takes tool results. The frame's other uses echo what is already in the log.
-func (d *Driver) user(f *frame, out *agent.Output) {
-	if f.IsReplay {
-		return
+// unfinished returns the part of the main reply that has been streamed and not logged yet, if there is one.
+func (m *messages) unfinished() *block {
+	if b := m.Streaming[""]; b != nil && len(b.Start) > 0 {
+		return b
 	}
-	for _, c := range f.Message.Content {
-		if c.Type != "tool_result" {
-			continue
-		}
-		delete(d.s.Approved, c.ToolUseID)
-		d.loaded(c.ToolUseID, out)
-		tool := &api.Tool{ID: c.ToolUseID, Failed: c.IsError}
-		if i := d.openCall(c.ToolUseID); i >= 0 {
-			tool.Name, tool.Kind = d.s.Calls[i].Name, KindOf(d.s.Calls[i].Name)
-			d.s.Calls = slices.Delete(d.s.Calls, i, i+1)
-		}
-		ev := api.Event{Kind: api.EventToolResult, Parent: f.Parent, Tool: tool}
-		ev.Text, ev.Images = flatten(c.Content, out)
-		out.Event(ev)
-		d.act(out, api.Cause{Kind: "hook", Event: "PostToolUse"}, "")
+	return nil
+}
+
+// flush logs the text so far of a reply that Claude will never complete, and says how far the log has the transcript.
+func (m *messages) flush(out *agent.Output) {
+	if b := m.unfinished(); b != nil {
+		out.Event(api.Event{Kind: b.Kind, Text: string(b.Start), Block: b.id()})
+	}
+	delete(m.Streaming, "")
+	if m.Tip != "" {
+		out.Report(agent.Report{Tip: m.Tip})
+		m.Tip = ""
 	}
 }
 
+// flatten returns the text and the images of a tool's result.
 func flatten(body any, out *agent.Output) (string, []api.Blob) {
 	if s, ok := body.(string); ok {
 		return s, nil

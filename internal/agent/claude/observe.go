@@ -12,8 +12,8 @@ import (
 // Observer returns a driver for the messages of a Claude Code that another
 // program drives. It must be given no control request, and its writes go nowhere.
 func Observer(cwd string) *Driver {
-	d := &Driver{s: newState(cwd)}
-	d.s.Phase, d.s.Hooked = api.StateReady, true
+	d := newDriver(newState(cwd), agent.Hooks{})
+	d.status.Phase, d.gate.CalledBack = api.StateReady, true
 	return d
 }
 
@@ -22,7 +22,8 @@ func AskAbout(id, tool string, input json.RawMessage, cwd string) (gate.Call, ap
 	ask := api.Ask{Kind: api.AskPermission, State: api.AskOpen, Tool: describe(id, tool, input, cwd)}
 	switch tool {
 	case "AskUserQuestion":
-		if ask.Kind = ""; len(input) <= agent.MaxQuestionBytes {
+		ask.Kind = ""
+		if len(input) <= agent.MaxQuestionBytes {
 			ask.Questions = questions(input)
 		}
 		if len(ask.Questions) > 0 {

@@ -46,7 +46,8 @@ func (t *Turns) undo(from int, e *Entry, out *agent.Output) {
 	}
 	now := out.Now
 	out.Now, _ = time.Parse(time.RFC3339, e.At) // without one, the hub's time stands
-	out.Notice(api.LevelWarning, "conversation_rewound", fmt.Sprintf("The conversation was rewound: the agent no longer remembers %s, from “%s”.", which, undone[0].topic))
+	out.Notice(api.LevelWarning, "conversation_rewound",
+		fmt.Sprintf("The conversation was rewound: the agent no longer remembers %s, from “%s”.", which, undone[0].topic))
 	out.Now = now
 	for _, turn := range undone {
 		delete(t.after, turn.parent)

@@ -57,26 +57,28 @@ func ShowInline(tool *api.Tool, found agent.Inline) *api.Tool {
 	return tool
 }
 
-// command takes a /command before Claude expands it. No rule about tools applies to it, only to what it runs and reads.
-func (d *Driver) command(request string, in callbackInput, out *agent.Output) {
+// onCommand takes a /command before Claude expands it, and says why if it is denied.
+// No rule about tools applies to it, only to what it runs and reads.
+func (g *gatekeeper) onCommand(request string, in callbackInput, out *agent.Output) (denial string) {
 	input := CommandInput(in.CommandName, in.CommandArgs)
-	call := gateCall(SkillTool, input, cmp.Or(in.Cwd, d.s.Cwd))
-	verdict, found := JudgeInline(d.hooks, call, out)
-	tool := ShowInline(describe("", SkillTool, input, d.s.Cwd), found)
+	call := gateCall(SkillTool, input, cmp.Or(in.Cwd, g.folders.Cwd))
+	verdict, found := JudgeInline(g.hooks, call, out)
+	tool := ShowInline(describe("", SkillTool, input, g.folders.Cwd), found)
 	if verdict.Action == gate.Deny {
 		respond(out, request, blockPrompt(verdict.Reason))
 		tool.Name = "/" + in.CommandName
 		out.Denied(tool, verdict)
-		d.blockStarted("The gate denied "+text.Line(tool.Name, 100)+". "+verdict.Reason, out)
-		return
+		return "The gate denied " + text.Line(tool.Name, 100) + ". " + verdict.Reason
 	}
-	d.s.Guards.load(typedCommand, found.Read)
+	g.guards.load(typedCommand, found.Read)
 	if verdict.Action != gate.Ask {
-		d.guard(&hookReply{request, object{}}, out)
-		return
+		g.guards.sync(&hookReply{request, object{}}, out)
+		return ""
 	}
-	d.guard(nil, out)
-	d.open(out, &held{Kind: api.AskPermission, Command: true, Inline: kept(found.Calls)}, api.Ask{ID: request, Tool: tool, Reason: verdict.Reason, Rule: verdict.Rule})
+	g.guards.sync(nil, out)
+	h := &held{Kind: api.AskPermission, Command: true, Inline: kept(found.Calls)}
+	g.asks.open(out, h, api.Ask{ID: request, Tool: tool, Reason: verdict.Reason, Rule: verdict.Rule})
+	return ""
 }
 
 func blockPrompt(why string) object { return object{"decision": "block", "reason": why} }
@@ -88,14 +90,15 @@ func kept(calls []gate.Call) (all []gate.Call) {
 	return all
 }
 
-// subagentStarts judges the skills that a subagent is about to be given. Its
+// onSubagentStart judges the skills that a subagent is about to be given. Its
 // start can be neither held nor refused, so it gets them without their shell lines instead.
-func (d *Driver) subagentStarts(request string, in callbackInput, out *agent.Output) {
+func (g *gatekeeper) onSubagentStart(request string, in callbackInput, out *agent.Output) {
 	input, _ := json.Marshal(object{"subagent_type": in.AgentType}) // a string
-	verdict, found := JudgeInline(d.hooks, gateCall("Agent", input, cmp.Or(in.Cwd, d.s.Cwd)), out)
+	verdict, found := JudgeInline(g.hooks, gateCall("Agent", input, cmp.Or(in.Cwd, g.folders.Cwd)), out)
 	if verdict.Holds() {
-		out.Notice(api.LevelWarning, agent.NoticeGateDenied, "The subagent "+text.Line(in.AgentType, 100)+" got its skills without running their shell lines. "+verdict.Reason)
+		out.Notice(api.LevelWarning, agent.NoticeGateDenied,
+			"The subagent "+text.Line(in.AgentType, 100)+" got its skills without running their shell lines. "+verdict.Reason)
 	}
-	d.s.Guards.load(in.AgentID, found.Read && !verdict.Holds())
-	d.guard(&hookReply{request, object{}}, out)
+	g.guards.load(in.AgentID, found.Read && !verdict.Holds())
+	g.guards.sync(&hookReply{request, object{}}, out)
 }

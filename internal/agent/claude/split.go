@@ -36,7 +36,8 @@ func (s *Split) Take(e *Entry) {
 		s.begin(follows && !from.foreign)
 		from = step{}
 	case s.strays[parent]:
-		if s.strays[e.UUID] = true; e.Opens {
+		s.strays[e.UUID] = true
+		if e.Opens {
 			s.branch(0, e)
 		}
 		return
@@ -50,7 +51,8 @@ func (s *Split) Take(e *Entry) {
 	result := slices.ContainsFunc(e.blocks, func(c content) bool { return c.Type == "tool_result" })
 	if !from.foreign && (s.tipAt == 0 || result) {
 		s.own++
-		if from.at = s.own; e.ID == s.Tip {
+		from.at = s.own
+		if e.ID == s.Tip {
 			s.tipAt = from.at
 		}
 	}

@@ -48,7 +48,8 @@ func pathIn(a agent.Args) string { return a.Text("file_path", "notebook_path", "
 // describe turns a call into the form that every agent shares.
 func describe(id, name string, input json.RawMessage, cwd string) *api.Tool {
 	a := agent.ArgsOf(input)
-	tool := &api.Tool{ID: id, Name: text.Head(name, 500), Kind: kindOfCall(name, a), Input: json.RawMessage(strings.ToValidUTF8(string(input), "\uFFFD"))}
+	tool := &api.Tool{ID: id, Name: text.Head(name, 500), Kind: kindOfCall(name, a)}
+	tool.Input = json.RawMessage(strings.ToValidUTF8(string(input), "\uFFFD"))
 	switch tool.Kind {
 	case api.ToolShell:
 		tool.Command = a.Text("command")
@@ -59,7 +60,8 @@ func describe(id, name string, input json.RawMessage, cwd string) *api.Tool {
 		tool.Diff = agent.Diff(a.Text("old_string"), a.Text("new_string", "content", "new_source"))
 	default:
 	}
-	summary := cmp.Or(mesh.Summary(name, input), tool.Command, strings.TrimPrefix(tool.Path, cwd+"/"), a.Text("pattern", "url", "query", "description", "skill"))
+	summary := cmp.Or(mesh.Summary(name, input), tool.Command, strings.TrimPrefix(tool.Path, cwd+"/"),
+		a.Text("pattern", "url", "query", "description", "skill"))
 	tool.Summary = text.Line(summary, 200)
 	return tool
 }

@@ -2,8 +2,6 @@ package claude
 
 import (
 	"cmp"
-	"encoding/json"
-	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
@@ -100,82 +98,3 @@ func (b bill) usage() (sum api.Usage) {
 }
 
 func (b bill) cost() float64 { return *cmp.Or(b.usage().CostUSD, new(0.0)) }
-
-// replied takes the end of a model's reply. Claude prices replies only when
-// asked, and with a subscription that costs it a request, so it is asked only for a budget.
-func (d *Driver) replied(out *agent.Output) {
-	if d.hooks.Priced != nil && d.hooks.Priced() {
-		d.askPrice(out, d.s.Billed)
-	}
-}
-
-func (d *Driver) askPrice(out *agent.Output, turn int) {
-	d.request(out, request{Subtype: "get_usage", Turn: turn}, object{"skip_behaviors": true})
-}
-
-func (d *Driver) priced(asked request, r *response, out *agent.Output) {
-	var reply struct {
-		Session struct {
-			Totals bill `json:"model_usage"`
-		} `json:"session"`
-	}
-	if r.Subtype != "success" || json.Unmarshal(r.Response, &reply) != nil {
-		return // the turn's result has the price
-	}
-	totals, meter := reply.Session.Totals, &d.s.Meter
-	switch {
-	case asked.Turn < 0 && d.s.Resumed:
-		d.rebase(totals)
-	case asked.Turn == d.s.Billed && !d.s.Resumed:
-		turn := api.Usage{UnpricedTokens: min(totals.usage().UnpricedTokens-d.s.Unpriced, meter.Reported.Tokens())}
-		if totals.usage().CostUSD != nil {
-			turn.CostUSD = new(totals.cost() - d.s.Priced)
-		}
-		meter.reportUpTo(turn, out)
-		meter.Priced = meter.Reported.Tokens() - meter.Reported.UnpricedTokens
-	}
-}
-
-// rebase takes the running totals that the next turn adds to.
-func (d *Driver) rebase(totals bill) {
-	d.s.Priced, d.s.Unpriced, d.s.Resumed = totals.cost(), totals.usage().UnpricedTokens, false
-}
-
-// settle takes the account of a turn that has ended.
-func (d *Driver) settle(r *result, out *agent.Output) {
-	usage := r.Spent.usage()
-	if len(r.Spent) == 0 {
-		usage = r.Usage.usage()
-		usage.UnpricedTokens = usage.Tokens()
-	}
-	d.rebase(r.Totals)
-	d.closeAccount(usage, out)
-}
-
-// Gone takes the end of the process, and closes the account of a turn that has no result.
-func (d *Driver) Gone(out *agent.Output) {
-	d.cutBlock(out)
-	d.reportTip(out)
-	usage := d.s.Meter.Reported
-	usage.UnpricedTokens = usage.Tokens() - d.s.Meter.Priced
-	d.closeAccount(usage, out)
-}
-
-func (d *Driver) closeAccount(usage api.Usage, out *agent.Output) {
-	d.s.Meter.reportUpTo(usage, out)
-	d.s.Meter = meter{}
-	d.s.Billed++
-	if usage != (api.Usage{}) {
-		out.Event(api.Event{Kind: api.EventUsage, Usage: &usage})
-	}
-}
-
-func (d *Driver) rateLimit(f *frame, out *agent.Output) {
-	d.s.ResetsAt = nil
-	if f.RateLimit.Status == "rejected" && f.RateLimit.ResetsAt > 0 && f.RateLimit.ResetsAt < 1<<36 {
-		d.s.ResetsAt = new(time.Unix(f.RateLimit.ResetsAt, 0).UTC())
-	} else if f.RateLimit.Status == "allowed_warning" && !d.s.Warned {
-		d.s.Warned = true
-		out.Notice(api.LevelInfo, "rate_limit_near", "The account is near its usage limit.")
-	}
-}

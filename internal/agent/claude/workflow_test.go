@@ -18,7 +18,7 @@ func TestWorkflow_AResultThatIsStoredLateIsLogged(t *testing.T) {
 		hooks := agent.Hooks{Judge: judge, Transcript: func(_ string, each func([]byte)) { each([]byte(onDisk)) }}
 		d := Start(agent.Place{Cwd: "/work"}, agent.Launch{}, hooks, out).(*Driver)
 		for _, line := range []string{
-			handshake[0], handshake[1], submitted,
+			greeting[0], greeting[1], submitted,
 			`{"type":"system","subtype":"task_started","task_id":"w","task_type":"local_workflow","tool_use_id":"t0"}`,
 			`{"type":"control_request","request_id":"a","request":{"subtype":"hook_callback","tool_use_id":"t1",` +
 				`"input":{"hook_event_name":"PreToolUse","agent_id":"s","tool_name":"Bash","tool_input":{"command":"ls"}}}}`,
@@ -29,7 +29,7 @@ func TestWorkflow_AResultThatIsStoredLateIsLogged(t *testing.T) {
 		} {
 			d.Line([]byte(line), false, out)
 		}
-		same(t, "the session is not done yet", d.reported.Winding, true)
+		same(t, "the session is not done yet", d.turn.reported.Winding, true)
 
 		onDisk = stored
 		for !d.Due().IsZero() {
@@ -43,6 +43,6 @@ func TestWorkflow_AResultThatIsStoredLateIsLogged(t *testing.T) {
 			}
 		}
 		same(t, "the results", results, []string{want})
-		same(t, "it still winds", d.reported.Winding, false)
+		same(t, "it still winds", d.turn.reported.Winding, false)
 	}
 }
