@@ -35,7 +35,8 @@ type Core struct {
 // NewCore returns the state of a process that has just started.
 func NewCore(cwd string, settings api.Settings) Core {
 	settings.Mode = cmp.Or(settings.Mode, api.ModeDefault)
-	return Core{Conn: Conn{Sent: map[string]Sent{}}, Cwd: cwd, Settings: settings, Phase: api.StateSpawning, Asks: map[string]*Held{}}
+	conn := Conn{Sent: map[string]Sent{}}
+	return Core{Conn: conn, Cwd: cwd, Settings: settings, Phase: api.StateSpawning, Asks: map[string]*Held{}}
 }
 
 // Ready reports whether the handshake is over.
@@ -68,8 +69,8 @@ func (c *Core) ReportFacts(out *agent.Output) {
 	}
 }
 
-// act reports what a turn is busy with.
-func (c *Core) act(out *agent.Output) {
+// updateActivity reports what a turn is busy with.
+func (c *Core) updateActivity(out *agent.Output) {
 	var now *api.Activity
 	if n := len(c.Calls); n > 0 {
 		now = &api.Activity{Kind: "tool", Name: c.Calls[n-1].Name}
@@ -90,7 +91,7 @@ func (c *Core) Called(out *agent.Output, ev api.Event) {
 	ev.Kind = api.EventToolCall
 	c.Calls = append(c.Calls, api.Tool{ID: ev.Tool.ID, Name: ev.Tool.Name, Kind: ev.Tool.Kind})
 	out.Event(ev)
-	c.act(out)
+	c.updateActivity(out)
 }
 
 // InCall reports whether a call has been logged and its result has not.
@@ -107,7 +108,7 @@ func (c *Core) Returned(out *agent.Output, id string, failed bool, ev api.Event)
 	}
 	ev.Tool.Failed = failed
 	out.Event(ev)
-	c.act(out)
+	c.updateActivity(out)
 }
 
 // Configured reports that the members of change that are set are in force.

@@ -11,7 +11,7 @@ import (
 	"github.com/reins/reins/internal/gate"
 )
 
-// Leave is an agent's request to make a tool call.
+// Leave is an agent's request for permission to make a tool call.
 type Leave struct {
 	Request  json.RawMessage `json:"request"` // its id
 	Tool     *api.Tool       `json:"tool"`    // for the card
@@ -40,37 +40,37 @@ type Held struct {
 	Answered  bool            `json:"answered,omitempty"`
 }
 
-// Seek takes a request for leave to the gate, unless the run is paused.
-func (c *Core) Seek(l Leave, out *agent.Output) {
+// Seek takes a permission request to the gate, unless the run is paused.
+func (c *Core) Seek(p Leave, out *agent.Output) {
 	// Even a call that would be denied waits, or a turn made of those would never end.
 	if c.Hooks.Paused != nil && c.Hooks.Paused() {
-		c.Waiting = append(c.Waiting, l)
+		c.Waiting = append(c.Waiting, p)
 		return
 	}
-	c.decide(l, out)
+	c.decide(p, out)
 }
 
-func (c *Core) decide(l Leave, out *agent.Output) {
-	verdict := c.Hooks.Judge(l.Call)
-	allowed := verdict.AllowedInMode(c.Settings.Mode, l.Harmless, func() gate.Reach { return c.Hooks.Reach(l.Call) })
-	if allowed && verdict.Action == gate.Agent && !l.Personal {
+func (c *Core) decide(p Leave, out *agent.Output) {
+	verdict := c.Hooks.Judge(p.Call)
+	allowed := verdict.AllowedInMode(c.Settings.Mode, p.Harmless, func() gate.Reach { return c.Hooks.Reach(p.Call) })
+	if allowed && verdict.Action == gate.Agent && !p.Personal {
 		verdict.Reason = "No rule covers all of this, and the mode " + c.Settings.Mode + " allows it."
 	}
-	out.Judged(l.Call, verdict)
+	out.Judged(p.Call, verdict)
 	switch {
 	case verdict.Action == gate.Deny:
-		c.denied(l, verdict, out)
-	case allowed && !l.Personal:
-		c.Reply(l, Reply{Allow: true}, out)
+		c.deny(p, verdict, out)
+	case allowed && !p.Personal:
+		c.Reply(p, Reply{Allow: true}, out)
 	default:
-		ask := api.Ask{Tool: l.Tool, Reason: l.Reason, Subagent: l.Subagent}
+		ask := api.Ask{Tool: p.Tool, Reason: p.Reason, Subagent: p.Subagent}
 		if verdict.Action == gate.Ask {
 			ask.Reason, ask.Rule = verdict.Reason, verdict.Rule
-		} else if c.Hooks.Offer != nil && c.Settings.Mode != api.ModePlan && !l.Personal {
-			ask.Similar = c.Hooks.Offer(l.Call)
+		} else if c.Hooks.Offer != nil && c.Settings.Mode != api.ModePlan && !p.Personal {
+			ask.Similar = c.Hooks.Offer(p.Call)
 		}
-		l.Call, l.Tool = *agent.Kept(l.Call), &api.Tool{ID: l.Tool.ID, Name: l.Tool.Name, Kind: l.Tool.Kind}
-		c.Open(out, &Held{Request: l.Request, Leave: &l, Kind: api.AskPermission}, ask)
+		p.Call, p.Tool = *agent.Kept(p.Call), &api.Tool{ID: p.Tool.ID, Name: p.Tool.Name, Kind: p.Tool.Kind}
+		c.Open(out, &Held{Request: p.Request, Leave: &p, Kind: api.AskPermission}, ask)
 	}
 }
 
@@ -82,20 +82,21 @@ func (c *Core) Restrictions() gate.Restrictions {
 	return c.Hooks.Restrictions()
 }
 
-func (c *Core) denied(l Leave, verdict gate.Verdict, out *agent.Output) {
-	out.Denied(l.Tool, verdict)
-	c.Reply(l, Reply{Why: verdict.Reason}, out)
+func (c *Core) deny(p Leave, verdict gate.Verdict, out *agent.Output) {
+	out.Denied(p.Tool, verdict)
+	c.Reply(p, Reply{Why: verdict.Reason}, out)
 }
 
 // Open raises an ask, and returns its ref. That is ours, as an agent may use a request's id again.
 func (c *Core) Open(out *agent.Output, h *Held, ask api.Ask) string {
 	c.LastAsk++
 	ask.ID, ask.Kind, ask.State = "ask-"+strconv.Itoa(c.LastAsk), h.Kind, api.AskOpen
-	if c.Asks[ask.ID] = h; c.Opening != nil {
+	c.Asks[ask.ID] = h
+	if c.Opening != nil {
 		c.Opening(h, &ask, out)
 	}
 	out.Event(api.Event{Kind: api.EventAsk, Ask: &ask})
-	c.act(out)
+	c.updateActivity(out)
 	return ask.ID
 }
 
@@ -104,13 +105,13 @@ func (c *Core) Close(out *agent.Output, ref string, state api.AskState, outcome 
 	if c.Asks[ref] != nil {
 		delete(c.Asks, ref)
 		out.CloseAsk(ref, state, outcome)
-		c.act(out)
+		c.updateActivity(out)
 	}
 }
 
-// Refs returns those of the asks that fit, in a fixed order.
-func (c *Core) Refs(fits func(*Held) bool) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Asks)), func(ref string) bool { return !fits(c.Asks[ref]) })
+// Refs returns the refs of the asks that match, in a fixed order.
+func (c *Core) Refs(match func(*Held) bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.Asks)), func(ref string) bool { return !match(c.Asks[ref]) })
 }
 
 // Permit passes on the answer to a permission, and reports whether it did. The
@@ -124,7 +125,7 @@ func (c *Core) Permit(ref string, answer api.Answer, out *agent.Output) bool {
 	if answer.Decision == api.Allow {
 		if verdict := c.Hooks.Judge(h.Leave.Call); verdict.Action == gate.Deny {
 			out.Judged(h.Leave.Call, verdict)
-			c.denied(*h.Leave, verdict, out)
+			c.deny(*h.Leave, verdict, out)
 			c.Close(out, ref, api.AskWithdrawn, verdict.Reason)
 			return false
 		}
@@ -141,15 +142,15 @@ func (c *Core) Deferred() bool { return len(c.Waiting) > 0 }
 func (c *Core) Proceed(out *agent.Output) {
 	waiting := c.Waiting
 	c.Waiting = nil
-	for _, l := range waiting {
-		c.decide(l, out)
+	for _, p := range waiting {
+		c.decide(p, out)
 	}
 }
 
 // Abandon refuses every call that is deferred or waits for a person, as its turn is being interrupted.
 func (c *Core) Abandon(out *agent.Output) {
-	for _, l := range c.Waiting {
-		c.Reply(l, Reply{Cancel: true}, out)
+	for _, p := range c.Waiting {
+		c.Reply(p, Reply{Cancel: true}, out)
 	}
 	c.Waiting = nil
 	for _, ref := range c.Refs(func(h *Held) bool { return h.Leave != nil && !h.Answered }) {
