@@ -30,6 +30,17 @@ type Launch struct {
 	Probe              bool   `json:"-"`                // it is started only to list its models, and should leave nothing behind
 
 	Extras *Extras `json:"extras,omitempty"`
+
+	// Only Claude Code takes these. A host sets them for itself, so they are neither sent nor stored.
+
+	// OnlyNamedSettings loads the settings, plugins and servers that Extras name, and not what the folder's trust allows.
+	OnlyNamedSettings bool `json:"-"`
+	// SubagentTextOptIn leaves out what subagents write, unless Extras ask for it.
+	SubagentTextOptIn bool `json:"-"`
+	// RenewSystemPrompt has a resume take this launch's system prompt, where Claude would keep the conversation's first.
+	RenewSystemPrompt bool `json:"-"`
+	// NoForkNote lets a fork go unstored until its first prompt. Else a note stores it at once, and has a result as a turn does.
+	NoForkNote bool `json:"-"`
 }
 
 // Extras are the further members of protocol 9's request. Only Claude Code takes them.

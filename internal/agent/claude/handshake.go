@@ -32,7 +32,7 @@ type handshakeDeps struct {
 }
 
 func (h *handshake) start(launch agent.Launch, server []string, out *agent.Output) {
-	h.Copying = launch.Fork && launch.Extras == nil // a plain controller would take the result of the fork's note for a turn's
+	h.Copying = launch.Fork && !launch.NoForkNote
 	callback := func(id string, seconds int64) []object {
 		return []object{{"hookCallbackIds": []string{id}, "timeout": cmp.Or(seconds, callbackTimeoutSeconds), "onFailure": "block"}}
 	}

@@ -67,25 +67,34 @@ func Args(launch agent.Launch, place agent.Place) []string {
 		"--thinking-display", "summarized", "--settings", overrides(place.Findings.Excluded),
 		"--permission-mode=" + cmp.Or(launch.Mode, api.ModeDefault), // left out, it may be auto; a resume does not restore it
 	}
-	chosen := choicesOf(launch, place.Trust)
-	if chosen.subagentText {
+	extras := cmp.Or(launch.Extras, &agent.Extras{})
+	if !launch.SubagentTextOptIn || extras.SubagentText {
 		args = append(args, "--forward-subagent-text")
 	}
-	args = append(args, chosen.settingArgs...)
+	switch {
+	case launch.OnlyNamedSettings:
+		args = append(args, namedSettingArgs(extras)...)
+	case place.Trust == agent.TrustAll:
+		args = append(args, "--setting-sources=user,project,local")
+	case place.Trust == agent.TrustInstructions:
+		args = append(args, "--setting-sources=user", "--add-dir=.")
+	default:
+		args = append(args, "--setting-sources=user")
+	}
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)
 	}
 	if agent.Chosen(launch.Effort) {
 		args = append(args, "--effort="+launch.Effort)
 	}
-	if chosen.thinkingTokens > 0 {
-		args = append(args, "--max-thinking-tokens="+strconv.FormatInt(chosen.thinkingTokens, 10))
+	if extras.ThinkingTokens > 0 {
+		args = append(args, "--max-thinking-tokens="+strconv.FormatInt(extras.ThinkingTokens, 10))
 	} else if agent.Chosen(launch.Thinking) {
 		args = append(args, "--thinking="+map[string]string{"on": "adaptive", "off": "disabled"}[launch.Thinking])
 	}
 	if launch.Resume != "" {
 		args = append(args, "--resume="+launch.Resume)
-		if chosen.newSystemPrompt {
+		if launch.RenewSystemPrompt && launch.SystemPrompt+launch.AppendSystemPrompt != "" {
 			args = append(args, "--system-prompt-snapshot=off")
 		}
 		if launch.Fork {
@@ -95,33 +104,7 @@ func Args(launch agent.Launch, place agent.Place) []string {
 	return args
 }
 
-// choices are the parts of a launch that reins decides itself, unless the launch has [agent.Extras] to say them.
-type choices struct {
-	subagentText    bool
-	settingArgs     []string // which settings, servers and plugins load
-	thinkingTokens  int64
-	newSystemPrompt bool // a resume takes the launch's, where Claude would keep the conversation's first
-	notesFork       bool // a fork starts with a note; a controller of protocol 9 would take that note's result for a turn's
-}
-
-func choicesOf(launch agent.Launch, trust agent.Trust) choices {
-	if x := launch.Extras; x != nil {
-		return choices{
-			subagentText: x.SubagentText, settingArgs: extraArgs(x), thinkingTokens: x.ThinkingTokens,
-			newSystemPrompt: launch.SystemPrompt+launch.AppendSystemPrompt != "",
-		}
-	}
-	own := choices{subagentText: true, settingArgs: []string{"--setting-sources=user"}, notesFork: true}
-	switch trust {
-	case agent.TrustAll:
-		own.settingArgs = []string{"--setting-sources=user,project,local"}
-	case agent.TrustInstructions:
-		own.settingArgs = append(own.settingArgs, "--add-dir=.")
-	}
-	return own
-}
-
-func extraArgs(x *agent.Extras) []string {
+func namedSettingArgs(x *agent.Extras) []string {
 	args := []string{"--setting-sources=" + strings.Join(x.SettingSources, ",")}
 	if !x.LooseMCP {
 		args = append(args, "--strict-mcp-config")

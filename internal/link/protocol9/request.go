@@ -49,6 +49,9 @@ func LaunchOf(request *wire.Request) (agent.Launch, *wire.Refusal) {
 	l := agent.Launch{
 		Settings: api.Settings{Model: Value(r.Model), Mode: cmp.Or(Value(r.PermissionMode), api.ModeDefault), Effort: Value(r.Effort)},
 		Resume:   Value(r.Resume), Fork: Value(r.Fork) && r.Resume != nil, Extras: extras,
+
+		OnlyNamedSettings: true, SubagentTextOptIn: true, RenewSystemPrompt: true,
+		NoForkNote: true, // a controller would take the note's result for a turn's
 	}
 	malformed := func(member, value, want string) (agent.Launch, *wire.Refusal) {
 		return l, Refusal(wire.FrameMalformed, "request.%s is %q, and must be %s", member, text.Line(value, 100), want)
