@@ -14,12 +14,27 @@ import (
 )
 
 const (
-	maxCalls   = 256 // that are followed at once, and of failed ones that are remembered
-	maxReasons = 20
-	inputTime  = 5 * time.Second // that a request waits for its call's input
+	maxCalls  = 256             // that are followed at once, and of failed ones that are remembered
+	inputTime = 5 * time.Second // that a request waits for its call's input
 )
 
-// request is one for permission.
+// calls follows tool calls from their first mention to their results, and takes their requests for permission to the gate.
+type calls struct {
+	Open   []*call   `json:"tools,omitempty"`
+	Failed []string  `json:"failed,omitempty"` // the ids of the last calls that did
+	Early  []request `json:"early,omitempty"`  // those that came before their call's input
+
+	callsDeps
+}
+
+type callsDeps struct {
+	core   *rpc.Core
+	peer   *peer
+	stream *stream
+	turns  *turns
+}
+
+// request is the agent's request for permission.
 type request struct {
 	ID    json.RawMessage `json:"id"`
 	Call  string          `json:"call"`
@@ -34,20 +49,20 @@ type form struct {
 	Forever bool    `json:"forever,omitempty"` // the agent offers no yes for this call alone
 }
 
-// follow returns the call that news is about, with the news in it.
-func (d *Driver) follow(news *callNews, asking bool, out *agent.Output) *call {
-	c := d.find(news.ID)
+// merge returns the call that news is about, with the news in it.
+func (cs *calls) merge(news *callNews, asking bool, out *agent.Output) *call {
+	c := cs.find(news.ID)
 	if c == nil {
-		if len(d.Tools) == maxCalls {
-			d.end(d.Tools[0], false, nil, out)
+		if len(cs.Open) == maxCalls {
+			cs.end(cs.Open[0], false, nil, out)
 		}
 		c = &call{Tool: api.Tool{ID: news.ID}}
-		d.Tools = append(d.Tools, c)
+		cs.Open = append(cs.Open, c)
 	}
 	switch {
-	case d.OpenCode:
+	case cs.peer.OpenCode:
 		c.mergeOpenCode(news, asking)
-	case d.Gemini:
+	case cs.peer.Gemini:
 		c.mergeGemini(news)
 	default:
 		c.merge(news)
@@ -55,69 +70,73 @@ func (d *Driver) follow(news *callNews, asking bool, out *agent.Output) *call {
 	return c
 }
 
-func (d *Driver) find(id string) *call {
-	if i := slices.IndexFunc(d.Tools, func(c *call) bool { return c.ID == id }); i >= 0 {
-		return d.Tools[i]
+func (cs *calls) find(id string) *call {
+	if i := slices.IndexFunc(cs.Open, func(c *call) bool { return c.ID == id }); i >= 0 {
+		return cs.Open[i]
 	}
 	return nil
 }
 
-func (d *Driver) toolUpdate(news *callNews, fresh bool, out *agent.Output) {
+func (cs *calls) onUpdate(news *callNews, isNew bool, out *agent.Output) {
 	news.ID = text.Head(news.ID, maxName)
-	if fresh {
-		d.wentOn()
-		d.Failed = slices.DeleteFunc(d.Failed, func(id string) bool { return id == news.ID })
-	} else if slices.Contains(d.Failed, news.ID) && d.find(news.ID) == nil {
+	if isNew {
+		cs.turns.noteProgress()
+		cs.Failed = slices.DeleteFunc(cs.Failed, func(id string) bool { return id == news.ID })
+	} else if slices.Contains(cs.Failed, news.ID) && cs.find(news.ID) == nil {
 		return
 	}
-	if d.find(news.ID) == nil {
-		d.flush(out)
+	if cs.find(news.ID) == nil {
+		cs.stream.flush(out)
 	}
-	c := d.follow(news, false, out)
+	c := cs.merge(news, false, out)
 	c.Begun = c.Begun || news.Status != "" && news.Status != "pending"
-	d.confirm(out, func(l *rpc.Leave) bool { return l.Tool.ID == c.ID })
+	cs.confirmAnswers(out, func(p *rpc.Leave) bool { return p.Tool.ID == c.ID })
 	if news.Status == "completed" || news.Status == "failed" {
 		if news.Status == "completed" && !c.Asked {
-			d.unasked(c, out)
+			cs.warnUnasked(c, out)
 		}
-		d.end(c, news.Status == "failed", news, out)
+		cs.end(c, news.Status == "failed", news, out)
 		return
 	}
 	// A call is often announced before the model has written its input.
-	if c.Begun || !d.preset() && (c.Input != nil || c.Diff != "") {
-		d.log(c, out)
-		d.seekEarly(out, func(r request) bool { return r.Call == c.ID })
+	if c.Begun || !cs.peer.preset() && (c.Input != nil || c.Diff != "") {
+		cs.log(c, out)
+		cs.judgeEarly(out, func(r request) bool { return r.Call == c.ID })
 	}
-	if !slices.ContainsFunc(d.Early, func(r request) bool { return r.Call == c.ID }) {
+	if !slices.ContainsFunc(cs.Early, func(r request) bool { return r.Call == c.ID }) {
 		c.trim()
 	}
 }
 
-func (d *Driver) log(c *call, out *agent.Output) {
-	if !d.InCall(c.ID) {
-		d.flush(out)
-		d.Called(out, api.Event{Tool: c.describe(d.Cwd)})
+func (cs *calls) log(c *call, out *agent.Output) {
+	if !cs.core.InCall(c.ID) {
+		cs.stream.flush(out)
+		cs.core.Called(out, api.Event{Tool: c.describe(cs.core.Cwd)})
 	}
 }
 
-// unasked says so when a call has run that the gate would have stopped.
-func (d *Driver) unasked(c *call, out *agent.Output) {
-	if call, known := c.forGate(d.Cwd); (known || call.Command != "") && !d.writesPlan(c) && c.Kind != api.ToolOther && c.Kind != "" {
-		if verdict := d.Hooks.Judge(call); verdict.Action == gate.Deny || verdict.Action == gate.Ask {
-			d.log(c, out)
-			out.Notice(api.LevelWarning, "gate_missed", d.Caps.Title+" ran "+text.Line(cmp.Or(call.Command, call.Tool), 200)+" without asking, so the gate could not stop it. "+verdict.Reason)
-		}
+// warnUnasked says so when a call has run that the gate would have stopped.
+func (cs *calls) warnUnasked(c *call, out *agent.Output) {
+	call, known := c.forGate(cs.core.Cwd)
+	ownPlan := cs.peer.Gemini && cs.core.Settings.Mode == api.ModePlan && c.isGeminiPlan()
+	if !known && call.Command == "" || ownPlan || c.Kind == api.ToolOther || c.Kind == "" {
+		return
+	}
+	if verdict := cs.core.Hooks.Judge(call); verdict.Action == gate.Deny || verdict.Action == gate.Ask {
+		cs.log(c, out)
+		out.Notice(api.LevelWarning, "gate_missed", cs.peer.Caps.Title+" ran "+text.Line(cmp.Or(call.Command, call.Tool), 200)+
+			" without asking, so the gate could not stop it. "+verdict.Reason)
 	}
 }
 
-// end logs a call's result, and takes back what still waits for leave to make it. Last may be nil.
-func (d *Driver) end(c *call, failed bool, last *callNews, out *agent.Output) {
-	d.log(c, out)
-	for _, ref := range d.Refs(func(h *rpc.Held) bool { return h.Leave.Tool.ID == c.ID && !h.Answered }) {
-		d.withdraw(ref, "The agent stopped waiting.", out)
+// end logs a call's result, and takes back the requests to make it that still wait. last may be nil.
+func (cs *calls) end(c *call, failed bool, last *callNews, out *agent.Output) {
+	cs.log(c, out)
+	for _, ref := range cs.core.Refs(func(h *rpc.Held) bool { return h.Leave.Tool.ID == c.ID && !h.Answered }) {
+		cs.withdraw(ref, "The agent stopped waiting.", out)
 	}
-	d.Early = slices.DeleteFunc(d.Early, func(r request) bool { return r.Call == c.ID && d.dismiss(r.ID, out) })
-	d.Waiting = slices.DeleteFunc(d.Waiting, func(l rpc.Leave) bool { return l.Tool.ID == c.ID && d.dismiss(l.Request, out) })
+	cs.Early = slices.DeleteFunc(cs.Early, func(r request) bool { return r.Call == c.ID && cs.dismiss(r.ID, out) })
+	cs.core.Waiting = slices.DeleteFunc(cs.core.Waiting, func(p rpc.Leave) bool { return p.Tool.ID == c.ID && cs.dismiss(p.Request, out) })
 
 	result := api.Event{Text: c.Output}
 	if last != nil {
@@ -128,14 +147,14 @@ func (d *Driver) end(c *call, failed bool, last *callNews, out *agent.Output) {
 			result.Text = cmp.Or(agent.ArgsOf(last.RawOutput).Text("output", "error"), string(last.RawOutput))
 		}
 	}
-	d.Returned(out, c.ID, failed, result)
-	d.Tools = slices.DeleteFunc(d.Tools, func(other *call) bool { return other == c })
+	cs.core.Returned(out, c.ID, failed, result)
+	cs.Open = slices.DeleteFunc(cs.Open, func(other *call) bool { return other == c })
 	if failed {
-		d.Failed = append(d.Failed[max(0, len(d.Failed)+1-maxCalls):], c.ID)
+		cs.Failed = append(cs.Failed[max(0, len(cs.Failed)+1-maxCalls):], c.ID)
 	}
 }
 
-func (d *Driver) permission(f *rpc.Frame, out *agent.Output) {
+func (cs *calls) onPermissionRequest(f *rpc.Frame, out *agent.Output) {
 	var p struct {
 		ToolCall callNews
 		Options  []struct{ OptionID, Kind string }
@@ -151,100 +170,110 @@ func (d *Driver) permission(f *rpc.Frame, out *agent.Output) {
 	}}
 	switch {
 	case r.Call == "" || r.Form.Allow == nil:
-		d.Refuse(out, f.ID, rpc.CodeInvalidParams, "a request for permission needs a toolCallId and an option that allows")
-		out.Event(api.Event{Kind: api.EventRaw, Text: string(d.line)})
+		cs.core.Refuse(out, f.ID, rpc.CodeInvalidParams, "a request for permission needs a toolCallId and an option that allows")
+		out.Event(api.Event{Kind: api.EventRaw, Text: string(cs.stream.line)})
 		return
 	// OpenCode sends its requests one by one, even those whose calls a denial or a cancel has ended since.
-	case !d.Ready(), d.Turn.Cancels > 0, d.OpenCode && (slices.Contains(d.Failed, r.Call) || !d.Working()):
-		d.dismiss(f.ID, out)
+	case !cs.core.Ready(), cs.turns.cancelling(), cs.peer.OpenCode && (slices.Contains(cs.Failed, r.Call) || !cs.core.Working()):
+		cs.dismiss(f.ID, out)
 		return
 	}
-	d.heard(out)
-	d.flush(out)
-	c := d.follow(&p.ToolCall, true, out)
-	if c.Asked = true; d.OpenCode && !c.Begun {
+	cs.turns.confirmPrompt(out)
+	cs.stream.flush(out)
+	c := cs.merge(&p.ToolCall, true, out)
+	c.Asked = true
+	if cs.peer.OpenCode && !c.Begun {
 		r.Until = out.Now.Add(inputTime)
-		d.Early = append(d.Early, r)
+		cs.Early = append(cs.Early, r)
 		return
 	}
-	d.seek(r, out)
+	cs.toGate(r, out)
 }
 
-func (d *Driver) seekEarly(out *agent.Output, due func(request) bool) {
-	d.Early = slices.DeleteFunc(d.Early, func(r request) bool {
+// judgeEarly takes the early requests that are due to the gate.
+func (cs *calls) judgeEarly(out *agent.Output, due func(request) bool) {
+	cs.Early = slices.DeleteFunc(cs.Early, func(r request) bool {
 		if !due(r) {
 			return false
 		}
-		d.seek(r, out)
+		cs.toGate(r, out)
 		return true
 	})
 }
 
-func (d *Driver) seek(r request, out *agent.Output) {
-	c := d.find(r.Call)
-	d.log(c, out)
-	call, known := c.forGate(d.Cwd)
-	leave := rpc.Leave{Request: r.ID, Tool: c.describe(d.Cwd), Call: call, Harmless: c.Harmless}
-	if !d.preset() { // which knows what belongs on a card
-		leave.Tool = c.card(d.Cwd)
+func (cs *calls) toGate(r request, out *agent.Output) {
+	c := cs.find(r.Call)
+	cs.log(c, out)
+	call, known := c.forGate(cs.core.Cwd)
+	p := rpc.Leave{Request: r.ID, Tool: c.describe(cs.core.Cwd), Call: call, Harmless: c.Harmless}
+	if !cs.peer.preset() { // which knows what belongs on a card
+		p.Tool = c.card(cs.core.Cwd)
 	}
-	leave.Form, _ = json.Marshal(r.Form) // strings and a bool
+	p.Form, _ = json.Marshal(r.Form) // strings and a bool
 	switch {
-	case !known || c.Unclear || d.OpenCode && !c.Begun:
-		leave.Personal, leave.Reason = true, "The agent does not show all that this would do, so no rule or mode can allow it."
+	case !known || c.Unclear || cs.peer.OpenCode && !c.Begun:
+		p.Personal, p.Reason = true, "The agent does not show all that this would do, so no rule or mode can allow it."
 	case r.Form.Forever:
-		leave.Personal, leave.Reason = true, "The agent offers only to allow this for good. It may not ask again, and the gate would not see those calls."
-	case call.Cwd != d.Cwd:
-		leave.Reason = "It runs in " + text.Line(call.Cwd, 1000) + "."
+		p.Personal = true
+		p.Reason = "The agent offers only to allow this for good. It may not ask again, and the gate would not see those calls."
+	case call.Cwd != cs.core.Cwd:
+		p.Reason = "It runs in " + text.Line(call.Cwd, 1000) + "."
 	}
-	d.Seek(leave, out)
+	cs.core.Seek(p, out)
 	c.trim()
 }
 
-// Answer writes the one answer to an ask, and reports false if none is wanted any more.
-func (d *Driver) Answer(ref string, answer api.Answer, out *agent.Output) bool {
-	return d.Permit(ref, answer, out)
-}
-
-func (d *Driver) reply(l rpc.Leave, r rpc.Reply, out *agent.Output) {
+func (cs *calls) reply(p rpc.Leave, r rpc.Reply, out *agent.Output) {
 	var f form
-	rpc.Decode(l.Form, &f)
+	rpc.Decode(p.Form, &f)
 	option := f.Allow
 	if !r.Allow {
 		option = f.Reject
 	}
 	if r.Cancel || option == nil {
-		d.dismiss(l.Request, out)
+		cs.dismiss(p.Request, out)
 	} else {
-		d.Respond(out, l.Request, rpc.Object{"outcome": rpc.Object{"outcome": "selected", "optionId": *option}})
+		cs.core.Respond(out, p.Request, rpc.Object{"outcome": rpc.Object{"outcome": "selected", "optionId": *option}})
 	}
-	if !r.Allow && !r.Cancel && (r.Why != "" || d.OpenCode) {
-		d.Turn.Denied = true
-		// Nothing of the call is quoted: the agent's own words must not come back as the user's.
-		reason := "A tool call of yours was denied. " + cmp.Or(text.Head(r.Why, 8<<10), "The user gave no reason. Do not try it in another way.")
-		d.Reasons = append(d.Reasons[max(0, len(d.Reasons)+1-maxReasons):], reason)
+	if !r.Allow && !r.Cancel && (r.Why != "" || cs.peer.OpenCode) {
+		cs.turns.noteDenial(r.Why)
 	}
 }
 
 // dismiss answers a request with neither yes nor no. It returns true, for filters.
-func (d *Driver) dismiss(id json.RawMessage, out *agent.Output) bool {
-	d.Respond(out, id, rpc.Object{"outcome": rpc.Object{"outcome": "cancelled"}})
+func (cs *calls) dismiss(id json.RawMessage, out *agent.Output) bool {
+	cs.core.Respond(out, id, rpc.Object{"outcome": rpc.Object{"outcome": "cancelled"}})
 	return true
 }
 
-func (d *Driver) withdraw(ref, why string, out *agent.Output) {
-	d.dismiss(d.Asks[ref].Request, out)
-	d.Close(out, ref, api.AskWithdrawn, why)
+func (cs *calls) withdraw(ref, why string, out *agent.Output) {
+	cs.dismiss(cs.core.Asks[ref].Request, out)
+	cs.core.Close(out, ref, api.AskWithdrawn, why)
 }
 
-func (d *Driver) abandon(out *agent.Output) {
-	d.Early = slices.DeleteFunc(d.Early, func(r request) bool { return d.dismiss(r.ID, out) })
-	d.Abandon(out)
+// dismissAll dismisses every request that waits, as the turn is ending.
+func (cs *calls) dismissAll(out *agent.Output) {
+	cs.Early = slices.DeleteFunc(cs.Early, func(r request) bool { return cs.dismiss(r.ID, out) })
+	cs.core.Abandon(out)
 }
 
-// confirm closes answered asks once the agent has moved on from them. The protocol has no receipt.
-func (d *Driver) confirm(out *agent.Output, fits func(*rpc.Leave) bool) {
-	for _, ref := range d.Refs(func(h *rpc.Held) bool { return h.Answered && fits(h.Leave) }) {
-		d.Close(out, ref, api.AskDelivered, "")
+// confirmAnswers closes answered asks once the agent has moved on from them. The protocol has no receipt.
+func (cs *calls) confirmAnswers(out *agent.Output, match func(*rpc.Leave) bool) {
+	for _, ref := range cs.core.Refs(func(h *rpc.Held) bool { return h.Answered && match(h.Leave) }) {
+		cs.core.Close(out, ref, api.AskDelivered, "")
+	}
+}
+
+// afterStop closes every ask and call that is still open when the agent stops.
+func (cs *calls) afterStop(cancelled, failed bool, out *agent.Output) {
+	cs.confirmAnswers(out, func(*rpc.Leave) bool { return true })
+	if !cancelled {
+		for _, ref := range cs.core.Refs(func(*rpc.Held) bool { return true }) {
+			cs.withdraw(ref, "The turn ended.", out)
+		}
+	}
+	cs.dismissAll(out)
+	for len(cs.Open) > 0 {
+		cs.end(cs.Open[0], cancelled || failed, nil, out)
 	}
 }

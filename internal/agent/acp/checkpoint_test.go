@@ -10,8 +10,8 @@ import (
 )
 
 func TestCheckpoint_KeepsItsJSON(t *testing.T) {
-	golden.JSON(t, "checkpoint-empty", Driver{})
-	golden.JSON(t, "checkpoint", golden.Filled[Driver]())
+	golden.JSON(t, "checkpoint-empty", state{})
+	golden.JSON(t, "checkpoint", golden.Filled[state]())
 
 	d, err := Restore(golden.Read(t, "checkpoint"), agent.Hooks{})
 	testkit.Check(t, err)

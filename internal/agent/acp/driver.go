@@ -8,7 +8,6 @@ package acp
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/reins/reins/api"
@@ -21,147 +20,135 @@ const Protocol = "acp"
 
 const stateVersion = 1
 
-// Driver is the state of one agent process, and its checkpoint: a later driver
-// must read what an earlier one wrote. It is not safe for concurrent use.
-type Driver struct {
+// state is the checkpoint. The parts are embedded to keep its JSON flat, and a later driver must read what an earlier one wrote.
+type state struct {
+	Version int `json:"version"`
 	rpc.Core
-	Version  int              `json:"version"`
-	OpenCode bool             `json:"opencode,omitempty"` // one preset, whose habits are known
-	Gemini   bool             `json:"gemini,omitempty"`   // the other
-	Metered  bool             `json:"metered,omitempty"`  // usage comes from reins' plugin, reply by reply
-	Unasked  []agent.Unasked  `json:"unasked,omitempty"`
-	Caps     api.Capabilities `json:"caps"`
-	Login    string           `json:"login,omitempty"`  // the agent's advice on how to
-	Resume   string           `json:"resume,omitempty"` // as launched, like the next
-	Fork     bool             `json:"fork,omitempty"`
-	Mesh     []string         `json:"mesh,omitempty"`
-	Unopened string           `json:"unopened,omitempty"` // why, while the agent is asked whether it has the conversation at all
-	Session  string           `json:"session,omitempty"`
-	Started  int64            `json:"started"` // in milliseconds
 
-	Choices  map[string]*choice `json:"choices"`           // by category
-	HomeMode string             `json:"home,omitempty"`    // the agent's mode under those that reins keeps
-	Changes  []api.Settings     `json:"changes,omitempty"` // one member each; the first has been sent
+	peer
+	stream
+	settings
+	turns
+	usage
+	calls
+	handshake
+}
 
-	Turn    turn      `json:"turn,omitzero"`
-	Block   block     `json:"block,omitzero"`
-	Blocks  int       `json:"blocks,omitempty"`
-	Tools   []*call   `json:"tools,omitempty"`   // that have not ended
-	Failed  []string  `json:"failed,omitempty"`  // the ids of the last calls that did
-	Early   []request `json:"early,omitempty"`   // that came before their call's input
-	Reasons []string  `json:"reasons,omitempty"` // for denials, which the agent has yet to hear
-	Cost    *float64  `json:"cost,omitempty"`    // the conversation's so far, if known
+// Driver is the state of one agent process. It gives each line and command to the parts that it concerns.
+// No part knows the driver, and each knows only parts that are listed before it. It is not safe for concurrent use.
+type Driver struct {
+	state *state
 
-	line []byte // being read
+	core      *rpc.Core
+	peer      *peer
+	stream    *stream
+	settings  *settings
+	turns     *turns
+	usage     *usage
+	calls     *calls
+	handshake *handshake
+}
+
+// newDriver gives each part of s what it works with.
+func newDriver(s *state, hooks agent.Hooks) *Driver {
+	core, peer := &s.Core, &s.peer
+	d := &Driver{
+		state: s, core: core, peer: peer, stream: &s.stream, settings: &s.settings,
+		turns: &s.turns, usage: &s.usage, calls: &s.calls, handshake: &s.handshake,
+	}
+	d.settings.settingsDeps = settingsDeps{core, peer}
+	d.turns.turnsDeps = turnsDeps{core, peer}
+	d.usage.usageDeps = usageDeps{peer, &d.turns.Current.Usage}
+	d.calls.callsDeps = callsDeps{core, peer, d.stream, d.turns}
+	d.handshake.handshakeDeps = handshakeDeps{core, peer, d.settings, d.usage}
+	core.Hooks, core.Reply = hooks, d.calls.reply
+	return d
 }
 
 // Restore returns the driver of a process that is already running. It writes nothing.
 func Restore(checkpoint []byte, hooks agent.Hooks) (agent.Driver, error) {
-	d := &Driver{}
-	if err := json.Unmarshal(checkpoint, d); err != nil {
+	s := new(state)
+	if err := json.Unmarshal(checkpoint, s); err != nil {
 		return nil, fmt.Errorf("restore acp driver: %w", err)
 	}
-	if d.Version != stateVersion {
-		return nil, fmt.Errorf("restore acp driver: checkpoint version %d is from a newer reins", d.Version)
+	if s.Version != stateVersion {
+		return nil, fmt.Errorf("restore acp driver: checkpoint version %d is from a newer reins", s.Version)
 	}
-	d.Hooks, d.Reply = hooks, d.reply
-	return d, nil
+	return newDriver(s, hooks), nil
 }
 
 // Checkpoint returns all that [Restore] needs.
-func (d *Driver) Checkpoint() ([]byte, error) { return json.Marshal(d) }
+func (d *Driver) Checkpoint() ([]byte, error) { return json.Marshal(d.state) }
+
+// Ready reports whether the handshake is over.
+func (d *Driver) Ready() bool { return d.core.Ready() }
 
 // Copying reports whether this is a fork that has not been made yet.
-func (d *Driver) Copying() bool { return d.Fork && !d.Ready() }
+func (d *Driver) Copying() bool { return d.handshake.Fork && !d.Ready() }
 
 // Busy reports whether a prompt must wait, for a turn or for a change of settings.
-func (d *Driver) Busy() bool { return d.Working() || len(d.Changes) > 0 }
+func (d *Driver) Busy() bool { return d.core.Working() || len(d.settings.Changes) > 0 }
 
-// Idle reports whether nothing is under way, and the agent can resume. It may store a conversation only with its first turn.
+// Idle reports whether nothing is under way, and the agent can resume.
 func (d *Driver) Idle() bool {
-	return d.Settled() && !d.Busy() && len(d.Reasons) == 0 && d.Caps.Can(api.FeatureResume) && (d.Resume != "" || d.Phase != api.StateReady)
+	stored := d.peer.Resume != "" || d.core.Phase != api.StateReady // it may store a conversation only with its first turn
+	return d.core.Settled() && !d.Busy() && len(d.turns.Reasons) == 0 && d.peer.Caps.Can(api.FeatureResume) && stored
 }
 
-// Line takes one line of stdout.
-func (d *Driver) Line(line []byte, cut bool, out *agent.Output) bool {
-	d.line = line
-	defer func() { d.line = nil }()
-	return d.Core.Line(line, cut, out, func(f *rpc.Frame) bool { return d.dispatch(f, out) })
-}
+// Models returns the catalogue from the handshake.
+func (d *Driver) Models() ([]api.Model, error) { return d.settings.models(), nil }
 
-func (d *Driver) dispatch(f *rpc.Frame, out *agent.Output) bool {
-	switch {
-	case f.Method == "":
-		return d.response(f, out)
-	case f.Method == "session/update" && f.ID == nil:
-		return d.update(f.Params, out)
-	case f.Method == "session/request_permission" && f.ID != nil:
-		d.permission(f, out)
-	case f.Method == "_reins/usage" && f.ID == nil && d.Metered:
-		d.metered(f.Params, out)
-	case f.Method == "fs/write_text_file" && f.ID != nil && d.OpenCode:
-		// It is only for an editor's sake: OpenCode writes the file itself.
-		d.Refuse(out, f.ID, rpc.CodeUnknownMethod, "reins writes no files")
-	default:
-		return false
+// Configure asks for the members of change that are set.
+func (d *Driver) Configure(change api.Settings, out *agent.Output) { d.settings.change(change, out) }
+
+// Prompt starts a turn.
+func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
+	if d.peer.checkCoverage(d.core.Restrictions, out) { // the policy may have changed
+		d.turns.start(p, out)
 	}
-	return true
 }
 
-func (d *Driver) response(f *rpc.Frame, out *agent.Output) bool {
-	sent, ours := d.Answered(f)
-	switch {
-	case !ours:
-		return false
-	case sent.Method == methodInitialize:
-		d.initialized(f, out)
-	case sent.Method == methodPrompt:
-		d.stopped(f, out)
-	case sent.Method == methodList:
-		d.listed(f, out)
-	case sent.Settings != api.Settings{}:
-		d.changed(f, out)
-	default:
-		d.opened(sent.Method, f, out)
+// Answer writes the one answer to an ask, and reports false if none is wanted any more.
+func (d *Driver) Answer(ref string, answer api.Answer, out *agent.Output) bool {
+	return d.core.Permit(ref, answer, out)
+}
+
+// Deferred reports whether tool calls wait, unjudged, because the run was paused.
+func (d *Driver) Deferred() bool { return d.core.Deferred() }
+
+// Proceed lets them go on to the gate.
+func (d *Driver) Proceed(out *agent.Output) { d.core.Proceed(out) }
+
+// Cancel interrupts the turn, if there is one.
+func (d *Driver) Cancel(out *agent.Output) {
+	if d.core.Working() {
+		d.turns.cancel(out)
+		d.calls.dismissAll(out)
 	}
-	return true
+}
+
+// Halt refuses the calls that are deferred, and interrupts the turn.
+func (d *Driver) Halt(_ string, out *agent.Output) {
+	d.Cancel(out)
+	d.calls.dismissAll(out)
 }
 
 // Due returns when [Driver.Tick] next has work, or the zero time.
 func (d *Driver) Due() time.Time {
-	if len(d.Early) > 0 { // there are none while a turn is being cancelled
-		return d.Early[0].Until
+	if len(d.calls.Early) > 0 { // there are none while a turn is being cancelled
+		return d.calls.Early[0].Until
 	}
-	return d.Turn.CancelAt
+	return d.turns.Current.CancelAt
 }
 
 // Tick lets time pass.
 func (d *Driver) Tick(out *agent.Output) {
-	d.seekEarly(out, func(r request) bool { return !out.Now.Before(r.Until) })
-	if at := d.Turn.CancelAt; !at.IsZero() && !out.Now.Before(at) {
-		d.sendCancel(out)
-	}
+	d.calls.judgeEarly(out, func(r request) bool { return !out.Now.Before(r.Until) })
+	d.turns.tick(out)
 }
 
 // Gone takes the end of the process, and keeps what it was saying.
 func (d *Driver) Gone(out *agent.Output) {
-	d.flush(out)
-	d.closeAccount(out)
+	d.stream.flush(out)
+	d.usage.logTurn(out)
 }
-
-// preset reports whether the agent is one that reins has made ask.
-func (d *Driver) preset() bool { return d.OpenCode || d.Gemini }
-
-// can adds or removes a feature, and reports whether that changed anything.
-func (d *Driver) can(f api.Feature, has bool) bool {
-	if d.Caps.Can(f) == has {
-		return false
-	}
-	d.Caps.Features = slices.DeleteFunc(slices.Clone(d.Caps.Features), func(other api.Feature) bool { return other == f })
-	if has {
-		d.Caps.Features = append(d.Caps.Features, f)
-	}
-	return true
-}
-
-func (d *Driver) reportCaps(out *agent.Output) { out.Report(agent.Report{Capabilities: new(d.Caps)}) }

@@ -44,11 +44,13 @@ func Gemini() agent.Program {
 		},
 		Start: func(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
 			d := start(caps, place, launch, hooks, out)
-			d.Gemini, d.HomeMode, d.Unasked = true, api.ModeDefault, place.Findings.Unasked
-			d.holds(out)
+			d.peer.Gemini, d.settings.HomeMode, d.peer.Unasked = true, api.ModeDefault, place.Findings.Unasked
+			d.peer.checkCoverage(d.core.Restrictions, out)
 			for _, arg := range place.Command {
-				if flag, _, _ := strings.Cut(arg, "="); slices.Contains([]string{"--policy", "--admin-policy", "--allowed-tools", "--sandbox", "-s"}, flag) {
-					out.End(agent.CodeGateNotInForce, "reins cannot make Gemini CLI ask with "+flag+" in its command. Remove that on the host; its rules can go in ~/.gemini/policies.")
+				flag, _, _ := strings.Cut(arg, "=")
+				if slices.Contains([]string{"--policy", "--admin-policy", "--allowed-tools", "--sandbox", "-s"}, flag) {
+					out.End(agent.CodeGateNotInForce, "reins cannot make Gemini CLI ask with "+flag+" in its command. "+
+						"Remove that on the host; its rules can go in ~/.gemini/policies.")
 				}
 			}
 			return d
@@ -56,23 +58,9 @@ func Gemini() agent.Program {
 	}
 }
 
-// holds ends the run if a rule could apply to a tool that the agent will not ask about.
-func (d *Driver) holds(out *agent.Output) bool {
-	for _, u := range d.Unasked {
-		if rules := d.Restrictions().OnTool(u.Tool, string(api.ToolMCP)); len(rules) > 0 {
-			out.End(agent.CodeGateNotInForce, u.Why+" The gate would never see those calls, and the rule "+text.Line(rules[0].Name, 100)+
-				" could apply to one. Take that out, allow what you want in reins' policy, and send the prompt again.")
-			return false
-		}
-	}
-	return true
-}
-
-// writesPlan reports whether Gemini edits its own plan, which is outside the workspace.
-func (d *Driver) writesPlan(c *call) bool {
-	return d.Gemini && d.Settings.Mode == api.ModePlan && c.Kind == api.ToolEdit && !slices.ContainsFunc(c.Paths, func(p string) bool {
-		return !geminiPlan.MatchString(p)
-	})
+// isGeminiPlan reports whether a call edits only Gemini's own plan, which is outside the workspace.
+func (c *call) isGeminiPlan() bool {
+	return c.Kind == api.ToolEdit && !slices.ContainsFunc(c.Paths, func(p string) bool { return !geminiPlan.MatchString(p) })
 }
 
 // geminiHarmless are the tools that it would use unasked. It keeps those that read to its own folders.
@@ -107,7 +95,8 @@ func (c *call) mergeGemini(n *callNews) {
 		c.Command, input = title, rpc.Object{"command": title}
 		c.readFolder(details)
 	case server.Server != "" || strings.HasPrefix(c.Name, "mcp_") || strings.HasPrefix(c.Name, "discovered_tool_"):
-		if c.Kind = api.ToolMCP; server.Server != "" {
+		c.Kind = api.ToolMCP
+		if server.Server != "" {
 			c.Name = text.Head("mcp__"+server.Server+"__"+server.Tool, maxName)
 		}
 		input = geminiArguments(title, cmp.Or(server.Tool, c.Name))
@@ -139,7 +128,8 @@ func (c *call) readFolder(details string) {
 		return
 	}
 	m := geminiFolder.FindStringSubmatch(details)
-	if c.Unclear = m == nil || strings.Contains(m[2], "] ("); m != nil {
+	c.Unclear = m == nil || strings.Contains(m[2], "] (")
+	if m != nil {
 		c.Dir = m[1]
 	}
 }

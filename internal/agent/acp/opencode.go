@@ -38,8 +38,10 @@ func OpenCode() agent.Program {
 	caps := api.Capabilities{
 		Title: "OpenCode", Gate: api.GatePartial,
 		GateMisses: "What plugins and their tools do. Formatters and language servers.",
-		Features:   []api.Feature{api.FeatureResume, api.FeatureFork, api.FeatureImages, api.FeatureModel, api.FeatureEffort, api.FeatureTokens, api.FeatureCost},
-		Modes:      []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
+		Features: []api.Feature{
+			api.FeatureResume, api.FeatureFork, api.FeatureImages, api.FeatureModel, api.FeatureEffort, api.FeatureTokens, api.FeatureCost,
+		},
+		Modes: []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
 	}
 	return agent.Program{
 		Name: OpenCodeName, Protocol: Protocol, Command: []string{OpenCodeName},
@@ -63,14 +65,15 @@ func OpenCode() agent.Program {
 		},
 		Start: func(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
 			d := start(caps, place, launch, hooks, out)
-			d.OpenCode, d.Metered, d.HomeMode = true, true, modeBuild
+			d.peer.OpenCode, d.usage.Metered, d.settings.HomeMode = true, true, modeBuild
 			for _, name := range []string{envConfig, envRules} {
 				if value := agent.Getenv(place.Env, name); value != "" && agent.ArgsOf([]byte(value)) == nil {
 					out.End(api.CodeInvalid, name+" on the host must be a plain JSON object, so that reins can add to it.")
 				}
 			}
 			if slices.ContainsFunc(slices.Concat(place.Command, place.Env), pure.MatchString) {
-				out.End(agent.CodeGateNotInForce, "With --pure or OPENCODE_PURE, OpenCode leaves out reins' plugin, and runs some shell lines unasked. Remove that on the host.")
+				out.End(agent.CodeGateNotInForce,
+					"With --pure or OPENCODE_PURE, OpenCode leaves out reins' plugin, and runs some shell lines unasked. Remove that on the host.")
 			}
 			return d
 		},
@@ -116,7 +119,8 @@ func openCodeEnv(place agent.Place, launch agent.Launch) []string {
 	}
 	// A subagent's requests never reach the client, so it would either run unasked or wait for ever.
 	config = change(config, []string{"subagent_depth"}, func(json.RawMessage) any { return 0 })
-	config = change(config, []string{"experimental", "continue_loop_on_deny"}, func(json.RawMessage) any { return false }) // it must stop to hear why
+	// It must stop at a denial, to hear why.
+	config = change(config, []string{"experimental", "continue_loop_on_deny"}, func(json.RawMessage) any { return false })
 	if !launch.Probe {
 		config = change(config, []string{"plugin"}, func(own json.RawMessage) any {
 			var plugins []any
@@ -162,7 +166,8 @@ func change(object json.RawMessage, path []string, to func(json.RawMessage) any)
 // after returns the user's rules in their order, and then ours.
 func after(own json.RawMessage, ours rpc.Object) json.RawMessage {
 	more, _ := json.Marshal(ours) // strings
-	if own = bytes.TrimSpace(own); bytes.HasPrefix(own, []byte(`"`)) {
+	own = bytes.TrimSpace(own)
+	if bytes.HasPrefix(own, []byte(`"`)) {
 		own = slices.Concat([]byte(`{"*":`), own, []byte("}"))
 	}
 	if len(agent.ArgsOf(own)) == 0 {
@@ -171,34 +176,11 @@ func after(own json.RawMessage, ours rpc.Object) json.RawMessage {
 	return slices.Concat(own[:len(own)-1], []byte(","), more[1:])
 }
 
-// metered takes the plugin's account of one reply. Outside a turn, it is of history that a fork has copied.
-func (d *Driver) metered(params json.RawMessage, out *agent.Output) {
-	var p struct {
-		Tokens struct {
-			Input, Output, Reasoning uint32
-			Cache                    struct{ Read, Write uint32 }
-		}
-		Cost float64
-	}
-	if rpc.Decode(params, &p); !d.Working() {
-		return
-	}
-	usage := api.Usage{
-		InputTokens: int64(p.Tokens.Input), OutputTokens: int64(p.Tokens.Output) + int64(p.Tokens.Reasoning),
-		CacheReadTokens: int64(p.Tokens.Cache.Read), CacheWriteTokens: int64(p.Tokens.Cache.Write),
-	}
-	if p.Cost > 0 && p.Cost < 1e9 {
-		usage.CostUSD = &p.Cost
-	} else {
-		usage.UnpricedTokens = usage.Tokens()
-	}
-	d.Turn.Usage, out.Spent = d.Turn.Usage.Plus(usage), out.Spent.Plus(usage)
-}
-
 var openCodeKinds = map[string]api.ToolKind{
 	"bash": api.ToolShell, "read": api.ToolRead, "grep": api.ToolSearch, "glob": api.ToolSearch,
 	"edit": api.ToolEdit, "write": api.ToolEdit, "apply_patch": api.ToolEdit, "webfetch": api.ToolFetch, "websearch": api.ToolFetch,
-	"task": api.ToolAgent, "todowrite": api.ToolOther, "skill": api.ToolOther, "lsp": api.ToolOther, "invalid": api.ToolOther, "doom_loop": api.ToolOther,
+	"task": api.ToolAgent, "todowrite": api.ToolOther, "skill": api.ToolOther, "lsp": api.ToolOther,
+	"invalid": api.ToolOther, "doom_loop": api.ToolOther,
 }
 
 // mergeOpenCode knows that a call's first title is its tool's name, and that a
@@ -206,7 +188,8 @@ var openCodeKinds = map[string]api.ToolKind{
 func (c *call) mergeOpenCode(n *callNews, asking bool) {
 	name, facts := c.Name, agent.ArgsOf(n.RawInput)
 	if name == "" || !c.Begun && !asking && n.Status == "pending" {
-		if name = n.Title; n.Kind == "execute" {
+		name = n.Title
+		if n.Kind == "execute" {
 			name = "bash"
 		}
 	}
@@ -237,7 +220,8 @@ func (c *call) mergeOpenCode(n *callNews, asking bool) {
 func openCodePatches(facts agent.Args) []fileDiff {
 	type patch struct{ FilePath, MovePath, Patch string }
 	var patches []patch
-	if rpc.Decode(facts["files"], &patches); len(patches) == 0 {
+	rpc.Decode(facts["files"], &patches)
+	if len(patches) == 0 {
 		patches = []patch{{FilePath: facts.Text("filepath"), Patch: facts.Text("diff")}}
 	}
 	var files []fileDiff

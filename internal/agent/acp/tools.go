@@ -160,7 +160,8 @@ func (c *call) describe(cwd string) *api.Tool {
 		// Only a long input moves a call to a blob, where a person can read all of it.
 		tool.Input, _ = json.Marshal(map[string]any{"input": tool.Input, "diff": tool.Diff}) // the input was parsed
 	}
-	summary := cmp.Or(mesh.Summary(tool.Name, c.Input), tool.Command, strings.TrimPrefix(tool.Path, cwd+"/"), agent.ArgsOf(c.Input).Text("pattern", "url", "query", "description"), c.Title)
+	summary := cmp.Or(mesh.Summary(tool.Name, c.Input), tool.Command, strings.TrimPrefix(tool.Path, cwd+"/"),
+		agent.ArgsOf(c.Input).Text("pattern", "url", "query", "description"), c.Title)
 	if summary != tool.Name {
 		tool.Summary = text.Line(summary, 200)
 	}
@@ -172,7 +173,8 @@ func (c *call) card(cwd string) *api.Tool {
 	tool := c.describe(cwd)
 	input := agent.ArgsOf(tool.Input)
 	if input == nil {
-		if input = (agent.Args{}); tool.Input != nil {
+		input = agent.Args{}
+		if tool.Input != nil {
 			input["input"] = tool.Input
 		}
 	}
@@ -203,7 +205,8 @@ func (c *call) forGate(cwd string) (g gate.Call, known bool) {
 	g = gate.Call{Tool: cmp.Or(c.Name, "tool"), Kind: string(cmp.Or(c.Kind, api.ToolOther)), Paths: c.Paths, Input: c.Input, Cwd: cwd}
 	switch c.Kind {
 	case api.ToolShell:
-		if g.Command, g.Paths = cmp.Or(c.Command, c.Title), nil; path.IsAbs(c.Dir) {
+		g.Command, g.Paths = cmp.Or(c.Command, c.Title), nil
+		if path.IsAbs(c.Dir) {
 			g.Cwd = c.Dir
 		} else if c.Dir != "" {
 			g.Cwd = path.Join(cwd, c.Dir)
