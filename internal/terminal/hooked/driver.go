@@ -16,7 +16,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/agent/claude"
 )
 
 // Protocol names this driver in a checkpoint.
@@ -24,49 +23,51 @@ const Protocol = "terminal"
 
 const stateVersion = 1
 
-// Driver is the state of one agent in a terminal. It is not safe for concurrent use.
-type Driver struct {
-	hooks    agent.Hooks
-	s        state
-	reported agent.Facts
-	effects  []Effect
+// state is the checkpoint. The parts are embedded to keep its JSON flat, and a later driver must read what an earlier one wrote.
+type state struct {
+	Version int `json:"version"`
 
-	started bool // by reins, a moment before the agent was
-	holding bool // no prompt is typed for now
-	waking  waking
-	turns   claude.Turns // of the conversation, which the host reads again after a restart
-	early   []request    // for leave, that have come before their calls are in the log
-	status  Status       // as last read
-	sight   Sight        // likewise
-	sightAt time.Time    // since when the screen has read so
+	terminal
+	view
+	conversation
+	usage
+	calls
+	asks
+	turns
+	prompts
 }
 
-// state is the checkpoint. A later driver must read what an earlier one wrote.
-type state struct {
-	Version int    `json:"version"`
-	Agent   string `json:"agent"`
-	Cwd     string `json:"cwd"`
-	NoKeys  string `json:"no_keys,omitempty"` // why nothing can be typed: a reason of [api.Dialog]
-	Hooked  bool   `json:"hooked,omitempty"`  // a hook has spoken
+// Driver is the state of one agent in a terminal. It weighs what the hooks, the transcript and the screen say
+// against each other, and tells the parts. Each knows only parts that are listed before it. It is not safe for concurrent use.
+type Driver struct {
+	hooks agent.Hooks
+	state *state
 
-	Phase api.State   `json:"phase"`
-	Facts agent.Facts `json:"facts"`
-	Mode  string      `json:"mode,omitempty"`
-	Turn  *turn       `json:"turn,omitempty"`
-	Calls []call      `json:"calls,omitempty"`
+	effects      *effects
+	terminal     *terminal
+	view         *view
+	conversation *conversation
+	usage        *usage
+	calls        *calls
+	asks         *asks
+	turns        *turns
+	prompts      *prompts
 
-	Asks    []*held  `json:"asks,omitempty"`
-	LastAsk int      `json:"last_ask,omitempty"`
-	Spent   string   `json:"spent,omitempty"` // the fingerprint of a dialog that keys may have reached
-	Typing  *typing  `json:"typing,omitempty"`
-	Echoes  []string `json:"echoes,omitempty"` // prompts of ours that the transcript has yet to repeat
+	requests []request // that wait for their calls to be in the log
+	waking   waking
+}
 
-	Resumed time.Time `json:"resumed,omitzero"` // a fork writes its copy of what came before only with its first prompt
-	Logged  string    `json:"logged,omitempty"` // the conversation that the log ends with
-	Tip     string    `json:"tip,omitempty"`    // the last entry of that, until it is reported
-	Barred  string    `json:"barred,omitempty"` // why no prompt may reach the conversation that is open
-	Reply   string    `json:"reply,omitempty"`  // the id of the model's last, and what has been counted of it
-	Billed  api.Usage `json:"billed,omitzero"`
+// newDriver gives each part of s what it works with.
+func newDriver(s *state, hooks agent.Hooks) *Driver {
+	d := &Driver{
+		hooks: hooks, state: s, effects: new(effects), terminal: &s.terminal, view: &s.view, conversation: &s.conversation,
+		usage: &s.usage, calls: &s.calls, asks: &s.asks, turns: &s.turns, prompts: &s.prompts,
+	}
+	d.asks.asksDeps = asksDeps{d.effects, d.view}
+	d.turns.turnsDeps = turnsDeps{d.terminal, d.view, d.calls, d.asks}
+	d.prompts.promptsDeps = promptsDeps{d.effects, d.terminal, d.view, d.asks, d.turns}
+	d.turns.reported = d.turns.Facts
+	return d
 }
 
 // Effect is something for the host to do once the state is stored. One member is set, besides Ref.
@@ -79,6 +80,11 @@ type Effect struct {
 	Interrupt bool
 	Hint      string // for Claude's own inbox
 }
+
+// effects are those that the host has not taken yet.
+type effects []Effect
+
+func (es *effects) add(e Effect) { *es = append(*es, e) }
 
 // Keys is an answer for the dialog with this fingerprint.
 type Keys struct {
@@ -95,116 +101,87 @@ const (
 
 // Start returns the driver of an agent that has just been found.
 func Start(name, cwd string, hooks agent.Hooks, out *agent.Output) *Driver {
-	d := &Driver{hooks: hooks, s: state{Version: stateVersion, Agent: name, Cwd: cwd, Phase: api.StateSpawning, Mode: api.ModeDefault}}
-	d.move(out, api.StateReady, api.Cause{Kind: "process", Event: "process_started"})
+	d := newDriver(&state{
+		Version:  stateVersion,
+		terminal: terminal{Agent: name, Cwd: cwd, Mode: api.ModeDefault},
+		turns:    turns{Phase: api.StateSpawning},
+	}, hooks)
+	d.turns.move(out, api.StateReady, api.Cause{Kind: "process", Event: "process_started"})
 	return d
 }
 
 // Restore returns the driver that a checkpoint was made of. The caller then calls [Driver.Restarted].
 func Restore(checkpoint []byte, hooks agent.Hooks) (*Driver, error) {
-	d := &Driver{hooks: hooks}
-	if err := json.Unmarshal(checkpoint, &d.s); err != nil {
+	s := new(state)
+	if err := json.Unmarshal(checkpoint, s); err != nil {
 		return nil, fmt.Errorf("restore terminal driver: %w", err)
 	}
-	if d.s.Version != stateVersion {
-		return nil, fmt.Errorf("restore terminal driver: checkpoint version %d is from a newer reins", d.s.Version)
+	if s.Version != stateVersion {
+		return nil, fmt.Errorf("restore terminal driver: checkpoint version %d is from a newer reins", s.Version)
 	}
-	d.reported = d.s.Facts
-	return d, nil
+	return newDriver(s, hooks), nil
 }
 
 // Restarted says that the effects of the driver before may or may not have happened, and that no hook is connected.
 func (d *Driver) Restarted(out *agent.Output) {
-	for _, h := range slices.Clone(d.s.Asks) {
+	for _, h := range slices.Clone(d.asks.Held) {
 		if h.Reserved {
 			d.Typed(h.Ref, errors.New("the host stopped while it was typing"), out)
 		} else if h.Relay != "" {
 			h.AwaySince = out.Now
 		}
 	}
-	if t := d.s.Turn; t != nil {
+	if t := d.turns.Current; t != nil {
 		t.Prompted = false // its Stop may have found no host
 	}
-	if t := d.s.Typing; t != nil && t.Reserved {
+	if t := d.prompts.Typing; t != nil && t.Reserved {
 		t.Reserved, t.Due, t.Doubt = false, out.Now.Add(receiptTime), "the host stopped while it was typing"
 	}
 }
 
 // Checkpoint returns all that [Restore] needs.
-func (d *Driver) Checkpoint() ([]byte, error) { return json.Marshal(d.s) }
+func (d *Driver) Checkpoint() ([]byte, error) { return json.Marshal(d.state) }
 
 // Effects returns those that have come up, and forgets them.
 func (d *Driver) Effects() []Effect {
-	effects := d.effects
-	d.effects = nil
-	return effects
+	taken := *d.effects
+	*d.effects = nil
+	return taken
 }
 
 // WillType reports whether any of those presses keys.
 func (d *Driver) WillType() bool {
-	return slices.ContainsFunc(d.effects, func(e Effect) bool { return e.Reply == nil && e.Hint == "" })
+	return slices.ContainsFunc(*d.effects, func(e Effect) bool { return e.Reply == nil && e.Hint == "" })
 }
 
 // Hooked reports whether a hook has spoken.
-func (d *Driver) Hooked() bool { return d.s.Hooked }
-
-// Describe takes what the host knows of the terminal, and returns what can be done with it.
-func (d *Driver) Describe(t api.Terminal, title string) api.Capabilities {
-	d.started = t.Origin == api.OriginStarted
-	switch d.s.NoKeys = ""; {
-	case t.NotifyOnly:
-		d.s.NoKeys = NotifyOnly
-	case t.Pane == "":
-		d.s.NoKeys = NoPane
-	}
-	c := api.Capabilities{Title: title, Gate: api.GatePartial, Features: []api.Feature{api.FeatureQuestions}, Modes: []string{}}
-	if d.s.Agent == "claude" {
-		c.Features = append(c.Features, api.FeatureResume, api.FeatureFork, api.FeatureTokens)
-	}
-	switch {
-	case d.started && d.s.Hooked: // a wrapper or managed settings may have taken the hooks away
-		c.GateMisses = "what you run with ! or name with @ at the terminal, and what a workflow or the folder's CLAUDE.md loads by itself. While the host is down it asks there about every call"
-	case d.s.Hooked:
-		c.GateMisses = "what you run with ! or name with @ at the terminal, what a workflow or the folder's CLAUDE.md loads by itself, the skills of --add-dir and --plugin-dir, " +
-			"and every call while the host is down"
-	default:
-		c.GateMisses = "every call that the agent runs without asking, and every answer given at the terminal"
-	}
-	return c
-}
+func (d *Driver) Hooked() bool { return d.terminal.Hooked }
 
 // Active reports whether something is under way that is worth looking at often.
 func (d *Driver) Active() bool {
-	return d.s.Turn != nil || d.s.Typing != nil || len(d.s.Asks)+len(d.early) > 0
+	return d.turns.Current != nil || d.prompts.Typing != nil || len(d.asks.Held)+len(d.requests) > 0
 }
 
 // Tick lets time pass. The host calls it each time that it has looked.
 func (d *Driver) Tick(out *agent.Output) {
 	d.tickAsks(out)
-	d.tickTyping(out)
-	d.tickTurn(out)
-	d.reportFacts(out)
-}
-
-func (d *Driver) reportFacts(out *agent.Output) {
-	if facts := d.s.Facts; facts != d.reported {
-		d.reported = facts
-		out.Report(agent.Report{Facts: &facts})
-	}
+	d.prompts.tick(out)
+	d.turns.tick(out)
+	d.turns.reportFacts(out)
 }
 
 // Busy reports whether a prompt must wait.
-func (d *Driver) Busy() bool { return d.s.Turn != nil || d.s.Typing != nil }
+func (d *Driver) Busy() bool { return d.turns.Current != nil || d.prompts.Typing != nil }
 
 // Cancel presses Escape, or takes back a prompt that has not been typed.
 func (d *Driver) Cancel(out *agent.Output) {
-	switch t := d.s.Typing; {
+	switch t := d.prompts.Typing; {
 	case t != nil && t.waiting():
-		d.failPrompt(out, "It was cancelled before it was typed.")
-	case d.s.NoKeys != "":
+		d.prompts.fail(out, "It was cancelled before it was typed.")
+	case d.terminal.NoKeys != "":
 		out.Notice(api.LevelWarning, "cancel_refused", "reins cannot type into this terminal. Press Escape there.")
 	default:
-		d.effects = append(d.effects, Effect{Ref: interruptRef, Interrupt: true})
+		d.effects.add(Effect{Ref: interruptRef, Interrupt: true})
 	}
 }
 
@@ -222,10 +199,10 @@ func (d *Driver) Halt(_ string, out *agent.Output) {
 
 // Gone takes the end of the process. The hub settles what was waiting.
 func (d *Driver) Gone(out *agent.Output) {
-	if t := d.s.Turn; t != nil && t.Stopped {
-		d.finish(out)
+	if t := d.turns.Current; t != nil && t.Stopped {
+		d.turns.finish(out)
 	}
-	d.s.Facts.Background = 0
-	d.reportFacts(out)
-	d.reportTip(out)
+	d.turns.Facts.Background = 0
+	d.turns.reportFacts(out)
+	d.turns.reportTip(out)
 }

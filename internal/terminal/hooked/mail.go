@@ -25,7 +25,7 @@ type waking struct {
 // tries Claude's own inbox first and the keys last, and reports false once it has given up.
 func (d *Driver) Wake(out *agent.Output) bool {
 	w := &d.waking
-	if out.Now.Before(w.next) || len(d.s.Asks) > 0 || d.status.State == "waiting" || !d.s.Hooked {
+	if out.Now.Before(w.next) || len(d.asks.Held) > 0 || d.view.status.State == "waiting" || !d.terminal.Hooked {
 		return true
 	}
 	w.tries, w.next = w.tries+1, out.Now.Add(wakeTime)
@@ -33,16 +33,16 @@ func (d *Driver) Wake(out *agent.Output) bool {
 	case w.tries > wakeTries:
 		*w = waking{}
 		return false
-	case w.tries == 1 || d.s.NoKeys != "":
-		d.effects = append(d.effects, Effect{Ref: postRef, Hint: mesh.Hint})
+	case w.tries == 1 || d.terminal.NoKeys != "":
+		d.effects.add(Effect{Ref: postRef, Hint: mesh.Hint})
 	default:
 		d.Prompt(agent.Prompt{ID: hintID, Text: mesh.Hint}, out)
 	}
 	return true
 }
 
-// mail returns a hook's reply, with the messages that wait. They are tied to that hook's process.
-func (d *Driver) mail(relay string, e Event) json.RawMessage {
+// replyWithMail returns a hook's reply, with the messages that wait. They are tied to that hook's process.
+func (d *Driver) replyWithMail(relay string, e Event) json.RawMessage {
 	if d.hooks.Mail == nil || e.Subagent != "" {
 		return nothing
 	}
@@ -50,17 +50,18 @@ func (d *Driver) mail(relay string, e Event) json.RawMessage {
 	if mail == "" {
 		return nothing
 	}
-	if t := d.s.Typing; t != nil && t.ID == hintID { // it would start a turn for nothing
-		if t.Needless = true; t.waiting() {
-			d.s.Typing = nil
+	if t := d.prompts.Typing; t != nil && t.ID == hintID { // it would start a turn for nothing
+		t.Needless = true
+		if t.waiting() {
+			d.prompts.Typing = nil
 		}
 	}
 	d.waking = waking{}
 	return output(e.Name, object{"additionalContext": mail})
 }
 
-// carried reports what became of a hook's reply, for any messages that it had.
-func (d *Driver) carried(relay string, printed bool, out *agent.Output) {
+// confirmMail reports what became of a hook's reply, for any messages that it had.
+func (d *Driver) confirmMail(relay string, printed bool, out *agent.Output) {
 	if d.hooks.Mail == nil {
 		return
 	}

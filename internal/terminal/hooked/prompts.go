@@ -21,6 +21,23 @@ const (
 	maxEchoes   = 8
 )
 
+// prompts types a prompt once the composer is idle, and waits for the agent's receipt.
+type prompts struct {
+	Typing *typing  `json:"typing,omitempty"`
+	Echoes []string `json:"echoes,omitempty"` // prompts of ours that the transcript has yet to repeat
+
+	holding bool // no prompt is typed for now
+	promptsDeps
+}
+
+type promptsDeps struct {
+	effects  *effects
+	terminal *terminal
+	view     *view
+	asks     *asks
+	turns    *turns
+}
+
 // typing is a prompt on its way into the composer.
 type typing struct {
 	ID       string    `json:"id"`
@@ -51,86 +68,88 @@ func markOf(s string) string {
 
 // Prompt types p once the composer is idle.
 func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
-	d.s.Typing = &typing{ID: p.ID, Text: typist.NoMentions(d.s.Agent, p.Text), Mark: markOf(p.Text)}
+	d.prompts.Typing = &typing{ID: p.ID, Text: typist.NoMentions(d.terminal.Agent, p.Text), Mark: markOf(p.Text)}
 	switch {
 	case d.Barred():
-		d.failPrompt(out, d.s.Barred)
-	case d.s.NoKeys != "":
-		d.failPrompt(out, "reins cannot type into this terminal.")
+		d.prompts.fail(out, d.conversation.Barred)
+	case d.terminal.NoKeys != "":
+		d.prompts.fail(out, "reins cannot type into this terminal.")
 	case len(p.Files) > 0 || len(p.Text) > api.MaxTypedBytes:
-		d.failPrompt(out, "A terminal takes only a short text.")
+		d.prompts.fail(out, "A terminal takes only a short text.")
 	default:
-		if d.s.Typing.Text != p.Text { // it was logged before the session had a terminal
-			out.Notice(api.LevelInfo, "prompt_escaped", "So that it reads no file in, the prompt is typed as: "+d.s.Typing.Text)
+		if d.prompts.Typing.Text != p.Text { // it was logged before the session had a terminal
+			out.Notice(api.LevelInfo, "prompt_escaped", "So that it reads no file in, the prompt is typed as: "+d.prompts.Typing.Text)
 		}
-		d.tickTyping(out)
+		d.prompts.tick(out)
 	}
 }
 
-func (d *Driver) failPrompt(out *agent.Output, why string) {
-	if d.s.Typing.ID != hintID {
+func (ps *prompts) fail(out *agent.Output, why string) {
+	if ps.Typing.ID != hintID {
 		out.Fail(api.NoticePromptFailed, why)
 	}
-	out.FailPrompt(d.s.Typing.ID, why)
-	d.s.Typing = nil
+	out.FailPrompt(ps.Typing.ID, why)
+	ps.Typing = nil
 }
 
-func (d *Driver) tickTyping(out *agent.Output) {
-	switch t := d.s.Typing; {
+func (ps *prompts) tick(out *agent.Output) {
+	switch t := ps.Typing; {
 	case t == nil || t.Reserved:
-	case !t.waiting() && d.s.Agent != "claude" && d.sight.Working: // the screen is all that there is
-		d.deliver(out)
+	case !t.waiting() && ps.terminal.Agent != "claude" && ps.view.sight.Working: // the screen is all that there is
+		ps.deliver(out)
 	case out.Now.Before(t.Due):
 	case !t.waiting():
-		d.failPrompt(out, "It may have been typed, and will not be again: "+t.Doubt+". Look at the terminal.")
-	case !d.holding && d.s.Turn == nil && len(d.s.Asks) == 0 && d.status.State != "waiting":
+		ps.fail(out, "It may have been typed, and will not be again: "+t.Doubt+". Look at the terminal.")
+	case !ps.holding && ps.turns.Current == nil && len(ps.asks.Held) == 0 && ps.view.status.State != "waiting":
 		t.Reserved = true
-		d.effects = append(d.effects, Effect{Ref: t.ID, Prompt: t.Text})
+		ps.effects.add(Effect{Ref: t.ID, Prompt: t.Text})
 	}
 }
 
-func (d *Driver) typedPrompt(id string, err error, out *agent.Output) {
-	t := d.s.Typing
+func (ps *prompts) onTyped(id string, err error, out *agent.Output) {
+	t := ps.Typing
 	if t == nil || t.ID != id { // its receipt has come first
 		return
 	}
-	switch t.Reserved = false; {
+	t.Reserved = false
+	switch {
 	case errors.Is(err, typist.ErrBusy) && t.Needless:
-		d.s.Typing = nil
+		ps.Typing = nil
 	case errors.Is(err, typist.ErrBusy):
-		if t.Due = out.Now.Add(retryTime); errors.Is(err, typist.ErrInUse) && !t.Told {
+		t.Due = out.Now.Add(retryTime)
+		if errors.Is(err, typist.ErrInUse) && !t.Told {
 			t.Told = true
 			out.Notice(api.LevelWarning, "prompt_waits", "The prompt waits, and "+err.Error()+".")
 		}
 	case errors.Is(err, typist.ErrNotTyped):
-		d.failPrompt(out, "At the terminal, "+err.Error()+".")
+		ps.fail(out, "At the terminal, "+err.Error()+".")
 	case err != nil:
 		t.Text, t.Due, t.Doubt = "", out.Now.Add(receiptTime), err.Error()
-	case d.s.Agent != "claude": // it was seen to leave the composer
-		d.deliver(out)
+	case ps.terminal.Agent != "claude": // it was seen to leave the composer
+		ps.deliver(out)
 	default:
 		t.Text, t.Due, t.Doubt = "", out.Now.Add(receiptTime), "the agent has not confirmed it"
 	}
 }
 
-func (d *Driver) deliver(out *agent.Output) {
-	d.begin(out, "UserPromptSubmit")
-	out.DeliverPrompt(d.s.Typing.ID)
-	d.s.Typing = nil
+func (ps *prompts) deliver(out *agent.Output) {
+	ps.turns.begin(out, "UserPromptSubmit")
+	out.DeliverPrompt(ps.Typing.ID)
+	ps.Typing = nil
 }
 
-// received takes the agent's word that it has a prompt.
-func (d *Driver) received(prompt string, out *agent.Output) {
-	if t := d.s.Typing; t != nil && !t.waiting() && markOf(prompt) == t.Mark {
-		d.s.Echoes = append(d.s.Echoes[max(0, len(d.s.Echoes)-maxEchoes):], t.Mark)
-		d.deliver(out)
+// onReceipt takes the agent's word that it has a prompt.
+func (ps *prompts) onReceipt(prompt string, out *agent.Output) {
+	if t := ps.Typing; t != nil && !t.waiting() && markOf(prompt) == t.Mark {
+		ps.Echoes = append(ps.Echoes[max(0, len(ps.Echoes)-maxEchoes):], t.Mark)
+		ps.deliver(out)
 	}
 }
 
-// echoed reports whether a prompt in the transcript is one of ours, which the log has already.
-func (d *Driver) echoed(prompt string, out *agent.Output) bool {
-	d.received(prompt, out)
-	i := slices.Index(d.s.Echoes, markOf(prompt))
-	d.s.Echoes = d.s.Echoes[max(0, i+1):] // those before it will never come
+// isEcho reports whether a prompt in the transcript is one of ours, which the log has already.
+func (ps *prompts) isEcho(prompt string, out *agent.Output) bool {
+	ps.onReceipt(prompt, out)
+	i := slices.Index(ps.Echoes, markOf(prompt))
+	ps.Echoes = ps.Echoes[max(0, i+1):] // those before it will never come
 	return i >= 0
 }
