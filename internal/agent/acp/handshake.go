@@ -157,6 +157,7 @@ func (h *handshake) failToOpen(why string, missing bool, out *agent.Output) {
 		out.End(agent.CodeConversationMissing,
 			h.peer.Caps.Title+" no longer has the conversation. The next prompt starts a new one in this session.")
 	} else {
-		out.End(api.CodeAgentFailed, h.peer.Caps.Title+" could not open the conversation: "+why+". Check that it works in this folder on the host.")
+		out.End(api.CodeAgentFailed,
+			h.peer.Caps.Title+" could not open the conversation: "+why+". Check that it works in this folder on the host.")
 	}
 }

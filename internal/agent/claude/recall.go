@@ -73,7 +73,8 @@ func Recall(ctx context.Context, file io.Reader, cwd string, skip int, take func
 		entries, damaged int
 	)
 	for line, err := range transcript.Lines(file) {
-		if err = cmp.Or(ctx.Err(), err); err != nil && !errors.Is(err, transcript.ErrLongLine) {
+		err = cmp.Or(ctx.Err(), err)
+		if err != nil && !errors.Is(err, transcript.ErrLongLine) {
 			return err
 		}
 		e, unreadable := ReadEntry(line)

@@ -46,7 +46,8 @@ func (s *settings) models() ([]api.Model, error) {
 	}
 	models := []api.Model{}
 	for _, m := range s.Catalogue {
-		models = append(models, api.Model{ID: m.Value, Name: m.DisplayName, Description: m.Description, Efforts: append([]string{}, m.Efforts...)})
+		efforts := append([]string{}, m.Efforts...)
+		models = append(models, api.Model{ID: m.Value, Name: m.DisplayName, Description: m.Description, Efforts: efforts})
 	}
 	return models, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/reins/reins/internal/base/text"
 )
 
-// handshake checks that Codex can be gated, and then opens the session's thread. With a desk, that does both.
+// handshake checks that Codex can be gated, and then opens the session's thread. It is unused with a desk, which makes its own.
 type handshake struct {
 	Launch agent.Launch `json:"launch,omitzero"` // until the thread is open
 

@@ -38,7 +38,7 @@ type state struct {
 }
 
 // Driver is the state of one agent in a terminal. It weighs what the hooks, the transcript and the screen say
-// against each other, and tells the parts. Each knows only parts that are listed before it. It is not safe for concurrent use.
+// against each other, and tells the parts. A part knows only parts that are listed before it. It is not safe for concurrent use.
 type Driver struct {
 	hooks agent.Hooks
 	state *state
