@@ -1,7 +1,10 @@
 // Requests to the hub. URLs are relative, so the app works under any base path.
+// The route decides the types of a call's parameters, body and reply.
 import { signal } from "@preact/signals";
+import createClient, { type ClientPathsWithMethod, type MethodResponse, type RequestBodyOption } from "openapi-fetch";
+import type { paths } from "./api.gen";
 import { current, endSignIn } from "./signin";
-import type { BlobRef, Page, Problem } from "./types";
+import type { BlobRef, Known, Page, Problem } from "./types";
 
 const patience = 15_000;
 
@@ -23,41 +26,97 @@ const tooLargeForProxy: Problem = {
   detail: "A proxy in front of the hub refused it as too large.",
 };
 
-export type Query = Record<string, string | number | undefined>;
+/** The API's routes, as generated from its description, without their common start. */
+type Routes = { [P in keyof paths as P extends `/api/v1${infer Rest}` ? Rest : never]: paths[P] };
 
-export function apiURL(path: string, query: Query = {}): string {
+const baseUrl = "api/v1";
+
+function querySerializer(query: Record<string, unknown>): string {
   const params = new URLSearchParams();
   for (const [name, value] of Object.entries(query)) if (value !== undefined && value !== "") params.set(name, String(value));
-  return `api/v1/${path}${String(params) && `?${params}`}`;
+  return String(params);
 }
 
-/** Joins a path from parts that may hold any text. */
-export const at = (...parts: string[]): string => parts.map(encodeURIComponent).join("/");
+const client = createClient<Routes, "application/json">({ baseUrl, querySerializer });
 
-type Options = Omit<RequestInit, "headers"> & { headers?: Record<string, string> };
+client.use({
+  // The hub takes the cookie only together with the page's key.
+  onRequest: ({ request }) => request.headers.set("Reins-Page-Key", current?.pageKey ?? ""),
+  async onResponse({ response, schemaPath }) {
+    if (response.ok) return;
+    if (!response.headers.get("Content-Type")?.includes("problem+json"))
+      throw response.status === 413 ? new Refusal(tooLargeForProxy) : new Error(`HTTP ${response.status}`);
+    const problem: Problem = await response.json();
+    // A wrong invite says nothing of the sign-in that it was to replace.
+    if (response.status === 401 && schemaPath !== ("/signin" satisfies Route<"post">)) endSignIn();
+    if (response.status === 403) forbidden.value = forbidden.peek() + 1;
+    throw problem.code === "unavailable" ? new Error(problem.detail) : new Refusal(problem);
+  },
+});
 
-/** Every request goes through here: the hub takes the cookie only together with the page's key. */
-export async function request(url: string, options: Options = {}): Promise<Response> {
-  const response = await fetch(url, { ...options, headers: { ...options.headers, "Reins-Page-Key": current?.pageKey ?? "" } });
-  if (response.ok) return response;
-  if (!response.headers.get("Content-Type")?.includes("problem+json"))
-    throw response.status === 413 ? new Refusal(tooLargeForProxy) : new Error(`HTTP ${response.status}`);
-  const problem: Problem = await response.json();
-  // A wrong invite says nothing of the sign-in that it was to replace.
-  if (response.status === 401 && url !== apiURL("signin")) endSignIn();
-  if (response.status === 403) forbidden.value = forbidden.peek() + 1;
-  throw problem.code === "unavailable" ? new Error(problem.detail) : new Refusal(problem);
+type Method = "get" | "post" | "put" | "patch" | "delete";
+
+export type Route<M extends Method> = ClientPathsWithMethod<typeof client, M>;
+
+export type Reply<M extends Method, R extends Route<M>> = Known<MethodResponse<typeof client, M, R>>;
+
+type Operation<M extends Method, R extends Route<M>> = Extract<Routes[R][M], { parameters: { query?: object } }>;
+
+/** The `path`, `query` and `body` that a route takes. The client's own methods would let a misspelt member through. */
+type Inputs<M extends Method, R extends Route<M>> = Omit<Operation<M, R>["parameters"], "header" | "cookie"> &
+  RequestBodyOption<Operation<M, R>>;
+
+export type Query<R extends Route<"get">> = NonNullable<Operation<"get", R>["parameters"]["query"]>;
+
+export type Body<M extends Method, R extends Route<M>> = Inputs<M, R>["body"];
+
+/** A call's last argument, which is optional if all its members are. */
+type Call<M extends Method, R extends Route<M>, More> =
+  Record<never, never> extends Inputs<M, R> ? [call?: Inputs<M, R> & More] : [call: Inputs<M, R> & More];
+
+/** In milliseconds. */
+type Timed = { timeout?: number };
+
+export type Transport = { signal?: AbortSignal; headers?: Record<string, string> };
+
+type AnyInputs = { path?: object; query?: object; body?: unknown };
+
+/** Every request goes through here. Its callers have checked the route and the inputs, and read the reply themselves. */
+async function send(method: Method, route: string, { path, query, body }: AnyInputs, transport: Transport): Promise<Response> {
+  // The client would take an empty reply, as from a proxy, for the hub's yes.
+  const init = { ...transport, params: { path, query }, body, parseAs: "stream" };
+  return (await client.request(method, route as never, init as never)).response;
 }
 
-export async function get<T>(path: string, query?: Query, timeout = patience): Promise<T> {
-  return (await request(apiURL(path, query), { signal: AbortSignal.timeout(timeout) })).json();
+/** For a reply that is not JSON. */
+export function getResponse<R extends Route<"get">>(route: R, ...[call]: Call<"get", R, Transport>): Promise<Response> {
+  return send("get", route, call ?? {}, { signal: call?.signal, headers: call?.headers });
 }
 
-export async function getAll<T>(path: string, query: Query = {}, timeout = patience): Promise<T[]> {
-  const all: T[] = [];
+async function getJSON<T>(route: string, { timeout = patience, ...inputs }: AnyInputs & Timed = {}): Promise<T> {
+  return (await send("get", route, inputs, { signal: AbortSignal.timeout(timeout) })).json();
+}
+
+export const get = <R extends Route<"get">>(route: R, ...[call]: Call<"get", R, Timed>): Promise<Reply<"get", R>> =>
+  getJSON(route, call);
+
+/** The routes that reply in pages. */
+export type ListRoute = { [R in Route<"get">]: [Item<R>] extends [never] ? never : R }[Route<"get">];
+
+export type Item<R extends Route<"get">> = Reply<"get", R> extends Page<infer T> ? T : never;
+
+export type ListCall<R extends ListRoute> = Inputs<"get", R> & Timed;
+
+/** Reads the page that follows `after`, which is the `next` of the page before. */
+export function getPage<R extends ListRoute>(route: R, call: ListCall<R>, after?: string): Promise<Page<Item<R>>> {
+  return getJSON(route, { ...call, query: { ...call.query, after } });
+}
+
+export async function getAll<R extends ListRoute>(route: R, ...[call]: Call<"get", R, Timed>): Promise<Item<R>[]> {
+  const all: Item<R>[] = [];
   let after: string | undefined;
   do {
-    const page: Page<T> = await get(path, { ...query, limit: 500, after }, timeout);
+    const page: Page<Item<R>> = await getJSON(route, { ...call, query: { ...call?.query, limit: 500, after } });
     all.push(...page.items);
     after = page.next;
   } while (after);
@@ -65,7 +124,7 @@ export async function getAll<T>(path: string, query: Query = {}, timeout = patie
 }
 
 export async function getBlob(id: string): Promise<Blob> {
-  return (await request(apiURL(at("blobs", id)))).blob();
+  return (await getResponse("/blobs/{id}", { path: { id } })).blob();
 }
 
 export async function getText(blob: BlobRef): Promise<string> {
@@ -73,19 +132,31 @@ export async function getText(blob: BlobRef): Promise<string> {
 }
 
 /** A repeat with the same key has no second effect. */
-export async function write<T>(method: string, path: string, body?: unknown, key = newKey(), timeout = patience): Promise<T> {
-  const response = await request(apiURL(path), {
-    method,
-    headers: { "Content-Type": "application/json", "Idempotency-Key": key },
-    body: JSON.stringify(body),
-    signal: AbortSignal.timeout(timeout),
+export async function write<M extends Exclude<Method, "get">, R extends Route<M>>(
+  method: M,
+  route: R,
+  ...[call]: Call<M, R, Timed & { key?: string }>
+): Promise<Reply<M, R>> {
+  const response = await send(method, route, call ?? {}, {
+    headers: { "Content-Type": "application/json", "Idempotency-Key": call?.key ?? newKey() },
+    signal: AbortSignal.timeout(call?.timeout ?? patience),
   });
-  return response.status === 204 ? (undefined as T) : response.json();
+  return response.status === 204 ? (undefined as Reply<M, R>) : response.json();
 }
 
-export async function upload(file: File, signal: AbortSignal): Promise<BlobRef> {
-  return (await request(apiURL("blobs"), { method: "POST", body: file, signal })).json();
+export async function upload(file: File, signal: AbortSignal): Promise<Reply<"post", "/blobs">> {
+  const { response } = await client.POST("/blobs", {
+    body: "", // the description can only call a file a string
+    bodySerializer: () => file,
+    headers: { "Content-Type": null }, // so that the browser gives the file's own
+    parseAs: "stream",
+    signal,
+  });
+  return response.json();
 }
+
+/** For a WebSocket, which the client cannot open. */
+export const socketURL = (route: Route<"get">): string => new URL(baseUrl + route, location.href).href.replace(/^http/, "ws");
 
 // crypto.randomUUID is missing over plain HTTP.
 export const newKey = (): string => crypto.getRandomValues(new Uint32Array(4)).join("-");

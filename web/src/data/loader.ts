@@ -2,7 +2,7 @@
 // lasting refusal, reads again when the link returns, and never shows the answer to another question.
 import { signal } from "@preact/signals";
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import { explain, get, type Query, Refusal } from "./http";
+import { explain, getPage, type Item, type ListCall, type ListRoute, Refusal } from "./http";
 import { persist } from "./retry";
 import { reconnections } from "./store";
 import type { Page } from "./types";
@@ -109,19 +109,20 @@ export function useLoaded<T>(load: Load<T>, subject: unknown[], { reasons = [], 
 
 export type Pages<T> = Loaded<Page<T>> & { more: () => Promise<void> };
 
-/** A list's first page, and those that were asked for since. Without a query it is empty. */
-export function usePages<T>(path: string, query: Query | undefined, options?: Options): Pages<T> {
-  const wanted = useMemo(() => ({ pages: 1 }), [path, JSON.stringify(query)]);
+/** A list's first page, and those that were asked for since. Without a call it is empty. */
+export function usePages<R extends ListRoute>(route: R, call: ListCall<R> | undefined, options?: Options): Pages<Item<R>> {
+  type T = Item<R>;
+  const wanted = useMemo(() => ({ pages: 1 }), [route, JSON.stringify(call)]);
   const extend = async ({ items, next }: Page<T>): Promise<Page<T>> => {
-    const page = await get<Page<T>>(path, { ...query, after: next });
+    const page: Page<T> = call ? await getPage(route, call, next) : { items: [] };
     return { items: [...items, ...page.items], next: page.next };
   };
   const load = async (): Promise<Page<T>> => {
     let list: Page<T> = { items: [] };
-    for (let n = 0; query && (n === 0 || (list.next && n < wanted.pages)); n++) list = await extend(list);
+    for (let n = 0; n === 0 || (list.next && n < wanted.pages); n++) list = await extend(list);
     return list;
   };
-  const loaded = useLoaded(load, [path, query], options);
+  const loaded = useLoaded(load, [route, call], options);
   const more = async (): Promise<void> => {
     if (!loaded.value?.next) return;
     loaded.set(await extend(loaded.value));

@@ -1,10 +1,11 @@
 // A window on one session's log. It has no holes, and its size does not depend on the log's.
 import { batch, signal } from "@preact/signals";
-import { at, get } from "./http";
+import { get, getResponse } from "./http";
 import { persist } from "./retry";
 import { follow } from "./stream";
-import type { Delta, LogEvent, Page } from "./types";
+import type { Delta, LogEvent } from "./types";
 
+const route = "/sessions/{id}/events";
 const pageSize = 100;
 const mostEvents = 1500;
 
@@ -21,13 +22,13 @@ export class Log {
   /** Set by the view while the reader is at the bottom, where old events can go unnoticed. */
   mayTrim = true;
 
-  private readonly path: string;
+  private readonly path: { id: string };
   private readonly closed = new AbortController();
   private unfollow?: () => void;
 
   /** Opens at the end, or around a seq. */
   constructor(session: string, around?: number) {
-    this.path = at("sessions", session, "events");
+    this.path = { id: session };
     void this.open(around);
   }
 
@@ -43,7 +44,7 @@ export class Log {
 
   private async open(around?: number): Promise<void> {
     const read = async (): Promise<void> => {
-      const { items } = await get<Page<LogEvent>>(this.path, { last: pageSize, before: around && around + 1 });
+      const { items } = await get(route, { path: this.path, query: { last: pageSize, before: around && around + 1 } });
       if (this.following.peek()) return;
       this.events.value = items;
       return around ? this.later() : this.follow();
@@ -61,12 +62,12 @@ export class Log {
 
   async earlier(): Promise<void> {
     const before = this.list[0]?.seq;
-    const { items } = await get<Page<LogEvent>>(this.path, { last: 2 * pageSize, before });
+    const { items } = await get(route, { path: this.path, query: { last: 2 * pageSize, before } });
     if (this.list[0]?.seq === before) this.events.value = [...items, ...this.list];
   }
 
   async later(): Promise<void> {
-    const { items, next } = await get<Page<LogEvent>>(this.path, { after: this.last, limit: pageSize });
+    const { items, next } = await get(route, { path: this.path, query: { after: this.last, limit: pageSize } });
     batch(() => {
       for (const event of items) this.add(event);
       if (!next) this.follow();
@@ -77,8 +78,7 @@ export class Log {
     if (this.closed.signal.aborted || this.following.peek()) return;
     this.following.value = true;
     this.unfollow = follow({
-      path: this.path,
-      cursor: () => this.last,
+      open: (wait, transport) => getResponse(route, { path: this.path, query: { after: this.last, wait }, ...transport }),
       message: (name, data) => {
         if (!this.following.peek()) return;
         if (name === "") this.add(JSON.parse(data));

@@ -3,11 +3,11 @@
 import { computed, effect, signal } from "@preact/signals";
 import { outcomeOf } from "../ask/outcome";
 import { type Deed, deeds, discard, keep, type Message, mark } from "./deeds";
-import { at, get, Refusal, write } from "./http";
+import { get, Refusal, write } from "./http";
 import { signedOut } from "./signin";
 import { asks, live, sessions } from "./store";
 import { pause } from "./stream";
-import type { Ask, Page, Prompt, Session } from "./types";
+import type { Ask } from "./types";
 
 export type Unsent = Deed & Message;
 
@@ -26,14 +26,15 @@ export function post(what: string, message: Message): void {
 
 async function send(item: Unsent): Promise<void> {
   const { kind, target, body, key } = item;
+  const path = { id: target };
   if (kind === "prompt") {
-    const { seq } = await write<Prompt>("POST", at("sessions", target, "prompts"), body, key);
+    const { seq } = await write("post", "/sessions/{id}/prompts", { path, body, key });
     mark(item, { taken: true, seq });
   } else if (kind === "answer") {
-    await asks.load(write<Ask>("POST", at("asks", target, "answer"), body, key));
+    await asks.load(write("post", "/asks/{id}/answer", { path, body, key }));
     mark(item, { taken: true });
   } else {
-    await sessions.load(write<Session>("PATCH", at("sessions", target), body, key));
+    await sessions.load(write("patch", "/sessions/{id}", { path, body, key }));
     discard(item);
   }
 }
@@ -103,13 +104,14 @@ export async function trace(item: Unsent): Promise<void> {
 type Fate = { state?: string; why?: string };
 
 async function promptFate({ target, seq = 1 }: Unsent): Promise<Fate> {
-  const [prompt] = (await get<Page<Prompt>>(at("sessions", target, "prompts"), { after: seq - 1, limit: 1 })).items;
+  const page = await get("/sessions/{id}/prompts", { path: { id: target }, query: { after: seq - 1, limit: 1 } });
+  const [prompt] = page.items;
   if (prompt?.seq !== seq) return { why: "The hub no longer has it, as after a restore." };
   return { state: prompt.state, why: prompt.state === "failed" ? `It was not delivered. ${prompt.reason}` : undefined };
 }
 
 async function answerFate({ target }: Unsent): Promise<Fate> {
-  const { state, outcome } = await asks.load(get<Ask>(at("asks", target)));
+  const { state, outcome } = await asks.load(get("/asks/{id}", { path: { id: target } }));
   if (state === "open") return { why: "The hub no longer has it, as after a restore. The agent still waits." };
   return { state, why: state === "answered" ? undefined : (outcome ?? "It did not reach the agent.") };
 }

@@ -1,6 +1,6 @@
 // This device's Web Push subscription.
 import { effect } from "@preact/signals";
-import { get, Refusal, write } from "./http";
+import { type Body, get, Refusal, write } from "./http";
 import { signedOut } from "./signin";
 import { asks, live, loaded, sessions } from "./store";
 import type { Alert, PushSettings } from "./types";
@@ -40,22 +40,27 @@ async function closeStale(): Promise<void> {
 /** The hub's record, or null if it has none for this device. */
 export async function pushSettings(): Promise<PushSettings | null> {
   try {
-    return await get<PushSettings>("push");
+    return await get("/push");
   } catch (error) {
     if (error instanceof Refusal && error.problem.status === 404) return null;
     throw error;
   }
 }
 
+/** What a device can be told of. The hub's record, from which a choice starts, lists them as plain strings. */
+type Kinds = Body<"put", "/push">["on"];
+
 /** A fresh subscription replaces the browser's, which may be dead or made for another hub's key. */
 export async function subscribe(key: string, on: string[], fresh: boolean): Promise<PushSettings> {
   const { pushManager } = await navigator.serviceWorker.ready;
   if (fresh) await (await pushManager.getSubscription())?.unsubscribe();
-  const { endpoint, keys } = (await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: key })).toJSON();
-  return write("PUT", "push", { endpoint, keys, on });
+  const { endpoint = "", keys } = (await pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: key })).toJSON();
+  return write("put", "/push", {
+    body: { endpoint, keys: { auth: keys?.auth ?? "", p256dh: keys?.p256dh ?? "" }, on: on as Kinds },
+  });
 }
 
 export async function unsubscribe(): Promise<void> {
-  await write("DELETE", "push");
+  await write("delete", "/push");
   await (await (await navigator.serviceWorker.ready).pushManager.getSubscription())?.unsubscribe();
 }

@@ -3,7 +3,7 @@ import { effect } from "@preact/signals";
 import { forbidden, get } from "./http";
 import { saved } from "./saved";
 import { info, live } from "./store";
-import type { Info, Role } from "./types";
+import type { Role } from "./types";
 
 export const roles: Role[] = ["viewer", "operator", "admin"];
 
@@ -26,7 +26,7 @@ effect(() => {
 effect(() => {
   forbidden.value;
   if (!live.value || !info.peek()) return;
-  get<Info>("info").then(
+  get("/info").then(
     (about) => (info.value = about),
     () => {}, // the next connection asks again
   );

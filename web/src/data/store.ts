@@ -1,6 +1,6 @@
 // What the app knows of sessions, asks and hosts. A row is only ever removed because the hub says so.
 import { batch, computed, signal } from "@preact/signals";
-import { at, explain, get, getAll, write } from "./http";
+import { explain, get, getAll, getPage, getResponse, write } from "./http";
 import { persist } from "./retry";
 import { signedOut } from "./signin";
 import { follow } from "./stream";
@@ -77,22 +77,26 @@ export const nextPage = signal<Record<string, string | null>>({});
 
 export async function loadSessions(view: "current" | "archived"): Promise<void> {
   const after = nextPage.peek()[view] ?? undefined;
-  const page = await sessions.load(get<Page<Session>>("sessions", { view, after, limit: 50 }));
+  const page = await sessions.load(getPage("/sessions", { query: { view, limit: 50 } }, after));
   nextPage.value = { ...nextPage.peek(), [view]: page.next ?? null };
 }
 
 export const updateSession = (id: string, update: SessionUpdate): Promise<Session> =>
-  sessions.load(write<Session>("PATCH", at("sessions", id), update));
+  sessions.load(write("patch", "/sessions/{id}", { path: { id }, body: update }));
 
 export const control = (id: string, verb: "cancel" | "stop" | "resume" | "fork"): Promise<Session> =>
-  sessions.load(write<Session>("POST", at("sessions", id, verb), verb === "fork" ? {} : undefined));
+  sessions.load(
+    verb === "fork"
+      ? write("post", "/sessions/{id}/fork", { path: { id }, body: {} })
+      : write("post", `/sessions/{id}/${verb}`, { path: { id } }),
+  );
 
 async function loadEverything(): Promise<void> {
   const [about] = await Promise.all([
-    get<Info>("info"),
-    hosts.load(getAll<Host>("hosts")),
-    asks.load(getAll<Ask>("asks")),
-    sessions.load(getAll<Session>("sessions", { view: "inbox" })),
+    get("/info"),
+    hosts.load(getAll("/hosts")),
+    asks.load(getAll("/asks")),
+    sessions.load(getAll("/sessions", { query: { view: "inbox" } })),
     nextPage.peek().current === undefined && loadSessions("current"),
   ]);
   batch(() => {
@@ -128,8 +132,7 @@ export function connect(): () => void {
   let first = true;
   let caughtUp = false;
   return follow({
-    path: "events",
-    cursor: () => cursor,
+    open: (wait, transport) => getResponse("/events", { query: { after: cursor, wait }, ...transport }),
     message(name, data) {
       if (name === "trouble") hubTrouble.value = JSON.parse(data) ?? undefined;
       if (name !== "") return;

@@ -1,6 +1,6 @@
 // Follows a stream of the hub's from a cursor, through sleep, dead connections, restarts and proxies that buffer.
 import { batch } from "@preact/signals";
-import { apiURL, Refusal, request } from "./http";
+import { Refusal, type Transport } from "./http";
 
 const firstByteTime = 4000;
 const silenceTime = 35_000; // the hub pings every 15 s
@@ -8,8 +8,8 @@ const pollSeconds = 20;
 const hiddenPause = 20_000;
 
 export type Source = {
-  path: string;
-  cursor: () => string | number | undefined;
+  /** Asks for the stream from the source's cursor. With `wait`, it ends at the first news or after so many seconds. */
+  open: (wait: number | undefined, transport: Transport) => Promise<Response>;
   message: (name: string, data: string) => void;
   /** Called whenever something is heard, with true, and when an attempt fails, with false. */
   contact?: (heard: boolean) => void;
@@ -83,8 +83,7 @@ async function read(source: Source, wait: number | undefined, attempt: AbortCont
   // By the wall clock, which also runs while the device sleeps.
   const watchdog = setInterval(() => Date.now() > deadline && attempt.abort("silent"), 250);
   try {
-    const url = apiURL(source.path, { after: source.cursor(), wait });
-    const response = await request(url, { headers: { Accept: "text/event-stream" }, signal: attempt.signal });
+    const response = await source.open(wait, { headers: { Accept: "text/event-stream" }, signal: attempt.signal });
     // A captive portal answers too.
     if (!response.body || !response.headers.get("Content-Type")?.includes("event-stream")) return "failed";
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();

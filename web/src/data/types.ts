@@ -1,6 +1,13 @@
 import type { components } from "./api.gen";
 
-type Schemas = components["schemas"];
+/** The description lets a reply have further members, for later releases. With those, a misspelt one would be no error. */
+export type Known<T> = T extends unknown[]
+  ? Known<T[number]>[]
+  : T extends object
+    ? { [K in keyof T as string extends K ? (unknown extends T[K] ? never : K) : K]: Known<T[K]> }
+    : T;
+
+type Schemas = Known<components["schemas"]>;
 
 export type Alert = Schemas["Alert"];
 export type AlertTarget = Schemas["AlertTarget"];
@@ -17,7 +24,6 @@ export type Delta = Schemas["Delta"];
 export type Diff = Schemas["Diff"];
 export type FolderEntry = Schemas["FolderEntry"];
 export type Grant = Schemas["Grant"];
-export type Hit = Schemas["Hit"];
 export type Host = Schemas["Host"];
 export type Info = Schemas["Info"];
 export type Invite = Schemas["Invite"];

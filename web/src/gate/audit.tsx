@@ -1,7 +1,7 @@
 // Who or which rule decided what.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { apiURL, get, type Query, request } from "../data/http";
+import { get, getResponse, type Query } from "../data/http";
 import { usePages } from "../data/loader";
 import { hosts, sessions } from "../data/store";
 import type { AuditCheck, AuditRow } from "../data/types";
@@ -14,7 +14,7 @@ import { showJSON } from "../ui/json";
 import { Shown } from "../ui/loaded";
 import { VerdictTag } from "./bits";
 
-const filters: Record<string, Query> = {
+const filters: Record<string, Query<"/audit">> = {
   All: {},
   Denied: { action: "deny" },
   Answers: { kind: "answer" },
@@ -29,9 +29,9 @@ export function AuditView({ session }: { session?: string }): JSX.Element {
   const filter = useSignal("All");
   const check = useSignal<AuditCheck | undefined>(undefined);
   const query = { ...filters[filter.value], session };
-  const rows = usePages<AuditRow>("audit", { ...query, limit: 50 });
+  const rows = usePages("/audit", { query: { ...query, limit: 50 } });
   // The hub writes the file, as the hashes are of bytes that parsing would not keep.
-  const download = async (): Promise<void> => saveAs("audit.jsonl", await (await request(apiURL("audit/export", query))).blob());
+  const download = async (): Promise<void> => saveAs("audit.jsonl", await (await getResponse("/audit/export", { query })).blob());
 
   return (
     <>
@@ -42,7 +42,7 @@ export function AuditView({ session }: { session?: string }): JSX.Element {
         options={Object.keys(filters).map((name) => [name, name])}
       />
       <div class="audit-tools">
-        <Action class="small" run={async () => (check.value = await get<AuditCheck>("audit/verify", {}, 300_000))}>
+        <Action class="small" run={async () => (check.value = await get("/audit/verify", { timeout: 300_000 }))}>
           Verify the chain
         </Action>
         <Action class="small" run={download}>

@@ -2,7 +2,7 @@
 
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { at, explain, get, getAll, Refusal, write } from "../data/http";
+import { explain, get, getAll, Refusal, write } from "../data/http";
 import { useLoaded } from "../data/loader";
 import { may } from "../data/role";
 import { saved } from "../data/saved";
@@ -29,8 +29,8 @@ session_usd = 5`;
 export function PolicyView(): JSX.Element {
   // A host reports each new revision, whoever made it.
   const revision = Math.max(0, ...hosts.all().map((host) => host.policy.revision));
-  const policy = useLoaded(() => get<Policy>("policy"), [], { reasons: [revision] });
-  const grants = useLoaded(() => getAll<Grant>("grants"), [], { reasons: [revision] });
+  const policy = useLoaded(() => get("/policy"), [], { reasons: [revision] });
+  const grants = useLoaded(() => getAll("/grants"), [], { reasons: [revision] });
 
   if (!policy.value) return <Missing loaded={policy} />;
   return (
@@ -56,9 +56,9 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
   const overtaken = edited && draft.value.from !== policy.text;
   const save = async (): Promise<void> => {
     try {
-      onSet(await write<Policy>("PUT", "policy", { text, revision: policy.revision }));
+      onSet(await write("put", "/policy", { body: { text, revision: policy.revision } }));
     } catch (error) {
-      if (error instanceof Refusal && error.problem.code === "policy_changed") onSet(await get<Policy>("policy"));
+      if (error instanceof Refusal && error.problem.code === "policy_changed") onSet(await get("/policy"));
       throw error;
     }
     // More may have been typed meanwhile.
@@ -73,7 +73,7 @@ function Editor({ policy, onSet }: { policy: Policy; onSet: (policy: Policy) => 
     problem.clear();
   };
   const tryOut = async (): Promise<void> => {
-    const result = await write<Replay>("POST", "policy/replay", { text }, undefined, 120_000).catch(explain);
+    const result = await write("post", "/policy/replay", { body: { text }, timeout: 120_000 }).catch(explain);
     replay.value = { of: text, result };
   };
   const replayed = replay.value?.of === text ? replay.value.result : undefined;
@@ -164,7 +164,7 @@ function Checker(): JSX.Element {
   const call = { tool: tool.value, input: input.value, host };
   const check = async (over: AbortSignal): Promise<Verdict | undefined> => {
     await pause(typingPause);
-    return over.aborted || !call.input.trim() ? undefined : write<Verdict>("POST", "policy/check", call);
+    return over.aborted || !call.input.trim() ? undefined : write("post", "/policy/check", { body: call });
   };
   const { value: verdict, error } = useLoaded(check, [call, hosts.get(host ?? "")?.policy.revision]);
 
@@ -237,7 +237,7 @@ function Grants({ grants, reload }: { grants: Grant[]; reload: () => Promise<voi
                 <Action
                   class="small"
                   does={`Remove a grant: ${reach(grant)}`}
-                  run={() => write("DELETE", at("grants", grant.id)).then(reload)}
+                  run={() => write("delete", "/grants/{id}", { path: { id: grant.id } }).then(reload)}
                 >
                   Remove
                 </Action>

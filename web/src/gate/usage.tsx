@@ -18,7 +18,7 @@ const dayName = (day: string): string => new Date(`${day}T12:00`).toLocaleDateSt
 
 export function UsageView(): JSX.Element {
   const days = useSignal("30");
-  const loaded = useLoaded(() => get<Spending>("usage", { days: days.value }), [days.value], { every: 10_000 });
+  const loaded = useLoaded(() => get("/usage", { query: { days: Number(days.value) } }), [days.value], { every: 10_000 });
   const spending = loaded.value ?? loaded.former;
   const today = spending?.days.at(-1)?.usage;
   if (!spending || !today) return <Missing loaded={loaded} />;

@@ -1,7 +1,7 @@
 // The machines that run agents: how they stand, pairing one, and cutting one off.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { at, write } from "../data/http";
+import { write } from "../data/http";
 import { may } from "../data/role";
 import { hosts, loaded } from "../data/store";
 import type { Host, PairCode } from "../data/types";
@@ -20,7 +20,7 @@ export function Hosts(): JSX.Element {
   const all = hosts.all();
   const shown = hosts.get(opened.value);
   const pair = async (): Promise<void> => {
-    pairing.value = { code: await write<PairCode>("POST", "pair-codes"), before: all.map((host) => host.id) };
+    pairing.value = { code: await write("post", "/pair-codes"), before: all.map((host) => host.id) };
   };
   const tools = loaded.value && may("admin") && (
     <Action class="small primary" run={pair}>
@@ -128,7 +128,7 @@ function Details({ host, onClose }: { host: Host; onClose: () => void }): JSX.El
   const revoke = async (): Promise<void> => {
     const ends = host.sessions > 0 ? `, which ends ${plural(host.sessions, "session")}` : "";
     if (!confirm(`Revoke ${host.name}? It is cut off at once${ends}. To join again it needs a new code.`)) return;
-    await write("POST", at("hosts", host.id, "revoke"));
+    await write("post", "/hosts/{id}/revoke", { path: { id: host.id } });
     onClose();
   };
   const away = host.held
@@ -171,7 +171,7 @@ function Details({ host, onClose }: { host: Host; onClose: () => void }): JSX.El
             class="primary"
             does={`Let ${host.name} in`}
             failed={failure.report}
-            run={() => write("POST", at("hosts", host.id, "admit"))}
+            run={() => write("post", "/hosts/{id}/admit", { path: { id: host.id } })}
           >
             Let it in
           </Action>

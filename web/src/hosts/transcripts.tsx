@@ -1,10 +1,10 @@
 // The conversations that Claude Code has kept on a machine, and bringing one in.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { at, get, write } from "../data/http";
+import { getPage, write } from "../data/http";
 import { useLoaded } from "../data/loader";
 import { hosts } from "../data/store";
-import type { Host, Page, Session, Transcript } from "../data/types";
+import type { Host, Page, Transcript } from "../data/types";
 import { go, link, replace, route } from "../router";
 import { Action, Ago, Choice, Empty, useFailure } from "../ui/bits";
 import { size } from "../ui/format";
@@ -41,7 +41,7 @@ export function Transcripts(): JSX.Element | null {
 /** One page of the list, and on request those after it. */
 function Part({ host, after }: { host: Host; after?: string }): JSX.Element {
   const asked = useLoaded(
-    () => get<Page<Transcript>>("transcripts", { host: host.id, after, limit: 30 }, listPatience),
+    () => getPage("/transcripts", { query: { host: host.id, limit: 30 }, timeout: listPatience }, after),
     [host.id, after],
   );
   const more = useSignal(false);
@@ -76,7 +76,12 @@ function Row({ transcript: t }: { transcript: Transcript }): JSX.Element {
   const verb = t.newer ? "Catch up" : "Import";
   const bring = async (): Promise<void> => {
     failure.clear();
-    go("s", (await write<Session>("POST", at("transcripts", t.id, "import"), { host: t.host }, undefined, importPatience)).id);
+    const session = await write("post", "/transcripts/{id}/import", {
+      path: { id: t.id },
+      body: { host: t.host },
+      timeout: importPatience,
+    });
+    go("s", session.id);
   };
   return (
     <li class="device">

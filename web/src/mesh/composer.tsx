@@ -3,6 +3,7 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { attempt } from "../data/deeds";
+import { write } from "../data/http";
 import { postOnce } from "../data/once";
 import { saved } from "../data/saved";
 import { Failure, useFailure } from "../ui/bits";
@@ -27,7 +28,7 @@ export function MeshComposer({ space, targets, usual, onSent }: Props): JSX.Elem
     if (busy.value || !ready) return;
     const message = { space, to: to.trim(), text: text.value };
     const post = async (): Promise<void> => {
-      await postOnce(`mesh in doubt ${space}`, "mesh/messages", message);
+      await postOnce(`mesh in doubt ${space}`, message, (key) => write("post", "/mesh/messages", { body: message, key }));
       if (text.value.startsWith(message.text)) text.value = text.value.slice(message.text.length);
       onSent();
     };

@@ -1,5 +1,5 @@
 // The members and messages of the mesh. No stream has them, so they are read again while they are in sight.
-import { get, getAll } from "../data/http";
+import { getAll, getPage } from "../data/http";
 import { type Loaded, useLoaded } from "../data/loader";
 import type { Member, Message, Page } from "../data/types";
 
@@ -15,14 +15,14 @@ export type Mesh = { members: Member[]; space: string; shown: string; messages: 
 export const spacesOf = (members: Member[]): string[] => [...new Set(members.map((m) => m.space ?? defaultSpace))];
 
 async function read({ space: chosen, shown, pages }: Wanted): Promise<Mesh> {
-  const members = await getAll<Member>("mesh/members");
+  const members = await getAll("/mesh/members");
   const spaces = spacesOf(members);
   const space = chosen || (spaces.includes(defaultSpace) ? defaultSpace : (spaces[0] ?? defaultSpace));
-  const query = { space, limit: 30, ...(shown === "dead" ? { dead: "true" } : { to: shown }) };
+  const query = { space, limit: 30, ...(shown === "dead" ? { dead: true } : { to: shown }) };
   const messages: Message[] = [];
   let after: string | undefined;
   for (let n = 0; n === 0 || (after && n < pages); n++) {
-    const page: Page<Message> = await get("mesh/messages", { ...query, after });
+    const page: Page<Message> = await getPage("/mesh/messages", { query }, after);
     messages.push(...page.items);
     after = page.next;
   }

@@ -2,7 +2,6 @@
 import { type Signal, useSignal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import { attempt } from "../data/deeds";
-import { getAll } from "../data/http";
 import { type Loaded, useLoaded } from "../data/loader";
 import { may, roles } from "../data/role";
 import type { Invite, Role } from "../data/types";
@@ -28,7 +27,7 @@ export function RoleChoice({ value, onChange }: { value: string; onChange: (role
 }
 
 /** An admin is given everyone's rows, so a list is read again when that changes. */
-export const useList = <T,>(path: string): Loaded<T[]> => useLoaded(() => getAll<T>(path), [path], { reasons: [may("admin")] });
+export const useList = <T,>(load: () => Promise<T[]>): Loaded<T[]> => useLoaded(load, [], { reasons: [may("admin")] });
 
 /** Something that is shown only once. */
 export function Secret({ text, children }: { text: string; children: ComponentChildren }): JSX.Element {

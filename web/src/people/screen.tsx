@@ -1,7 +1,7 @@
 // Who may use this hub: inviting people, their roles and devices, and removing them.
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
-import { at, write } from "../data/http";
+import { getAll, write } from "../data/http";
 import { info } from "../data/store";
 import type { Invite, Role, Token, User } from "../data/types";
 import { Action, Failure, Screen, useFailure } from "../ui/bits";
@@ -18,8 +18,8 @@ function devices(tokens: Token[]): string {
 }
 
 export function People(): JSX.Element {
-  const users = useList<User>("users");
-  const tokens = useList<Token>("tokens");
+  const users = useList(() => getAll("/users"));
+  const tokens = useList(() => getAll("/tokens"));
   const inviting = useSignal(false);
   const opened = useSignal("");
   const reload = async (): Promise<void> => {
@@ -69,7 +69,7 @@ function NewPerson({ onMade, onClose }: { onMade: () => Promise<void>; onClose: 
   const role = useSignal<Role>("operator");
   const invite = useSignal<Invite | undefined>(undefined);
   const submit = async (): Promise<void> => {
-    invite.value = await write<Invite>("POST", "invites", { user: name.value, role: role.value });
+    invite.value = await write("post", "/invites", { body: { user: name.value, role: role.value } });
     await onMade();
   };
   return (
@@ -89,21 +89,22 @@ function NewPerson({ onMade, onClose }: { onMade: () => Promise<void>; onClose: 
 type PersonProps = { user: User; tokens: Token[]; reload: () => Promise<void>; onClose: () => void };
 
 function Person({ user, tokens, reload, onClose }: PersonProps): JSX.Element {
-  const picked = useSignal<string | undefined>(undefined);
+  const picked = useSignal<Role | undefined>(undefined);
   const role = picked.value ?? user.role;
   const invite = useSignal<Invite | undefined>(undefined);
   const { text: error, report: failed } = useFailure();
-  const path = at("users", user.name);
+  const path = { name: user.name };
   const me = user.name === info.value?.user;
   const save = async (): Promise<void> => {
+    if (!picked.value) return;
     if (me && !confirm("You will no longer be an admin. Only another admin can undo that.")) return;
-    await write("PATCH", path, { role });
+    await write("patch", "/users/{name}", { path, body: { role: picked.value } });
     if (!me) await reload();
     picked.value = undefined;
   };
   const remove = async (): Promise<void> => {
     if (!confirm(`Remove ${user.name}? Every device and token of theirs is signed out at once. Their sessions go on.`)) return;
-    await write("DELETE", path);
+    await write("delete", "/users/{name}", { path });
     await reload();
     onClose();
   };
@@ -124,7 +125,7 @@ function Person({ user, tokens, reload, onClose }: PersonProps): JSX.Element {
       {invite.value && <InviteLink invite={invite.value} />}
       <Failure text={error} />
       <div class="buttons">
-        <Action failed={failed} run={async () => (invite.value = await write<Invite>("POST", "invites", { user: user.name }))}>
+        <Action failed={failed} run={async () => (invite.value = await write("post", "/invites", { body: { user: user.name } }))}>
           Add a device
         </Action>
         {user.name !== owner && (

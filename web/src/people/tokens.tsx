@@ -2,7 +2,7 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import type { Report } from "../data/deeds";
-import { at, write } from "../data/http";
+import { getAll, write } from "../data/http";
 import { may } from "../data/role";
 import { endSignIn } from "../data/signin";
 import { info, time } from "../data/store";
@@ -19,7 +19,7 @@ const day = 86_400_000;
 export const isExpired = (token: Token): boolean => token.expires_at !== undefined && time(token.expires_at) <= now.value;
 
 async function signOut(): Promise<void> {
-  await write("POST", "signout");
+  await write("post", "/signout");
   endSignIn();
   location.replace("./");
 }
@@ -30,7 +30,7 @@ export function TokenRows({ tokens, reload, failed }: RowsProps): JSX.Element {
   const revoke = async (token: Token): Promise<void> => {
     const local = token.kind === "local" ? " The command line there gets a new token when the hub restarts." : "";
     if (confirm(`Revoke ${token.name}? It is signed out at once.${local}`))
-      await write("DELETE", at("tokens", token.id)).then(reload);
+      await write("delete", "/tokens/{id}", { path: { id: token.id } }).then(reload);
   };
   return (
     <ul class="rows">
@@ -75,7 +75,7 @@ export function TokenRows({ tokens, reload, failed }: RowsProps): JSX.Element {
 
 /** The signed-in person's own. */
 export function Devices(): JSX.Element {
-  const tokens = useList<Token>("tokens");
+  const tokens = useList(() => getAll("/tokens"));
   const reload = tokens.again;
   const invite = useSignal<Invite | undefined>(undefined);
   const making = useSignal(false);
@@ -84,7 +84,7 @@ export function Devices(): JSX.Element {
       <button type="button" class="button small bare" onClick={() => (making.value = true)}>
         New token
       </button>
-      <Action class="small bare" run={async () => (invite.value = await write<Invite>("POST", "invites"))}>
+      <Action class="small bare" run={async () => (invite.value = await write("post", "/invites"))}>
         Add a device
       </Action>
     </span>
@@ -110,7 +110,7 @@ function NewToken({ onMade, onClose }: { onMade: () => Promise<void>; onClose: (
   const made = useSignal<Token | undefined>(undefined);
   const submit = async (): Promise<void> => {
     const request = { name: name.value, role: role.value, expires_in_ms: Number(days.value) * day || undefined };
-    made.value = await write<Token>("POST", "tokens", request);
+    made.value = await write("post", "/tokens", { body: request });
     await onMade();
   };
   return (

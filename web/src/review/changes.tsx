@@ -2,7 +2,7 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { at, get } from "../data/http";
+import { get } from "../data/http";
 import { gitPatience, useLoaded } from "../data/loader";
 import type { ChangedFile, Diff } from "../data/types";
 import { link } from "../router";
@@ -29,7 +29,7 @@ const omissions: Record<string, string> = {
 type Props = { session: string; base?: string };
 
 const diffOf = ({ session, base }: Props, path?: string): Promise<Diff> =>
-  get(at("sessions", session, "diff"), { base, path }, gitPatience);
+  get("/sessions/{id}/diff", { path: { id: session }, query: { base, path }, timeout: gitPatience });
 
 export function ChangedFiles({ reasons, ...props }: Props & { reasons: unknown[] }): JSX.Element {
   const changes = useLoaded(() => diffOf(props), [props], { reasons });

@@ -1,7 +1,7 @@
 // The folders and files of a session's repository.
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { at, get } from "../data/http";
+import { get } from "../data/http";
 import { useLoaded, usePages } from "../data/loader";
 import type { FolderEntry, Page, TextFile } from "../data/types";
 import { link } from "../router";
@@ -32,7 +32,11 @@ export function Trail({ session, path }: Props): JSX.Element {
 }
 
 export function Folder({ reasons, ...props }: Asking): JSX.Element {
-  const folder = usePages<FolderEntry>(at("sessions", props.session, "folder"), { path: props.path, limit: 500 }, { reasons });
+  const folder = usePages(
+    "/sessions/{id}/folder",
+    { path: { id: props.session }, query: { path: props.path, limit: 500 } },
+    { reasons },
+  );
   return <Shown loaded={folder} draw={(page) => <Entries {...props} {...page} more={folder.more} />} />;
 }
 
@@ -75,7 +79,9 @@ function Entries({ items, next, more, ...props }: Props & Page<FolderEntry> & { 
 
 export function FileView({ reasons, ...props }: Asking): JSX.Element {
   const { session, path } = props;
-  const file = useLoaded(() => get<TextFile>(at("sessions", session, "file"), { path }), [session, path], { reasons });
+  const file = useLoaded(() => get("/sessions/{id}/file", { path: { id: session }, query: { path } }), [session, path], {
+    reasons,
+  });
   return <Shown loaded={file} draw={(content) => <Content {...props} file={content} />} />;
 }
 

@@ -1,8 +1,7 @@
 // Keeping the comments on their lines, in files that are on screen or not.
-import { at, get } from "../data/http";
+import { get } from "../data/http";
 import { gitPatience } from "../data/loader";
 import { mayPass } from "../data/retry";
-import type { Diff, TextFile } from "../data/types";
 import { anchorAt, type Line, locate } from "./anchor";
 import { type Comment, commentsOf, fileLines, patchLines } from "./comments";
 
@@ -12,10 +11,11 @@ type Source = { lines: Line[]; cut?: boolean };
 async function read(session: string, { path, removed, base }: Comment): Promise<Source> {
   try {
     if (removed) {
-      const [file] = (await get<Diff>(at("sessions", session, "diff"), { base, path }, gitPatience)).files;
+      const [file] = (await get("/sessions/{id}/diff", { path: { id: session }, query: { base, path }, timeout: gitPatience }))
+        .files;
       return { lines: patchLines(file?.patch ?? ""), cut: file?.cut };
     }
-    const file = await get<TextFile>(at("sessions", session, "file"), { path });
+    const file = await get("/sessions/{id}/file", { path: { id: session }, query: { path } });
     return { lines: fileLines(file.text), cut: file.cut };
   } catch (error) {
     if (mayPass(error)) throw error;

@@ -2,11 +2,11 @@
 
 import type { ComponentChildren, JSX } from "preact";
 import { AskCards, useCards } from "../ask/list";
-import { at, get } from "../data/http";
+import { get } from "../data/http";
 import { useLoaded } from "../data/loader";
 import { may } from "../data/role";
 import { asks, hosts, isBusy, loaded, newestFirst, openAsks, sessions, time, updateSession } from "../data/store";
-import type { Ask, Session } from "../data/types";
+import type { Session } from "../data/types";
 import { link } from "../router";
 import { Action, Ago, Empty, Failure, Screen, Section } from "../ui/bits";
 import { dots } from "../ui/format";
@@ -18,8 +18,8 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
   // A link in a notification may lead to an ask that has been settled since.
   const linked = useLoaded(async () => {
     if (!wanted || !loaded.value || asks.get(wanted)) return;
-    const ask = await asks.load(get<Ask>(at("asks", wanted)));
-    await sessions.load(get<Session>(at("sessions", ask.session)));
+    const ask = await asks.load(get("/asks/{id}", { path: { id: wanted } }));
+    await sessions.load(get("/sessions/{id}", { path: { id: ask.session } }));
   }, [wanted, loaded.value]);
 
   const all = sessions.all().sort(newestFirst);

@@ -3,10 +3,11 @@ import { type Signal, useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { attempt } from "../data/deeds";
+import { write } from "../data/http";
 import { postOnce } from "../data/once";
 import { saved } from "../data/saved";
 import { hosts, loaded, newestFirst, sessions } from "../data/store";
-import type { Host, Join, NewSession, Session } from "../data/types";
+import type { Host, Join, NewSession } from "../data/types";
 import { JoinChoice } from "../mesh/join";
 import { go, route } from "../router";
 import { AttachButton, Attached, useDraft } from "../session/draft";
@@ -87,7 +88,8 @@ function Form({ host }: { host: Host }): JSX.Element {
       return;
     }
     const create = async (): Promise<void> => {
-      const session = await sessions.load(postOnce<Session>("new in doubt", "sessions", request));
+      const created = postOnce("new in doubt", request, (key) => write("post", "/sessions", { body: request, key }));
+      const session = await sessions.load(created);
       draft.clear();
       worktree.value = null;
       join.value = null;

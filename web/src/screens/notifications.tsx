@@ -45,7 +45,7 @@ export function Notifications(): JSX.Element {
   async function test(): Promise<void> {
     failure.clear();
     // The service may say that the subscription has ended.
-    await write("POST", "push/test", undefined, undefined, testPatience).finally(current.again);
+    await write("post", "/push/test", { timeout: testPatience }).finally(current.again);
     say("A test is on its way.");
   }
 

@@ -3,7 +3,7 @@ import { useSignal } from "@preact/signals";
 import { Fragment, type JSX } from "preact";
 import { write } from "../data/http";
 import { gitPatience } from "../data/loader";
-import type { Page, Release, Worktree } from "../data/types";
+import type { Release, Worktree } from "../data/types";
 import { Action, Failure, say, useFailure } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { plural } from "../ui/format";
@@ -24,7 +24,7 @@ type How = { keep_branch?: boolean; stop?: boolean; force?: boolean };
 
 export async function release({ host, path }: Worktree, how: How = {}): Promise<Release | undefined> {
   const body = { host, paths: [path], ...how };
-  return (await write<Page<Release>>("POST", "worktrees/release", body, undefined, 2 * gitPatience)).items[0];
+  return (await write("post", "/worktrees/release", { body, timeout: 2 * gitPatience })).items[0];
 }
 
 const stakesOf = (result?: Release): string => JSON.stringify([result?.failure?.code, result?.at_stake]);

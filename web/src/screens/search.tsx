@@ -2,7 +2,6 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { usePages } from "../data/loader";
-import type { Hit } from "../data/types";
 import { link, replace, route } from "../router";
 import { Action, Ago, Empty, Failure, Screen } from "../ui/bits";
 import { Icon } from "../ui/icons";
@@ -26,7 +25,7 @@ export function Search({ query }: { query: string }): JSX.Element {
   const typed = useSignal(query);
   const searched = useRef(query);
   const asked = query.trim() !== "";
-  const found = usePages<Hit>("search", asked ? { q: query, limit: 30 } : undefined);
+  const found = usePages("/search", asked ? { query: { q: query, limit: 30 } } : undefined);
 
   useEffect(() => field.current?.focus(), []);
   useEffect(() => {

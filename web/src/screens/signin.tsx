@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { explain, get, write } from "../data/http";
 import { beginSignIn, signedOut } from "../data/signin";
-import type { Info, Token } from "../data/types";
+import type { Info } from "../data/types";
 import { link, replace, route } from "../router";
 import { Failure } from "../ui/bits";
 
@@ -26,7 +26,8 @@ function deviceName(): string {
 
 /** Spends an invite. The page then loads anew: where it was, or after a change of user on the screen that names them. */
 async function signIn(linkOrCode: string, replacing: boolean): Promise<void> {
-  const token = await write<Token>("POST", "signin", { code: linkOrCode.trim().split("/").at(-1), name: deviceName() });
+  const code = linkOrCode.trim().split("/").at(-1) ?? "";
+  const token = await write("post", "/signin", { body: { code, name: deviceName() } });
   const next = replacing ? link("settings") : route.value[0] === "signin" ? link("") : location.hash || link("");
   await beginSignIn({ id: token.id, pageKey: token.page_key ?? "" }, next);
 }
@@ -50,7 +51,7 @@ export function SignIn({ code }: { code?: string }): JSX.Element {
   }
   async function open(invite: string): Promise<void> {
     try {
-      if (!signedOut.peek()) account.value = await get<Info>("info");
+      if (!signedOut.peek()) account.value = await get("/info");
     } catch (failure) {
       if (!signedOut.peek()) throw failure;
     }

@@ -1,6 +1,6 @@
 // The places that alerts go to, each with how the last try went.
 import type { JSX } from "preact";
-import { at, getAll, write } from "../data/http";
+import { getAll, write } from "../data/http";
 import { useLoaded } from "../data/loader";
 import { may } from "../data/role";
 import type { AlertTarget } from "../data/types";
@@ -23,7 +23,7 @@ const nameOf = (t: AlertTarget): string =>
   t.kind === "push" ? `${t.user} (${t.device})` : t.kind === "ntfy" ? "ntfy" : "Webhook";
 
 export function Targets(): JSX.Element | null {
-  const targets = useLoaded(() => getAll<AlertTarget>("alert-targets"), [], { every: 3000, reasons: [may("admin")] });
+  const targets = useLoaded(() => getAll("/alert-targets"), [], { every: 3000, reasons: [may("admin")] });
   if (!targets.value) return targets.refused ? <Missing loaded={targets} /> : null;
   if (targets.value.length === 0) return null;
   return (
@@ -40,7 +40,7 @@ function Target({ target, reload }: { target: AlertTarget; reload: () => Promise
   const [tone, words] = states[target.state] ?? ["", target.state];
   const test = (): Promise<unknown> => {
     failure.clear();
-    return write("POST", at("alert-targets", target.id, "test"), undefined, undefined, testPatience).finally(reload);
+    return write("post", "/alert-targets/{id}/test", { path: { id: target.id }, timeout: testPatience }).finally(reload);
   };
   const repeatsReason = !!target.reason && failure.text.includes(target.reason);
   return (

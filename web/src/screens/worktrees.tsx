@@ -39,7 +39,7 @@ const atStake = (w: Worktree): string[] =>
 
 function OnHost({ host }: { host: Host }): JSX.Element {
   const running = sessions.all().filter((s) => s.host === host.id && s.worktree && s.state !== "ended" && s.state !== "spawning");
-  const asked = useLoaded(() => getAll<Worktree>("worktrees", { host: host.id }, gitPatience), [host.id], {
+  const asked = useLoaded(() => getAll("/worktrees", { query: { host: host.id }, timeout: gitPatience }), [host.id], {
     reasons: [running.length],
   });
   const chosen = useSignal("");

@@ -1,7 +1,7 @@
 // What the screens of one session share.
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { at, get } from "../data/http";
+import { get } from "../data/http";
 import { useLoaded } from "../data/loader";
 import { sessions } from "../data/store";
 import type { Session } from "../data/types";
@@ -13,7 +13,7 @@ import { Unreached } from "../ui/unreached";
 
 /** Stands in for a screen until its session is loaded, or says that there is none. */
 export function Finding({ id, route, title }: { id: string; route: string; title: string }): JSX.Element {
-  const { value: found, refused } = useLoaded(() => sessions.load(get<Session>(at("sessions", id))), [id]);
+  const { value: found, refused } = useLoaded(() => sessions.load(get("/sessions/{id}", { path: { id } })), [id]);
   useEffect(() => {
     if (found && found.id !== id) replace(route, found.id); // the link had a prefix
   }, [found]);

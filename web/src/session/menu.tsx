@@ -4,7 +4,7 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { attempt } from "../data/deeds";
-import { at, write } from "../data/http";
+import { write } from "../data/http";
 import { outbox, post } from "../data/outbox";
 import { may } from "../data/role";
 import { forget } from "../data/saved";
@@ -36,7 +36,7 @@ export function Menu({ session, refusal, onClose }: Props): JSX.Element {
   );
   const remove = async (): Promise<void> => {
     if (!confirm(`Delete "${titleOf(session)}" and its whole log? This cannot be undone.`)) return;
-    await write("DELETE", at("sessions", id));
+    await write("delete", "/sessions/{id}", { path: { id } });
     forget(`draft ${id}`);
     go("sessions");
   };

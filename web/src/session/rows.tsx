@@ -4,7 +4,7 @@ import { useSignal } from "@preact/signals";
 import type { ComponentChildren, JSX } from "preact";
 import { outcomeOf } from "../ask/outcome";
 import { ToolInput } from "../ask/tool";
-import { at, get } from "../data/http";
+import { get } from "../data/http";
 import { useLoaded } from "../data/loader";
 import type { Draft } from "../data/log";
 import { otherUser } from "../data/role";
@@ -222,7 +222,10 @@ function Call({ item, view }: { item: Item; view: View }): JSX.Element {
 function AskRecord({ ask: logged, view, found }: { ask: Ask; view: View; found: boolean }): JSX.Element {
   // Its answer may lie past the window.
   const unsure = view.behind && logged.state === "open";
-  const latest = useLoaded(async () => (unsure ? get<Ask>(at("asks", logged.id)) : undefined), [logged.id, unsure]);
+  const latest = useLoaded(
+    async () => (unsure ? get("/asks/{id}", { path: { id: logged.id } }) : undefined),
+    [logged.id, unsure],
+  );
   const ask = latest.value ?? logged;
   const outcome = dots(outcomeOf(ask).text, ask.answer?.message);
   if (ask.plan) return <Fold icon="list" name="Plan" summary={outcome} open={found} body={() => prose(ask.plan ?? "")} />;

@@ -4,7 +4,7 @@ import { get } from "../data/http";
 import { useLoaded } from "../data/loader";
 import { saved } from "../data/saved";
 import { hosts } from "../data/store";
-import type { Capabilities, Host, Model, Page, SessionUpdate } from "../data/types";
+import type { Capabilities, Host, Model, SessionUpdate } from "../data/types";
 import { can } from "../ui/agent";
 import { Choice } from "../ui/bits";
 import { modes } from "../ui/format";
@@ -38,7 +38,7 @@ export function AgentSettings({ host, agent, able, settings, onChange }: Props):
   const online = hosts.get(host)?.online;
   const list = async (): Promise<void> => {
     if (!online || !(can(able, "model") || can(able, "effort")) || asked.has(key)) return;
-    models.value = (await get<Page<Model>>("models", { host, agent }, 60_000)).items;
+    models.value = (await get("/models", { query: { host, agent }, timeout: 60_000 })).items;
     asked.add(key);
   };
   const { error } = useLoaded(list, [key, online]);

@@ -1,6 +1,6 @@
 // One terminal's stream over the relay's socket: it resumes by itself, and never draws across a hole.
 import { signal } from "@preact/signals";
-import { apiURL } from "../data/http";
+import { socketURL } from "../data/http";
 import { current } from "../data/signin";
 
 type Message =
@@ -37,7 +37,7 @@ export class Relay {
   open(): void {
     // A page can set no other header on a WebSocket.
     const protocols = ["reins", `page-key.${current?.pageKey}`];
-    const socket = new WebSocket(new URL(apiURL("relay"), location.href).href.replace(/^http/, "ws"), protocols);
+    const socket = new WebSocket(socketURL("/relay"), protocols);
     this.socket = socket;
     socket.onopen = () => this.subscribe(this.next, credit);
     socket.onmessage = ({ data }) => this.take(JSON.parse(data), socket);
