@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
