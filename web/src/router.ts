@@ -22,8 +22,9 @@ export function go(...parts: string[]): void {
   location.hash = link(...parts);
 }
 
-/** Leaves no entry in the history. */
+/** Leaves no entry in the history. It yields to a link that has been followed, of which the browser has yet to tell. */
 export function replace(...parts: string[]): void {
+  if (link(...parse()) !== link(...route.peek())) return;
   history.replaceState(null, "", link(...parts));
   route.value = parse();
 }

@@ -244,3 +244,19 @@ test("a message that cannot get through holds up no answer, and a proxy's no is 
   status = 413;
   await expect(notices(page)).toHaveText([/a long thought.*proxy.*too large/]);
 });
+
+test("a link that is followed just as a search runs is not undone", async ({ page, m }) => {
+  // The browser tells of a new address a moment after it has changed. Here that moment lasts.
+  await page.addInitScript(() =>
+    addEventListener("hashchange", (event) => location.hash === "#/sessions" && event.stopImmediatePropagation()),
+  );
+  await page.clock.install();
+  await m.open(page, "search");
+  const field = page.getByLabel("Search all sessions");
+  await expect(field).toBeFocused();
+  await page.clock.pauseAt(Date.now() + 60_000);
+  await field.fill("word");
+  await visit(page, "sessions");
+  await page.clock.runFor(1000);
+  expect(await page.evaluate(() => location.hash)).toBe("#/sessions");
+});
