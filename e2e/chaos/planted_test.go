@@ -26,7 +26,7 @@ var bugs = []struct {
 		"if ask.State != api.AskOpen {", "if ask.State == api.AskAnswered {\nreturn nil\n} else if ask.State != api.AskOpen {", checker.Winner,
 	},
 	{
-		"a reconnect goes back one frame", "internal/hub/ledger/hosts.go",
+		"a reconnect goes back one frame", "internal/hub/ledger/links.go",
 		"tx.AckCommands(run, seq)", "tx.AckCommands(run, seq)\nrun.Received = max(0, run.Received-1)", checker.Output,
 	},
 	{

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/ledger/ledgertest"
 	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
@@ -29,8 +30,9 @@ func TestLink_PolicyAndSpendingGoAheadOfCommands(t *testing.T) {
 	defer func() { cancel(); testkit.Must(0, <-served); testkit.Must(0, h.Close()) }()
 
 	var owner ledger.Caller
-	pairing := testkit.Must(h.ledger.Pair(link.PairRequest{Code: testkit.Must(h.ledger.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
-	session := testkit.Must(h.ledger.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: pairing.HostID}, nil }))
+	l := ledgertest.New(h.store)
+	pairing := testkit.Must(l.Pair(link.PairRequest{Code: testkit.Must(l.CreatePairCode(owner)).Code, Capabilities: []string{link.Capability}}))
+	session := testkit.Must(l.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: pairing.HostID}, nil }))
 	ws, _, err := websocket.Dial(ctx, h.opts.URL+link.PathSocket, &websocket.DialOptions{ //nolint:bodyclose // the socket owns it
 		HTTPHeader: http.Header{"Authorization": {"Bearer " + pairing.Credential}},
 	})
@@ -52,8 +54,8 @@ func TestLink_PolicyAndSpendingGoAheadOfCommands(t *testing.T) {
 	expect((&wire.Welcome{}).Kind(), "reins_policy", "reins_spent", "reins_start")
 
 	for i := range 20 {
-		testkit.Must(0, h.ledger.SetPolicy(owner, api.NewPolicy{Text: fmt.Sprint("# ", i)}))
-		testkit.Must(h.ledger.Prompt(owner, session, api.NewPrompt{Text: "go"}))
+		testkit.Must(0, l.SetPolicy(owner, api.NewPolicy{Text: fmt.Sprint("# ", i)}))
+		testkit.Must(l.Prompt(owner, session, api.NewPrompt{Text: "go"}))
 		expect("reins_policy", "reins_prompt")
 	}
 
@@ -68,12 +70,12 @@ func TestLink_PolicyAndSpendingGoAheadOfCommands(t *testing.T) {
 			t.Errorf("the others have used %d tokens, want %d", got, wantElsewhere)
 		}
 	}
-	testkit.Must(0, h.ledger.SetPolicy(owner, api.NewPolicy{Text: "[budget]\nday_tokens = 100"}))
+	testkit.Must(0, l.SetPolicy(owner, api.NewPolicy{Text: "[budget]\nday_tokens = 100"}))
 	expect("reins_policy")
 	spend("second", 7)
 
 	// The host's own budget is reason enough.
-	testkit.Must(0, h.ledger.SetPolicy(owner, api.NewPolicy{}))
+	testkit.Must(0, l.SetPolicy(owner, api.NewPolicy{}))
 	expect("reins_policy")
 	testkit.Must(0, conn.Send(ctx, &link.Describe{Policy: api.HostPolicy{Budget: api.Budget{DayUSD: 1}}}))
 	spend("third", 14)

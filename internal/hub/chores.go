@@ -24,12 +24,15 @@ const (
 
 // chores are the work that must happen once, so only the replica that leads does it.
 type chores struct {
-	ledger   ledger.Ledger
-	index    *search.Index
-	notifier *notify.Notifier
-	trouble  *trouble.Monitor
-	log      *slog.Logger
-	keep     time.Duration
+	store     *store.Store
+	retention ledger.Retention
+	mesh      ledger.Mesh
+	links     ledger.Links
+	index     *search.Index
+	notifier  *notify.Notifier
+	trouble   *trouble.Monitor
+	log       *slog.Logger
+	keep      time.Duration
 }
 
 func (c chores) run(ctx context.Context) {
@@ -40,9 +43,9 @@ func (c chores) run(ctx context.Context) {
 	running.Go(func() { c.keepDoing(ctx, "scrub", c.scrub) })
 	running.Go(func() { c.keepDoing(ctx, "sweep", c.sweep) })
 	running.Go(func() { c.keepDoing(ctx, "stranded work", c.moveStrandedWork) })
-	if c.ledger.Store.Shared() {
-		c.log.Info("this replica leads", "replica", c.ledger.Store.Replica)
-		running.Go(func() { cluster.CallRoll(ctx, c.ledger) })
+	if c.store.Shared() {
+		c.log.Info("this replica leads", "replica", c.store.Replica)
+		running.Go(func() { cluster.CallRoll(ctx, c.links) })
 	}
 }
 
@@ -69,7 +72,7 @@ func (c chores) sweep(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case now := <-time.After(rest):
-			gone, err := c.ledger.Tidy(ctx, now, c.keep)
+			gone, err := c.retention.Tidy(ctx, now, c.keep)
 			if gone.Sessions+gone.Messages > 0 {
 				c.log.Info("deleted what is older than hub.keep", "sessions", gone.Sessions, "messages", gone.Messages)
 			}
@@ -87,7 +90,7 @@ func (c chores) moveStrandedWork(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case now := <-time.After(rest):
-			if err := c.ledger.MoveStrandedWork(now); err != nil && ctx.Err() == nil && !c.trouble.FoundFull(err) {
+			if err := c.mesh.MoveStrandedWork(now); err != nil && ctx.Err() == nil && !c.trouble.FoundFull(err) {
 				c.log.Error("could not move role work off a host that is offline", "error", err)
 			}
 		}
@@ -96,11 +99,11 @@ func (c chores) moveStrandedWork(ctx context.Context) {
 
 // scrub clears the database's files after removals, including one that a crash came after.
 func (c chores) scrub(ctx context.Context) {
-	removed, stop := c.ledger.Store.Watch(store.TopicRemoved)
+	removed, stop := c.store.Watch(store.TopicRemoved)
 	defer stop()
 	for {
 		var retry <-chan time.Time
-		if err := c.ledger.Store.Scrub(ctx); err != nil && ctx.Err() == nil {
+		if err := c.store.Scrub(ctx); err != nil && ctx.Err() == nil {
 			c.log.Error("could not yet clear a removed session from the database's files", "error", err)
 			retry = time.After(scrubRetry)
 		}

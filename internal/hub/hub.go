@@ -54,10 +54,9 @@ type Options struct {
 
 // Hub is an open database and the parts around it, ready to be served.
 type Hub struct {
-	opts   Options
-	store  *store.Store
-	ledger ledger.Ledger
-	tasks  *background.Group // links too, which the HTTP server does not wait for
+	opts  Options
+	store *store.Store
+	tasks *background.Group // links too, which the HTTP server does not wait for
 
 	api      *httpapi.Server
 	chores   chores
@@ -75,13 +74,10 @@ func Open(opts Options) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Hub{
-		opts: opts, store: db, tasks: background.NewGroup(),
-		ledger: ledger.Ledger{Store: db, MeshHops: opts.MeshHops, MeshWakes: opts.MeshWakes},
-	}
+	h := &Hub{opts: opts, store: db, tasks: background.NewGroup()}
 	err = h.assemble(public)
 	if err == nil { // a hub that was killed left its hosts marked as online
-		err = cluster.DisconnectAbsent(h.ledger, func(string) bool { return !db.Shared() })
+		err = cluster.DisconnectAbsent(ledger.Links{Store: db}, func(string) bool { return !db.Shared() })
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open hub: %w", err), h.Close())
@@ -102,14 +98,18 @@ func (h *Hub) assemble(public *url.URL) error {
 	}
 	index := search.New(db)
 	monitor := trouble.NewMonitor(log, &db.Bell)
-	h.chores = chores{ledger: h.ledger, index: index, notifier: notifier, trouble: monitor, log: log, keep: h.opts.Keep}
+	mesh, connections := ledger.Mesh{Store: db, Hops: h.opts.MeshHops, Wakes: h.opts.MeshWakes}, ledger.Links{Store: db}
+	h.chores = chores{
+		store: db, retention: ledger.Retention{Store: db}, mesh: mesh, links: connections,
+		index: index, notifier: notifier, trouble: monitor, log: log, keep: h.opts.Keep,
+	}
 	h.replicas = cluster.NewReplicas(db, monitor, log)
 
 	deltas := live.NewDeltas(db.Shared())
 	var terminals *relay.Terminals // it asks the links for pictures, and they hand it those
 	links := hostlink.NewHosts(hostlink.Config{
-		Ledger: h.ledger, Replicas: h.replicas, Deltas: deltas, Trouble: monitor, Tasks: h.tasks, Log: log,
-		Protocol9: &protocol9.Dialect{Ledger: h.ledger, HubURL: h.opts.URL},
+		Ledger: connections, Replicas: h.replicas, Deltas: deltas, Trouble: monitor, Tasks: h.tasks, Log: log,
+		Protocol9: &protocol9.Dialect{Ledger: connections, HubURL: h.opts.URL},
 		Produced:  func(p *link.Produce, cameBy func(hostlink.Route) bool) { terminals.Produced(p, cameBy) },
 	})
 	terminals = relay.NewTerminals(db, links, monitor, h.tasks)
@@ -121,12 +121,14 @@ func (h *Hub) assemble(public *url.URL) error {
 	cookies := auth.NewCookies(site, pushKeys.Public)
 	h.api = httpapi.New(httpapi.Parts{
 		URL: h.opts.URL, PushKey: pushKeys.Public, Log: log, Metrics: metrics.NewRegistry(db, notifier), Trouble: monitor,
-		Store: db, Ledger: h.ledger, Index: index, Notifier: notifier,
+		Store: db, Index: index, Notifier: notifier,
+		Sessions: ledger.Sessions{Store: db}, Asks: ledger.Asks{Store: db}, Mesh: mesh, People: ledger.People{Store: db},
+		Hosts: ledger.Hosts{Store: db}, Policy: ledger.Policy{Store: db}, Keystrokes: ledger.Keystrokes{Store: db},
 		Site: site, Cookies: cookies, Users: auth.NewUsers(db, cookies, h.tasks),
 		Links: links, Fleet: hosts, Decide: protocol9.Decisions{Store: db}.Serve,
 		Feed: live.NewFeed(db, h.tasks), Deltas: deltas, Terminals: terminals,
 		Catalog:  imports.Catalog{Store: db.Reader, Links: links, Fleet: hosts},
-		Importer: imports.Importer{Ledger: h.ledger, Deliveries: deliveries, Spool: h.opts.Spool},
+		Importer: imports.Importer{Ledger: ledger.Imports{Store: db}, Deliveries: deliveries, Spool: h.opts.Spool},
 	})
 	return nil
 }

@@ -53,13 +53,13 @@ func newHub(t *testing.T, publicURL string) *stage {
 
 func (s *stage) pair(capabilities ...string) {
 	code := testkit.Must(s.client.CreatePairCode(s.ctx)).Code
-	s.pairing = testkit.Must(s.ledger.Pair(link.PairRequest{Code: code, Name: "box", Capabilities: capabilities}))
+	s.pairing = testkit.Must(ledger.Hosts{Store: s.store}.Pair(link.PairRequest{Code: code, Name: "box", Capabilities: capabilities}))
 }
 
 // addSession starts one on the host, without asking that.
 func (s *stage) addSession() string {
 	place := func() (ledger.Placement, error) { return ledger.Placement{Host: s.pairing.HostID}, nil }
-	return testkit.Must(s.ledger.Create(ledger.Caller{}, api.NewSession{}, place))
+	return testkit.Must(ledger.Sessions{Store: s.store}.Create(ledger.Caller{}, api.NewSession{}, place))
 }
 
 func newStage(t *testing.T, terminal api.Terminal) *stage {

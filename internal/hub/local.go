@@ -18,7 +18,7 @@ func (h *Hub) OwnerToken(secret, name string) (string, error) {
 	} else if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return "", err
 	}
-	token, err := h.ledger.OwnerToken(name)
+	token, err := ledger.People{Store: h.store}.OwnerToken(name)
 	return token.Secret, err
 }
 
@@ -42,7 +42,7 @@ func (h *Hub) KnowsGeneration(generation string) (bool, error) {
 func (h *Hub) AdmitOwnHost(credential string) error {
 	host, err := h.store.HostByCredential(credential)
 	if err == nil && host.Held {
-		_, err = h.ledger.AdmitHost(ledger.Caller{Token: api.Token{User: api.Owner}}, host.ID, host.ID)
+		_, err = ledger.Hosts{Store: h.store}.AdmitHost(ledger.Caller{Token: api.Token{User: api.Owner}}, host.ID, host.ID)
 	}
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/backup"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/ledger/ledgertest"
 	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
@@ -28,15 +29,15 @@ var owner = ledger.Caller{Token: api.Token{User: ledger.Owner, Name: "test", Rol
 
 // hub has a host, and on it a member that has an open ask, a queued prompt and a message on its way.
 type hub struct {
-	ledger.Ledger
+	ledgertest.Ledger
 	peer             ledger.Peer
 	session, message string
 	token            api.Token
 	seq              int64
 }
 
-func open(t *testing.T, location string) ledger.Ledger {
-	l := ledger.Ledger{Store: testkit.Must(store.Open(location))}
+func open(t *testing.T, location string) ledgertest.Ledger {
+	l := ledgertest.New(testkit.Must(store.Open(location)))
 	t.Cleanup(func() { _ = l.Store.Close() }) // a test may have done so
 	return l
 }

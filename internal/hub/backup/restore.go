@@ -136,7 +136,7 @@ func (r *Restored) prepare(ctx context.Context, backup *store.Snapshot, draft st
 	if err != nil {
 		return err
 	}
-	r.Restored, err = ledger.Ledger{Store: db}.Restore(later, keepTokens)
+	r.Restored, err = ledger.Restore(db, later, keepTokens)
 	if err = errors.Join(err, db.Close(), ctx.Err()); err != nil {
 		return err
 	}

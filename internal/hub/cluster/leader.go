@@ -29,7 +29,7 @@ func Lead(ctx context.Context, db *store.Store, work func(context.Context)) {
 }
 
 // CallRoll marks offline the hosts of replicas that have gone. Should one come back, it drops those links.
-func CallRoll(ctx context.Context, l ledger.Ledger) {
+func CallRoll(ctx context.Context, l ledger.Links) {
 	var missed map[string]bool
 	for {
 		select {
@@ -50,7 +50,7 @@ func CallRoll(ctx context.Context, l ledger.Ledger) {
 }
 
 // DisconnectAbsent marks a host offline if its replica is not there, and gone says that it will not be.
-func DisconnectAbsent(l ledger.Ledger, gone func(replica string) bool) error {
+func DisconnectAbsent(l ledger.Links, gone func(replica string) bool) error {
 	hosts, err := l.Store.AllHosts()
 	alive := map[string]bool{}
 	for _, host := range hosts {

@@ -35,7 +35,7 @@ const TopicLinks store.Topic = "links"
 
 // Config is what the links need of the rest of the hub.
 type Config struct {
-	Ledger   ledger.Ledger
+	Ledger   ledger.Links
 	Replicas *cluster.Replicas
 	Deltas   *live.Deltas
 	Trouble  *trouble.Monitor

@@ -23,7 +23,7 @@ type arrival struct {
 
 // intake stores a connection's frames. The reader calls add, and all else belongs to the goroutine of run.
 type intake struct {
-	ledger  ledger.Ledger
+	ledger  ledger.Links
 	trouble *trouble.Monitor
 	log     *slog.Logger
 

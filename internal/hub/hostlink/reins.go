@@ -17,7 +17,7 @@ import (
 const maxRefused = 10_000
 
 // reinsDialect is the [Dialect] of a host that runs reins.
-type reinsDialect struct{ ledger ledger.Ledger }
+type reinsDialect struct{ ledger ledger.Links }
 
 func (d *reinsDialect) Greet(l Link, hello *wire.Hello) (Greeting, error) {
 	generation, _ := link.Generation(hello.Capabilities)
@@ -54,7 +54,7 @@ func (*reinsDialect) URL(path string) string { return path }
 func (*reinsDialect) ShowsTerminals() bool { return true }
 
 type reinsEndpoint struct {
-	ledger   ledger.Ledger
+	ledger   ledger.Links
 	conn     *link.Conn
 	peer     ledger.Peer
 	briefing briefing

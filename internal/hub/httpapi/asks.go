@@ -12,7 +12,7 @@ import (
 // askRoutes list and answer asks.
 type askRoutes struct {
 	loader
-	ledger ledger.Ledger
+	ledger ledger.Asks
 }
 
 func (g askRoutes) register(r *router) {

@@ -19,7 +19,7 @@ const branchTime = 300 * time.Millisecond
 // branches keeps the branch of a session true while no agent reports it.
 type branches struct {
 	links  *hostlink.Hosts
-	ledger ledger.Ledger
+	ledger ledger.Sessions
 }
 
 // refresh gives sessions at rest the branch that their folder is on now.

@@ -27,7 +27,7 @@ const (
 // hostRoutes are how people see, admit, configure and cut off hosts.
 type hostRoutes struct {
 	store  store.Reader
-	ledger ledger.Ledger
+	ledger ledger.Hosts
 	fleet  *fleet.Fleet
 	links  *hostlink.Hosts
 	url    string

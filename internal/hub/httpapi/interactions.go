@@ -21,7 +21,7 @@ import (
 // interactionRoutes show the questions on terminals in the form of the interaction protocol, and take its responses.
 type interactionRoutes struct {
 	loader
-	ledger ledger.Ledger
+	ledger ledger.Asks
 }
 
 // maxResponseBytes is of the text, which may be far longer than the compact form that the protocol measures.

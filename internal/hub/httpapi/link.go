@@ -16,7 +16,7 @@ import (
 
 // linkRoutes are how a host joins the hub and dials it.
 type linkRoutes struct {
-	ledger ledger.Ledger
+	ledger ledger.Hosts
 	links  *hostlink.Hosts
 	decide HostHandler
 	url    string

@@ -63,11 +63,11 @@ func sessionOfRun(db store.Reader, r *http.Request, host *store.Host) (string, e
 }
 
 // remove resolves an id and deletes its row, unless an earlier request with the same key did.
-func remove(l ledger.Ledger, c ledger.Caller, kind store.Kind, prefix string, fn func(ledger.Caller, string) error) error {
-	if l.Deleted(c, kind, prefix) {
+func remove(db store.Reader, c ledger.Caller, kind store.Kind, prefix string, fn func(ledger.Caller, string) error) error {
+	if ledger.Deleted(db, c, kind, prefix) {
 		return nil
 	}
-	id, err := ledger.Resolve(l.Store.Reader, kind, prefix)
+	id, err := ledger.Resolve(db, kind, prefix)
 	if err != nil {
 		return err
 	}

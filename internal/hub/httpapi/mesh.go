@@ -14,7 +14,7 @@ import (
 // meshRoutes are how people read the mesh and write to it.
 type meshRoutes struct {
 	loader
-	ledger ledger.Ledger
+	ledger ledger.Mesh
 }
 
 // maxMessagePage keeps a page of the longest messages to a few MiB.

@@ -24,7 +24,7 @@ import (
 // toolRoutes answer the mesh's tools, which members call through their hosts.
 type toolRoutes struct {
 	loader
-	ledger ledger.Ledger
+	ledger ledger.Mesh
 	fleet  *fleet.Fleet
 }
 

@@ -20,7 +20,7 @@ import (
 // policyRoutes read, set and try the policy, and show the grants and the usage that its budgets count.
 type policyRoutes struct {
 	loader
-	ledger ledger.Ledger
+	ledger ledger.Policy
 	fleet  *fleet.Fleet
 	judge  judge
 }
@@ -70,11 +70,11 @@ func (g policyRoutes) register(r *router) {
 	// An operator may, as it only tightens.
 	handleEmpty(r, operation(Operator, "removeGrant", "DELETE /grants/{id}", "Remove a grant"),
 		func(ctx context.Context, in *action) error {
-			return remove(g.ledger, in.caller(ctx), store.KindGrant, in.ID, g.ledger.RemoveGrant)
+			return remove(g.store, in.caller(ctx), store.KindGrant, in.ID, g.ledger.RemoveGrant)
 		})
 
 	handle(r, operation(Viewer, "getUsage", "GET /usage", "Sum usage by day and by session"),
-		func(_ context.Context, in *Recent) (api.Spending, error) { return g.ledger.Spending(in.Days) })
+		func(_ context.Context, in *Recent) (api.Spending, error) { return ledger.Spending(g.store, in.Days) })
 }
 
 func (g policyRoutes) checkCall(ctx context.Context, check api.Check) (api.Verdict, error) {

@@ -36,9 +36,16 @@ type Parts struct {
 	Trouble *trouble.Monitor
 
 	Store    *store.Store
-	Ledger   ledger.Ledger
 	Index    *search.Index
 	Notifier *notify.Notifier
+
+	Sessions   ledger.Sessions
+	Asks       ledger.Asks
+	Mesh       ledger.Mesh
+	People     ledger.People
+	Hosts      ledger.Hosts
+	Policy     ledger.Policy
+	Keystrokes ledger.Keystrokes
 
 	Site    *auth.Site
 	Cookies auth.Cookies
@@ -75,34 +82,34 @@ func declareRoutes(p Parts) *router {
 	db := p.Store.Reader
 	load := loader{db}
 	traffic := newTraffic(p.Metrics, p.Log)
-	steering := steerRoutes{loader: load, ledger: p.Ledger}
+	steering := steerRoutes{loader: load, ledger: p.Sessions}
 	r := newRouter(p.Trouble, &guard{users: p.Users, store: db, traffic: traffic})
 	for _, group := range []interface{ register(*router) }{
-		sessionRoutes{loader: load, ledger: p.Ledger, fleet: p.Fleet, branches: branches{p.Links, p.Ledger}},
+		sessionRoutes{loader: load, ledger: p.Sessions, fleet: p.Fleet, branches: branches{p.Links, p.Sessions}},
 		steering,
 		relayRoutes{
 			loader: load, steering: steering, terminals: p.Terminals, users: p.Users, site: p.Site, trouble: p.Trouble,
-			keyboard: relay.KeyboardConfig{Ledger: p.Ledger, Links: p.Links, Log: p.Log},
+			keyboard: relay.KeyboardConfig{Ledger: p.Keystrokes, Links: p.Links, Log: p.Log},
 		},
 		eventRoutes{loader: load, feed: p.Feed, deltas: p.Deltas, streams: streams{p.Store, p.Users, p.Trouble}},
-		askRoutes{loader: load, ledger: p.Ledger},
-		interactionRoutes{loader: load, ledger: p.Ledger},
+		askRoutes{loader: load, ledger: p.Asks},
+		interactionRoutes{loader: load, ledger: p.Asks},
 		blobRoutes{store: p.Store},
-		hostRoutes{store: db, ledger: p.Ledger, fleet: p.Fleet, links: p.Links, url: p.URL},
-		worktreeRoutes{store: db, ledger: p.Ledger, fleet: p.Fleet, links: p.Links},
+		hostRoutes{store: db, ledger: p.Hosts, fleet: p.Fleet, links: p.Links, url: p.URL},
+		worktreeRoutes{store: db, hosts: p.Hosts, sessions: p.Sessions, fleet: p.Fleet, links: p.Links},
 		reviewRoutes{loader: load, fleet: p.Fleet, links: p.Links},
 		transcriptRoutes{loader: load, fleet: p.Fleet, catalog: p.Catalog, importer: p.Importer},
-		tokenRoutes{store: db, ledger: p.Ledger},
-		userRoutes{store: db, ledger: p.Ledger},
-		signInRoutes{ledger: p.Ledger, cookies: p.Cookies, url: p.URL},
+		tokenRoutes{store: db, ledger: p.People},
+		userRoutes{store: db, ledger: p.People},
+		signInRoutes{ledger: p.People, cookies: p.Cookies, url: p.URL},
 		infoRoutes{cookies: p.Cookies, trouble: p.Trouble, hub: api.Info{Generation: p.Store.Generation, URL: p.URL, PushKey: p.PushKey}},
 		pushRoutes{store: p.Store, notifier: p.Notifier},
 		searchRoutes{loader: load, index: p.Index},
-		policyRoutes{loader: load, ledger: p.Ledger, fleet: p.Fleet, judge: judge{p.Links}},
+		policyRoutes{loader: load, ledger: p.Policy, fleet: p.Fleet, judge: judge{p.Links}},
 		auditRoutes{store: db, log: p.Log},
-		meshRoutes{loader: load, ledger: p.Ledger},
-		toolRoutes{loader: load, ledger: p.Ledger, fleet: p.Fleet},
-		linkRoutes{ledger: p.Ledger, links: p.Links, decide: p.Decide, url: p.URL},
+		meshRoutes{loader: load, ledger: p.Mesh},
+		toolRoutes{loader: load, ledger: p.Mesh, fleet: p.Fleet},
+		linkRoutes{ledger: p.Hosts, links: p.Links, decide: p.Decide, url: p.URL},
 		&probeRoutes{store: db, traffic: traffic, metrics: p.Metrics, log: p.Log},
 		siteRoutes{},
 	} {

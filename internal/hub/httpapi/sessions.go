@@ -16,7 +16,7 @@ import (
 // sessionRoutes start, list, change and end sessions, and send them prompts.
 type sessionRoutes struct {
 	loader
-	ledger   ledger.Ledger
+	ledger   ledger.Sessions
 	fleet    *fleet.Fleet
 	branches branches
 }
@@ -73,7 +73,7 @@ func (g sessionRoutes) register(r *router) {
 			Force bool `query:"force" doc:"Even in the middle of a turn."`
 		},
 		) error {
-			err := remove(g.ledger, in.caller(ctx), store.KindSession, in.ID,
+			err := remove(g.store, in.caller(ctx), store.KindSession, in.ID,
 				func(c ledger.Caller, id string) error { return g.ledger.Remove(c, id, in.Force) })
 			if err == nil {
 				awaitScrub(ctx, g.ledger.Store)

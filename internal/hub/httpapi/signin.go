@@ -14,7 +14,7 @@ import (
 
 // signInRoutes make invites and spend them.
 type signInRoutes struct {
-	ledger  ledger.Ledger
+	ledger  ledger.People
 	cookies auth.Cookies
 	url     string
 }

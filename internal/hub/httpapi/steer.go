@@ -14,7 +14,7 @@ import (
 // steerRoutes take the steer vocabulary.
 type steerRoutes struct {
 	loader
-	ledger ledger.Ledger
+	ledger ledger.Sessions
 }
 
 type steerRequest struct {

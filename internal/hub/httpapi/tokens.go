@@ -11,7 +11,7 @@ import (
 // tokenRoutes list, make and revoke tokens. All but an admin see and revoke only their own.
 type tokenRoutes struct {
 	store  store.Reader
-	ledger ledger.Ledger
+	ledger ledger.People
 }
 
 func (g tokenRoutes) register(r *router) {
@@ -32,6 +32,6 @@ func (g tokenRoutes) register(r *router) {
 
 	handleEmpty(r, operation(Viewer, "revokeToken", "DELETE /tokens/{id}", "Revoke a token and end its streams"),
 		func(ctx context.Context, in *action) error {
-			return remove(g.ledger, in.caller(ctx), store.KindToken, in.ID, g.ledger.RevokeToken)
+			return remove(g.store, in.caller(ctx), store.KindToken, in.ID, g.ledger.RevokeToken)
 		})
 }

@@ -11,7 +11,7 @@ import (
 // userRoutes list, change and remove users.
 type userRoutes struct {
 	store  store.Reader
-	ledger ledger.Ledger
+	ledger ledger.People
 }
 
 // Person names a user.

@@ -17,10 +17,11 @@ import (
 
 // worktreeRoutes list and release the worktrees that reins has made on a host.
 type worktreeRoutes struct {
-	store  store.Reader
-	ledger ledger.Ledger
-	fleet  *fleet.Fleet
-	links  *hostlink.Hosts
+	store    store.Reader
+	hosts    ledger.Hosts
+	sessions ledger.Sessions
+	fleet    *fleet.Fleet
+	links    *hostlink.Hosts
 }
 
 const workspaceTime = 80 * time.Second
@@ -93,7 +94,7 @@ func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *stor
 			result := &results[open[k]]
 			result.Removed, result.BranchDeleted, result.Failure = got.DirectoryRemoved, got.BranchDeleted, got.Failure
 			result.Trash, result.AtStake = got.Trash, got.AtStake
-			if err := g.ledger.RecordRelease(c, host.ID, *result, req.Force); err != nil {
+			if err := g.hosts.RecordRelease(c, host.ID, *result, req.Force); err != nil {
 				return nil, err
 			}
 			if stopping || len(got.Sessions) == 0 {
@@ -107,7 +108,7 @@ func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *stor
 				continue
 			}
 			for _, run := range staying {
-				if _, err := g.ledger.Stop(c, run.Session); err != nil {
+				if _, err := g.sessions.Stop(c, run.Session); err != nil {
 					return nil, err
 				}
 			}

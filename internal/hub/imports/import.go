@@ -22,7 +22,7 @@ const importBatchBytes = 512 << 10
 
 // Importer copies transcripts into the log.
 type Importer struct {
-	Ledger     ledger.Ledger
+	Ledger     ledger.Imports
 	Deliveries *Deliveries
 	Spool      string // a folder for files that last as long as a request
 }

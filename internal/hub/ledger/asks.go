@@ -14,9 +14,12 @@ import (
 	"github.com/reins/reins/internal/hub/store"
 )
 
+// Asks takes people's answers.
+type Asks struct{ Store *store.Store }
+
 // Answer settles an open ask. The first valid answer wins; a wrong one changes nothing.
-func (l Ledger) Answer(c Caller, id string, given api.Answer) (string, error) {
-	return l.write(request{Caller: c, operation: "answer", target: id, body: given}, func(tx *store.Tx) (string, error) {
+func (l Asks) Answer(c Caller, id string, given api.Answer) (string, error) {
+	return write(l.Store, request{Caller: c, operation: "answer", target: id, body: given}, func(tx *store.Tx) (string, error) {
 		ask, err := tx.Ask(id)
 		if err != nil {
 			return "", err

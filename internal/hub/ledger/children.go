@@ -55,9 +55,9 @@ func ChildOf(parent *store.Session, r mesh.Request) (api.NewSession, error) {
 }
 
 // Spawn starts a member's child, and returns its id. Its task reaches it as a peer's message, never as a prompt.
-func (l Ledger) Spawn(parent *store.Session, r mesh.Request, at Placement) (string, error) {
+func (l Mesh) Spawn(parent *store.Session, r mesh.Request, at Placement) (string, error) {
 	c := agentCaller(parent, r.Key)
-	return l.write(request{Caller: c, operation: "spawn", body: r}, func(tx *store.Tx) (string, error) {
+	return write(l.Store, request{Caller: c, operation: "spawn", body: r}, func(tx *store.Tx) (string, error) {
 		p, err := Open(tx, parent.ID)
 		if err != nil {
 			return "", err
@@ -123,7 +123,7 @@ func (mb membership) roomForChild() error {
 }
 
 // Child returns the member with a name, if it is this one's child.
-func (l Ledger) Child(parent *store.Session, name string) (*store.Session, error) {
+func (l Mesh) Child(parent *store.Session, name string) (*store.Session, error) {
 	child, err := l.Store.Member(parent.Mesh.Space, mesh.Tidy(name))
 	if errors.Is(err, store.ErrNotFound) || err == nil && child.Member.Parent != parent.ID {
 		return nil, problem.New(api.CodeForbidden, "You have spawned no agent called %s.", mesh.Label(name))
@@ -132,15 +132,15 @@ func (l Ledger) Child(parent *store.Session, name string) (*store.Session, error
 }
 
 // StopChild stops one.
-func (l Ledger) StopChild(parent, child *store.Session) error {
+func (l Mesh) StopChild(parent, child *store.Session) error {
 	c := agentCaller(parent, "")
 	c.Key = ""
-	_, err := l.Stop(c, child.ID)
+	_, err := Sessions{l.Store}.Stop(c, child.ID)
 	return err
 }
 
 // LastWords returns what a session's agent said last, among its latest events.
-func (l Ledger) LastWords(s *store.Session) (string, error) {
+func (l Mesh) LastWords(s *store.Session) (string, error) {
 	const latest = 20
 	events, _, err := l.Store.Events(s.ID, max(0, s.LastSeq-latest), latest, false)
 	for _, stored := range slices.Backward(events) {

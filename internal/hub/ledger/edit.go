@@ -49,9 +49,9 @@ func Open(tx *store.Tx, id string) (*Edit, error) {
 	return NewEdit(tx, s, run), nil
 }
 
-// change applies fn to the session that the request targets, and returns its id.
-func (l Ledger) change(r request, fn func(*Edit) error) (string, error) {
-	return l.write(r, func(tx *store.Tx) (string, error) {
+// changeSession applies fn to the session that the request targets, and returns its id.
+func changeSession(db *store.Store, r request, fn func(*Edit) error) (string, error) {
+	return write(db, r, func(tx *store.Tx) (string, error) {
 		e, err := Open(tx, r.target)
 		if err != nil {
 			return "", err

@@ -85,56 +85,6 @@ func noteTrouble(tx *store.Tx, host *store.Host, now *api.Failure) {
 	}
 }
 
-// Revoked is the refusal of work for a host that is no longer the hub's.
-func Revoked(host *store.Host) error {
-	return problem.New(api.CodeHostRevoked,
-		"The host %s was revoked. If it joins again, `reins import` brings its conversations back.", host.Name)
-}
-
-// RevokeHost ends a host's credential and its runs, and returns its id. Its sessions stay, to be read.
-func (l Ledger) RevokeHost(c Caller, asked, id string) (string, error) {
-	return l.write(request{Caller: c, operation: "revoke-host", target: asked}, func(tx *store.Tx) (string, error) {
-		host, err := tx.Host(id)
-		if err != nil || host.RevokedAt != nil {
-			return id, err
-		}
-		runs, err := tx.LiveRuns(id)
-		if err != nil {
-			return "", err
-		}
-		why := c.Name() + " revoked the host " + host.Name + "."
-		for _, run := range runs {
-			if err := cutOff(tx, run, why); err != nil {
-				return "", err
-			}
-		}
-		tx.Fail(expel(tx, id, why))
-		host.RevokedAt, host.Held = new(Now()), false
-		if host.Online {
-			host.LastSeen = host.RevokedAt
-		}
-		tx.SaveHost(host)
-		record(tx, c.actor(), api.AuditRow{Kind: api.AuditPairing, Action: "revoke", Host: id, Subject: id}, accessInput{Name: host.Name})
-		return id, nil
-	})
-}
-
-// cutOff ends a run so that none follows it.
-func cutOff(tx *store.Tx, run *store.Run, why string) error {
-	s, err := tx.Session(run.Session)
-	if errors.Is(err, store.ErrNotFound) {
-		run.Ended = true
-		tx.SaveRun(run)
-		return nil
-	} else if err != nil {
-		return err
-	}
-	e := NewEdit(tx, s, run)
-	e.life.cutOff(&api.Failure{Code: api.CodeHostRevoked, Message: why})
-	e.Save()
-	return nil
-}
-
 // tidyNames makes a host's own words fit to show.
 func tidyNames(given []string) (names []string) {
 	for _, name := range given[:min(len(given), 100)] {

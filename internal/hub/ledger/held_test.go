@@ -7,6 +7,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
 	wire "github.com/reins/reins/wire/link"
@@ -167,7 +168,7 @@ func TestRestore_FailsASessionWhosePromptItDoubts(t *testing.T) {
 	w := newWorld(t)
 	w.report(moveTo(api.StateIdle))
 	w.queue("waiting")
-	testkit.Must(w.Restore(nil, true))
+	testkit.Must(ledger.Restore(w.Store, nil, true))
 	testkit.Same(t, "the session has failed", w.now().Failure != nil, true)
 }
 

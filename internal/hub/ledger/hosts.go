@@ -1,92 +1,59 @@
 package ledger
 
 import (
+	"cmp"
+	"errors"
+	"slices"
+
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/ids"
-	"github.com/reins/reins/internal/hub/dialect"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
-	wire "github.com/reins/reins/wire/link"
+	"github.com/reins/reins/internal/link"
 )
 
-// Peer is one connection of a host.
-type Peer struct {
-	Host  string
-	Epoch int64
-	Link  string // unlike the epoch, it is no other connection's even if its transaction failed
+// Hosts pairs, admits, configures and revokes hosts, and audits what people have them do.
+type Hosts struct{ Store *store.Store }
+
+// CreatePairCode returns a code with which one host may join.
+func (l Hosts) CreatePairCode(c Caller) (api.PairCode, error) {
+	code := api.PairCode{Code: ids.Secret()[:20], ExpiresAt: Now().Add(codeLife)}
+	return code, writeOnce(l.Store, request{Caller: c, operation: "pair-code"}, func(tx *store.Tx) (string, error) {
+		tx.AddCode(code.Code, purposePair, store.Code{Token: c.Token.ID, By: c.actor()}, code.ExpiresAt)
+		record(tx, c.actor(), api.AuditRow{Kind: api.AuditPairing, Action: "invite"}, accessInput{})
+		return "a code", nil
+	})
 }
 
-// Admit makes a new connection the host's. The caller saves the host.
-func (l Ledger) Admit(host *store.Host) Peer {
-	host.Epoch++
-	host.Link, host.Replica = ids.New(), l.Store.Replica
-	return Peer{host.ID, host.Epoch, host.Link}
-}
-
-// Connect makes a new connection the host's only one that may write, and
-// returns the cursors for its welcome: one for each run that carries on.
-func (l Ledger) Connect(hostID, generation string, hello []wire.Cursor) (peer Peer, welcome []wire.Cursor, err error) {
-	listed := map[string]int64{}
-	for _, c := range hello {
-		listed[c.SessionID] = c.Seq
-	}
-	err = l.Store.Write(func(tx *store.Tx) error {
-		host, err := tx.Host(hostID)
-		if err != nil {
+// Pair spends a code on a new host, or on a new credential for one that shows who it is.
+func (l Hosts) Pair(req link.PairRequest) (link.Pairing, error) {
+	id := ids.New()
+	pairing := link.Pairing{HostID: id, Credential: "p1." + id + "." + ids.Secret()}
+	err := l.Store.Write(func(tx *store.Tx) error {
+		code, minter, err := spend(tx, req.Code, purposePair)
+		if errors.Is(err, store.ErrNotFound) || err == nil && !minter.Role.Can(api.RoleAdmin) {
+			return problem.New(api.CodeUnauthorized, "The pairing code is wrong, used or expired. Mint another with `reins pair`.")
+		} else if err != nil {
 			return err
 		}
-		runs, err := tx.LiveRuns(hostID)
-		if err != nil {
+		if known, err := HostOfGeneration(tx.Reader, req.Generation); err != nil {
 			return err
+		} else if known != nil {
+			pairing = link.Pairing{HostID: known.ID, Credential: "p1." + known.ID + "." + ids.Secret()}
+			tx.ReplaceCredential(known.ID, pairing.Credential)
+			record(tx, code.By, api.AuditRow{Kind: api.AuditPairing, Action: "pair", Host: known.ID, Subject: known.ID},
+				accessInput{Name: known.Name})
+			return nil
 		}
-		// After either database was replaced, a cursor no longer says which frames the other end has.
-		same := host.Epoch == 0 || host.Generation == generation && host.HubGeneration == l.Store.Generation
-		for _, run := range runs {
-			seq, known := listed[run.ID]
-			switch same := same && dialectOfRun(run) == (dialect.Reins{}); {
-			case same && known && run.Acked <= seq && seq <= run.Commands:
-				tx.AckCommands(run, seq)
-				tx.SaveRun(run)
-				welcome = append(welcome, wire.Cursor{SessionID: run.ID, Seq: run.Received})
-			case same && !known && run.Acked == 0 && run.Received == 0: // its start is still to be sent
-			default:
-				if err := ApplyAll(tx, run, []agent.Report{Lost(run)}); err != nil {
-					return err
-				}
-			}
+		host := api.Host{
+			ID: id, Name: cmp.Or(Name(req.Name), id), Agents: []string{}, Roots: []string{},
+			Plain: !slices.Contains(req.Capabilities, link.Capability),
 		}
-		peer = l.Admit(host)
-		host.Generation, host.HubGeneration, host.Plain = generation, l.Store.Generation, false
-		tx.SaveHost(host)
+		tx.AddHost(&store.Host{Host: host}, pairing.Credential)
+		record(tx, code.By, api.AuditRow{Kind: api.AuditPairing, Action: "pair", Host: id, Subject: id}, accessInput{Name: host.Name})
 		return nil
 	})
-	return peer, welcome, err
-}
-
-// Lost returns the report that ends a run with every command in doubt.
-func Lost(run *store.Run) agent.Report {
-	return agent.Report{End: &agent.End{
-		Taken: run.Commands,
-		Cause: api.Cause{Kind: "process", Event: "process_failed", Detail: agent.CodeHostLostRun},
-		Failure: &api.Failure{
-			Code: agent.CodeHostLostRun,
-			Message: "The hub and the host no longer agree about this run: a database was replaced or damaged, or lost its last writes. " +
-				"The log may have a hole here. " + agent.ResumeAdvice,
-		},
-	}}
-}
-
-// Disconnect marks a host offline, unless it has connected again. Its runs stay as they are: offline is not dead.
-func (l Ledger) Disconnect(peer Peer) error {
-	return l.Store.Write(func(tx *store.Tx) error {
-		host, err := tx.Host(peer.Host)
-		if err == nil && host.Link == peer.Link && host.Online {
-			host.Online, host.LastSeen, host.Link = false, new(Now()), ""
-			tx.SaveHost(host)
-		}
-		return err
-	})
+	return pairing, err
 }
 
 // Held is the refusal of a host that a restore has held off, and of work for it.
@@ -97,8 +64,8 @@ func Held(host *store.Host) error {
 }
 
 // AdmitHost lets a host that is held off connect again, and returns its id.
-func (l Ledger) AdmitHost(c Caller, asked, id string) (string, error) {
-	return l.write(request{Caller: c, operation: "admit-host", target: asked}, func(tx *store.Tx) (string, error) {
+func (l Hosts) AdmitHost(c Caller, asked, id string) (string, error) {
+	return write(l.Store, request{Caller: c, operation: "admit-host", target: asked}, func(tx *store.Tx) (string, error) {
 		host, err := tx.Host(id)
 		switch {
 		case err != nil:
@@ -115,7 +82,7 @@ func (l Ledger) AdmitHost(c Caller, asked, id string) (string, error) {
 }
 
 // Configured records a change that a host has taken.
-func (l Ledger) Configured(c Caller, id string, set map[string]string, now api.HostSettings) error {
+func (l Hosts) Configured(c Caller, id string, set map[string]string, now api.HostSettings) error {
 	return l.Store.Write(func(tx *store.Tx) error {
 		host, err := tx.Host(id)
 		if err != nil {
@@ -128,4 +95,54 @@ func (l Ledger) Configured(c Caller, id string, set map[string]string, now api.H
 			accessInput{Name: host.Name, Set: set})
 		return nil
 	})
+}
+
+// Revoked is the refusal of work for a host that is no longer the hub's.
+func Revoked(host *store.Host) error {
+	return problem.New(api.CodeHostRevoked,
+		"The host %s was revoked. If it joins again, `reins import` brings its conversations back.", host.Name)
+}
+
+// RevokeHost ends a host's credential and its runs, and returns its id. Its sessions stay, to be read.
+func (l Hosts) RevokeHost(c Caller, asked, id string) (string, error) {
+	return write(l.Store, request{Caller: c, operation: "revoke-host", target: asked}, func(tx *store.Tx) (string, error) {
+		host, err := tx.Host(id)
+		if err != nil || host.RevokedAt != nil {
+			return id, err
+		}
+		runs, err := tx.LiveRuns(id)
+		if err != nil {
+			return "", err
+		}
+		why := c.Name() + " revoked the host " + host.Name + "."
+		for _, run := range runs {
+			if err := cutOff(tx, run, why); err != nil {
+				return "", err
+			}
+		}
+		tx.Fail(expel(tx, id, why))
+		host.RevokedAt, host.Held = new(Now()), false
+		if host.Online {
+			host.LastSeen = host.RevokedAt
+		}
+		tx.SaveHost(host)
+		record(tx, c.actor(), api.AuditRow{Kind: api.AuditPairing, Action: "revoke", Host: id, Subject: id}, accessInput{Name: host.Name})
+		return id, nil
+	})
+}
+
+// cutOff ends a run so that none follows it.
+func cutOff(tx *store.Tx, run *store.Run, why string) error {
+	s, err := tx.Session(run.Session)
+	if errors.Is(err, store.ErrNotFound) {
+		run.Ended = true
+		tx.SaveRun(run)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	e := NewEdit(tx, s, run)
+	e.life.cutOff(&api.Failure{Code: api.CodeHostRevoked, Message: why})
+	e.Save()
+	return nil
 }

@@ -14,6 +14,9 @@ import (
 // importedBy stands for the sender of a prompt from a transcript, which does not say who that was.
 const importedBy = "imported"
 
+// Imports adds transcripts to the log.
+type Imports struct{ Store *store.Store }
+
 // Mark is an entry of a transcript, without its content.
 type Mark struct {
 	ID        string
@@ -49,7 +52,7 @@ type Plan struct {
 
 // PlanImport finds the session that a transcript belongs to. The agent's ids for
 // entries decide, and not the file's name: a resume may copy them into a new file.
-func (l Ledger) PlanImport(t *Transcript) (Plan, error) {
+func (l Imports) PlanImport(t *Transcript) (Plan, error) {
 	host, err := l.Store.Host(t.Host)
 	if err != nil {
 		return Plan{}, err
@@ -90,7 +93,7 @@ func (l Ledger) PlanImport(t *Transcript) (Plan, error) {
 }
 
 // firstNew returns the mark after the last that the log has: by an import, or from a turn that reins ran.
-func (l Ledger) firstNew(s *store.Session, marks []Mark) (int, error) {
+func (l Imports) firstNew(s *store.Session, marks []Mark) (int, error) {
 	turn := len(marks) // the earliest that was begun elsewhere
 	tip := 0           // the mark after the one that a run has named as its last
 	for i, mark := range slices.Backward(marks) {
@@ -115,7 +118,7 @@ func (l Ledger) firstNew(s *store.Session, marks []Mark) (int, error) {
 }
 
 // firstAfterLog goes by time, for a terminal's session from the first release, which kept no ids of entries.
-func (l Ledger) firstAfterLog(s *store.Session, marks []Mark) (int, error) {
+func (l Imports) firstAfterLog(s *store.Session, marks []Mark) (int, error) {
 	if s.Run == "" || s.Import.Tip != "" {
 		return 0, nil
 	}
@@ -143,11 +146,11 @@ func (l Ledger) firstAfterLog(s *store.Session, marks []Mark) (int, error) {
 
 // Import adds the next entries of a transcript to its session, which it makes if
 // the plan has none, and returns how many were new. An import that breaks off is taken up by the next.
-func (l Ledger) Import(c Caller, t *Transcript, plan *Plan, entries []Entry, last bool) (added int, err error) {
+func (l Imports) Import(c Caller, t *Transcript, plan *Plan, entries []Entry, last bool) (added int, err error) {
 	if plan.blind {
 		return 0, nil
 	}
-	id, err := l.write(request{Caller: Caller{Token: c.Token}}, func(tx *store.Tx) (string, error) {
+	id, err := write(l.Store, request{Caller: Caller{Token: c.Token}}, func(tx *store.Tx) (string, error) {
 		e, err := openImport(tx, c, t, plan)
 		if err != nil {
 			return "", err

@@ -17,7 +17,7 @@ import (
 
 // Receive stores frames from a host, and returns the cursors to acknowledge.
 // Frames that it has already are passed over, so a host may always resend.
-func (l Ledger) Receive(peer Peer, frames []wire.Frame) (acks []wire.Cursor, ended []string, err error) {
+func (l Links) Receive(peer Peer, frames []wire.Frame) (acks []wire.Cursor, ended []string, err error) {
 	acks, ended, err = l.receive(peer, frames, true)
 	if err != nil && !errors.Is(err, store.ErrUnavailable) {
 		return l.receive(peer, frames, false)
@@ -25,7 +25,7 @@ func (l Ledger) Receive(peer Peer, frames []wire.Frame) (acks []wire.Cursor, end
 	return acks, ended, err
 }
 
-func (l Ledger) receive(peer Peer, frames []wire.Frame, recall bool) (acks []wire.Cursor, ended []string, err error) {
+func (l Links) receive(peer Peer, frames []wire.Frame, recall bool) (acks []wire.Cursor, ended []string, err error) {
 	err = l.Store.WriteSmall(func(tx *store.Tx) error {
 		if err := CheckCurrent(tx, peer); err != nil {
 			return err
@@ -57,7 +57,7 @@ func (l Ledger) receive(peer Peer, frames []wire.Frame, recall bool) (acks []wir
 }
 
 // Refuse ends a run for a frame that cannot be read or stored. One that has ended, or never began, is left.
-func (l Ledger) Refuse(peer Peer, id string, seq int64, why string) error {
+func (l Links) Refuse(peer Peer, id string, seq int64, why string) error {
 	return l.Store.Write(func(tx *store.Tx) error {
 		if err := CheckCurrent(tx, peer); err != nil {
 			return err

@@ -12,8 +12,8 @@ import (
 )
 
 // Respond takes a response to an ask's next step. The last step answers the ask; until then it stays open to any answer.
-func (l Ledger) Respond(c Caller, id string, response []byte) (string, error) {
-	return l.write(request{Caller: c, operation: "respond", target: id, body: response}, func(tx *store.Tx) (string, error) {
+func (l Asks) Respond(c Caller, id string, response []byte) (string, error) {
+	return write(l.Store, request{Caller: c, operation: "respond", target: id, body: response}, func(tx *store.Tx) (string, error) {
 		ask, err := tx.Ask(id)
 		if err != nil {
 			return "", err

@@ -8,6 +8,9 @@ import (
 	"github.com/reins/reins/internal/hub/store"
 )
 
+// Keystrokes audits what people type into terminals.
+type Keystrokes struct{ Store *store.Store }
+
 // keysInput never holds the keys, which may be a password.
 type keysInput struct {
 	Bytes int `json:"bytes,omitempty"`
@@ -34,8 +37,8 @@ func NeedPane(s *store.Session) error {
 }
 
 // BeginKeys records that the caller types into a session's terminal. No key may go before it has returned.
-func (l Ledger) BeginKeys(c Caller, s *store.Session) error {
-	_, err := l.write(request{Caller: c}, func(tx *store.Tx) (string, error) {
+func (l Keystrokes) BeginKeys(c Caller, s *store.Session) error {
+	_, err := write(l.Store, request{Caller: c}, func(tx *store.Tx) (string, error) {
 		record(tx, c.actor(), api.AuditRow{Kind: api.AuditKeys, Action: "begin", Host: s.Host, Session: s.ID}, keysInput{})
 		return s.ID, nil
 	})
@@ -43,7 +46,7 @@ func (l Ledger) BeginKeys(c Caller, s *store.Session) error {
 }
 
 // EndKeys records how much was sent since then, also if the caller's token has ended.
-func (l Ledger) EndKeys(c Caller, s *store.Session, bytes int) error {
+func (l Keystrokes) EndKeys(c Caller, s *store.Session, bytes int) error {
 	return l.Store.Write(func(tx *store.Tx) error {
 		record(tx, c.actor(), api.AuditRow{Kind: api.AuditKeys, Action: "sent", Host: s.Host, Session: s.ID}, keysInput{bytes})
 		return nil

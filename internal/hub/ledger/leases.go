@@ -16,7 +16,7 @@ import (
 // window is how many of a member's own messages, of each urge, its run may hold. Of role work it holds one, so that work spreads.
 //
 // A lease ends with the host's word or with the run, as a host that is only offline may have
-// delivered the message already. Only that of role work can also lapse: see [Ledger.MoveStrandedWork].
+// delivered the message already. Only that of role work can also lapse: see [Mesh.MoveStrandedWork].
 const window = 16
 
 func queued(tx *store.Tx, q store.Queue, limit int) []*store.Delivery {
@@ -173,7 +173,7 @@ func letterOf(m *store.Message, d *store.Delivery) mesh.Letter {
 }
 
 // Pull leases what waits for a member's inbox tool, and returns the command by which its host has all.
-func (l Ledger) Pull(session string) (after int64, err error) {
+func (l Mesh) Pull(session string) (after int64, err error) {
 	err = l.Store.Write(func(tx *store.Tx) error {
 		e, err := Open(tx, session)
 		if e.usable(tx, err) {

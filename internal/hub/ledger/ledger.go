@@ -1,7 +1,10 @@
 // Package ledger holds the rules by which sessions, prompts and asks change.
 //
-// Each exported method is one transaction: a change, its events, its row in the audit
-// and the command that tells the host are stored together or not at all. A session's
+// It comes in parts, so that a caller is given only the changes that it may make: [Sessions], [Asks], [Mesh], [People],
+// [Hosts], [Links], [Policy], [Keystrokes], [Imports] and [Retention]. None has any state but the store.
+//
+// A method that writes is one transaction, unless it says otherwise: a change, its events, its row in
+// the audit and the command that tells the host are stored together or not at all. A session's
 // events are numbered from 1 without holes, and its status is derived anew on every change.
 package ledger
 
@@ -23,13 +26,6 @@ import (
 const keyLife = 7 * 24 * time.Hour
 
 const everything = math.MaxInt32 // as a limit
-
-// Ledger applies changes to a store.
-type Ledger struct {
-	Store *store.Store
-
-	MeshHops, MeshWakes int // 0 is the default
-}
 
 // Caller is who asks for a change.
 type Caller struct {
@@ -75,12 +71,12 @@ func (r request) earlier(db store.Reader) (string, error) {
 }
 
 // write runs fn, which returns the id of what it made or changed, unless the request is a repeat.
-func (l Ledger) write(r request, fn func(*store.Tx) (string, error)) (id string, err error) {
-	write := l.Store.Write
+func write(db *store.Store, r request, fn func(*store.Tx) (string, error)) (id string, err error) {
+	transact := db.Write
 	if r.operation == "answer" || r.operation == "cancel" { // a busy fleet must not keep an agent waiting, or going
-		write = l.Store.WriteAhead
+		transact = db.WriteAhead
 	}
-	err = write(func(tx *store.Tx) error {
+	err = transact(func(tx *store.Tx) error {
 		if err := r.recheck(tx); err != nil {
 			return err
 		}

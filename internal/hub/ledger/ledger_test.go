@@ -8,6 +8,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/ledger/ledgertest"
 	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
@@ -19,7 +20,7 @@ var owner = ledger.Caller{Token: api.Token{User: ledger.Owner, Name: "test", Rol
 
 // world is a hub with one host, which runs one session that is in the middle of a turn.
 type world struct {
-	ledger.Ledger
+	ledgertest.Ledger
 	peer    ledger.Peer
 	session string
 	seq     int64
@@ -28,7 +29,7 @@ type world struct {
 func newWorld(t *testing.T) *world { return newWorldAt(t, pg.Location(t)) }
 
 func newWorldAt(t *testing.T, location string) *world {
-	w := &world{Ledger: ledger.Ledger{Store: testkit.Must(store.Open(location))}}
+	w := &world{Ledger: ledgertest.New(testkit.Must(store.Open(location)))}
 	t.Cleanup(func() { testkit.Must(0, w.Store.Close()) })
 	w.peer = w.join()
 	w.session = testkit.Must(w.Create(owner, api.NewSession{}, func() (ledger.Placement, error) { return ledger.Placement{Host: w.peer.Host}, nil }))

@@ -136,8 +136,8 @@ func unknown(db store.Reader, space, what string) error {
 }
 
 // Arrange carries out a member's request about itself: join, leave, status or attention.
-func (l Ledger) Arrange(session string, r mesh.Request) error {
-	_, err := l.change(request{target: session}, func(e *Edit) (err error) {
+func (l Mesh) Arrange(session string, r mesh.Request) error {
+	_, err := changeSession(l.Store, request{target: session}, func(e *Edit) (err error) {
 		m := &e.s.Member
 		e.quiet = true
 		if e.s.Mesh == nil {

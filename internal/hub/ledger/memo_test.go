@@ -6,7 +6,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/ledger/ledgertest"
 	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
@@ -15,7 +15,7 @@ import (
 func TestReceive_GoesByTheRowsAndNotItsMemo(t *testing.T) {
 	location := pg.Location(t)
 	w := newWorldAt(t, location)
-	other := ledger.Ledger{Store: testkit.Must(store.Open(location))}
+	other := ledgertest.New(testkit.Must(store.Open(location)))
 	defer other.Store.Close()
 	say := func() { w.report(agent.Report{Event: &api.Event{Kind: api.EventMessage, Text: "hello"}}) }
 

@@ -22,9 +22,15 @@ const (
 	defaultWakes = 60 // by one agent, in an hour
 )
 
+// Mesh passes messages between agents, and starts and stops their children.
+type Mesh struct {
+	Store       *store.Store
+	Hops, Wakes int // 0 is the default
+}
+
 // Tell sends a person's message, and returns its id.
-func (l Ledger) Tell(c Caller, req api.NewMessage) (string, error) {
-	return l.write(request{c, "tell", "", req, true}, func(tx *store.Tx) (string, error) {
+func (l Mesh) Tell(c Caller, req api.NewMessage) (string, error) {
+	return write(l.Store, request{c, "tell", "", req, true}, func(tx *store.Tx) (string, error) {
 		return post(tx, api.Message{Space: mesh.Space(req.Space), From: api.Sender{Name: c.Token.User}, To: req.To, Text: req.Text}, nil)
 	})
 }
@@ -35,8 +41,8 @@ func agentCaller(s *store.Session, key string) Caller {
 }
 
 // Send sends a member's message, and returns its id.
-func (l Ledger) Send(from *store.Session, r mesh.Request) (string, error) {
-	return l.write(request{Caller: agentCaller(from, r.Key), operation: "send", body: r}, func(tx *store.Tx) (string, error) {
+func (l Mesh) Send(from *store.Session, r mesh.Request) (string, error) {
+	return write(l.Store, request{Caller: agentCaller(from, r.Key), operation: "send", body: r}, func(tx *store.Tx) (string, error) {
 		e, err := Open(tx, from.ID)
 		if err != nil {
 			return "", err
@@ -47,7 +53,7 @@ func (l Ledger) Send(from *store.Session, r mesh.Request) (string, error) {
 	})
 }
 
-func (l Ledger) send(e *Edit, to, text string) (string, error) {
+func (l Mesh) send(e *Edit, to, text string) (string, error) {
 	self, m := e.s.Mesh, &e.s.Member
 	if self == nil {
 		return "", ErrNoMember
@@ -60,7 +66,7 @@ func (l Ledger) send(e *Edit, to, text string) (string, error) {
 		Hop: m.Hop + 1,
 	}
 	var why string
-	if hops, wakes := cmp.Or(l.MeshHops, defaultHops), cmp.Or(l.MeshWakes, defaultWakes); message.Hop > hops {
+	if hops, wakes := cmp.Or(l.Hops, defaultHops), cmp.Or(l.Wakes, defaultWakes); message.Hop > hops {
 		message.Held, why = "hop_limit", fmt.Sprintf("Agents have passed %d messages in a row with no word from a person", hops)
 	} else if !m.Wakes.Add(e.now, time.Hour, wakes) {
 		message.Held, why = "wake_budget", fmt.Sprintf("The limit on one agent's messages in an hour, %d, is reached", wakes)
@@ -178,7 +184,7 @@ func WithDeliveries(db store.Reader, m *store.Message) (api.Message, error) {
 }
 
 // Reread returns a whole message that was for a member. It settles nothing.
-func (l Ledger) Reread(session, id string) (mesh.Letter, error) {
+func (l Mesh) Reread(session, id string) (mesh.Letter, error) {
 	deliveries, err := l.Store.Deliveries(id)
 	if err != nil {
 		return mesh.Letter{}, err

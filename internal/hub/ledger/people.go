@@ -16,6 +16,9 @@ import (
 
 const maxUserName = 64
 
+// People changes users, and makes and revokes their tokens and invites.
+type People struct{ Store *store.Store }
+
 // Need refuses what the caller's role does not reach. what starts the sentence.
 func (c Caller) Need(role api.Role, what string) error {
 	if c.Token.Role.Can(role) {
@@ -56,11 +59,11 @@ func userName(typed string) (string, error) {
 }
 
 // changeUser runs fn on a user. The owner never changes, so a hub always has an admin, and its machine a way back in.
-func (l Ledger) changeUser(r request, fn func(*store.Tx, *store.User)) (name string, err error) {
+func (l People) changeUser(r request, fn func(*store.Tx, *store.User)) (name string, err error) {
 	if r.target, err = userName(r.target); err != nil {
 		return "", err
 	}
-	return l.write(r, func(tx *store.Tx) (string, error) {
+	return write(l.Store, r, func(tx *store.Tx) (string, error) {
 		user, err := tx.User(r.target)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
@@ -77,7 +80,7 @@ func (l Ledger) changeUser(r request, fn func(*store.Tx, *store.User)) (name str
 }
 
 // UpdateUser gives a user another role, and ends their streams so that each is checked anew.
-func (l Ledger) UpdateUser(c Caller, name string, req api.UserUpdate) (string, error) {
+func (l People) UpdateUser(c Caller, name string, req api.UserUpdate) (string, error) {
 	return l.changeUser(request{Caller: c, operation: "update-user", target: name, body: req}, func(tx *store.Tx, user *store.User) {
 		if before := user.Role; before != req.Role {
 			user.Role = req.Role
@@ -88,7 +91,7 @@ func (l Ledger) UpdateUser(c Caller, name string, req api.UserUpdate) (string, e
 }
 
 // RemoveUser ends all of a user's access.
-func (l Ledger) RemoveUser(c Caller, name string) error {
+func (l People) RemoveUser(c Caller, name string) error {
 	_, err := l.changeUser(request{Caller: c, operation: "remove-user", target: name}, func(tx *store.Tx, user *store.User) {
 		tx.RemoveUser(user.Name)
 		recordUser(tx, c, "remove", user, "")

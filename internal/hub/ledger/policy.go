@@ -11,6 +11,9 @@ import (
 	"github.com/reins/reins/internal/hub/store"
 )
 
+// Policy sets the hub's policy and removes grants. A grant is made by an answer: see [Asks.Answer].
+type Policy struct{ Store *store.Store }
+
 // ParsePolicy reads a file for the hub. Its refusal starts with the line at fault.
 func ParsePolicy(text string) (policy.File, error) {
 	file, err := policy.Parse(text, policy.OfHub)
@@ -33,13 +36,13 @@ func ParseDraft(text string) (policy.File, error) {
 }
 
 // SetPolicy puts a file in force, unless it has a fault, or would replace one that the caller has not seen.
-func (l Ledger) SetPolicy(c Caller, req api.NewPolicy) error {
+func (l Policy) SetPolicy(c Caller, req api.NewPolicy) error {
 	file, err := ParseDraft(req.Text)
 	if err != nil {
 		return err
 	}
 	// A repeat with the same key has seen its own revision, and is the same request all the same.
-	_, err = l.write(request{Caller: c, operation: "policy", body: api.NewPolicy{Text: req.Text}}, func(tx *store.Tx) (string, error) {
+	_, err = write(l.Store, request{Caller: c, operation: "policy", body: api.NewPolicy{Text: req.Text}}, func(tx *store.Tx) (string, error) {
 		if err := refuseUnseen(tx, req); err != nil {
 			return "", err
 		}
@@ -111,8 +114,8 @@ func (list askList) grant(c Caller, offer *api.Offer, scope api.Scope) error {
 }
 
 // RemoveGrant ends a grant.
-func (l Ledger) RemoveGrant(c Caller, id string) error {
-	_, err := l.write(request{Caller: c, operation: "ungrant", target: id}, func(tx *store.Tx) (string, error) {
+func (l Policy) RemoveGrant(c Caller, id string) error {
+	_, err := write(l.Store, request{Caller: c, operation: "ungrant", target: id}, func(tx *store.Tx) (string, error) {
 		g, err := tx.Grant(id)
 		if err == nil {
 			removeGrant(tx, c, g)

@@ -75,7 +75,7 @@ func TestSpending_OutlivesItsSession(t *testing.T) {
 	late := []agent.Report{spent(now, priced, false), {Judged: &agent.Judged{Call: gate.Call{Tool: "Bash\n", Command: "late"}}}}
 	_, _, err := w.Receive(w.peer, []wire.Frame{{SessionID: run, Seq: w.seq + 1, Payload: &link.Output{Reports: late}}})
 	testkit.Must(0, err)
-	got, today := testkit.Must(w.Spending(3)), priced.Plus(priced).Plus(unpriced)
+	got, today := testkit.Must(ledger.Spending(w.Store.Reader, 3)), priced.Plus(priced).Plus(unpriced)
 	testkit.Same(t, "the days", []api.Usage{got.Days[0].Usage, got.Days[1].Usage, got.Days[2].Usage}, []api.Usage{{}, unpriced, today})
 	testkit.Same(t, "the sessions", got.Sessions, []api.SessionSpending{{Session: w.session, Removed: true, Usage: today.Plus(unpriced)}})
 	rows, _, err := w.Store.AuditPage(store.AuditFilter{}, 1)

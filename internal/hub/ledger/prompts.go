@@ -13,8 +13,8 @@ import (
 )
 
 // Prompt queues a message, resuming the session if it has ended, and returns the prompt's id.
-func (l Ledger) Prompt(c Caller, session string, req api.NewPrompt) (string, error) {
-	return l.write(request{c, "prompt", session, req, true}, func(tx *store.Tx) (string, error) {
+func (l Sessions) Prompt(c Caller, session string, req api.NewPrompt) (string, error) {
+	return write(l.Store, request{c, "prompt", session, req, true}, func(tx *store.Tx) (string, error) {
 		e, err := Open(tx, session)
 		if err != nil {
 			return "", err

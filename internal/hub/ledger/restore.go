@@ -86,8 +86,8 @@ func (in restoreInput) summary() string {
 // Restore makes a copy of a backup fit to be served. Nothing that may have happened since can happen again,
 // and no access that was taken away comes back: if later is nil, all hosts are held off, and all tokens end
 // unless they are to be kept.
-func (l Ledger) Restore(later *Later, keepTokens bool) (r Restored, err error) {
-	err = l.Store.Write(func(tx *store.Tx) error {
+func Restore(db *store.Store, later *Later, keepTokens bool) (r Restored, err error) {
+	err = db.Write(func(tx *store.Tx) error {
 		var input restoreInput
 		r.Generation = tx.Renew()
 		if later != nil {

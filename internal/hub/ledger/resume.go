@@ -21,8 +21,8 @@ const (
 
 // Resume carries on whatever did not finish: it starts the agent if that has ended, asks it to go on
 // with a turn that failed or was cut off, and lets held prompts follow. Repeating it adds nothing.
-func (l Ledger) Resume(c Caller, id string) (string, error) {
-	return l.change(request{Caller: c, operation: "resume", target: id}, func(e *Edit) error {
+func (l Sessions) Resume(c Caller, id string) (string, error) {
+	return changeSession(l.Store, request{Caller: c, operation: "resume", target: id}, func(e *Edit) error {
 		e.s.Archived = false
 		switch {
 		case e.run.Stopping && !e.run.Ended:

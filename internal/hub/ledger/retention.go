@@ -16,12 +16,15 @@ const (
 	runLife = 7 * day // after its end
 )
 
-// Expired counts what people had that [Ledger.Tidy] deleted.
+// Retention deletes what has grown old.
+type Retention struct{ Store *store.Store }
+
+// Expired counts what people had that [Retention.Tidy] deleted.
 type Expired struct{ Sessions, Messages int64 }
 
 // Tidy deletes spent bookkeeping and, unless keep is 0, the messages and the ended or parked sessions that
 // are older than that. It takes many short transactions, and may be cut off, repeated, or run by two hubs at once.
-func (l Ledger) Tidy(ctx context.Context, now time.Time, keep time.Duration) (gone Expired, err error) {
+func (l Retention) Tidy(ctx context.Context, now time.Time, keep time.Duration) (gone Expired, err error) {
 	var before time.Time
 	if keep > 0 {
 		// Whole days, as the search index is rewritten after each round of removals.
@@ -39,7 +42,7 @@ func due(s *store.Session, before time.Time) bool {
 }
 
 // expireSessions also finishes any that was begun, whatever the setting is by now.
-func (l Ledger) expireSessions(ctx context.Context, before time.Time) (n int64, err error) {
+func (l Retention) expireSessions(ctx context.Context, before time.Time) (n int64, err error) {
 	err = eachSession(l.Store.Reader, func(s *store.Session) error {
 		if !due(s, before) {
 			return ctx.Err()
@@ -72,7 +75,7 @@ func eachSession(db store.Reader, fn func(*store.Session) error) error {
 }
 
 // expire fails with [store.ErrNotFound] if the session has gone by now, or been resumed.
-func (l Ledger) expire(ctx context.Context, id string, before time.Time) error {
+func (l Retention) expire(ctx context.Context, id string, before time.Time) error {
 	err := l.Store.Write(func(tx *store.Tx) error {
 		s, err := tx.Session(id)
 		if err != nil || s.Expiring {
@@ -119,7 +122,7 @@ func (e *Edit) giveUp(c Caller, action, why string) {
 }
 
 // forgetRuns deletes the runs that ended long ago, but for each session's last.
-func (l Ledger) forgetRuns(ctx context.Context, now time.Time) error {
+func (l Retention) forgetRuns(ctx context.Context, now time.Time) error {
 	hosts, err := l.Store.AllHosts()
 	for _, host := range hosts {
 		// Until it has been back for a while, a host may still speak of a run whose end it has not had acknowledged.
@@ -131,7 +134,7 @@ func (l Ledger) forgetRuns(ctx context.Context, now time.Time) error {
 	return err
 }
 
-func (l Ledger) forgetRunsOf(ctx context.Context, host string, before time.Time) error {
+func (l Retention) forgetRunsOf(ctx context.Context, host string, before time.Time) error {
 	for after := ""; ; {
 		runs, err := l.Store.EndedRuns(host, after)
 		if err = cmp.Or(err, ctx.Err()); err != nil || len(runs) == 0 {

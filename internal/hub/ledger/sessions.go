@@ -17,6 +17,9 @@ const (
 	autoTitleLength = 80
 )
 
+// Sessions starts, prompts, changes and ends sessions.
+type Sessions struct{ Store *store.Store }
+
 // Placement is where a new session runs, with the request's defaults filled in.
 type Placement struct {
 	Host, Agent, Cwd string
@@ -26,7 +29,7 @@ type Placement struct {
 
 // Create starts a session and returns its id. place is asked only if the
 // request is not a repeat, and outside the transaction.
-func (l Ledger) Create(c Caller, req api.NewSession, place func() (Placement, error)) (string, error) {
+func (l Sessions) Create(c Caller, req api.NewSession, place func() (Placement, error)) (string, error) {
 	r := request{Caller: c, operation: "create", body: req, lasting: true}
 	if id, err := r.earlier(l.Store.Reader); err != nil {
 		return "", err
@@ -48,7 +51,7 @@ func (l Ledger) Create(c Caller, req api.NewSession, place func() (Placement, er
 	if err != nil {
 		return "", err
 	}
-	return l.write(r, func(tx *store.Tx) (string, error) {
+	return write(l.Store, r, func(tx *store.Tx) (string, error) {
 		e, err := newSession(tx, req, at)
 		if err != nil {
 			return "", err
@@ -85,8 +88,8 @@ func newSession(tx *store.Tx, req api.NewSession, at Placement) (*Edit, error) {
 }
 
 // Fork starts a session from a copy of another's conversation, and returns its id.
-func (l Ledger) Fork(c Caller, id string, req api.Fork) (string, error) {
-	return l.write(request{c, "fork", id, req, true}, func(tx *store.Tx) (string, error) {
+func (l Sessions) Fork(c Caller, id string, req api.Fork) (string, error) {
+	return write(l.Store, request{c, "fork", id, req, true}, func(tx *store.Tx) (string, error) {
 		from, err := tx.Session(id)
 		if err != nil {
 			return "", err
@@ -131,16 +134,16 @@ func (e *Edit) begin(c Caller, prompt api.NewPrompt) (string, error) {
 }
 
 // Cancel interrupts the turn. Of a session that has failed, it drops the work that a resume would carry on.
-func (l Ledger) Cancel(c Caller, id string) (string, error) {
-	return l.change(request{Caller: c, operation: "cancel", target: id}, func(e *Edit) error {
+func (l Sessions) Cancel(c Caller, id string) (string, error) {
+	return changeSession(l.Store, request{Caller: c, operation: "cancel", target: id}, func(e *Edit) error {
 		e.life.cancel(c, "")
 		return nil
 	})
 }
 
 // Stop ends the run, if there is one.
-func (l Ledger) Stop(c Caller, id string) (string, error) {
-	return l.change(request{Caller: c, operation: "stop", target: id}, func(e *Edit) error {
+func (l Sessions) Stop(c Caller, id string) (string, error) {
+	return changeSession(l.Store, request{Caller: c, operation: "stop", target: id}, func(e *Edit) error {
 		if e.live() {
 			if err := e.dialect().CheckStop(); err != nil {
 				return err
@@ -153,8 +156,8 @@ func (l Ledger) Stop(c Caller, id string) (string, error) {
 }
 
 // Remove stops a session and deletes all that the hub has of it. The agent's own transcript stays.
-func (l Ledger) Remove(c Caller, id string, force bool) error {
-	_, err := l.write(request{Caller: c, operation: "remove", target: id}, func(tx *store.Tx) (string, error) {
+func (l Sessions) Remove(c Caller, id string, force bool) error {
+	_, err := write(l.Store, request{Caller: c, operation: "remove", target: id}, func(tx *store.Tx) (string, error) {
 		e, err := Open(tx, id)
 		if err != nil {
 			return "", err

@@ -13,11 +13,11 @@ import (
 )
 
 // Update renames, marks or archives a session, or changes its settings. A live agent has to confirm those.
-func (l Ledger) Update(c Caller, id string, req api.SessionUpdate) (string, error) {
+func (l Sessions) Update(c Caller, id string, req api.SessionUpdate) (string, error) {
 	if err := checkSettings(req.Settings); err != nil {
 		return "", err
 	}
-	return l.change(request{Caller: c, operation: "update", target: id, body: req}, func(e *Edit) error {
+	return changeSession(l.Store, request{Caller: c, operation: "update", target: id, body: req}, func(e *Edit) error {
 		// A stopped session would take a wrong mode at once, and the audit would show it as in force.
 		if err := problem.Of(agent.Check(e.s.Capabilities, agent.Launch{Settings: req.Settings})); err != nil {
 			return err

@@ -47,23 +47,23 @@ func (rw *rows) account() link.Account {
 }
 
 // Spending sums the usage of some days, of which the last is today.
-func (l Ledger) Spending(days int) (s api.Spending, err error) {
+func Spending(db store.Reader, days int) (s api.Spending, err error) {
 	year, month, day := time.Now().Date()
 	for back := days - 1; back >= 0; back-- {
 		s.Days = append(s.Days, api.DaySpending{Day: time.Date(year, month, day-back, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)})
 	}
 	first, last := s.Days[0].Day, s.Days[days-1].Day
-	used, err := l.Store.SpentByDay(first, last)
+	used, err := db.SpentByDay(first, last)
 	if err != nil {
 		return s, err
 	}
 	for i, d := range s.Days {
 		s.Days[i].Usage, s.Total = used[d.Day], s.Total.Plus(used[d.Day])
 	}
-	if s.Sessions, err = l.Store.SpentBySession(first, last, topSessions); err != nil {
+	if s.Sessions, err = db.SpentBySession(first, last, topSessions); err != nil {
 		return s, err
 	}
-	p, err := l.Store.Policy()
+	p, err := db.Policy()
 	s.Budget = p.Budget
 	return s, err
 }

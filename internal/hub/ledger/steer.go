@@ -10,8 +10,8 @@ import (
 )
 
 // Steer carries out a frame, and returns the id of the prompt, the ask or, for a cancel, the session.
-func (l Ledger) Steer(c Caller, session string, f steer.Frame) (string, error) {
-	return l.write(request{c, "steer", session, f, f.Kind == steer.Prompt}, func(tx *store.Tx) (string, error) {
+func (l Sessions) Steer(c Caller, session string, f steer.Frame) (string, error) {
+	return write(l.Store, request{c, "steer", session, f, f.Kind == steer.Prompt}, func(tx *store.Tx) (string, error) {
 		if f.Kind == steer.Permission {
 			return permit(tx, c, session, f)
 		}

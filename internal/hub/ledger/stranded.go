@@ -18,7 +18,7 @@ const StrandedTime = time.Minute
 
 // MoveStrandedWork takes role work back from the hosts that have been offline for [StrandedTime].
 // Its first holder may have read it all the same, so the next gets it marked as a possible repeat.
-func (l Ledger) MoveStrandedWork(now time.Time) error {
+func (l Mesh) MoveStrandedWork(now time.Time) error {
 	members, err := l.Store.Members("")
 	for _, s := range members {
 		if s.HostOnline || s.Mesh == nil || s.Mesh.Role == "" || s.State == api.StateEnded {

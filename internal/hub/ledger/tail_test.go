@@ -11,6 +11,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/hub/ledger/ledgertest"
 	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/internal/testkit/pg"
@@ -98,7 +99,7 @@ func TestReceive_ACursorInATailIsKept(t *testing.T) {
 	w.report(say("one").Reports...)
 	want := []wire.Cursor{{SessionID: id, Seq: w.seq}}
 	testkit.Check(t, w.Store.Close())
-	w.Store = testkit.Must(store.Open(location))
+	w.Ledger = ledgertest.New(testkit.Must(store.Open(location)))
 	testkit.Check(t, w.Remove(owner, w.session, true))
 	_, welcome, err := w.Connect(w.peer.Host, "g1", want)
 	testkit.Same(t, "the welcome after a restart and a removal", testkit.Must(welcome, err), want)

@@ -47,7 +47,7 @@ func addToken(tx *store.Tx, user *store.User, name string, kind api.TokenKind, g
 }
 
 // OwnerToken returns a new token for the hub's own machine.
-func (l Ledger) OwnerToken(name string) (token api.Token, err error) {
+func (l People) OwnerToken(name string) (token api.Token, err error) {
 	err = l.Store.Write(func(tx *store.Tx) error {
 		owner, err := tx.User(Owner)
 		if err == nil {
@@ -60,7 +60,7 @@ func (l Ledger) OwnerToken(name string) (token api.Token, err error) {
 }
 
 // CreateToken returns a new token of the caller's user, with its secret. It gains nothing from a later promotion.
-func (l Ledger) CreateToken(c Caller, req api.NewToken) (token api.Token, err error) {
+func (l People) CreateToken(c Caller, req api.NewToken) (token api.Token, err error) {
 	g := grade{limit: cmp.Or(req.Role, c.Token.Role), until: c.Token.ExpiresAt}
 	if err := c.Need(g.limit, "Making a token with that role"); err != nil {
 		return token, err
@@ -68,7 +68,7 @@ func (l Ledger) CreateToken(c Caller, req api.NewToken) (token api.Token, err er
 	if until := Now().Add(time.Duration(req.ExpiresInMS) * time.Millisecond); req.ExpiresInMS > 0 && !c.Token.Expired(until) {
 		g.until = &until
 	}
-	err = l.once(request{Caller: c, operation: "token", body: req}, func(tx *store.Tx) (string, error) {
+	err = writeOnce(l.Store, request{Caller: c, operation: "token", body: req}, func(tx *store.Tx) (string, error) {
 		user, err := tx.User(c.Token.User)
 		if err == nil {
 			token, err = addToken(tx, user, req.Name, api.TokenScript, g)
@@ -80,7 +80,7 @@ func (l Ledger) CreateToken(c Caller, req api.NewToken) (token api.Token, err er
 }
 
 // CreateInvite returns a code with which one device may sign in, and adds its user if they are new.
-func (l Ledger) CreateInvite(c Caller, req api.NewInvite) (invite api.Invite, err error) {
+func (l People) CreateInvite(c Caller, req api.NewInvite) (invite api.Invite, err error) {
 	name, err := userName(cmp.Or(req.User, c.Token.User))
 	if err == nil && name != c.Token.User {
 		err = c.Need(api.RoleAdmin, "Inviting somebody else")
@@ -90,7 +90,7 @@ func (l Ledger) CreateInvite(c Caller, req api.NewInvite) (invite api.Invite, er
 	if err != nil {
 		return invite, err
 	}
-	err = l.once(request{Caller: c, operation: "invite", body: req}, func(tx *store.Tx) (string, error) {
+	err = writeOnce(l.Store, request{Caller: c, operation: "invite", body: req}, func(tx *store.Tx) (string, error) {
 		code := store.Code{Token: c.Token.ID, User: name, Limit: req.Role}
 		user, err := tx.User(name)
 		added := errors.Is(err, store.ErrNotFound)
@@ -129,7 +129,7 @@ func (l Ledger) CreateInvite(c Caller, req api.NewInvite) (invite api.Invite, er
 }
 
 // SignIn spends an invite on a token, and revokes the browser's whose secret the device had before.
-func (l Ledger) SignIn(req api.SignIn, kind api.TokenKind, before string) (token api.Token, err error) {
+func (l People) SignIn(req api.SignIn, kind api.TokenKind, before string) (token api.Token, err error) {
 	err = l.Store.Write(func(tx *store.Tx) error {
 		code, user, err := spendInvite(tx, req.Code)
 		if errors.Is(err, store.ErrNotFound) {
@@ -168,8 +168,8 @@ func spendInvite(tx *store.Tx, secret string) (*store.Code, *store.User, error) 
 }
 
 // RevokeToken makes a token useless, and ends its streams.
-func (l Ledger) RevokeToken(c Caller, id string) error {
-	_, err := l.write(request{Caller: c, operation: "revoke", target: id}, func(tx *store.Tx) (string, error) {
+func (l People) RevokeToken(c Caller, id string) error {
+	_, err := write(l.Store, request{Caller: c, operation: "revoke", target: id}, func(tx *store.Tx) (string, error) {
 		token, err := tx.Token(id)
 		switch {
 		case err != nil:

@@ -9,7 +9,7 @@ import (
 )
 
 // RecordRelease audits a release, if it removed anything.
-func (l Ledger) RecordRelease(c Caller, host string, result api.Release, forced bool) error {
+func (l Hosts) RecordRelease(c Caller, host string, result api.Release, forced bool) error {
 	if !result.Removed && !result.BranchDeleted {
 		return nil
 	}
@@ -25,7 +25,7 @@ func (l Ledger) RecordRelease(c Caller, host string, result api.Release, forced 
 
 // NoteBranch records the branch that a session's folder was found on, unless the session has moved
 // since it was seen. It returns the branch as stored.
-func (l Ledger) NoteBranch(seen api.Session, branch string) (string, error) {
+func (l Sessions) NoteBranch(seen api.Session, branch string) (string, error) {
 	branch = text.Head(branch, maxFactBytes)
 	return branch, l.Store.Write(func(tx *store.Tx) error {
 		e, err := Open(tx, seen.ID)

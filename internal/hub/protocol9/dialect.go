@@ -18,7 +18,7 @@ import (
 
 // Dialect implements [hostlink.Dialect].
 type Dialect struct {
-	Ledger ledger.Ledger
+	Ledger ledger.Links
 	HubURL string
 }
 

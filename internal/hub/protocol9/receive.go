@@ -25,7 +25,7 @@ type arrived struct {
 	gaps []wire.Cursor // frames that were dropped for coming too early
 }
 
-// receive is this dialect's [ledger.Ledger.Receive]. The agent's driver runs here.
+// receive is this dialect's [ledger.Links.Receive]. The agent's driver runs here.
 func (h hostRuns) receive(frames []wire.Frame) (got arrived, err error) {
 	var keys []string
 	byKey := map[string][]wire.Frame{}

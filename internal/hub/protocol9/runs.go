@@ -13,9 +13,9 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
-// connect is this dialect's [ledger.Ledger.Connect]. It also returns the
+// connect is this dialect's [ledger.Links.Connect]. It also returns the
 // runs that the host no longer lists, whose last frames may be on their way still.
-func connect(l ledger.Ledger, hostID string, hello []wire.Cursor, settings api.HostSettings) (
+func connect(l ledger.Links, hostID string, hello []wire.Cursor, settings api.HostSettings) (
 	peer ledger.Peer, welcome []wire.Cursor, missing []string, err error,
 ) {
 	listed := map[string]int64{}

@@ -28,7 +28,7 @@ type Keyboard struct {
 }
 
 type KeyboardConfig struct {
-	Ledger ledger.Ledger
+	Ledger ledger.Keystrokes
 	Links  *hostlink.Hosts
 	Log    *slog.Logger
 
