@@ -74,6 +74,7 @@ func TestPeople_NoTokenExceedsItsSource(t *testing.T) {
 	for life := int64(100); ; life *= 2 { // a slow machine needs a longer one
 		resp := open(s, testkit.Must(s.client.CreateToken(ctx, api.NewToken{Name: "brief", ExpiresInMS: life})).Secret, "GET /api/v1/events", "")
 		_, _ = io.Copy(io.Discard, resp.Body)
+		testkit.Check(t, s.ctx.Err()) // or the test's own time limit has ended it
 		if _ = resp.Body.Close(); resp.StatusCode == http.StatusOK {
 			break
 		}
