@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"encoding/json"
 	"errors"
 	"net/http"
 	"testing"
@@ -42,6 +43,12 @@ func TestAsk_ARouteReachesTheHostAndBack(t *testing.T) {
 	testkit.Check(t, s.host.Send(s.ctx, refusal))
 	p := testkit.Must(done())
 	testkit.Same(t, "a refusal", []any{p.Status, p.Code, p.Detail}, []any{http.StatusBadGateway, api.CodeGitFailed, "No."})
+
+	done = get("/diff")
+	unreadable := new(link.Reply)
+	testkit.Check(t, json.Unmarshal([]byte(`{"id":"`+await[*link.Call](s).ID+`","workspace":{"diff":7}}`), unreadable))
+	testkit.Check(t, s.host.Send(s.ctx, unreadable))
+	testkit.Same(t, "an answer that cannot be read", testkit.Must(done()).Code, api.CodeHostOffline)
 
 	done = get("/diff")
 	await[*link.Call](s)

@@ -45,7 +45,11 @@ func (*reinsDialect) Answer(ctx context.Context, hosts *Hosts, q Question) (any,
 	if err != nil {
 		return nil, err
 	}
-	return q.decode(reply)
+	answer, err := q.decode(reply)
+	if err != nil { // the fault is the host's, and an answer that cannot be read is none
+		return nil, link.ErrNoReply
+	}
+	return answer, nil
 }
 
 // URL leaves the path as it is: the host knows better by which address it reaches the hub.
