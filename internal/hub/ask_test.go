@@ -86,3 +86,9 @@ func TestAsk_OneOfProtocol9sRequestsGoesTheSameWay(t *testing.T) {
 	_ = problemOf(t, err, api.CodeHostOffline)
 	testkit.Same(t, "an answer of another kind is silence", errors.Is(err, link.ErrNoReply), true)
 }
+
+func TestTry_ReadsNothingOfAHostThatIsOffline(t *testing.T) {
+	s := newHub(t, "")
+	_, err := hostlink.Try(s.ctx, s.notes.links, "has no row", link.Branches{}, time.Minute)
+	testkit.Same(t, "silent, and found missing", []bool{errors.Is(err, link.ErrNoReply), errors.Is(err, store.ErrNotFound)}, []bool{true, false})
+}

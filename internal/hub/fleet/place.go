@@ -96,7 +96,7 @@ func ChooseAgent(host *store.Host, wanted string) (string, error) {
 // Check lets a host refuse a wrong folder or setting at once. A host that is
 // away holds nothing up: it checks again when the work reaches it.
 func (f *Fleet) Check(ctx context.Context, host string, check link.Check) error {
-	if _, err := hostlink.Ask(ctx, f.links, host, check, checkTime); !errors.Is(err, link.ErrNoReply) {
+	if _, err := hostlink.Try(ctx, f.links, host, check, checkTime); !errors.Is(err, link.ErrNoReply) {
 		return err
 	}
 	return nil

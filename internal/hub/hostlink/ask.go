@@ -16,6 +16,15 @@ import (
 
 // Ask puts a question to a host, and waits as long as patience. It fails with the host's refusal, or with [Hosts.Silent].
 func Ask[A any](ctx context.Context, h *Hosts, host string, request link.Request[A], patience time.Duration) (A, error) {
+	answer, err := Try(ctx, h, host, request, patience)
+	if errors.Is(err, link.ErrNoReply) {
+		err = h.Silent(host)
+	}
+	return answer, err
+}
+
+// Try is [Ask] for a caller that shows nobody a host's silence. That is a bare [link.ErrNoReply], which costs no read of the host.
+func Try[A any](ctx context.Context, h *Hosts, host string, request link.Request[A], patience time.Duration) (A, error) {
 	method := request.Method()
 	got, err := h.ask(ctx, Question{
 		Host: host, Method: method.Name, Request: request, Patience: patience,
@@ -24,8 +33,8 @@ func Ask[A any](ctx context.Context, h *Hosts, host string, request link.Request
 		decode: func(reply *link.Reply) (any, error) { return method.Answer(reply) },
 	})
 	answer, fits := got.(A)
-	if err == nil && !fits || errors.Is(err, link.ErrNoReply) { // an answer of another kind is none
-		err = h.Silent(host)
+	if err == nil && !fits { // an answer of another kind is none
+		err = link.ErrNoReply
 	}
 	return answer, err
 }

@@ -1,7 +1,7 @@
 // Package hostlink is the hub's end of the links that hosts dial.
 //
-// A frame is acknowledged only once it is on disk, and a command is sent until the host has stored it. [Ask] is the one way
-// to put a question to a host, wherever its link ends and whatever it speaks. A question is neither stored nor sent again.
+// A frame is acknowledged only once it is on disk, and a command is sent until the host has stored it. [Ask] or [Try]
+// puts a question to a host, wherever its link ends and whatever it speaks. A question is neither stored nor sent again.
 package hostlink
 
 import (

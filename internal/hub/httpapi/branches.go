@@ -40,7 +40,7 @@ func (b branches) refresh(ctx context.Context, sessions []api.Session) error {
 			}
 			slices.Sort(folders)
 			request := link.Branches{BranchesArgs: link.BranchesArgs{Folders: slices.Compact(folders)}}
-			byFolder, silent := hostlink.Ask(ctx, b.links, host, request, branchTime)
+			byFolder, silent := hostlink.Try(ctx, b.links, host, request, branchTime)
 			if silent != nil {
 				return nil
 			}

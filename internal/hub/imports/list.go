@@ -74,7 +74,7 @@ func (c Catalog) List(ctx context.Context, host *store.Host, after int64, limit 
 		holders[s.AgentSession] = s
 	}
 	// The list does without them, if the host cannot say.
-	titles, _ := hostlink.Ask(ctx, c.Links, host.ID, link.Titles{Transcripts: entries}, transcriptTime)
+	titles, _ := hostlink.Try(ctx, c.Links, host.ID, link.Titles{Transcripts: entries}, transcriptTime)
 	page.Items = []api.Transcript{}
 	for _, entry := range entries {
 		t := api.Transcript{

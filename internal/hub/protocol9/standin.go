@@ -209,5 +209,5 @@ func (c standIn) file(ctx context.Context, r link.ReadFile) (*wire.RepositoryRea
 }
 
 func ask[A wire.Payload](ctx context.Context, c standIn, request wire.Payload) (A, error) {
-	return hostlink.Ask(ctx, c.hosts, c.host.ID, link.Service[A](request), c.patience)
+	return hostlink.Try(ctx, c.hosts, c.host.ID, link.Service[A](request), c.patience)
 }

@@ -126,7 +126,7 @@ func (kb *Keyboard) deliver(ctx context.Context, b *burst, id string, batch []st
 	for _, chunk := range batch {
 		b.bytes += len(chunk)
 	}
-	_, err = hostlink.Ask(ctx, kb.Links, s.Host, link.TypeKeys{Run: s.Run, Keys: batch}, keysTime)
+	_, err = hostlink.Try(ctx, kb.Links, s.Host, link.TypeKeys{Run: s.Run, Keys: batch}, keysTime)
 	if errors.Is(err, link.ErrNoReply) {
 		return problem.New(api.CodeHostOffline,
 			"The host %s did not confirm the keys. Look at the screen before you type them again.", s.HostName)
