@@ -23,10 +23,8 @@ func (g askRoutes) register(r *router) {
 			State   api.AskState `query:"state" default:"open" enum:"open,answered,delivered,withdrawn,expired,uncertain,all"`
 		},
 		) (_ api.Page[api.Ask], err error) {
-			if in.Session != "" {
-				if in.Session, err = g.sessionID(in.Session); err != nil {
-					return api.Page[api.Ask]{}, err
-				}
+			if in.Session, err = g.sessionFilter(in.Session); err != nil {
+				return api.Page[api.Ask]{}, err
 			}
 			if in.State == "all" {
 				in.State = ""

@@ -17,9 +17,8 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
-const modelsTime = 45 * time.Second
-
 const (
+	modelsTime    = 45 * time.Second
 	configureTime = 10 * time.Second
 	keyPrefix     = "PERISCOPE_" // a setting's key is this and its name in capitals
 )

@@ -54,10 +54,8 @@ func (g interactionRoutes) register(r *router) {
 			Session string `query:"session"`
 		},
 		) (_ api.Page[interaction.Projection], err error) {
-			if in.Session != "" {
-				if in.Session, err = g.sessionID(in.Session); err != nil {
-					return api.Page[interaction.Projection]{}, err
-				}
+			if in.Session, err = g.sessionFilter(in.Session); err != nil {
+				return api.Page[interaction.Projection]{}, err
 			}
 			steps, err := g.steps(in.Session, in.After)
 			return page(steps, in.Limit, func(s askStep) (interaction.Projection, int64) { return in.show(s.Step), s.ask.Num }), err

@@ -15,6 +15,14 @@ func (l loader) sessionID(prefix string) (string, error) {
 	return ledger.Resolve(l.store, store.KindSession, prefix)
 }
 
+// sessionFilter is sessionID for a filter, which may be left empty.
+func (l loader) sessionFilter(prefix string) (string, error) {
+	if prefix == "" {
+		return "", nil
+	}
+	return l.sessionID(prefix)
+}
+
 // session loads the session that an earlier step named, unless that step failed.
 func (l loader) session(id string, err error) (api.Session, error) {
 	if err != nil {

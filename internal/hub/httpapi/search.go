@@ -23,10 +23,8 @@ func (g searchRoutes) register(r *router) {
 			Session string `query:"session"`
 		},
 		) (_ api.Page[api.Hit], err error) {
-			if in.Session != "" {
-				if in.Session, err = g.sessionID(in.Session); err != nil {
-					return api.Page[api.Hit]{}, err
-				}
+			if in.Session, err = g.sessionFilter(in.Session); err != nil {
+				return api.Page[api.Hit]{}, err
 			}
 			return g.index.Search(ctx, in.Query, in.Session, cmp.Or(in.After, math.MaxInt64), in.Limit)
 		})

@@ -116,7 +116,7 @@ func (list askList) open(ev *api.Event) bool {
 	list.tx.SaveAsk(ask)
 	list.s.OpenAsks++
 	list.s.Interrupting = false
-	list.alert(&ask.Ask)
+	list.announce(&ask.Ask)
 	ev.Ask = &ask.Ask
 	return true
 }
@@ -168,7 +168,7 @@ func (list askList) closeAll(end agent.End) {
 	}
 }
 
-func (list askList) alert(ask *api.Ask) {
+func (list askList) announce(ask *api.Ask) {
 	body := "Needs you."
 	switch {
 	case len(ask.Questions) > 0:
@@ -182,5 +182,5 @@ func (list askList) alert(ask *api.Ask) {
 	case ask.Tool != nil:
 		body = "Allow " + ask.Tool.Name + "? " + cmp.Or(ask.Tool.Command, ask.Tool.Path, ask.Tool.Summary)
 	}
-	list.tell(api.AlertAsk, body, ask.ID)
+	list.alert(api.AlertAsk, body, ask.ID)
 }

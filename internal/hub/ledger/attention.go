@@ -14,8 +14,8 @@ import (
 // alertLength keeps an alert within the 4 KB of a push message, even if every character needs an escape.
 const alertLength = 300
 
-// tell stores an occasion to tell people of. It goes to other parties and to lock screens, so it holds no secret.
-func (rw *rows) tell(kind api.AlertKind, body, ask string) {
+// alert stores an occasion to tell people of. It goes to other parties and to lock screens, so it holds no secret.
+func (rw *rows) alert(kind api.AlertKind, body, ask string) {
 	// Before it is cut to length, which could take away what marks a secret as one.
 	body = secret.Redact(text.Head(body, 2<<10))
 	alert := api.Alert{
@@ -34,7 +34,7 @@ func (rw *rows) fail(f *api.Failure) {
 	rw.log(notice(api.LevelError, f.Code, f.Message))
 	if !rw.run.Stopping {
 		rw.s.Unread = true
-		rw.tell(api.AlertFailed, "Failed: "+f.Message, "")
+		rw.alert(api.AlertFailed, "Failed: "+f.Message, "")
 	}
 }
 
@@ -44,7 +44,7 @@ func (rw *rows) conclude() {
 		return
 	}
 	rw.s.Worked, rw.s.Concluded, rw.s.Unread = false, true, true
-	rw.tell(api.AlertFinished, strings.TrimSuffix(finishedText(rw.s.DeniedCalls)+": "+rw.s.LastMessage, ": "), "")
+	rw.alert(api.AlertFinished, strings.TrimSuffix(finishedText(rw.s.DeniedCalls)+": "+rw.s.LastMessage, ": "), "")
 }
 
 // mark sets whether a session is unread and whether it is archived.

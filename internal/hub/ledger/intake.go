@@ -232,7 +232,7 @@ func (a *arrivals) apply(tx *store.Tx) (err error) {
 	}
 	if errors.Is(err, store.ErrNotFound) || err == nil && s.Expiring {
 		for _, report := range a.reports {
-			account(tx, run, report)
+			recordLasting(tx, run, report)
 		}
 		run.Ended = a.reports[len(a.reports)-1].End != nil
 		tx.SaveRun(run)

@@ -68,7 +68,7 @@ func (e *Edit) usable(tx *store.Tx, err error) bool {
 	return err == nil && e.s.Mesh != nil && e.live()
 }
 
-// scheduleDelivery schedules delivery from the session's inbox and its role's queue.
+// scheduleDelivery has the session's inbox and its role's queue looked at, at the end of the transaction.
 func (box mailbox) scheduleDelivery() {
 	if j := box.s.Mesh; j != nil {
 		offerInbox(box.tx, box.s.ID)
@@ -240,7 +240,7 @@ func (box mailbox) giveBack(d *store.Delivery, why string, final bool) {
 	box.unlease(d, api.MailDead, why)
 	why = fmt.Sprintf("The message %s could not be delivered, and will not be tried again. %s", d.Message, why)
 	box.log(notice(api.LevelWarning, "dead_letter", why))
-	box.tell(api.AlertFailed, why, "")
+	box.alert(api.AlertFailed, why, "")
 	box.s.Unread = true
 }
 

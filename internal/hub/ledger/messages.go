@@ -77,7 +77,7 @@ func (l Mesh) send(e *Edit, to, text string) (string, error) {
 		e.s.Unread = true
 		why += ", so the messages of " + self.Name + " wake nobody now. Send it a prompt to let it go on."
 		e.log(notice(api.LevelWarning, message.Held, why))
-		e.tell(api.AlertFailed, why, "")
+		e.alert(api.AlertFailed, why, "")
 	}
 	return post(e.tx, message, e.s)
 }

@@ -22,7 +22,7 @@ type reportReader struct {
 
 // apply takes one report of the session's current run.
 func (rr reportReader) apply(r agent.Report) {
-	account(rr.tx, rr.run, r)
+	recordLasting(rr.tx, rr.run, r)
 	switch {
 	case r.Event != nil:
 		rr.event(*r.Event)

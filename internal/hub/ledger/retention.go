@@ -142,8 +142,8 @@ func (l Retention) forgetRunsOf(ctx context.Context, host string, before time.Ti
 		}
 		var spent []string
 		for _, run := range runs {
-			// A host that cannot be told to end a run may speak of one for ever.
 			after = run.ID
+			// A host that cannot be told to end a run may speak of one for ever.
 			if !dialectOfRun(run).Abilities().EndsRuns || !run.EndedAt.Before(before) {
 				continue
 			}

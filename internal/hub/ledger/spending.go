@@ -24,8 +24,8 @@ func Midnight(at time.Time) time.Time {
 	return end
 }
 
-// account stores the part of a report that outlives its session.
-func account(tx *store.Tx, run *store.Run, r agent.Report) {
+// recordLasting stores the part of a report that outlives its session.
+func recordLasting(tx *store.Tx, run *store.Run, r agent.Report) {
 	switch {
 	case r.Judged != nil:
 		recordVerdict(tx, run, r.Judged)

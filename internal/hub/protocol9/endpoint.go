@@ -70,8 +70,8 @@ func (e *endpoint) endMissing(ctx context.Context) error {
 	if len(e.missing) == 0 {
 		return nil
 	}
-	_, _ = e.link.Requests.Send(ctx, new(wire.SessionList), listTime)
-	if ctx.Err() != nil { // without an answer, the time will do
+	_, _ = e.link.Requests.Send(ctx, new(wire.SessionList), listTime) // without an answer, the time will do
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return e.runs.endForgotten(e.missing)
