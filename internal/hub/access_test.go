@@ -14,6 +14,7 @@ import (
 )
 
 func TestAccess_EveryRouteWithEveryCaller(t *testing.T) {
+	t.Parallel()
 	s, ctx := newHub(t, ""), t.Context()
 	s.pair(link.Capability)
 	host := s.pairing
@@ -109,6 +110,7 @@ func TestAccess_EveryRouteWithEveryCaller(t *testing.T) {
 }
 
 func TestAccess_WrongCodesAreCountedOverAllRoutesByAddress(t *testing.T) {
+	t.Parallel()
 	s := newHub(t, "")
 	right := `{"code":"` + s.invite() + `","name":"x"}`
 	from := []string{"X-Forwarded-For", "192.0.2.1"}

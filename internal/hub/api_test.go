@@ -12,6 +12,7 @@ import (
 )
 
 func TestAPI_RefusesBadRequests(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	id, token := s.session, s.token
 	testkit.Must(s.client.Send(s.ctx, id, api.NewPrompt{Text: "hello"}))
@@ -48,6 +49,7 @@ func TestAPI_RefusesBadRequests(t *testing.T) {
 }
 
 func TestAPI_PagesAndStreams(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	script := testkit.Must(s.client.CreateToken(s.ctx, api.NewToken{Name: "script"}))
 	token, ids := script.Secret, []string{s.session, s.addSession(), s.addSession()}

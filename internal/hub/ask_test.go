@@ -16,6 +16,7 @@ import (
 )
 
 func TestAsk_ARouteReachesTheHostAndBack(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	testkit.Check(t, s.host.Send(s.ctx, &link.Describe{Name: "box"}))
 	s.edit(func(session *store.Session) { session.Cwd = "/work" })
@@ -58,6 +59,7 @@ func TestAsk_ARouteReachesTheHostAndBack(t *testing.T) {
 }
 
 func TestAsk_OneOfProtocol9sRequestsGoesTheSameWay(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	s.awaitLink()
 	var seq int64
@@ -88,6 +90,7 @@ func TestAsk_OneOfProtocol9sRequestsGoesTheSameWay(t *testing.T) {
 }
 
 func TestTry_ReadsNothingOfAHostThatIsOffline(t *testing.T) {
+	t.Parallel()
 	s := newHub(t, "")
 	_, err := hostlink.Try(s.ctx, s.notes.links, "has no row", link.Branches{}, time.Minute)
 	testkit.Same(t, "silent, and found missing", []bool{errors.Is(err, link.ErrNoReply), errors.Is(err, store.ErrNotFound)}, []bool{true, false})

@@ -22,6 +22,7 @@ import (
 )
 
 func TestLink_PolicyAndSpendingGoAheadOfCommands(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	ln := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	h := testkit.Must(Open(Options{DB: filepath.Join(t.TempDir(), "hub.db"), URL: "http://" + ln.Addr().String(), Log: slog.New(slog.DiscardHandler)}))

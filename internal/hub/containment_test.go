@@ -43,6 +43,7 @@ var badReports = map[string]string{
 }
 
 func TestLink_ARefusedFrameFailsItsRunAndKeepsTheLink(t *testing.T) {
+	t.Parallel()
 	for name, report := range badReports {
 		t.Run(name, func(t *testing.T) {
 			s := newStage(t, api.Terminal{})
@@ -64,6 +65,7 @@ func TestLink_ARefusedFrameFailsItsRunAndKeepsTheLink(t *testing.T) {
 }
 
 func TestLink_AnOlderHostLearnsOfARefusedFrameFromTheWelcome(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	s.write(s.run, 1, badReports["too deep to read"])
 	for err := error(nil); err == nil; {
@@ -141,6 +143,7 @@ func TestStream_AStalledOneHoldsUnderAMebibyte(t *testing.T) {
 }
 
 func TestQuota_LimitsTheStreamsOfOneToken(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	s.stall(s.api, httpapi.MaxStreams, "/events")
 	first := func(c *api.Client) error {
@@ -157,6 +160,7 @@ func TestQuota_LimitsTheStreamsOfOneToken(t *testing.T) {
 }
 
 func TestQuota_StalledPagesHoldUpOnlyTheirRoute(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	s.stall(s.api, httpapi.MaxHeavy, "/sessions")
 	brief, cancel := context.WithTimeout(s.ctx, 100*time.Millisecond)
@@ -169,6 +173,7 @@ func TestQuota_StalledPagesHoldUpOnlyTheirRoute(t *testing.T) {
 }
 
 func TestRequest_OfTooManyValuesIsRefusedUnparsed(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	_, err := s.client.Send(s.ctx, s.session, api.NewPrompt{Attachments: make([]api.Attachment, 50_000)})
 	if p, ok := errors.AsType[*api.Problem](err); !ok || p.Code != api.CodeTooLarge || !strings.Contains(p.Detail, "values") {
@@ -178,6 +183,7 @@ func TestRequest_OfTooManyValuesIsRefusedUnparsed(t *testing.T) {
 }
 
 func TestReports_CannotSwellASession(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	long := strings.Repeat("x", 1<<20)
 	s.report(agent.Report{Facts: &agent.Facts{Model: long, Conversation: long}})
@@ -197,6 +203,7 @@ func TestReports_CannotSwellASession(t *testing.T) {
 }
 
 func TestLink_AFailingDatabaseEndsNoRun(t *testing.T) {
+	t.Parallel()
 	if pg.Chosen() {
 		t.Skip("its trigger is SQLite's")
 	}
@@ -261,5 +268,6 @@ func acknowledgesEach(s *stage, text string) {
 }
 
 func TestAcks_ABusyHubStillAcknowledgesALoneFrame(t *testing.T) {
+	t.Parallel()
 	acknowledgesEach(newBusyStage(t), "alone")
 }

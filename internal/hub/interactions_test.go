@@ -54,6 +54,7 @@ func refusal(err error) string {
 }
 
 func TestInteractions_OneStepAtATime(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{Origin: api.OriginStarted})
 	long := strings.Repeat("😀", 40)
 	first := choices("Colour?\x1b"+strings.Repeat("語", 5000), api.QuestionSingle, long+"a", long+"b")
@@ -100,6 +101,7 @@ func TestInteractions_OneStepAtATime(t *testing.T) {
 }
 
 func TestInteractions_StatesOfAWatch(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{Origin: api.OriginWatch})
 	two := func() api.Question { return choices("Which?", api.QuestionSingle, "a", "b") }
 	for name, c := range map[string]struct {

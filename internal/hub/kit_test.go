@@ -23,7 +23,11 @@ import (
 	wire "github.com/reins/reins/wire/link"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// A pool may dial a connection and never use it, and a drain would wait for that one.
+	http.DefaultTransport.(*http.Transport).DisableKeepAlives = true
+	goleak.VerifyTestMain(m)
+}
 
 // stage is a hub with one session in a terminal. The test plays its host, for what no real one can be made to do.
 type stage struct {
@@ -83,7 +87,6 @@ func (s *stage) start(db string) {
 	served := make(chan error)
 	go func() { served <- s.Serve(ctx, ln) }()
 	s.stop = func() {
-		http.DefaultClient.CloseIdleConnections() // or the drain would wait for one that was dialled and never used
 		cancel()
 		testkit.Must(0, <-served)
 		testkit.Must(0, s.Close())

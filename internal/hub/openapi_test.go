@@ -10,5 +10,6 @@ import (
 )
 
 func TestOpenAPI_KeepsItsDocument(t *testing.T) {
+	t.Parallel()
 	golden.JSON(t, "openapi", json.RawMessage(testkit.Must(httpapi.OpenAPI())))
 }

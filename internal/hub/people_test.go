@@ -12,6 +12,7 @@ import (
 )
 
 func TestPeople_NoTokenExceedsItsSource(t *testing.T) {
+	t.Parallel()
 	s, ctx := newHub(t, ""), t.Context()
 	forbidden, forbiddenInvite := refusedWith[api.Token](t, api.CodeForbidden), refusedWith[api.Invite](t, api.CodeForbidden)
 	roleOf := func(c *api.Client) api.Role { return testkit.Must(c.Info(ctx)).Role }

@@ -41,6 +41,7 @@ func (s *stage) move(from, to api.State, event string) {
 }
 
 func TestProtocol9_TheHubKeepsTheQueue(t *testing.T) {
+	t.Parallel()
 	s := newProtocol9Stage(t)
 	sent := func() int64 { return testkit.Must(s.store.Run(s.run)).Commands }
 	testkit.Must(s.client.Send(s.ctx, s.session, api.NewPrompt{Text: "two"}))
@@ -63,6 +64,7 @@ func TestProtocol9_TheHubKeepsTheQueue(t *testing.T) {
 }
 
 func TestProtocol9_WhatItCannotCarryIsRefused(t *testing.T) {
+	t.Parallel()
 	s := newProtocol9Stage(t)
 	session := "/api/v1/sessions/" + s.session
 	for _, c := range []struct{ route, body, says string }{
@@ -78,6 +80,7 @@ func TestProtocol9_WhatItCannotCarryIsRefused(t *testing.T) {
 }
 
 func TestProtocol9_TheHubIsTheGate(t *testing.T) {
+	t.Parallel()
 	s := newProtocol9Stage(t)
 	decide := func(use, tool, input string) (protocol9.Decision, error) {
 		call := protocol9.Call{Key: s.run, Use: use, Tool: tool, Input: json.RawMessage(input), Cwd: "/work"}

@@ -53,6 +53,7 @@ func (c consumer) closed() websocket.StatusCode {
 }
 
 func TestRelay_AHostProducesOnlyWhileAsked(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{Pane: "%0"})
 	produce := func(incarnation int64, chunk string) {
 		testkit.Must(0, s.host.Send(s.ctx, &link.Produce{Stream: s.session, Incarnation: incarnation, Chunk: chunk}))
@@ -84,6 +85,7 @@ func TestRelay_AHostProducesOnlyWhileAsked(t *testing.T) {
 }
 
 func TestRelay_Input(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{Pane: "%0"})
 	const cancel = `{"nanoControlFrame":1,"kind":"cancel"}`
 	login := func(user string, role api.Role) api.Token {

@@ -33,6 +33,7 @@ func (s *stage) send(route, body string, headers ...string) (int, string) {
 }
 
 func TestCookie_AloneOpensNoRoute(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	phone := testkit.Must(api.NewClient(s.URL, ""))
 	phone.HTTP.Jar = testkit.Must(cookiejar.New(nil))
@@ -64,6 +65,7 @@ func TestCookie_AloneOpensNoRoute(t *testing.T) {
 }
 
 func TestRequests_RefuseUnknownMembersAtAnyDepth(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	for _, c := range [][2]string{
 		{"POST /api/v1/sessions", `{"cwd": "/", "mesh": {"name": "a", "spcae": "x"}}`},
@@ -91,6 +93,7 @@ func TestRequests_RefuseUnknownMembersAtAnyDepth(t *testing.T) {
 }
 
 func TestPolicy_OnlyAChangeOfTheFileRefusesASave(t *testing.T) {
+	t.Parallel()
 	s := newStage(t, api.Terminal{})
 	seen := testkit.Must(s.client.SetPolicy(s.ctx, api.NewPolicy{Text: "# one"})).Revision
 	testkit.Check(t, s.store.Write(func(tx *store.Tx) error {

@@ -14,6 +14,7 @@ import (
 )
 
 func TestSignIn_RevokingEndsADevice(t *testing.T) {
+	t.Parallel()
 	s := newHub(t, "")
 	phone := browser(t, s.URL)
 	token := signIn(s, phone)
@@ -37,6 +38,7 @@ func TestSignIn_RevokingEndsADevice(t *testing.T) {
 }
 
 func TestSignIn_OtherSitesAreRefused(t *testing.T) {
+	t.Parallel()
 	s := newHub(t, "https://Hub.test:443")
 	hub := s.URL
 	phone := browser(t, hub)
@@ -69,6 +71,7 @@ func TestSignIn_OtherSitesAreRefused(t *testing.T) {
 }
 
 func TestSignIn_UnderABasePath(t *testing.T) {
+	t.Parallel()
 	s := newHub(t, "https://hub.test/reins")
 	link := testkit.Must(s.client.CreateInvite(s.ctx, api.NewInvite{})).URL
 	testkit.Same(t, "the link", strings.Split(link, "#")[0], "https://hub.test/reins/")

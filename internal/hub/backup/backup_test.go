@@ -93,6 +93,7 @@ func dump(path string) (all []string) {
 }
 
 func TestMove_ThereAndBackChangesNoValue(t *testing.T) {
+	t.Parallel()
 	dir, url := t.TempDir(), pg.Database(t)
 	file, back := filepath.Join(dir, "hub.db"), filepath.Join(dir, "back.db")
 	h := newHub(t, file)
@@ -110,6 +111,7 @@ func TestMove_ThereAndBackChangesNoValue(t *testing.T) {
 }
 
 func TestMove_LeavesTheTargetEmptyIfItFails(t *testing.T) {
+	t.Parallel()
 	file, url := filepath.Join(t.TempDir(), "hub.db"), pg.Database(t)
 	testkit.Must(0, newHub(t, file).Store.Close())
 	db := testkit.Must(sql.Open("sqlite", file))
@@ -125,6 +127,7 @@ func TestMove_LeavesTheTargetEmptyIfItFails(t *testing.T) {
 }
 
 func TestSave_IsOfOneMoment(t *testing.T) {
+	t.Parallel()
 	location, dir := pg.Location(t), t.TempDir()
 	h := newHub(t, location)
 	ctx, stop := context.WithCancel(t.Context())
@@ -144,6 +147,7 @@ func TestSave_IsOfOneMoment(t *testing.T) {
 }
 
 func TestRestore_RepeatsNothingAndGivesNoAccessBack(t *testing.T) {
+	t.Parallel()
 	file := func(t *testing.T) string { return filepath.Join(t.TempDir(), "hub.db") }
 	t.Run("in place", func(t *testing.T) {
 		database := file(t)
@@ -178,6 +182,7 @@ const beforeTails = `
 	DELETE FROM goose_db_version WHERE version_id > 7`
 
 func TestRestore_ReadsWhatWasRevokedInAnOlderFormat(t *testing.T) {
+	t.Parallel()
 	t.Run("in place", func(t *testing.T) {
 		database := filepath.Join(t.TempDir(), "hub.db")
 		var was []byte
@@ -238,6 +243,7 @@ func restoreAfterRevoking(t *testing.T, from, to, replaces string, meanwhile ...
 }
 
 func TestRestore_RefusesToReplaceWhatCannotTellOfTheTimeSince(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
 	for _, name := range []string{"moved", "another"} {
@@ -255,6 +261,7 @@ func TestRestore_RefusesToReplaceWhatCannotTellOfTheTimeSince(t *testing.T) {
 }
 
 func TestRestore_WithoutTheOldDatabaseSignsEverybodyOut(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	source, saved := filepath.Join(dir, "source.db"), filepath.Join(dir, "saved")
 	h := newHub(t, source)
@@ -274,6 +281,7 @@ func TestRestore_WithoutTheOldDatabaseSignsEverybodyOut(t *testing.T) {
 }
 
 func TestRestore_DoesNotTrustAFileThatWasMoved(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	file, saved := filepath.Join(dir, "hub.db"), filepath.Join(dir, "saved.db")
 	testkit.Check(t, newHub(t, file).Store.Close())

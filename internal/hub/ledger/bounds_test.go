@@ -10,6 +10,7 @@ import (
 )
 
 func TestShorten_CutsThePlaceOfAMove(t *testing.T) {
+	t.Parallel()
 	long := strings.Repeat("x", 1<<20)
 	m := &agent.Moved{Where: api.Where{Cwd: long, Branch: long}, Key: long, Of: long}
 	shorten(agent.Report{Moved: m})

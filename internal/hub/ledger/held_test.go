@@ -53,6 +53,7 @@ func (w *world) failTurn(held agent.Held) {
 }
 
 func TestHold_TakesInThePromptsThatWereOnTheirWay(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	arrived := w.queue("arrived")
 	w.queue("travelling")
@@ -67,6 +68,7 @@ func TestHold_TakesInThePromptsThatWereOnTheirWay(t *testing.T) {
 }
 
 func TestHold_ACancelDropsWhatIsLeft(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.queue("behind")
 	w.failTurn(agent.Held{Taken: 1})
@@ -80,6 +82,7 @@ func TestHold_ACancelDropsWhatIsLeft(t *testing.T) {
 }
 
 func TestEnd_SendsAgainOnlyWhatTheAgentNeverGot(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.queue("handed")
 	unread := w.queue("unread")
@@ -91,6 +94,7 @@ func TestEnd_SendsAgainOnlyWhatTheAgentNeverGot(t *testing.T) {
 
 // After a reboot, a script's resume can reach the hub before the host has said that the run is gone.
 func TestResume_BeforeTheEndIsKnown(t *testing.T) {
+	t.Parallel()
 	for taken, want := range map[int64][]string{1: {"Your 1"}, 2: nil} {
 		w := newWorld(t)
 		testkit.Must(w.Resume(owner, w.session))
@@ -101,6 +105,7 @@ func TestResume_BeforeTheEndIsKnown(t *testing.T) {
 
 // A rate limit lasts for hours, so the agent is often parked, or its machine restarted, by the time of the resume.
 func TestHold_KeepsItsOrderInTheNextRun(t *testing.T) {
+	t.Parallel()
 	resume := func(w *world) { testkit.Must(w.Resume(owner, w.session)) }
 	interrupt := func(w *world) {
 		testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: "urgent", Delivery: api.DeliveryInterrupt}))
@@ -118,6 +123,7 @@ func TestHold_KeepsItsOrderInTheNextRun(t *testing.T) {
 }
 
 func TestHold_AnInterruptGoesAheadOfWhatTheEndHolds(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	unread := w.queue("unread")
 	testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: "urgent", Delivery: api.DeliveryInterrupt}))
@@ -126,6 +132,7 @@ func TestHold_AnInterruptGoesAheadOfWhatTheEndHolds(t *testing.T) {
 }
 
 func TestCancel_AfterAResumeDropsThePromptThatIsFirstInLine(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.failTurn(agent.Held{Prompts: []string{w.queue("behind")}, Taken: 2})
 	testkit.Must(w.Resume(owner, w.session))
@@ -135,6 +142,7 @@ func TestCancel_AfterAResumeDropsThePromptThatIsFirstInLine(t *testing.T) {
 }
 
 func TestResume_CarriesOnATurnThatABudgetEnded(t *testing.T) {
+	t.Parallel()
 	denied := agent.Report{Failure: &api.Failure{Code: agent.CodeBudgetReached}}
 	for when, c := range map[string]struct {
 		reports []agent.Report
@@ -151,6 +159,7 @@ func TestResume_CarriesOnATurnThatABudgetEnded(t *testing.T) {
 }
 
 func TestResume_CarriesOnWorkInTheBackground(t *testing.T) {
+	t.Parallel()
 	for how, failure := range map[string]*api.Failure{"down": nil, "a crash": {Code: agent.CodeAgentExited}} {
 		for _, facts := range []agent.Facts{{Background: 1}, {Winding: true}} {
 			w := newWorld(t)
@@ -165,6 +174,7 @@ func TestResume_CarriesOnWorkInTheBackground(t *testing.T) {
 }
 
 func TestRestore_FailsASessionWhosePromptItDoubts(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.report(moveTo(api.StateIdle))
 	w.queue("waiting")
@@ -173,6 +183,7 @@ func TestRestore_FailsASessionWhosePromptItDoubts(t *testing.T) {
 }
 
 func TestHold_ACancelDropsWhatIsLeftBesideBackgroundWork(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.report(agent.Report{Facts: &agent.Facts{Background: 1}})
 	w.failTurn(agent.Held{Prompts: []string{w.queue("behind")}, Taken: 2})
@@ -181,6 +192,7 @@ func TestHold_ACancelDropsWhatIsLeftBesideBackgroundWork(t *testing.T) {
 }
 
 func TestStop_ThatFailsAWaitingPromptLeavesNothingDone(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.report(moveTo(api.StateIdle))
 	testkit.Must(w.Stop(owner, w.session))

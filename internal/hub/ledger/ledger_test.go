@@ -76,6 +76,7 @@ func say(text string) *link.Output {
 }
 
 func TestReceive_TakesEachFrameOnceAndOnlyFromItsHost(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	refused := func(err error, why string) {
 		t.Helper()
@@ -99,6 +100,7 @@ func TestReceive_TakesEachFrameOnceAndOnlyFromItsHost(t *testing.T) {
 }
 
 func TestReceive_AHostCannotSpeakForAPerson(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	yes := &api.Answer{Decision: api.Allow}
 	w.report(
@@ -113,6 +115,7 @@ func TestReceive_AHostCannotSpeakForAPerson(t *testing.T) {
 }
 
 func TestEnd_SortsWhatWasTakenFromWhatWasNot(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	taken, late, open := w.ask("taken"), w.ask("late"), w.ask("open")
 	testkit.Must(w.Answer(owner, taken, api.Answer{Decision: api.Allow}))               // command 2
@@ -140,6 +143,7 @@ func TestEnd_SortsWhatWasTakenFromWhatWasNot(t *testing.T) {
 }
 
 func TestStop_WinsOverWhatWaitedForTheNextRun(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	testkit.Must(w.Stop(owner, w.session))
 	prompt := testkit.Must(w.Prompt(owner, w.session, api.NewPrompt{Text: "after the stop"}))
@@ -150,6 +154,7 @@ func TestStop_WinsOverWhatWaitedForTheNextRun(t *testing.T) {
 }
 
 func TestConnect_EndsRunsThatAreOutOfStep(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		generation string
 		cursor     int64 // 0: not listed
@@ -168,6 +173,7 @@ func TestConnect_EndsRunsThatAreOutOfStep(t *testing.T) {
 }
 
 func TestOccasions_OneForEachEndOfWork(t *testing.T) {
+	t.Parallel()
 	move := func(to api.State) agent.Report {
 		return agent.Report{Event: &api.Event{Kind: api.EventState, Transition: &api.Transition{To: to}}}
 	}

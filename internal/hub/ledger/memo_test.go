@@ -13,6 +13,7 @@ import (
 )
 
 func TestReceive_GoesByTheRowsAndNotItsMemo(t *testing.T) {
+	t.Parallel()
 	location := pg.Location(t)
 	w := newWorldAt(t, location)
 	other := ledgertest.New(testkit.Must(store.Open(location)))

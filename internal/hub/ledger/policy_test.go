@@ -25,6 +25,7 @@ func (w *world) offered(rule string) string {
 }
 
 func TestGrants_AreRefusedUnderARuleAndAtTheLimit(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	refused := func(ask string, answer api.Answer) {
 		t.Helper()
@@ -57,6 +58,7 @@ func TestGrants_AreRefusedUnderARuleAndAtTheLimit(t *testing.T) {
 }
 
 func TestSpending_OutlivesItsSession(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	spent := func(at time.Time, u api.Usage, renewed bool) agent.Report {
 		return agent.Report{Spent: &agent.Spent{At: at, Usage: u, Renewed: renewed}}
@@ -84,6 +86,7 @@ func TestSpending_OutlivesItsSession(t *testing.T) {
 }
 
 func TestMidnight_WhereTheClocksSkipIt(t *testing.T) {
+	t.Parallel()
 	for at, want := range map[string]string{
 		"2024-09-06 23:59:59": "2024-09-07T00:00:00-04:00",
 		"2024-09-07 12:00:00": "2024-09-08T01:00:00-03:00",

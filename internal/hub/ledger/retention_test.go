@@ -44,6 +44,7 @@ func (w *world) expiries() int {
 }
 
 func TestTidy_AgesOutOnlyWhatHasEndedAndOnlyIfAsked(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	blob := w.history()
 	member := testkit.Must(w.Create(owner, api.NewSession{Mesh: &api.Join{Name: "ann"}}, func() (ledger.Placement, error) { return ledger.Placement{Host: w.peer.Host}, nil }))
@@ -86,6 +87,7 @@ func TestTidy_AgesOutOnlyWhatHasEndedAndOnlyIfAsked(t *testing.T) {
 }
 
 func TestTidy_StopsAndDeletesAParkedSession(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	tidy := func(ctx context.Context) (ledger.Expired, error) { return w.Tidy(ctx, time.Now().Add(3*day), day) }
 	w.report(slices.Repeat(say("old").Reports, 450)...)
@@ -110,6 +112,7 @@ func TestTidy_StopsAndDeletesAParkedSession(t *testing.T) {
 }
 
 func TestTidy_KeepsAParkedSessionWhosePromptWaits(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.report(agent.Report{Event: &api.Event{Kind: api.EventState, Transition: &api.Transition{To: api.StateIdle}}})
 	w.report(agent.Report{Facts: &agent.Facts{Parked: true}})
@@ -131,6 +134,7 @@ func (c cutAfter) Err() error {
 }
 
 func TestTidy_FinishesWhatWasCutOff(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.history()
 	if _, err := w.Tidy(cutAfter{t.Context(), func() bool { return len(w.log(api.EventMessage)) < 450 }}, time.Now().Add(3*day), day); !errors.Is(err, context.Canceled) {
@@ -148,6 +152,7 @@ func TestTidy_FinishesWhatWasCutOff(t *testing.T) {
 }
 
 func TestTidy_ForgetsOldRunsButASessionsLast(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.end()
 	testkit.Must(w.Resume(owner, w.session))

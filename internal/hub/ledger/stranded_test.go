@@ -39,6 +39,7 @@ func (w *world) mail() (words []string) {
 }
 
 func TestMoveStrandedWork(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	far := w.holder("far")
 	testkit.Must(w.Tell(owner, api.NewMessage{To: "@worker", Text: "work"}))

@@ -51,6 +51,7 @@ func randomReport(r *rand.Rand, n int) agent.Report {
 }
 
 func TestReceive_ATailStoresWhatAWholeSaveWould(t *testing.T) {
+	t.Parallel()
 	short, whole := newWorld(t), newWorld(t)
 	for n := range 300 {
 		for _, w := range []*world{short, whole} {
@@ -71,6 +72,7 @@ func TestReceive_ATailStoresWhatAWholeSaveWould(t *testing.T) {
 }
 
 func TestReceive_ATailThatWasRolledBackIsTakenAgain(t *testing.T) {
+	t.Parallel()
 	for _, first := range []string{"the frame", "an ack"} {
 		w := newWorld(t)
 		id, refused := w.now().Run, errors.New("refused")
@@ -93,6 +95,7 @@ func TestReceive_ATailThatWasRolledBackIsTakenAgain(t *testing.T) {
 }
 
 func TestReceive_ACursorInATailIsKept(t *testing.T) {
+	t.Parallel()
 	location := pg.Location(t)
 	w := newWorldAt(t, location)
 	id := w.now().Run
@@ -106,6 +109,7 @@ func TestReceive_ACursorInATailIsKept(t *testing.T) {
 }
 
 func TestRemove_FollowsATailInTheFeed(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.report(say("one").Reports...)
 	seen := testkit.Must(w.Store.Rev())
