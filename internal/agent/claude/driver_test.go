@@ -230,6 +230,16 @@ func TestDriver_EndsARunWithoutTheGate(t *testing.T) {
 	}
 }
 
+// A resumed Claude notes a task that a stop has cut short in an empty turn, and a slow host is still in its handshake then.
+func TestDriver_AnEmptyTurnDuringTheHandshakeIsNoFailure(t *testing.T) {
+	noted := `{"type":"result","subtype":"success","is_error":false,"num_turns":0,"result":"","origin":{"kind":"task-notification"}}`
+	out := play(t, true, slices.Insert(slices.Clone(greeting), 1, noted, idle)...)
+	same(t, "the end of the run, and the reports", []any{out.Abort == nil, outline(out)}, []any{true, "ready"})
+
+	out = play(t, true, greeting[0], `{"type":"result","subtype":"error_during_execution","is_error":true}`)
+	same(t, "after a turn that has failed", out.Abort.Code, api.CodeAgentFailed)
+}
+
 func TestDescribe_ShowsTheCommandThatRuns(t *testing.T) {
 	input := json.RawMessage(`{"command":"rm -r x","Command":"ls"}`)
 	same(t, "shown", describe("t", "Bash", input, "/").Command, "rm -r x")

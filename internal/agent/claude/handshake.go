@@ -133,6 +133,7 @@ func (h *handshake) onLifecycle(f *frame, out *agent.Output) {
 func (h *handshake) onResult(f *frame, out *agent.Output) {
 	switch why := f.explanation(); {
 	case h.Copying && !f.IsError: // of the fork's note
+	case !f.IsError && why == "": // of the empty turn in which a resumed Claude notes the tasks that a stop has cut short
 	case strings.HasPrefix(why, "No conversation found"):
 		out.End(agent.CodeConversationMissing, why+". Claude Code no longer has it; the next prompt starts a new conversation in this session.")
 	default:
