@@ -90,7 +90,7 @@ func (cs *calls) onUpdate(news *callNews, isNew bool, out *agent.Output) {
 	}
 	c := cs.merge(news, false, out)
 	c.Begun = c.Begun || news.Status != "" && news.Status != "pending"
-	cs.confirmAnswers(out, func(p *rpc.Leave) bool { return p.Tool.ID == c.ID })
+	cs.confirmAnswers(out, func(p *rpc.Permission) bool { return p.Tool.ID == c.ID })
 	if news.Status == "completed" || news.Status == "failed" {
 		if news.Status == "completed" && !c.Asked {
 			cs.warnUnasked(c, out)
@@ -132,11 +132,11 @@ func (cs *calls) warnUnasked(c *call, out *agent.Output) {
 // end logs a call's result, and takes back the requests to make it that still wait. last may be nil.
 func (cs *calls) end(c *call, failed bool, last *callNews, out *agent.Output) {
 	cs.log(c, out)
-	for _, ref := range cs.core.Refs(func(h *rpc.Held) bool { return h.Leave.Tool.ID == c.ID && !h.Answered }) {
+	for _, ref := range cs.core.Refs(func(h *rpc.Held) bool { return h.Permission.Tool.ID == c.ID && !h.Answered }) {
 		cs.withdraw(ref, "The agent stopped waiting.", out)
 	}
 	cs.Early = slices.DeleteFunc(cs.Early, func(r request) bool { return r.Call == c.ID && cs.dismiss(r.ID, out) })
-	cs.core.Waiting = slices.DeleteFunc(cs.core.Waiting, func(p rpc.Leave) bool { return p.Tool.ID == c.ID && cs.dismiss(p.Request, out) })
+	cs.core.Waiting = slices.DeleteFunc(cs.core.Waiting, func(p rpc.Permission) bool { return p.Tool.ID == c.ID && cs.dismiss(p.Request, out) })
 
 	result := api.Event{Text: c.Output}
 	if last != nil {
@@ -205,7 +205,7 @@ func (cs *calls) toGate(r request, out *agent.Output) {
 	c := cs.find(r.Call)
 	cs.log(c, out)
 	call, known := c.forGate(cs.core.Cwd)
-	p := rpc.Leave{Request: r.ID, Tool: c.describe(cs.core.Cwd), Call: call, Harmless: c.Harmless}
+	p := rpc.Permission{Request: r.ID, Tool: c.describe(cs.core.Cwd), Call: call, Harmless: c.Harmless}
 	if !cs.peer.preset() { // which knows what belongs on a card
 		p.Tool = c.card(cs.core.Cwd)
 	}
@@ -223,7 +223,7 @@ func (cs *calls) toGate(r request, out *agent.Output) {
 	c.trim()
 }
 
-func (cs *calls) reply(p rpc.Leave, r rpc.Reply, out *agent.Output) {
+func (cs *calls) reply(p rpc.Permission, r rpc.Reply, out *agent.Output) {
 	var f form
 	rpc.Decode(p.Form, &f)
 	option := f.Allow
@@ -258,15 +258,15 @@ func (cs *calls) dismissAll(out *agent.Output) {
 }
 
 // confirmAnswers closes answered asks once the agent has moved on from them. The protocol has no receipt.
-func (cs *calls) confirmAnswers(out *agent.Output, match func(*rpc.Leave) bool) {
-	for _, ref := range cs.core.Refs(func(h *rpc.Held) bool { return h.Answered && match(h.Leave) }) {
+func (cs *calls) confirmAnswers(out *agent.Output, match func(*rpc.Permission) bool) {
+	for _, ref := range cs.core.Refs(func(h *rpc.Held) bool { return h.Answered && match(h.Permission) }) {
 		cs.core.Close(out, ref, api.AskDelivered, "")
 	}
 }
 
 // afterStop closes every ask and call that is still open when the agent stops.
 func (cs *calls) afterStop(cancelled, failed bool, out *agent.Output) {
-	cs.confirmAnswers(out, func(*rpc.Leave) bool { return true })
+	cs.confirmAnswers(out, func(*rpc.Permission) bool { return true })
 	if !cancelled {
 		for _, ref := range cs.core.Refs(func(*rpc.Held) bool { return true }) {
 			cs.withdraw(ref, "The turn ended.", out)

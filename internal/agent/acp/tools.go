@@ -49,7 +49,7 @@ type call struct {
 
 	// What only a preset knows:
 	Unclear  bool `json:"unclear,omitempty"`  // the agent has left out a part of it
-	Harmless bool `json:"harmless,omitempty"` // as in [rpc.Leave]
+	Harmless bool `json:"harmless,omitempty"` // as in [rpc.Permission]
 }
 
 const longDiff = 64 << 10

@@ -109,6 +109,9 @@ func Start(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent
 	return d
 }
 
+// The host finds this by a type assertion, which would fail in silence.
+var _ agent.Husher = (*Driver)(nil)
+
 // Restore returns the driver of a process that is already running. It writes
 // nothing: a second handshake would cancel the calls that are held.
 func Restore(checkpoint []byte, hooks agent.Hooks) (agent.Driver, error) {

@@ -38,8 +38,8 @@ func AskAbout(id, tool string, input json.RawMessage, cwd string) (gate.Call, ap
 // KeptOfPlan returns as much of a reply as a card shows. Where Claude has written no plan file, its plan is its last reply.
 func KeptOfPlan(reply string) string { return text.Head(reply, 256<<10) }
 
-// NeedsNoLeave reports whether a tool only arranges the agent's own work, so that Claude never asks about it.
-func NeedsNoLeave(tool string) bool {
+// NeedsNoPermission reports whether a tool only arranges the agent's own work, so that Claude never asks about it.
+func NeedsNoPermission(tool string) bool {
 	switch tool {
 	case "Agent", "Task", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput", "ToolSearch", "EnterPlanMode":
 		return true

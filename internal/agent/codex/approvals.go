@@ -102,7 +102,7 @@ func (a *approvals) onElicitation(id json.RawMessage, r *request, out *agent.Out
 	a.toGate(id, r, p, out)
 }
 
-func (a *approvals) toGate(id json.RawMessage, r *request, p *rpc.Leave, out *agent.Output) {
+func (a *approvals) toGate(id json.RawMessage, r *request, p *rpc.Permission, out *agent.Output) {
 	if c := a.calls.Open[r.ItemID]; c != nil {
 		c.Permission = nil
 	}
@@ -119,7 +119,7 @@ func (a *approvals) toGate(id json.RawMessage, r *request, p *rpc.Leave, out *ag
 	}
 }
 
-func (a *approvals) reply(p rpc.Leave, r rpc.Reply, out *agent.Output) {
+func (a *approvals) reply(p rpc.Permission, r rpc.Reply, out *agent.Output) {
 	o, word := decode[origin](p.Form), "decline"
 	switch {
 	case r.Allow:
@@ -151,7 +151,7 @@ func (a *approvals) onResolved(n *notification, out *agent.Output) {
 	if a.desk != nil {
 		a.desk.dropUnjudged(n, out)
 	}
-	core.Waiting = slices.DeleteFunc(core.Waiting, func(p rpc.Leave) bool { return bytes.Equal(p.Request, id) })
+	core.Waiting = slices.DeleteFunc(core.Waiting, func(p rpc.Permission) bool { return bytes.Equal(p.Request, id) })
 	for _, ref := range core.Refs(func(h *rpc.Held) bool { return h.Request != nil && bytes.Equal(h.Request, id) }) {
 		switch {
 		case n.By == ByDesk:

@@ -29,15 +29,15 @@ type callsDeps struct {
 }
 
 type call struct {
-	Thread      string     `json:"thread"`
-	Permission  *rpc.Leave `json:"leave,omitempty"`   // kept until Codex asks about the call, as its request has no diff
-	Command     bool       `json:"command,omitempty"` // it can outlive its turn
-	Background  bool       `json:"alive,omitempty"`   // it has done so
-	Unaccounted bool       `json:"loose,omitempty"`   // its turn is over, and Codex has not said whether it still runs
+	Thread      string          `json:"thread"`
+	Permission  *rpc.Permission `json:"leave,omitempty"`   // kept until Codex asks about the call, as its request has no diff
+	Command     bool            `json:"command,omitempty"` // it can outlive its turn
+	Background  bool            `json:"alive,omitempty"`   // it has done so
+	Unaccounted bool            `json:"loose,omitempty"`   // its turn is over, and Codex has not said whether it still runs
 }
 
 // describe returns an item as a card and the gate see it, or nil if it is no tool call.
-func (cs *calls) describe(it *item) *rpc.Leave {
+func (cs *calls) describe(it *item) *rpc.Permission {
 	p := describeTool(it, cs.core.Cwd)
 	if p != nil {
 		p.Harmless = p.Tool.Kind == api.ToolMCP && cs.coverage.Unasked.approvesMCP(it)
@@ -93,7 +93,7 @@ func (cs *calls) fail(match func(*call) bool, why string, out *agent.Output) {
 }
 
 // warnUnasked tells of a call that Codex made without asking, if the gate would have stopped it.
-func (cs *calls) warnUnasked(p *rpc.Leave, out *agent.Output) {
+func (cs *calls) warnUnasked(p *rpc.Permission, out *agent.Output) {
 	if verdict := cs.core.Hooks.Judge(p.Call); verdict.Action == gate.Deny || verdict.Action == gate.Ask {
 		out.Notice(api.LevelWarning, "gate_missed", "Codex made a call without asking, so the gate could not stop it: "+
 			cmp.Or(p.Tool.Summary, p.Tool.Name)+". "+verdict.Reason)

@@ -48,9 +48,9 @@ type Opened struct {
 
 // desk shares asks with the person at Codex's own terminal.
 type desk struct {
-	CallAt   time.Time   `json:"call_at,omitzero"`  // when to say that it has no thread
-	Unjudged []rpc.Leave `json:"fresh,omitempty"`   // until the next tick, as the next lines may say that the desk has answered
-	Opening  bool        `json:"opening,omitempty"` // the bridge has asked for the threads' config
+	CallAt   time.Time        `json:"call_at,omitzero"`  // when to say that it has no thread
+	Unjudged []rpc.Permission `json:"fresh,omitempty"`   // until the next tick, as the next lines may say that the desk has answered
+	Opening  bool             `json:"opening,omitempty"` // the bridge has asked for the threads' config
 
 	core *rpc.Core
 }
@@ -112,7 +112,7 @@ func (k *desk) tick(out *agent.Output) {
 
 // dropUnjudged drops a request that was resolved before the gate saw it.
 func (k *desk) dropUnjudged(n *notification, out *agent.Output) {
-	k.Unjudged = slices.DeleteFunc(k.Unjudged, func(p rpc.Leave) bool {
+	k.Unjudged = slices.DeleteFunc(k.Unjudged, func(p rpc.Permission) bool {
 		resolved := bytes.Equal(p.Request, n.RequestID)
 		if resolved && n.By == ByDesk {
 			out.Notice(api.LevelInfo, "answered_at_terminal",

@@ -101,6 +101,9 @@ func newDriver(s *state, hooks agent.Hooks) *Driver {
 	return d
 }
 
+// The host finds this by a type assertion, which would fail in silence.
+var _ agent.Recaller = (*Driver)(nil)
+
 // Restore returns the driver of a process that is already running.
 func Restore(checkpoint []byte, hooks agent.Hooks) (agent.Driver, error) {
 	s := newState(rpc.Core{})
@@ -168,9 +171,9 @@ func (d *Driver) Answer(ref string, answer api.Answer, out *agent.Output) bool {
 		d.turns.reportFacts(out)
 	}
 	switch {
-	case h == nil || h.Answered || h.Kind == api.AskPermission && h.Leave == nil:
+	case h == nil || h.Answered || h.Kind == api.AskPermission && h.Permission == nil:
 		return false
-	case h.Leave != nil:
+	case h.Permission != nil:
 		return d.core.Permit(ref, answer, out)
 	case h.Request != nil:
 		d.questions.answerBlocking(h, answer, out)

@@ -115,8 +115,8 @@ func (fl *follower) releaseMain(out *agent.Output) {
 func (fl *follower) closeThread(id string, out *agent.Output) {
 	blocksThread := func(h *rpc.Held) bool {
 		form := h.Form
-		if h.Leave != nil {
-			form = h.Leave.Form
+		if h.Permission != nil {
+			form = h.Permission.Form
 		}
 		return h.Request != nil && decode[origin](form).Thread == id
 	}

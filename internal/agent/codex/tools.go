@@ -19,7 +19,7 @@ import (
 
 // describeTool returns an item as a card and the gate see it, or nil if it is no tool call.
 // Tools have the names that Codex's hooks give them.
-func describeTool(it *item, cwd string) *rpc.Leave {
+func describeTool(it *item, cwd string) *rpc.Permission {
 	tool, call := &api.Tool{ID: it.ID, Name: it.Type, Kind: api.ToolOther}, gate.Call{Cwd: cwd}
 	var input any = rpc.Object{}
 	switch it.Type {
@@ -55,7 +55,7 @@ func describeTool(it *item, cwd string) *rpc.Leave {
 	if tool.Kind == api.ToolAgent {
 		call.Kind, call.Input = string(api.ToolOther), nil // its prompt is prose, and its own calls are judged
 	}
-	return &rpc.Leave{Tool: tool, Call: call}
+	return &rpc.Permission{Tool: tool, Call: call}
 }
 
 func mcpName(server, tool string) string { return "mcp__" + server + "__" + tool }

@@ -15,7 +15,7 @@ type Core struct {
 	// Set again after a restore.
 	Hooks agent.Hooks `json:"-"`
 	// Reply writes the response to a permission request, in the agent's own form.
-	Reply func(Leave, Reply, *agent.Output) `json:"-"`
+	Reply func(Permission, Reply, *agent.Output) `json:"-"`
 	// Opening, if set, may add to an ask that is about to be raised.
 	Opening func(*Held, *api.Ask, *agent.Output) `json:"-"`
 
@@ -29,7 +29,7 @@ type Core struct {
 
 	LastAsk int              `json:"last_ask"`
 	Asks    map[string]*Held `json:"asks"`              // by ref
-	Waiting []Leave          `json:"waiting,omitempty"` // unjudged, while the run is paused
+	Waiting []Permission     `json:"waiting,omitempty"` // unjudged, while the run is paused
 }
 
 // NewCore returns the state of a process that has just started.

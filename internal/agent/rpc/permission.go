@@ -11,8 +11,8 @@ import (
 	"github.com/reins/reins/internal/gate"
 )
 
-// Leave is an agent's request for permission to make a tool call.
-type Leave struct {
+// Permission is an agent's request for permission to make a tool call.
+type Permission struct {
 	Request  json.RawMessage `json:"request"` // its id
 	Tool     *api.Tool       `json:"tool"`    // for the card
 	Call     gate.Call       `json:"call"`    // for the gate
@@ -23,7 +23,7 @@ type Leave struct {
 	Form     json.RawMessage `json:"form,omitempty"`     // the driver's own: what it needs to write the reply
 }
 
-// Reply is what became of a [Leave].
+// Reply is what became of a [Permission].
 type Reply struct {
 	Allow  bool
 	Cancel bool   // the turn is being interrupted
@@ -32,16 +32,16 @@ type Reply struct {
 
 // Held is an open ask.
 type Held struct {
-	Request   json.RawMessage `json:"request,omitempty"` // the id of the request that waits; none for an async ask
-	Leave     *Leave          `json:"leave,omitempty"`   // of a permission
-	Kind      api.AskKind     `json:"kind"`
-	Questions []api.Question  `json:"questions,omitempty"`
-	Form      json.RawMessage `json:"form,omitempty"` // the driver's own
-	Answered  bool            `json:"answered,omitempty"`
+	Request    json.RawMessage `json:"request,omitempty"` // the id of the request that waits; none for an async ask
+	Permission *Permission     `json:"leave,omitempty"`
+	Kind       api.AskKind     `json:"kind"`
+	Questions  []api.Question  `json:"questions,omitempty"`
+	Form       json.RawMessage `json:"form,omitempty"` // the driver's own
+	Answered   bool            `json:"answered,omitempty"`
 }
 
 // Seek takes a permission request to the gate, unless the run is paused.
-func (c *Core) Seek(p Leave, out *agent.Output) {
+func (c *Core) Seek(p Permission, out *agent.Output) {
 	// Even a call that would be denied waits, or a turn made of those would never end.
 	if c.Hooks.Paused != nil && c.Hooks.Paused() {
 		c.Waiting = append(c.Waiting, p)
@@ -50,7 +50,7 @@ func (c *Core) Seek(p Leave, out *agent.Output) {
 	c.decide(p, out)
 }
 
-func (c *Core) decide(p Leave, out *agent.Output) {
+func (c *Core) decide(p Permission, out *agent.Output) {
 	verdict := c.Hooks.Judge(p.Call)
 	allowed := verdict.AllowedInMode(c.Settings.Mode, p.Harmless, func() gate.Reach { return c.Hooks.Reach(p.Call) })
 	if allowed && verdict.Action == gate.Agent && !p.Personal {
@@ -70,7 +70,7 @@ func (c *Core) decide(p Leave, out *agent.Output) {
 			ask.Similar = c.Hooks.Offer(p.Call)
 		}
 		p.Call, p.Tool = *agent.Kept(p.Call), &api.Tool{ID: p.Tool.ID, Name: p.Tool.Name, Kind: p.Tool.Kind}
-		c.Open(out, &Held{Request: p.Request, Leave: &p, Kind: api.AskPermission}, ask)
+		c.Open(out, &Held{Request: p.Request, Permission: &p, Kind: api.AskPermission}, ask)
 	}
 }
 
@@ -82,7 +82,7 @@ func (c *Core) Restrictions() gate.Restrictions {
 	return c.Hooks.Restrictions()
 }
 
-func (c *Core) deny(p Leave, verdict gate.Verdict, out *agent.Output) {
+func (c *Core) deny(p Permission, verdict gate.Verdict, out *agent.Output) {
 	out.Denied(p.Tool, verdict)
 	c.Reply(p, Reply{Why: verdict.Reason}, out)
 }
@@ -118,20 +118,20 @@ func (c *Core) Refs(match func(*Held) bool) []string {
 // driver closes the ask as delivered once the agent shows that it has it.
 func (c *Core) Permit(ref string, answer api.Answer, out *agent.Output) bool {
 	h := c.Asks[ref]
-	if h == nil || h.Answered || h.Leave == nil {
+	if h == nil || h.Answered || h.Permission == nil {
 		return false
 	}
 	// A held call is never judged again into a yes, but a yes does not beat a rule that denies it by now.
 	if answer.Decision == api.Allow {
-		if verdict := c.Hooks.Judge(h.Leave.Call); verdict.Action == gate.Deny {
-			out.Judged(h.Leave.Call, verdict)
-			c.deny(*h.Leave, verdict, out)
+		if verdict := c.Hooks.Judge(h.Permission.Call); verdict.Action == gate.Deny {
+			out.Judged(h.Permission.Call, verdict)
+			c.deny(*h.Permission, verdict, out)
 			c.Close(out, ref, api.AskWithdrawn, verdict.Reason)
 			return false
 		}
 	}
 	h.Answered = true
-	c.Reply(*h.Leave, Reply{Allow: answer.Decision == api.Allow, Why: answer.Message}, out)
+	c.Reply(*h.Permission, Reply{Allow: answer.Decision == api.Allow, Why: answer.Message}, out)
 	return true
 }
 
@@ -153,8 +153,8 @@ func (c *Core) Abandon(out *agent.Output) {
 		c.Reply(p, Reply{Cancel: true}, out)
 	}
 	c.Waiting = nil
-	for _, ref := range c.Refs(func(h *Held) bool { return h.Leave != nil && !h.Answered }) {
-		c.Reply(*c.Asks[ref].Leave, Reply{Cancel: true}, out)
+	for _, ref := range c.Refs(func(h *Held) bool { return h.Permission != nil && !h.Answered }) {
+		c.Reply(*c.Asks[ref].Permission, Reply{Cancel: true}, out)
 		c.Close(out, ref, api.AskWithdrawn, "The turn was cancelled.")
 	}
 }

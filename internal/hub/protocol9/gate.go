@@ -113,7 +113,7 @@ func (pr *permissionRequest) judge() (*protocol9.Decision, error) {
 		verdict = over
 	case claude.AsksPerson(pr.call.Tool):
 		verdict = gate.Verdict{Action: gate.Agent, Reason: "No rule answers for a person."}
-	case verdict.AllowedInMode(mode, claude.NeedsNoLeave(pr.call.Tool), func() gate.Reach { return pr.gate.Reach(pr.call, false) }):
+	case verdict.AllowedInMode(mode, claude.NeedsNoPermission(pr.call.Tool), func() gate.Reach { return pr.gate.Reach(pr.call, false) }):
 		pr.out.Judged(pr.call, verdict)
 		return &protocol9.Decision{Behavior: api.Allow}, nil
 	}

@@ -153,7 +153,7 @@ func (s *Story) Denied(use string, cause Cause) {
 }
 
 // Line takes one of Claude Code's. Cut says that its end is missing. If the
-// line asks leave for a call, the result describes that.
+// line asks permission for a call, the result describes that.
 func (s *Story) Line(line []byte, cut bool) *Call {
 	if cut {
 		s.Say(&wire.SessionUpdate{Body: Body{Message: fmt.Appendf(nil,

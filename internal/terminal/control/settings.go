@@ -17,7 +17,7 @@ import (
 // events are those of Claude Code's hooks that a host goes by.
 var events = strings.Fields("SessionStart UserPromptSubmit UserPromptExpansion PreToolUse PermissionRequest PostToolUse PostToolUseFailure Stop StopFailure SessionEnd")
 
-// A request for leave waits as long as its dialog does. JavaScript's timers end at 24 days.
+// A request for permission waits as long as its dialog does. JavaScript's timers end at 24 days.
 const (
 	hookSeconds = 30
 	askSeconds  = 20 * 24 * 60 * 60

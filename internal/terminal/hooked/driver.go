@@ -109,6 +109,9 @@ func Start(name, cwd string, hooks agent.Hooks, out *agent.Output) *Driver {
 	return d
 }
 
+// The host finds this by a type assertion, which would fail in silence.
+var _ agent.Waker = (*Driver)(nil)
+
 // Restore returns the driver that a checkpoint was made of. The caller then calls [Driver.Restarted].
 func Restore(checkpoint []byte, hooks agent.Hooks) (*Driver, error) {
 	s := new(state)

@@ -97,7 +97,7 @@ func (a *agent) work(tag string, steps []string) error {
 	return a.note("end", tag, "", "")
 }
 
-// call asks leave for a command as Claude does: of the hook, and then of a person. To run it is to record it.
+// call asks permission for a command as Claude does: of the hook, and then of a person. To run it is to record it.
 func (a *agent) call(step, name string) error {
 	command := "note " + step + " " + name
 	id, input := "toolu_"+uuid.NewString(), object{"command": command}
