@@ -42,7 +42,8 @@ func pages[T any](ctx context.Context, c *Client, path string, first url.Values,
 				return
 			}
 			for _, item := range page.Items {
-				if count++; !yield(item, nil) || count == limit {
+				count++
+				if !yield(item, nil) || count == limit {
 					return
 				}
 			}

@@ -26,7 +26,8 @@ func hookCost(ctx context.Context, l *lab) error {
 			cmd.Dir, cmd.Env, cmd.Stdin = s.work, s.env, strings.NewReader(stdin)
 			start := time.Now()
 			out, err := cmd.Output()
-			if into.add(millis(time.Since(start))); err == nil && !strings.Contains(string(out), want) {
+			into.add(millis(time.Since(start)))
+			if err == nil && !strings.Contains(string(out), want) {
 				err = fmt.Errorf("reins %s printed %q", args[0], out)
 			}
 			return err

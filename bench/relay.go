@@ -106,7 +106,8 @@ func (r *relayRig) start(ctx context.Context) (err error) {
 		watch := exec.CommandContext(ctx, r.reins, "watch", "--socket", socket, "%0")
 		watch.Env = r.env
 		out, err := watch.CombinedOutput()
-		if r.pane = strings.TrimSpace(string(out)); err != nil {
+		r.pane = strings.TrimSpace(string(out))
+		if err != nil {
 			return fmt.Errorf("%w: %s", err, out)
 		}
 		session, err := r.api.Session(ctx, r.pane)

@@ -200,7 +200,8 @@ func (f *fleet) heard(ctx context.Context) error {
 func (f *fleet) check(ctx context.Context) (events int64, err error) {
 	sessions, err := f.sessions(ctx)
 	for _, r := range f.runs {
-		if events += sessions[r.session].LastSeq; err == nil {
+		events += sessions[r.session].LastSeq
+		if err == nil {
 			err = r.checkLog(ctx, &f.client, sessions[r.session])
 		}
 	}

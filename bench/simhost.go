@@ -102,10 +102,12 @@ func (h *simHost) take(ctx context.Context, frame wire.Frame) (err error) {
 	case *wire.Ack:
 		for _, cursor := range p.Cursors {
 			r := h.run(cursor.SessionID)
-			if r.acked.Store(cursor.Seq); cursor.Seq != r.sent.Load() {
+			r.acked.Store(cursor.Seq)
+			if cursor.Seq != r.sent.Load() {
 				continue
 			}
-			if link.Signal(r.stored); h.onAck != nil {
+			link.Signal(r.stored)
+			if h.onAck != nil {
 				err = errors.Join(err, h.onAck(r))
 			}
 		}

@@ -28,13 +28,15 @@ type logCheck struct {
 }
 
 func (c *logCheck) next(doc []byte) error {
-	if c.seq++; number(doc, `"seq":`) != c.seq {
+	c.seq++
+	if number(doc, `"seq":`) != c.seq {
 		return fmt.Errorf("in the place of event %d came %.100s", c.seq, doc)
 	}
 	if !bytes.Contains(doc[:min(len(doc), 120)], []byte(`"kind":"message"`)) {
 		return nil
 	}
-	if c.messages++; number(doc, `"text":"`) != int64(c.messages) {
+	c.messages++
+	if number(doc, `"text":"`) != int64(c.messages) {
 		return fmt.Errorf("in the place of message %d came %.150s", c.messages, doc)
 	}
 	return nil

@@ -134,7 +134,8 @@ func Down(ctx context.Context, dir home.Dir) (Stopped, error) {
 	var hostErr, hubErr error
 	stopped.Host, hostErr = terminate(ctx, dir, roleHost)
 	// A second signal would kill a process that runs both, and is on its way out.
-	if stopped.Hub = hubRuns; !stopped.Host || pidOf(dir, roleHub) != hostPID {
+	stopped.Hub = hubRuns
+	if !stopped.Host || pidOf(dir, roleHub) != hostPID {
 		_, hubErr = terminate(ctx, dir, roleHub)
 	}
 	return stopped, errors.Join(hostErr, hubErr, launch.EndAgents(ctx, dir))

@@ -108,7 +108,8 @@ func (s *survey) operand(p string) {
 	if !s.target.deep {
 		return
 	}
-	if p = path.Clean(s.resolve(p)); s.target.skips.ignored && s.Unignored != nil {
+	p = path.Clean(s.resolve(p))
+	if s.target.skips.ignored && s.Unignored != nil {
 		if names, ok := s.Unignored(p); ok {
 			s.unignored(p, names)
 			return
@@ -182,7 +183,8 @@ func (s *survey) each(dir string, use func(fs.DirEntry)) {
 }
 
 func (s *survey) count() bool {
-	if s.entries++; s.entries > maxEntries {
+	s.entries++
+	if s.entries > maxEntries {
 		s.unclear("it reads more than a million files, too many to check against the rules")
 		s.done = true
 	}
@@ -201,7 +203,8 @@ func (j *judgement) followLinks() {
 				through := t.access
 				through.glob, through.maybe, through.named = false, true, false
 				known := len(j.accesses)
-				if j.touch("/", j.resolve(e.path), through); len(j.accesses) > known {
+				j.touch("/", j.resolve(e.path), through)
+				if len(j.accesses) > known {
 					j.targets = append(j.targets, j.locate(j.accesses[known]))
 				}
 			}

@@ -194,7 +194,8 @@ func (p commandPattern) catches(name, place string, c command, guess bool) bool 
 		switch {
 		case i == 0:
 			program, byPath := want.asProgram()
-			if positional = append(positional, program); byPath {
+			positional = append(positional, program)
+			if byPath {
 				words[0].text = place
 			}
 		case !want.isFlag():

@@ -115,7 +115,8 @@ func (e *effects) unclear(format string, args ...any) {
 
 // spend accounts for n bytes of work, and reports whether to go on.
 func (e *effects) spend(n int) bool {
-	if e.work += n; e.work > maxWork {
+	e.work += n
+	if e.work > maxWork {
 		e.unclear("it expands to more than %d MiB", maxWork>>20)
 	}
 	return e.work <= maxWork

@@ -255,7 +255,8 @@ func (s *shell) values(w *syntax.Word) []string {
 			plain, rest, _ := strings.Cut(text, `\`)
 			n := min(1, len(rest))
 			parts = append(parts, &syntax.Lit{Value: plain})
-			if text = rest[n:]; n > 0 {
+			text = rest[n:]
+			if n > 0 {
 				parts = append(parts, &syntax.SglQuoted{Value: rest[:n]})
 			}
 		}

@@ -11,7 +11,8 @@ func (s *shell) xargs(args []word) {
 	found, rest := flagSyntax{"adEIJLnPRSs", "--arg-file --delimiter --max-args --max-procs --max-chars"}.leading(args)
 	s.flagPaths(found, "")
 	input := cmp.Or(strings.TrimSpace(s.stdin), unknown)
-	if s.stdin = ""; found.has("-a --arg-file") {
+	s.stdin = ""
+	if found.has("-a --arg-file") {
 		input = unknown
 	}
 	if len(rest) == 0 {

@@ -36,7 +36,8 @@ func (s *shell) invoke(f *function, args []word) {
 		return
 	}
 	params := s.params
-	if s.params = nil; f.running == 0 {
+	s.params = nil
+	if f.running == 0 {
 		s.params = s.keep(args)
 	}
 	f.called = true
@@ -64,7 +65,8 @@ func (s *shell) uncalled() {
 func (s *shell) repeat(body func()) {
 	for range 2 {
 		dir, changes := path.Clean(s.dir), s.changes
-		if s.branch(body); path.Clean(s.dir) == dir && s.changes == changes {
+		s.branch(body)
+		if path.Clean(s.dir) == dir && s.changes == changes {
 			return
 		}
 	}

@@ -91,7 +91,8 @@ func patchArgs(args []word) []string {
 		case args[i].unknown(), listed("--no-index --not --stdin", text):
 			return nil
 		case text == "-n" && i+1 < len(args) && number.MatchString("-"+args[i+1].text):
-			if i++; !narrowed {
+			i++
+			if !narrowed {
 				kept = append(kept, "-"+args[i].text)
 			}
 		case listed("-- --cached --staged --all --merge-base", text), !args[i].isFlag(), number.MatchString(text) && !narrowed:

@@ -206,7 +206,8 @@ func (r reader) split(args []string) (flags, operands []string, ok bool) {
 			return flags, append(operands, args[i+1:]...), true
 		case strings.HasPrefix(arg, "--"):
 			name, _, joined := strings.Cut(arg, "=")
-			if flags = append(flags, name); listed(r.valued, name) && !joined {
+			flags = append(flags, name)
+			if listed(r.valued, name) && !joined {
 				i++
 				value(i)
 			} else if !listed(r.valued, name) && !listed(r.bare, name) {
@@ -216,7 +217,8 @@ func (r reader) split(args []string) (flags, operands []string, ok bool) {
 		case len(arg) > 1 && arg[0] == '-':
 			for at := 1; at < len(arg); at++ {
 				letter := arg[at : at+1]
-				if flags = append(flags, letter); listed(r.valued, letter) {
+				flags = append(flags, letter)
+				if listed(r.valued, letter) {
 					if at == len(arg)-1 {
 						i++
 						value(i)

@@ -85,7 +85,8 @@ func explain(err error) error {
 	key, reason := strings.Join(bad.Key(), "."), strings.TrimPrefix(bad.Error(), "toml: ")
 	want := expected[key]
 	if path := bad.Key(); len(path) > 1 && path[0] == "agents" {
-		if want = commandExample; len(path) == 2 {
+		want = commandExample
+		if len(path) == 2 {
 			want = "a table with the agent's name, such as [agents.my-agent], with its command below"
 		}
 	}

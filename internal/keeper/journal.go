@@ -86,7 +86,8 @@ func (j *journal) append(kind byte, data []byte) error {
 			log.Printf("write journal: %v", err)
 		}
 		if j.draining && !j.patient {
-			if j.retries++; j.retries > lastRetries {
+			j.retries++
+			if j.retries > lastRetries {
 				return err
 			}
 		}

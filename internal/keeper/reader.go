@@ -182,7 +182,8 @@ func (r *Reader) consumeStdout(data []byte) Item {
 		item = r.finishLine(false)
 	}
 	r.skip = r.skip && !ended
-	if r.offset += len(text) + 1; r.offset >= len(data) {
+	r.offset += len(text) + 1
+	if r.offset >= len(data) {
 		r.offset = 0
 		r.records.advance()
 	}

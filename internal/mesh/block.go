@@ -66,7 +66,8 @@ func Block(letters []Letter) (block string, taken int) {
 	for _, l := range letters {
 		l.Shorten()
 		entry := l.entry()
-		if room -= units(entry); room < 0 {
+		room -= units(entry)
+		if room < 0 {
 			break
 		}
 		body.WriteString(entry)

@@ -53,7 +53,8 @@ func (r Repository) Diff(ctx context.Context, base, only string) (diff api.Diff,
 func (c *comparison) firstFiles(changes []*api.ChangedFile) []*api.ChangedFile {
 	names := 0
 	for i, f := range changes {
-		if names += len(f.Path) + len(f.OldPath); names > maxNameBytes || i == MaxDiffFiles {
+		names += len(f.Path) + len(f.OldPath)
+		if names > maxNameBytes || i == MaxDiffFiles {
 			return changes[:i]
 		}
 		c.closeIfProtected(f)

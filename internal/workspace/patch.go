@@ -77,7 +77,8 @@ func (c *comparison) copyPatches(w io.Writer, out *diffOutput) error {
 		case inHunks && p.text[0] == '-':
 			p.file.Removed++
 		}
-		if size += len(p.text); size > MaxWholePatchBytes {
+		size += len(p.text)
+		if size > MaxWholePatchBytes {
 			return refuse(ReadFailed, api.CodeTooLarge, "The patch is over 1 GiB. Name one file, or have git ignore the large ones.")
 		}
 		if _, err := w.Write(p.text); err != nil {

@@ -81,7 +81,8 @@ func (p Provider) target(ask wire.Release) (string, error) {
 	key := ask.WorkspaceKey
 	if ask.Path != nil {
 		path := filepath.Clean(*ask.Path)
-		if key = new(filepath.Base(path)); !filepath.IsAbs(path) || resolve(filepath.Dir(path)) != root {
+		key = new(filepath.Base(path))
+		if !filepath.IsAbs(path) || resolve(filepath.Dir(path)) != root {
 			return "", refuse(ReleaseFailed, api.CodePathEscape, "%s is not a folder directly in %s.", quoted(path), root)
 		}
 	}

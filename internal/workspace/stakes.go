@@ -57,14 +57,16 @@ func (s *stakes) weighCommits(ctx context.Context, g git, tree worktree, branch 
 			into = target{"the repository's HEAD", []string{"HEAD"}}
 		}
 		ahead, merged, err := g.standing(ctx, "refs/heads/"+branch, into, trunk)
-		if s.refusal = err; err == nil && !merged {
+		s.refusal = err
+		if err == nil && !merged {
 			s.refusal = refuse(BranchNotMerged, api.CodeBranchNotMerged, "The branch %s is not merged: it is %d ahead of %s.", quoted(branch), ahead, into.name)
 			lost, _ = g.subjects(ctx, append([]string{"refs/heads/" + branch, "--not"}, into.refs...)...) // it is refused either way
 		}
 	}
 	if tree.detached {
 		alone, err := g.subjects(ctx, tree.head, "--not", "--branches", "--tags", "--remotes")
-		if s.refusal = cmp.Or(s.refusal, err); len(alone) > 0 {
+		s.refusal = cmp.Or(s.refusal, err)
+		if len(alone) > 0 {
 			s.refuse(api.CodeWorktreeDirty, "%s has commits that are on no branch.", quoted(s.key))
 		}
 		lost = append(lost, alone...)

@@ -28,7 +28,8 @@ func Locate(dir string) api.Where {
 			continue
 		}
 		if linked, ok := strings.CutPrefix(firstLine(gitDir), "gitdir: "); ok {
-			if gitDir = linked; !filepath.IsAbs(linked) {
+			gitDir = linked
+			if !filepath.IsAbs(linked) {
 				gitDir = filepath.Join(top, linked)
 			}
 		}

@@ -83,7 +83,8 @@ func Fit(text string, limit int) string {
 		return text
 	}
 	for i, r := range text {
-		if limit -= utf16.RuneLen(r); limit < 1 && i > 0 {
+		limit -= utf16.RuneLen(r)
+		if limit < 1 && i > 0 {
 			return text[:i] + "…"
 		} else if limit < 1 {
 			break

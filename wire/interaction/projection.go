@@ -86,7 +86,8 @@ func (p *Projection) readQuestion(n node) {
 func (p *Projection) readKind(n node) {
 	p.Agent = oneOf(n.at("agent"), "claude", "codex")
 	p.Kind = oneOf(n.at("kind"), Questionnaire, AsyncQuestion)
-	if n = n.at("delivery_modes"); p.Kind != AsyncQuestion {
+	n = n.at("delivery_modes")
+	if p.Kind != AsyncQuestion {
 		n.need(!n.present, UnknownField)
 		return
 	}

@@ -72,7 +72,8 @@ func (m *meter) scan(data []byte) error {
 			m.inString = true
 		case '[', '{':
 			m.values++
-			if m.depth++; m.depth > m.Depth {
+			m.depth++
+			if m.depth > m.Depth {
 				return fmt.Errorf("%w: it nests more than %d deep", ErrExceeded, m.Depth)
 			}
 		case ']', '}':

@@ -82,7 +82,8 @@ func (t *Tree) End(ctx context.Context, grace time.Duration) error {
 			return refused[id] != nil
 		})
 		if len(members) == 0 {
-			if empty++; empty == 2 {
+			empty++
+			if empty == 2 {
 				return refusals
 			}
 			time.Sleep(pollEvery)

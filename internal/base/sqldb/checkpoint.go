@@ -43,7 +43,8 @@ func (db *DB) startCheckpoints() {
 				db.shortenLog(logPages)
 				lull = time.After(lullTime)
 			case <-lull:
-				if lull = nil; c.active.Swap(false) {
+				lull = nil
+				if c.active.Swap(false) {
 					lull = time.After(lullTime)
 				} else {
 					db.shortenLog(lullPages)
@@ -55,7 +56,8 @@ func (db *DB) startCheckpoints() {
 
 func (c *checkpointer) wrote(statements int) {
 	c.active.Store(true)
-	if c.since += statements; c.since >= lookEvery {
+	c.since += statements
+	if c.since >= lookEvery {
 		c.since = 0
 		select {
 		case c.due <- struct{}{}:

@@ -121,12 +121,14 @@ func (p *Postgres) write(fn func(*Tx) error) error {
 	}
 	defer conn.Close()
 	tx := &Tx{Reader: Reader{direct: conn, pipeline: &pipeline{conn: conn}}}
-	if tx.Exec(`BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(` + lockKey("'write'") + `)`); tx.err == nil {
+	tx.Exec(`BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(` + lockKey("'write'") + `)`)
+	if tx.err == nil {
 		err := fn(tx)
 		tx.Fail(cmp.Or(tx.pipeline.settle(), err))
 	}
 	// After a failed query, COMMIT alone would roll back and report no error.
-	if tx.Exec(`SELECT; COMMIT`); tx.err != nil {
+	tx.Exec(`SELECT; COMMIT`)
+	if tx.err != nil {
 		_, _ = tx.exec(`ROLLBACK`) // fails if the connection has gone, which rolls back too
 	}
 	return tx.err
@@ -141,7 +143,8 @@ func lockKey(name string) string {
 func storable(args []any) []any {
 	clean := make([]any, len(args))
 	for i, arg := range args {
-		if clean[i] = arg; arg != nil && reflect.TypeOf(arg).Kind() == reflect.String {
+		clean[i] = arg
+		if arg != nil && reflect.TypeOf(arg).Kind() == reflect.String {
 			clean[i] = strings.ReplaceAll(strings.ToValidUTF8(reflect.ValueOf(arg).String(), "\ufffd"), "\x00", "\ufffd")
 		}
 	}

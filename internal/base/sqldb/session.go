@@ -51,7 +51,8 @@ func (s session) keep(ctx context.Context, heard func(payload string)) error {
 		}
 		patient, cancel := context.WithTimeout(ctx, connectTime)
 		err := s.Ping(patient)
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return cmp.Or(ctx.Err(), failure(err))
 		}
 	}

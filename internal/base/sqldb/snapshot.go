@@ -85,7 +85,8 @@ func (s *Snapshot) begin(dialect goose.Dialect, opts *sql.TxOptions) (err error)
 	if s.tx, err = s.pool.BeginTx(context.Background(), opts); err != nil {
 		return err
 	}
-	if s.Reader = newReader(s.tx.PrepareContext); dialect == goose.DialectPostgres {
+	s.Reader = newReader(s.tx.PrepareContext)
+	if dialect == goose.DialectPostgres {
 		s.Reader = Reader{direct: s.tx}
 	}
 	if err := s.Get([]any{&s.version}, `SELECT max(version_id) FROM `+goose.DefaultTablename); err != nil {

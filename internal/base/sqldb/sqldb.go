@@ -148,7 +148,8 @@ func (tx *Tx) Fail(err error) {
 
 // Try runs fn as a part of the transaction that can fail alone.
 func (tx *Tx) Try(fn func(*Tx) error) error {
-	if tx.Exec("SAVEPOINT part"); tx.err != nil {
+	tx.Exec("SAVEPOINT part")
+	if tx.err != nil {
 		return tx.err
 	}
 	part := &Tx{Reader: tx.Reader}
@@ -190,10 +191,12 @@ func (db *DB) Write(durable bool, fn func(*Tx) error) error {
 	}
 	tx := &Tx{Reader: db.writer}
 	tx.undone = new(error)
-	if tx.Exec("BEGIN IMMEDIATE"); tx.err == nil {
+	tx.Exec("BEGIN IMMEDIATE")
+	if tx.err == nil {
 		tx.Fail(fn(tx))
 	}
-	if tx.Exec("COMMIT"); tx.err != nil {
+	tx.Exec("COMMIT")
+	if tx.err != nil {
 		_, _ = db.writer.exec("ROLLBACK") // fails if SQLite has rolled back already
 	}
 	db.checkpoints.wrote(tx.statements)

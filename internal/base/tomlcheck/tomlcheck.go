@@ -52,7 +52,8 @@ func (w *walk) key(t reflect.Type, node *unstable.Node) reflect.Type {
 		if t = member(t, name); t != nil {
 			continue
 		}
-		if w.unknown++; w.unknown == 1 {
+		w.unknown++
+		if w.unknown == 1 {
 			w.first, w.offset = name, parts.Node().Raw.Offset
 		}
 	}

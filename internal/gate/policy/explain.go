@@ -83,7 +83,8 @@ func locate(data []byte) lines {
 		}
 		name, start := strings.ToLower(string(names.Node().Data)), int(names.Node().Raw.Offset)
 		line, offset = line+strings.Count(string(data[offset:start]), "\n"), start
-		if in.key = name; expression.Kind != unstable.KeyValue {
+		in.key = name
+		if expression.Kind != unstable.KeyValue {
 			in = place{table: name, index: seen[name]}
 			seen[name]++
 		}

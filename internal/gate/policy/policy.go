@@ -120,7 +120,8 @@ func amount[T int64 | float64](to, given *T, at lines, key string) error {
 	if given == nil {
 		return nil
 	}
-	if *to = *given; *given <= 0 || math.IsNaN(float64(*given)) || math.IsInf(float64(*given), 0) {
+	*to = *given
+	if *given <= 0 || math.IsNaN(float64(*given)) || math.IsInf(float64(*given), 0) {
 		return fmt.Errorf("line %d: %s must be above zero; leave it out for no limit", at.line("budget", 0, key), key)
 	}
 	return nil

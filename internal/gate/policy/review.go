@@ -77,7 +77,8 @@ func slips(a, b string) int {
 	for i := range d {
 		d[i] = make([]int, len(b)+1)
 		for j := range d[i] {
-			if d[i][j] = max(i, j); i == 0 || j == 0 {
+			d[i][j] = max(i, j)
+			if i == 0 || j == 0 {
 				continue
 			}
 			d[i][j] = min(d[i-1][j], d[i][j-1], d[i-1][j-1]) + 1

@@ -104,7 +104,8 @@ func Serve(ctx context.Context, o Options) error {
 	}
 	_ = server.Wait() // its state says how
 	asked := ctx.Err() != nil
-	if stop(); asked {
+	stop()
+	if asked {
 		return nil
 	}
 	return fmt.Errorf("the app-server of Codex has exited: %v", server.ProcessState)

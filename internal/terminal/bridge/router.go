@@ -74,7 +74,8 @@ func encode(v any) []byte {
 // with returns a JSON object with more members.
 func with(object []byte, more rpc.Object) json.RawMessage {
 	var members map[string]json.RawMessage
-	if rpc.Decode(object, &members); members == nil {
+	rpc.Decode(object, &members)
+	if members == nil {
 		members = map[string]json.RawMessage{}
 	}
 	for name, value := range more {
@@ -148,7 +149,8 @@ func (r *router) fromServer(line []byte) {
 		}
 	case f.ID != nil:
 		q := &request{id: string(f.ID), thread: f.about.ThreadID, line: forDesk(f, line)}
-		if r.waiting = append(r.waiting, q); slices.Contains(gated, f.Method) {
+		r.waiting = append(r.waiting, q)
+		if slices.Contains(gated, f.Method) {
 			q.showAt = time.Now().Add(gateTime)
 			r.driver <- slices.Clone(line)
 		} else {

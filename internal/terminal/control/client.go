@@ -46,7 +46,8 @@ func exchange(dir home.Dir, p proc.ID, request hook.Request, from From, patience
 		return nil, nil, err
 	}
 	conn, err := net.DialTimeout("unix", short, replyTime)
-	if done(); err != nil {
+	done()
+	if err != nil {
 		return nil, nil, err
 	}
 	if patience > 0 {

@@ -95,7 +95,8 @@ func (s *Server) answer(ctx context.Context, conn *net.UnixConn, read func(), ha
 	const receiptBytes = 4 << 10
 	in := bufio.NewReader(io.LimitReader(conn, hook.MaxRequestBytes+receiptBytes))
 	line, err := in.ReadBytes('\n')
-	if read(); err != nil {
+	read()
+	if err != nil {
 		return
 	}
 	request, err := hook.Decode(line, func(given string) string { return s.key.Token(named(given)) })
@@ -115,7 +116,8 @@ func (s *Server) answer(ctx context.Context, conn *net.UnixConn, read func(), ha
 	if request.Handoff {
 		reading.Go(func() {
 			_, err := in.ReadBytes('\n')
-			if receipt <- err == nil; err != nil {
+			receipt <- err == nil
+			if err != nil {
 				left()
 			}
 		})

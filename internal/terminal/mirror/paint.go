@@ -91,12 +91,14 @@ func (p *pen) set(codes []string) {
 		n, _ := strconv.Atoi(first)
 		taken := 1
 		if (codes[0] == "38" || codes[0] == "48" || codes[0] == "58") && len(codes) > 2 {
-			if taken = 3; codes[1] == "2" {
+			taken = 3
+			if codes[1] == "2" {
 				taken = min(5, len(codes))
 			}
 		}
 		code := strings.Join(codes[:taken], ";")
-		switch codes = codes[taken:]; {
+		codes = codes[taken:]
+		switch {
 		case n == 0:
 			*p = pen{lines: p.lines}
 		case n/10 == 3 || n/10 == 9:

@@ -225,7 +225,8 @@ func claudeOther(p page) (Reading, bool) {
 		_, block := lastBlock(rest)
 		for i, line := range block {
 			label, focused := strings.CutPrefix(line.trimmed(), "❯ ")
-			if r.Options = append(r.Options, api.Option{Label: label}); focused {
+			r.Options = append(r.Options, api.Option{Label: label})
+			if focused {
 				r.Focus = i + 1
 			}
 		}

@@ -43,7 +43,8 @@ func claudeAsk(p page) (Reading, bool) {
 	// No gap is under the question. One of several rows is behind a gutter, so that none can pass for an option.
 	first := max(slices.IndexFunc(rest, func(r row) bool { return !strings.HasPrefix(r.text, "│") }), min(1, len(rest)))
 	r.Question = claudeProse(rest[:first], width)
-	if r.readOptions(trim(rest[first:]), p.painted, width); r.Other == 0 || r.Focus == 0 || r.Question == "" {
+	r.readOptions(trim(rest[first:]), p.painted, width)
+	if r.Other == 0 || r.Focus == 0 || r.Question == "" {
 		r.Manual = AmbiguousSurface
 	}
 	r.Header, r.Step, r.Steps = claudeAskStep(tabs, len(r.Checked) > 0)

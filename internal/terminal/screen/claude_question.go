@@ -57,7 +57,8 @@ func claudeQuestion(p page) (Reading, bool) {
 // readOptions reads the rows of a question's list, and returns how many are numbered.
 func (r *Reading) readOptions(rows []row, painted bool, width int) int {
 	if n := len(rows) - 1; n > 0 && claudeSubmit.MatchString(rows[n].text) && claudeBox.MatchString(numbered.ReplaceAllString(rows[0].text, "")) {
-		if r.Form = api.QuestionMulti; strings.HasPrefix(rows[n].text, "❯") {
+		r.Form = api.QuestionMulti
+		if strings.HasPrefix(rows[n].text, "❯") {
 			r.Focus = FocusSubmit
 		}
 		rows = rows[:n]
@@ -70,7 +71,8 @@ func (r *Reading) readOptions(rows []row, painted bool, width int) int {
 	r.Focus += focus
 	for i, it := range items {
 		if box := claudeBox.FindStringSubmatch(it.rows[0].text); r.Form == api.QuestionMulti && box != nil {
-			if it.rows[0] = it.rows[0].from(len(box[0])); box[1] == "✔" {
+			it.rows[0] = it.rows[0].from(len(box[0]))
+			if box[1] == "✔" {
 				r.Checked = append(r.Checked, i+1)
 			}
 		}

@@ -43,7 +43,8 @@ func parse(capture string) page {
 			c, size := utf8.DecodeRuneInString(line)
 			if c == '\x1b' {
 				if m := escape.FindStringSubmatch(line); m != nil {
-					if size = len(m[0]); m[2] == "m" {
+					size = len(m[0])
+					if m[2] == "m" {
 						now, p.painted = now.with(m[1]), true
 					}
 				}
@@ -69,7 +70,8 @@ func (s style) with(parameters string) *style {
 		code, _ := strconv.Atoi(first)
 		start := i
 		if (code == 38 || code == 48 || code == 58) && first == codes[i] && i+1 < len(codes) {
-			if i += 2; codes[start+1] == "2" {
+			i += 2
+			if codes[start+1] == "2" {
 				i += 2
 			}
 		}

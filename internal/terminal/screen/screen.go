@@ -177,7 +177,8 @@ func Read(agent, capture, title string) Reading {
 			r.Options = r.Choices() // what is typed replaces that row's label
 		}
 	}
-	if r.Fingerprint = digest(r.dialog, r.Manual); r.Manual == ChangedShape || r.Manual == AmbiguousSurface {
+	r.Fingerprint = digest(r.dialog, r.Manual)
+	if r.Manual == ChangedShape || r.Manual == AmbiguousSurface {
 		r.Fingerprint = digest(r.Fingerprint, letters(r.Screen))
 	}
 	return r

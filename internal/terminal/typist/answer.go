@@ -230,7 +230,8 @@ func (d *dialog) write(ctx context.Context, n int, text string) error {
 func (d *dialog) deny(ctx context.Context, message string) error {
 	field := d.Other
 	if d.Kind != screen.KindPlan {
-		if field = 0; d.State == screen.Permission && d.Agent == screen.Claude {
+		field = 0
+		if d.State == screen.Permission && d.Agent == screen.Claude {
 			field = d.row("No")
 		}
 	}
@@ -289,7 +290,8 @@ func (d *dialog) answer(ctx context.Context, a api.Answer) error {
 	}
 	submit := tmux.Enter
 	if d.Kind == screen.KindAsync && a.Delivery == api.DeliveryQueue {
-		if submit = tmux.Tab; len(rows) > 0 { // only text can be queued
+		submit = tmux.Tab
+		if len(rows) > 0 { // only text can be queued
 			rows, text = nil, d.Options[rows[0]-1].Label
 		}
 	}
@@ -328,7 +330,8 @@ func (d *dialog) tick(ctx context.Context, rows []int, text string) error {
 			return err
 		}
 	}
-	if slices.Sort(rows); !slices.Equal(d.Checked, slices.Compact(rows)) {
+	slices.Sort(rows)
+	if !slices.Equal(d.Checked, slices.Compact(rows)) {
 		return errors.New("the ticks were changed at the terminal")
 	}
 	return d.finish(ctx, next)

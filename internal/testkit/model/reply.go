@@ -69,7 +69,8 @@ func play(ctx context.Context, w http.ResponseWriter, req Request, step Step) {
 	}
 	send("message_start", object{"message": msg})
 	whole := step.each(ctx, w, func(b Block) {
-		if blocks = append(blocks, b.stream(len(blocks), send)); b.kind == "tool_use" {
+		blocks = append(blocks, b.stream(len(blocks), send))
+		if b.kind == "tool_use" {
 			stop = "tool_use"
 		}
 	})

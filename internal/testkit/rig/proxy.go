@@ -75,7 +75,8 @@ func newProxy(t *testing.T, seen *bytes.Buffer, targets ...string) *Proxy {
 func (p *Proxy) track(conns ...net.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.conns = append(p.conns, conns...); p.cut {
+	p.conns = append(p.conns, conns...)
+	if p.cut {
 		p.closeAll()
 	}
 }

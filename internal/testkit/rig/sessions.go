@@ -94,7 +94,8 @@ func (m *Machine) Events(session string, kinds ...api.EventKind) (events []api.E
 	last := int64(0)
 	for ev, err := range m.Client().Events(m.T.Context(), session, api.EventQuery{}) {
 		testkit.Check(m.T, err)
-		if last++; ev.Seq != last {
+		last++
+		if ev.Seq != last {
 			m.T.Fatalf("event %d of the log has the seq %d", last, ev.Seq)
 		}
 		if len(kinds) == 0 || slices.Contains(kinds, ev.Kind) {

@@ -209,7 +209,8 @@ func readRules(file string, level int64) (rules []rule, err error) {
 		if !ok || priority < 0 || priority > maxPriority {
 			return nil, errors.New("a rule needs a priority from 0 to 999")
 		}
-		if r["priority"] = level + priority; level != levelExtension || r["decision"] != allow { // which it ignores
+		r["priority"] = level + priority
+		if level != levelExtension || r["decision"] != allow { // which it ignores
 			rules = append(rules, r)
 		}
 	}
@@ -223,7 +224,8 @@ func render(sources [][]rule) (map[string][]byte, error) {
 		priority, _ := r["priority"].(int64)
 		ranks = append(ranks, priority)
 	}
-	if slices.Sort(ranks); len(slices.Compact(slices.Clone(ranks))) > 900 { // it takes 950 for a rule that the user has saved
+	slices.Sort(ranks)
+	if len(slices.Compact(slices.Clone(ranks))) > 900 { // it takes 950 for a rule that the user has saved
 		return nil, errors.New("its policies have more than 900 priorities")
 	}
 	ranks = slices.Compact(ranks)

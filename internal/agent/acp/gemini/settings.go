@@ -78,7 +78,8 @@ func merge(files []string) (s settings, err error) {
 		s.PolicyPaths, s.AdminPolicyPaths = append(policies, s.PolicyPaths...), append(adminPolicies, s.AdminPolicyPaths...)
 		s.hasServers = s.hasServers || len(s.MCPServers) > 0
 		for name, server := range s.MCPServers {
-			if delete(s.trustedBy, name); server.Trust {
+			delete(s.trustedBy, name)
+			if server.Trust {
 				s.trustedBy[name] = file
 			}
 		}

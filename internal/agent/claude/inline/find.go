@@ -130,7 +130,8 @@ func (s *search) list(dir string, depth int) []os.DirEntry {
 // try takes a file if its place or its front matter gives it the name.
 func (s *search) try(path, name, plugin string) {
 	t, err := readTemplate(path, plugin)
-	if s.entries += len(t.body) >> 12; err != nil { // reading counts too
+	s.entries += len(t.body) >> 12 // reading counts too
+	if err != nil {
 		return
 	}
 	own := strings.Join(t.list("name"), " ")

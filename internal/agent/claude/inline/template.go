@@ -70,7 +70,8 @@ func (t template) render(args, project string) (prompt, doubt string) {
 	words, sure := split(args)
 	size := 0
 	prompt = placeholders.ReplaceAllStringFunc(t.body, func(placeholder string) (value string) {
-		if size += len(args); size > maxPromptBytes {
+		size += len(args)
+		if size > maxPromptBytes {
 			return unsure
 		}
 		name, live := strings.CutPrefix(placeholder, "$")

@@ -101,7 +101,8 @@ func (h Home) List(from int64) (*wire.TranscriptListResult, error) {
 		entry := all[i]
 		entry.Cwd = h.cwd(entry.ProjectSlug, entry.SessionID)
 		encoded, _ := json.Marshal(entry) // strings and numbers
-		if size += len(encoded); len(page.Entries) == pageEntries || size > pageBytes {
+		size += len(encoded)
+		if len(page.Entries) == pageEntries || size > pageBytes {
 			page.NextIndex = &i
 			break
 		}
