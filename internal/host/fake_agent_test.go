@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -41,9 +42,11 @@ func (d *fakeDriver) Line(line []byte, _ bool, out *agent.Output) bool {
 	switch word, arg, _ := strings.Cut(string(line), " "); word {
 	case "ready":
 		d.IsReady = true
-		out.Report(agent.Report{Facts: &agent.Facts{Conversation: "talk"}})
+		out.Report(agent.Report{Facts: &agent.Facts{Conversation: cmp.Or(arg, "talk")}})
 	case "say":
 		out.Event(api.Event{Kind: api.EventMessage, Text: arg})
+	case "long":
+		out.Event(api.Event{Kind: api.EventMessage, Blob: out.Blob([]byte(arg), "text/plain")})
 	case "call":
 		verdict := d.hooks.Judge(gate.Call{Tool: "Bash", Kind: "shell", Command: arg, Cwd: d.Cwd})
 		out.Event(api.Event{Kind: api.EventMessage, Text: string(verdict.Action)})
@@ -82,6 +85,9 @@ func (d *fakeDriver) Prompt(p agent.Prompt, out *agent.Output) {
 	}
 	d.Turn = true
 	out.Writes = append(out.Writes, []byte(p.Text))
+	for _, file := range p.Files {
+		out.Writes = append(out.Writes, file.Data)
+	}
 	out.DeliverPrompt(p.ID)
 }
 

@@ -5,11 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/coder/websocket"
@@ -24,9 +23,11 @@ import (
 // fakeHub is the other end of the link, in memory. It keeps each run's commands until they are
 // acknowledged, and fails the test if a run's frames have a gap or a repeat.
 type fakeHub struct {
-	t        *testing.T
-	listener pipeListener
-	handlers sync.WaitGroup
+	t       *testing.T
+	name    string // on the network
+	routes  *http.ServeMux
+	receive func(*link.Conn, wire.Frame) // is called under the lock
+	writers sync.WaitGroup
 
 	mu      sync.Mutex
 	conn    *link.Conn // nil while no host is there
@@ -36,6 +37,9 @@ type fakeHub struct {
 	dials   int
 	lanes   map[string]*fakeLane
 	replies []*link.Reply
+
+	blobs     map[string]string
+	blobsDown bool // their route fails
 }
 
 type fakeLane struct {
@@ -46,25 +50,13 @@ type fakeLane struct {
 	log      []string
 }
 
-type pipeListener chan net.Conn
-
-func (pipeListener) Addr() net.Addr { return &net.TCPAddr{} }
-func (pipeListener) Close() error   { return nil }
-
-func (l pipeListener) Accept() (net.Conn, error) {
-	if conn, ok := <-l; ok {
-		return conn, nil
-	}
-	return nil, net.ErrClosed
-}
-
 func newFakeHub(t *testing.T) *fakeHub {
-	h := &fakeHub{t: t, listener: make(pipeListener), lanes: map[string]*fakeLane{}}
-	h.handlers.Go(func() { _ = http.Serve(h.listener, h) })
-	t.Cleanup(func() {
-		close(h.listener)
-		h.handlers.Wait()
-	})
+	h := &fakeHub{t: t, routes: http.NewServeMux(), lanes: map[string]*fakeLane{}, blobs: map[string]string{}}
+	h.receive = h.take
+	h.routes.HandleFunc(link.PathSocket, h.serveLink)
+	h.routes.HandleFunc(link.PathBlobs+"/{run}/{id}", h.serveBlob)
+	h.name = network.serve(t, h.routes, h.admit)
+	t.Cleanup(h.writers.Wait)
 	return h
 }
 
@@ -74,22 +66,25 @@ func (h *fakeHub) with(fn func()) {
 	fn()
 }
 
-func (h *fakeHub) client() *http.Client {
-	dial := func(context.Context, string, string) (_ net.Conn, err error) {
-		h.with(func() {
-			h.dials++
-			if h.away {
-				err = syscall.ECONNREFUSED
-			}
-		})
-		if err != nil {
-			return nil, err
+func (h *fakeHub) admit() (up bool) {
+	h.with(func() { h.dials, up = h.dials+1, !h.away })
+	return up
+}
+
+func (h *fakeHub) serveBlob(w http.ResponseWriter, r *http.Request) {
+	sent, _ := io.ReadAll(r.Body)
+	h.with(func() {
+		switch body, known := h.blobs[r.PathValue("id")]; {
+		case h.blobsDown:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case r.Method == http.MethodPut:
+			h.blobs[r.PathValue("id")] = string(sent)
+		case known:
+			_, _ = io.WriteString(w, body)
+		default:
+			w.WriteHeader(http.StatusNotFound)
 		}
-		near, far := net.Pipe()
-		h.listener <- far
-		return near, nil
-	}
-	return &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
+	})
 }
 
 // cut ends the connection, and says whether the hub takes another.
@@ -102,7 +97,7 @@ func (h *fakeHub) cut(away bool) {
 	})
 }
 
-func (h *fakeHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h *fakeHub) serveLink(w http.ResponseWriter, r *http.Request) {
 	var refusal string
 	h.with(func() { refusal = h.refusal })
 	if refusal != "" {
@@ -118,7 +113,7 @@ func (h *fakeHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if err != nil {
 			return
 		}
-		h.with(func() { h.take(conn, frame) })
+		h.with(func() { h.receive(conn, frame) })
 	}
 }
 
@@ -132,20 +127,31 @@ func (h *fakeHub) take(conn *link.Conn, frame wire.Frame) {
 		h.replies = append(h.replies, p)
 	case *link.Output:
 		l := h.lanes[frame.SessionID]
-		if h.deaf {
+		if !h.store(l, frame) {
 			return
-		} else if frame.Seq != l.stored+1 {
-			h.t.Errorf("frame %d follows %d", frame.Seq, l.stored)
 		}
-		l.stored = frame.Seq
 		for _, report := range p.Reports {
 			l.ended = l.ended || report.End != nil
+			if ev := report.Event; ev != nil && ev.Blob != nil {
+				ev.Text = "blob " + h.blobs[ev.Blob.ID] // as the hub has it by now
+			}
 			if line := summary(report); line != "" {
 				l.log = append(l.log, line)
 			}
 		}
-		h.write(wire.Frame{Payload: &wire.Ack{Cursors: []wire.Cursor{{SessionID: frame.SessionID, Seq: frame.Seq}}}})
 	}
+}
+
+// store counts a run's frame and acknowledges it, unless it is lost.
+func (h *fakeHub) store(l *fakeLane, frame wire.Frame) bool {
+	if h.deaf {
+		return false
+	} else if frame.Seq != l.stored+1 {
+		h.t.Errorf("frame %d follows %d", frame.Seq, l.stored)
+	}
+	l.stored = frame.Seq
+	h.write(wire.Frame{Payload: &wire.Ack{Cursors: []wire.Cursor{{SessionID: frame.SessionID, Seq: frame.Seq}}}})
+	return true
 }
 
 func (h *fakeHub) welcome(conn *link.Conn, hello *wire.Hello) {
@@ -168,7 +174,7 @@ func (h *fakeHub) welcome(conn *link.Conn, hello *wire.Hello) {
 // write is for whoever holds the lock. It does not wait, as a pipe has no buffer.
 func (h *fakeHub) write(frames ...wire.Frame) {
 	if conn := h.conn; conn != nil {
-		h.handlers.Go(func() {
+		h.writers.Go(func() {
 			for _, f := range frames {
 				_ = conn.Write(context.Background(), testkit.Must(link.Encode(f.SessionID, f.Seq, f.Payload)))
 			}
@@ -199,6 +205,8 @@ func summary(r agent.Report) string {
 		return strings.TrimSpace(fmt.Sprint("mailed ", r.Mailed.Refs, " ", r.Mailed.Failure))
 	case r.Facts != nil && r.Facts.Parked:
 		return "parked"
+	case r.Entered != "":
+		return "entered " + r.Entered
 	case r.End == nil:
 		return ""
 	}

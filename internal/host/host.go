@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"sync"
 	"time"
 
@@ -44,12 +43,11 @@ type Options struct {
 	Outside *Outside
 }
 
-// Outside is what a host reaches beyond its own process and files.
+// Outside is how a host reaches the processes that it starts.
 type Outside struct {
 	Programs   []agent.Program
 	Keeper     func(dir string) launch.Keeper
 	Executable func() (string, error) // that keepers run
-	Client     *http.Client           // that dials the hub; nil for the default one
 }
 
 // Run serves until ctx ends or the hub refuses the credential, and leaves the agents

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
@@ -31,11 +32,16 @@ func TestMain(m *testing.M) {
 	userHome, path := testkit.Must(os.MkdirTemp("", "home")), os.Getenv("PATH")
 	os.Clearenv()
 	_, _ = os.Setenv("HOME", userHome), os.Setenv("PATH", path)
+	_ = os.Setenv("SHOP_API_KEY", secretValue)
+	http.DefaultTransport = &network
 	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
 		_ = os.RemoveAll(userHome)
 		os.Exit(code)
 	}))
 }
+
+// secretValue is that of a variable which every agent inherits.
+const secretValue = "dummy-0123456789-abcdefghij"
 
 // full is read before the environment is cleared.
 var full = os.Getenv("REINS_TEST_FULL") != ""
@@ -57,15 +63,14 @@ type rig struct {
 func withHost(t *testing.T, test func(*rig), changes ...func(*rig)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{t: t, work: testkit.Must(filepath.EvalSymlinks(t.TempDir()))}
+		r := &rig{t: t, hub: newFakeHub(t), work: testkit.Must(filepath.EvalSymlinks(t.TempDir()))}
 		r.opts = Options{
 			Home: home.Dir(t.TempDir()), Name: "desk", Roots: []string{r.work}, HomeGone: func() bool { return false },
-			Credential: pairing.Credential{Hub: "http://localhost", HostID: "desk", Credential: "dummy"},
+			Credential: pairing.Credential{Hub: "http://" + r.hub.name, HostID: "desk", Credential: "dummy"},
 			Log:        slog.New(slog.NewTextHandler(t.Output(), nil)),
 		}
-		r.hub = newFakeHub(t)
 		r.opts.Outside = &Outside{
-			Programs: []agent.Program{fakeProgram()}, Client: r.hub.client(),
+			Programs:   []agent.Program{fakeProgram()},
 			Keeper:     func(dir string) launch.Keeper { return r.keeperIn(dir) },
 			Executable: func() (string, error) { return "reins", nil },
 		}
@@ -118,11 +123,17 @@ func (r *rig) tell(payload wire.Payload) {
 	synctest.Wait()
 }
 
-// start asks for a run, and returns it before its agent has said anything.
-func (r *rig) start(changes ...func(*link.Start)) *testRun {
+// newRun returns one that only the fakes know of.
+func (r *rig) newRun() *testRun {
 	id := ids.New()
 	x := &testRun{rig: r, id: id, lane: new(fakeLane), keeper: r.keeperIn(r.opts.Home.RunDir(id))}
 	r.hub.with(func() { r.hub.lanes[id] = x.lane })
+	return x
+}
+
+// start asks for a run, and returns it before its agent has said anything.
+func (r *rig) start(changes ...func(*link.Start)) *testRun {
+	x := r.newRun()
 	start := &link.Start{Session: ids.New(), Agent: "fake", Cwd: r.work}
 	for _, change := range changes {
 		change(start)
@@ -185,9 +196,12 @@ func (x *testRun) logged(want ...string) {
 // read checks all that the agent has been sent since the last check.
 func (x *testRun) read(want ...string) {
 	x.t.Helper()
-	var got []string
-	x.keeper.with(func() { got, x.keeper.stdin = x.keeper.stdin, nil })
-	testkit.Same(x.t, "the agent's input", got, want)
+	testkit.Same(x.t, "the agent's input", x.takeInput(), want)
+}
+
+func (x *testRun) takeInput() (lines []string) {
+	x.keeper.with(func() { lines, x.keeper.stdin = x.keeper.stdin, nil })
+	return lines
 }
 
 func (x *testRun) starts() (n int) {

@@ -3,6 +3,7 @@ package host
 import (
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -172,6 +173,38 @@ func TestRun_StartsAnAgentThatHangsOnceMore(t *testing.T) {
 		hopeless.logged("notice started_again", "end start_timed_out")
 		testkit.Same(t, "agents started", []int{cured.starts(), hopeless.starts()}, []int{2, 2})
 	}, func(r *rig) { r.program.MayHang = true })
+}
+
+func TestRun_GivesUpOnAnAgentThatNeverAnswers(t *testing.T) {
+	withHost(t, func(r *rig) {
+		silent, chatty := r.start(), r.start()
+		silent.prompt("one")
+		chatty.print("Usage: agent [options]")
+		r.pass(21 * time.Second)
+		chatty.logged("end agent_protocol")
+		r.pass(38 * time.Second)
+		silent.logged()
+		r.pass(2 * time.Second)
+		silent.logged("end start_timed_out, unread [one]")
+		silent.forgotten()
+	})
+}
+
+func TestRun_TellsItsAgentNothingThatItCannotStore(t *testing.T) {
+	var gone atomic.Bool
+	withHost(t, func(r *rig) {
+		x := r.ready()
+		gone.Store(true)
+		x.prompt("one")
+		x.print("say meanwhile")
+		r.pass(time.Minute)
+		x.read()
+		x.logged()
+		gone.Store(false)
+		r.pass(5 * time.Second)
+		x.read("one")
+		x.logged("meanwhile", "one delivered")
+	}, func(r *rig) { r.opts.HomeGone = gone.Load })
 }
 
 func TestRun_StopsOnlyOnceAForkIsStored(t *testing.T) {

@@ -87,7 +87,7 @@ func (h *host) join(life context.Context, crashes *crash.Log) {
 		Hub: h.Credential, Generation: h.db.Generation, Settings: h.settings, Runs: h.runs, Rules: h.rules, Disk: h.disk,
 		Requests: table, Log: h.Log, Describe: h.describe, View: terminals.Panes{Runs: h.runs}.View,
 		PolicyChanged: h.scrubber.request, // the grants of a removed session may just have gone
-		OtherPeer:     h.protocol9.NewPeer, Client: h.Outside.Client,
+		OtherPeer:     h.protocol9.NewPeer,
 	})
 	h.addHandlers(table)
 }

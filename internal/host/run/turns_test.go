@@ -10,6 +10,7 @@ import (
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
+	wire "github.com/reins/reins/wire/link"
 )
 
 // newTurns returns those of a run that has no host.
@@ -48,6 +49,22 @@ func TestHold_IsCountedOnlyWithAHubThatCountsIt(t *testing.T) {
 		testkit.Check(t, turns.Enqueue(3, &link.Prompt{ID: "next", Round: 1}))
 		testkit.Same(t, "the prompts that the run has taken", len(turns.Queue), queued)
 	}
+}
+
+// A loss of power must not take back a command that the hub has let go of, nor make a prompt look unread.
+func TestStep_IsSyncedForACommandAndForAHandOver(t *testing.T) {
+	cp := new(Checkpoint)
+	turns := newTurns(cp)
+	turns.kept.step, turns.mail = turns.step, &Mailbox{mailState: &cp.mailState, agent: turns.agent}
+	turns.agent.SetPiped(claude.Start(agent.Place{Cwd: "/work"}, agent.Launch{}, agent.Hooks{}, new(agent.Output)))
+	w := &Worker{State: cp, Step: turns.step, Turns: turns}
+	w.Upstream = &hub{w: w}
+
+	testkit.Check(t, w.take(&command{frame: wire.Frame{Seq: 1, Payload: &link.Prompt{ID: "one"}}}))
+	testkit.Same(t, "a command's step is synced", w.Step.synced, true)
+	w.Step.synced = false
+	testkit.Check(t, turns.handOverAll())
+	testkit.Same(t, "prompts written, and their step is synced", []any{len(w.Step.Writes), w.Step.synced}, []any{1, true})
 }
 
 type turnLog []string

@@ -50,8 +50,6 @@ type Options struct {
 	PolicyChanged func()
 	// OtherPeer returns the peer of a connection whose other end is no reins hub.
 	OtherPeer func(*Connection) Peer
-	// Client is nil for the default one.
-	Client *http.Client
 }
 
 // Uplink is safe for concurrent use.
@@ -129,7 +127,7 @@ func (u *Uplink) dial(ctx context.Context) (*Connection, error) {
 		return nil, err
 	}
 	header := http.Header{"Authorization": {"Bearer " + u.Hub.Credential}, link.HeaderProcess: {u.process}}
-	options := &websocket.DialOptions{HTTPHeader: header, HTTPClient: u.Client}
+	options := &websocket.DialOptions{HTTPHeader: header}
 	ws, resp, err := websocket.Dial(ctx, cmp.Or(u.Settings.Current().ControllerURL, address), options) //nolint:bodyclose // Dial closes it
 	if err != nil {
 		return nil, refusedUpgrade(resp, err)
