@@ -57,3 +57,26 @@ func TestAdopt_EndsTheAgentOfACheckpointThatCannotBeRead(t *testing.T) {
 		other.logged("one delivered")
 	})
 }
+
+func TestAdopt_MovesABridgedTerminalToEachThreadThatItHasOpened(t *testing.T) {
+	for name, c := range map[string]struct {
+		then func(*fakeKeeper)
+		end  []string
+	}{
+		"it is still open":     {func(*fakeKeeper) {}, nil},
+		"it has quit":          {func(k *fakeKeeper) { k.exit(keeper.Status{}) }, []string{"end asked"}},
+		"its keeper is killed": {func(k *fakeKeeper) { k.alive = false }, []string{"end keeper_lost"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withHost(t, func(r *rig) {
+				idle := r.ready()
+				x := r.inherit(`"conversation":"first","terminal":{}`, func(x *testRun) {
+					x.print("say in the first", "ready talk", "say in the second")
+					x.change(c.then)
+				})
+				idle.logged("end asked") // it would not know of the terminal's turns
+				x.logged(append([]string{"in the first", "entered talk", "in the second"}, c.end...)...)
+			})
+		})
+	}
+}

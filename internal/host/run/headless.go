@@ -16,7 +16,7 @@ func Headless(w *Worker) Process {
 		w.parking.allowed = true
 		w.Turns.Guard(soleWriter{w.Conversation, w.Run.Keeper, w.Step, w.Agent, w.Turns, w.parking})
 	}
-	return headless{NewKept(w)}
+	return headless{NewKept(w, func(context.Context) { w.Conversation.followReports() })}
 }
 
 func (h headless) Open(ctx context.Context) error {
@@ -44,13 +44,6 @@ func (h headless) discard(ctx context.Context) error {
 	w.Step.written = cp.LastWrite // none is for the next process
 	w.Step.Sync()                 // or a crash could discard that one too
 	return w.Commit()
-}
-
-func (h headless) Read(ctx context.Context, news any) (more bool, err error) {
-	if more, err = h.Kept.Read(ctx, news); err == nil {
-		h.w.Conversation.followReports()
-	}
-	return more, err
 }
 
 func (h headless) Tick() {

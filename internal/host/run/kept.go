@@ -26,14 +26,19 @@ type Kept struct {
 	// MayExit is set if the status 0 means that the agent's work is over, as when its terminal has gone.
 	MayExit bool
 
+	afterRead func(context.Context)
+
 	w       *Worker
 	journal launch.Journal    // nil unless it is connected, like the next
 	conn    launch.KeeperConn // and also if the keeper has gone
 	hungUp  chan struct{}     // closed when conn has failed
 }
 
-// NewKept returns one that is not yet connected.
-func NewKept(w *Worker) *Kept { return &Kept{w: w} }
+// NewKept returns one that is not yet connected. AfterRead sees the reports of each
+// stretch of the journal before anything acts on them, also those of an agent that has gone.
+func NewKept(w *Worker, afterRead func(context.Context)) *Kept {
+	return &Kept{w: w, afterRead: afterRead}
+}
 
 // Connect restores the driver of an agent that has been started, and picks up where the checkpoint left off.
 // If the agent has gone meanwhile, it finishes the run.
@@ -97,7 +102,7 @@ func (k *Kept) Read(ctx context.Context, _ any) (more bool, err error) {
 		return false, k.readRest(ctx)
 	default:
 	}
-	more, exit, err := k.readJournal()
+	more, exit, err := k.readJournal(ctx)
 	if err != nil {
 		return false, k.finishIfUnreadable(ctx, err)
 	} else if exit != nil {
@@ -107,7 +112,13 @@ func (k *Kept) Read(ctx context.Context, _ any) (more bool, err error) {
 }
 
 // readJournal feeds the journal to the driver, and reports whether it stopped short of the end.
-func (k *Kept) readJournal() (more bool, exit *keeper.Status, err error) {
+func (k *Kept) readJournal(ctx context.Context) (more bool, exit *keeper.Status, err error) {
+	more, exit, err = k.feedDriver()
+	k.afterRead(ctx)
+	return more, exit, err
+}
+
+func (k *Kept) feedDriver() (more bool, exit *keeper.Status, err error) {
 	cp := k.w.State
 	for size := 0; size < StepBytes; {
 		item, ok, err := k.journal.Next()

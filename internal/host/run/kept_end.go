@@ -26,7 +26,7 @@ func (k *Kept) readRest(ctx context.Context) error {
 	w := k.w
 	for {
 		w.Begin()
-		more, exit, err := k.readJournal()
+		more, exit, err := k.readJournal(ctx)
 		switch {
 		case err != nil:
 			return k.finishIfUnreadable(ctx, err)

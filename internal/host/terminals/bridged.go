@@ -18,7 +18,8 @@ type bridgedProcess struct {
 }
 
 func newBridged(w *run.Worker) run.Process {
-	p := &bridgedProcess{Kept: run.NewKept(w), w: w, placement: placement{w}}
+	p := &bridgedProcess{w: w, placement: placement{w}}
+	p.Kept = run.NewKept(w, p.claimThreads)
 	p.MayExit = true
 	w.Turns.Guard(p.placement)
 	return p
@@ -38,11 +39,8 @@ func (p *bridgedProcess) Open(ctx context.Context) error {
 	return p.Connect(ctx)
 }
 
-// Read also claims each thread that the terminal opens. Codex has let it, so nobody else is writing.
-func (p *bridgedProcess) Read(ctx context.Context, news any) (more bool, err error) {
-	if more, err = p.Kept.Read(ctx, news); err != nil {
-		return false, err
-	}
+// claimThreads claims each thread that the terminal has opened in this step. Codex has let it, so nobody else is writing.
+func (p *bridgedProcess) claimThreads(ctx context.Context) {
 	s, cp := p.w.Step, p.w.State
 	for i := 0; i < len(s.Reports); i++ {
 		if f := s.Reports[i].Facts; f != nil && f.Conversation != "" && f.Conversation != cp.Conversation {
@@ -51,7 +49,6 @@ func (p *bridgedProcess) Read(ctx context.Context, news any) (more bool, err err
 			s.Reports = slices.Insert(s.Reports, i, agent.Report{Entered: f.Conversation})
 		}
 	}
-	return more, nil
 }
 
 // Tick tells the hub if a host with other settings has taken over. A run that the hub has lost is left to its person.
