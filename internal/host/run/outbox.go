@@ -52,17 +52,18 @@ func (o *Outbox) Next(ctx context.Context, after int64) (frames []link.Stored, m
 }
 
 func (o *Outbox) read(ctx context.Context, after int64) (frames []link.Stored, more bool, err error) {
-	r := o.run
+	// Only as far as has been published, so that no acknowledgement can run ahead of that. It is
+	// read first, so that the standing below is no older than the frames.
+	r, last := o.run, o.sent.Load()
 	// A terminal's frames wait until the hub has the end of each run that made way for it.
 	known := func(id string) bool { return r.runs.Get(id) != nil }
 	if err := Until(ctx, func() bool { return !slices.ContainsFunc(r.Standing().After, known) }); err != nil {
 		return nil, false, err
 	}
-	if f := o.latest.Load(); f != nil && f.Seq == after+1 && f.Seq == o.sent.Load() {
+	if f := o.latest.Load(); f != nil && f.Seq == after+1 && f.Seq == last {
 		return []link.Stored{*f}, false, nil
 	}
-	// Only as far as has been published, so that no acknowledgement can run ahead of that.
-	batch, err := r.runs.env.DB.Outbox(r.ID, after, o.sent.Load())
+	batch, err := r.runs.env.DB.Outbox(r.ID, after, last)
 	if err != nil {
 		return nil, false, fmt.Errorf("read outbox: %w", err)
 	}

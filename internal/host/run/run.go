@@ -88,7 +88,7 @@ func (r *Run) publish(cp *Checkpoint) {
 			s.Conversation = cmp.Or(s.Conversation, t.Conversation)
 		}
 	}
-	r.standing.Store(s)
+	r.standing.Store(s) // before the frames that go with it can be read
 	r.Outbox.sent.Store(cp.Sent)
 	r.Outbox.pruned.Store(cp.Pruned)
 }
