@@ -1,7 +1,6 @@
 package protocol9
 
 import (
-	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -71,7 +70,10 @@ func (u *upstream) prepare(ctx context.Context, request *wire.SessionNew) (*link
 	if refusal != nil {
 		return nil, refusal
 	}
-	if failure := cmp.Or(w.Env.Launcher.Powers.Permit(asked), w.TakeSeat(ctx, seatTime)); failure != nil {
+	if failure := w.Env.Launcher.Powers.Permit(asked); failure != nil {
+		return nil, refusalOf(failure)
+	}
+	if failure := w.TakeSeat(ctx, seatTime); failure != nil {
 		return nil, refusalOf(failure)
 	}
 	provide, refusal := u.host.Workspaces.choose(ctx, w.Run, request, asked.Resume != "")

@@ -71,8 +71,8 @@ func (w Worktrees) Release(ctx context.Context, request link.Release) (results [
 		if ask.Path != nil {
 			path = filepath.Clean(*ask.Path)
 		}
-		for _, r := range w.Runs.In(path) {
-			if request.Stopping {
+		if request.Stopping {
+			for _, r := range w.Runs.In(path) {
 				select {
 				case <-r.Ended():
 				case <-leaving.Done():

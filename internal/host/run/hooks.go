@@ -15,7 +15,7 @@ func hooksOf(w *Worker) agent.Hooks {
 	hooks := agent.Hooks{
 		Judge: func(call gate.Call) gate.Verdict { return judge(place, cp.Member != nil, call) },
 		Offer: func(call gate.Call) *api.Offer {
-			// If the call is allowed already, the agent asks for reasons of its own. The judge is the one that the run's kind has left.
+			// If the call is allowed already, the agent asks for reasons of its own. The run's kind may have replaced the judge above.
 			if w.Hooks.Judge(call).Action != gate.Agent {
 				return nil
 			}

@@ -138,20 +138,24 @@ func (h *hub) Line(line []byte, cut bool) bool {
 	return h.w.Agent.Piped.Line(line, cut, &h.w.Step.Output)
 }
 
-// Stage sends the step's deltas, which take no place in the outbox.
+// Stage never needs a commit, as a hub's deltas take no place in the outbox.
 func (h *hub) Stage() bool {
+	h.sendDeltas()
+	return false
+}
+
+func (h *hub) sendDeltas() {
 	w, size := h.w, 0
 	deltas := h.deltas.Mask(w.Run.Secrets.refresh(w), &w.Step.Output)
 	for _, delta := range deltas {
 		size += len(delta.Text) + len(delta.Block) + len(delta.Parent)
 	}
 	if len(deltas) == 0 || size > 2*StepBytes { // hundreds of batches may wait for the link
-		return false
+		return
 	}
 	if l := w.Runs.Link(); l != nil {
 		l.SendDeltas(&link.Deltas{Run: w.Run.ID, Deltas: deltas})
 	}
-	return false
 }
 
 // Frames makes one frame of all the step's reports.

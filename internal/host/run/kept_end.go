@@ -11,7 +11,7 @@ import (
 	"github.com/reins/reins/internal/keeper"
 )
 
-// keeperStays waits out the moment between a dying keeper's socket closing and its lock being freed.
+// keeperStays reports whether a keeper that has hung up lives on. One that dies closes its socket a moment before its lock is freed.
 func (k *Kept) keeperStays(ctx context.Context) bool {
 	for deadline := time.Now().Add(time.Second); k.w.Run.Keeper.Alive(); time.Sleep(2 * time.Millisecond) {
 		if ctx.Err() != nil || !time.Now().Before(deadline) {

@@ -51,7 +51,7 @@ type Env struct {
 
 // Link is the connection to the hub, as runs use it. No method blocks.
 type Link interface {
-	// Wake says that a run is new, or that its outbox has grown.
+	// Wake says that a run's outbox has grown. A run that the host has made itself gets its lane by that.
 	Wake(*Run)
 	// SendDeltas drops them if the link is behind, as the events will have it all.
 	SendDeltas(*link.Deltas)

@@ -116,7 +116,6 @@ func (r *Run) abandon(ctx context.Context, failure *api.Failure) error {
 		return err
 	}
 	if w.State.Phase() != Ended {
-		w.State.End(failure)
 		w.State.Failure, w.State.Driver = failure, nil // whatever cause there was before
 		if err := w.Finish(ctx, failure); err != nil {
 			return err

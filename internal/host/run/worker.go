@@ -71,7 +71,7 @@ func (w *Worker) Begin() {
 	*w.Step = Step{Output: agent.Output{Now: time.Now().UTC()}, WasReady: w.Agent.ready()}
 }
 
-// work returns once the run is forgotten, or a new worker is to replace its process.
+// work returns once the run is forgotten, or with again if a new worker is to replace a process that hung.
 func (w *Worker) work(ctx context.Context) (again bool, err error) {
 	if w.State.HasProcess() {
 		if err := w.follow(ctx); err != nil || w.startup.replacing() {

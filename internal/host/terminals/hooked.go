@@ -96,7 +96,10 @@ func (p *hookedProcess) Read(ctx context.Context, news any) (more bool, err erro
 	if hook != nil && hook.event != nil {
 		t.PID = cmp.Or(hook.from.AgentPID, t.PID)
 	}
-	if err := cmp.Or(p.home.refresh(w.State, w.Env.Rules), p.transcript.recall()); err != nil {
+	if err := p.home.refresh(w.State, w.Env.Rules); err != nil {
+		return false, err
+	}
+	if err := p.transcript.recall(); err != nil {
 		return false, err
 	}
 	if w.State.Agent == claude.Name { // reins reads no other's transcript

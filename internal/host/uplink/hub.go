@@ -91,11 +91,12 @@ func (h *hubPeer) Receive(ctx context.Context, frame wire.Frame) error {
 			r.Disown()
 		}
 	default:
-		if h.conn.IsService(p) {
+		if frame.SessionID == "" {
+			return nil
+		} else if h.conn.IsService(p) {
 			return h.answerService(ctx, frame)
-		} else if frame.SessionID != "" {
-			return h.takeCommand(ctx, frame)
 		}
+		return h.takeCommand(ctx, frame)
 	}
 	return nil
 }
