@@ -63,6 +63,7 @@ func TestACP_AFaultEndsTheRunWithItsName(t *testing.T) {
 	rig.Contains(t, d.Expect(11, "run", "--agent", "absent", "hello").Stderr, "`no-such-program` is not on the PATH")
 
 	d.later(func(d desk) {
+		testkit.FullOnly(d.T) // it waits a minute, which the host's own tests pass on a fake clock
 		rig.Contains(d.T, d.failed(hung, "start_timed_out"), "did not answer")
 		d.same("an unread prompt", d.promptStates(hung), []api.PromptState{api.PromptFailed})
 	})

@@ -177,6 +177,7 @@ func TestOpenCode_AsAnyAgentLoadsAConversation(t *testing.T) {
 }
 
 func TestOpenCode_AStartThatHangsIsRepeated(t *testing.T) {
+	testkit.FullOnly(t) // it waits a minute, which the host's own tests pass on a fake clock
 	d := openCodeDesk(t)
 	// To OpenCode, this is the same as an exit that it has missed.
 	d.WriteFile("bin/git", `#!/bin/sh
