@@ -48,6 +48,21 @@ func TestAdopt_GoesOnFromEachPhase(t *testing.T) {
 	}
 }
 
+func TestAdopt_MakesTheWritesThatTheHostBeforeHadOnlyStored(t *testing.T) {
+	withHost(t, func(r *rig) {
+		x := r.ready()
+		x.prompt("one")
+		x.change(func(k *fakeKeeper) { k.deaf = true })
+		x.prompt("two")
+		x.print("done")
+		r.down()
+		x.read("one")
+		x.change(func(k *fakeKeeper) { k.deaf = false })
+		r.up()
+		x.read("two")
+	})
+}
+
 func TestAdopt_EndsTheAgentOfACheckpointThatCannotBeRead(t *testing.T) {
 	withHost(t, func(r *rig) {
 		other := r.ready()
@@ -70,11 +85,15 @@ func TestAdopt_MovesABridgedTerminalToEachThreadThatItHasOpened(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			withHost(t, func(r *rig) {
 				idle := r.ready()
+				idle.change(func(k *fakeKeeper) { k.slow = true })
 				x := r.inherit(`"conversation":"first","terminal":{}`, func(x *testRun) {
 					x.print("say in the first", "ready talk", "say in the second")
 					x.change(c.then)
 				})
-				idle.logged("end asked") // it would not know of the terminal's turns
+				x.logged() // until the run that had the thread has ended, as it would not know of the terminal's turns
+				idle.change(func(k *fakeKeeper) { k.exit(keeper.Status{Stopped: true}) })
+				r.pass(time.Second)
+				idle.logged("end asked")
 				x.logged(append([]string{"in the first", "entered talk", "in the second"}, c.end...)...)
 			})
 		})

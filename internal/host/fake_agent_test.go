@@ -62,6 +62,9 @@ func (d *fakeDriver) Line(line []byte, _ bool, out *agent.Output) bool {
 		d.endTurn(api.StateIdle, out)
 	case "forked":
 		d.Forking = false
+	case "ungated":
+		out.Writes = append(out.Writes, []byte("go on"))
+		out.End(agent.CodeAgentProtocol, "The gate is not in force.")
 	case "flood":
 		out.Writes = append(out.Writes, make([]byte, keeper.MaxWrite+1))
 	case "swell":

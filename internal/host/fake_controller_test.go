@@ -30,7 +30,7 @@ func withController(t *testing.T, test func(*fakeController)) {
 	withHost(t, func(*rig) { test(c) }, func(r *rig) {
 		c.rig, c.id, c.lane, c.decisions = r, controllerKey, new(fakeLane), make(chan string)
 		*r.program = ondisk.Program()
-		r.program.Command = []string{"sh"}
+		r.program.Command, r.program.Transcripts = []string{"sh"}, nil
 		r.opts.Credential.DecisionURL = r.opts.Credential.Hub + "/decide"
 		r.hub.routes.HandleFunc("/decide", c.serveDecision)
 		r.hub.receive = c.receive

@@ -23,6 +23,7 @@ type fakeKeeper struct {
 	alive   bool
 	strays  bool
 	slow    bool // a stop begins, and the agent goes on until the test ends it
+	deaf    bool // writes are lost on their way
 	journal []keeper.Item
 	stdin   []string
 	lastID  uint64
@@ -113,7 +114,7 @@ func (c *fakeConn) Close() error           { c.k.with(func() { c.closed = true }
 func (c *fakeConn) Write(id uint64, data []byte) error {
 	k := c.k
 	k.with(func() {
-		if id > k.lastID && k.alive {
+		if id > k.lastID && k.alive && !k.deaf {
 			k.lastID, k.stdin, k.journal = id, append(k.stdin, string(data)), append(k.journal, keeper.Item{Kind: keeper.Stdin, ID: id})
 		}
 	})

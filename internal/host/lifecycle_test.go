@@ -207,6 +207,19 @@ func TestRun_TellsItsAgentNothingThatItCannotStore(t *testing.T) {
 	}, func(r *rig) { r.opts.HomeGone = gone.Load })
 }
 
+func TestRun_TellsItsAgentNothingInTheStepThatEndsIt(t *testing.T) {
+	withHost(t, func(r *rig) {
+		x := r.ready()
+		x.change(func(k *fakeKeeper) { k.slow = true })
+		x.print("ungated")
+		r.down()
+		r.up()
+		x.change(func(k *fakeKeeper) { k.exit(keeper.Status{Stopped: true}) })
+		x.logged("end agent_protocol")
+		x.read()
+	})
+}
+
 func TestRun_StopsOnlyOnceAForkIsStored(t *testing.T) {
 	withHost(t, func(r *rig) {
 		x := r.start(func(s *link.Start) { s.Launch = agent.Launch{Resume: "parent", Fork: true} })

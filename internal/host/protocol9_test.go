@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/testkit"
@@ -13,6 +14,7 @@ import (
 func TestProtocol9_ASessionOutlastsACutLinkAndARestart(t *testing.T) {
 	withController(t, func(c *fakeController) {
 		c.open()
+		c.pass(2 * home.DefaultParkAfter) // no controller could resume a parked one
 		c.send(&wire.SessionPrompt{Text: "one"})
 		c.hub.with(func() { c.hub.deaf = true })
 		c.print(`{"type":"system","subtype":"init","session_id":"talk"}`)
@@ -20,7 +22,6 @@ func TestProtocol9_ASessionOutlastsACutLinkAndARestart(t *testing.T) {
 		c.down()
 		c.print(`{"type":"result","subtype":"success"}`)
 		c.up()
-		c.pass(2 * time.Hour) // no controller could resume a parked one
 		c.logged("spawning prompt_submitted", "ready system/init", "idle result")
 		c.told("one")
 		testkit.Same(t, "agents started, and alive", []any{c.starts(), c.keeper.Alive()}, []any{1, true})
@@ -48,8 +49,10 @@ func TestProtocol9_StartsNothingOnAKeyThatASessionHasHad(t *testing.T) {
 		c.send(&wire.SessionNew{Cwd: &c.work})
 		c.down()
 		c.up()
+		c.pass(time.Minute)
 		c.logged()
 		testkit.Same(t, "runs", launch.RunIDs(c.opts.Home), nil)
+		c.hub.with(func() { testkit.Same(t, "connections", c.hub.dials, 2) })
 	})
 }
 
