@@ -110,7 +110,7 @@ func TestUplink_AnswersRequestsAndNamesOneThatItDoesNotKnow(t *testing.T) {
 		r.tell(&link.Call{ID: "unknown", Method: "from a newer hub"})
 		r.hub.with(func() {
 			first, second := r.hub.replies[0], r.hub.replies[1]
-			testkit.Same(t, "the replies", []any{first.ID, testkit.Must(request.Method().Answer(first)), second.ID, second.Failure.Code},
+			testkit.Same(t, "the replies", []any{first.ID, testkit.Must(request.LinkMethod().Answer(first)), second.ID, second.Failure.Code},
 				[]any{"known", map[string]string{r.work: ""}, "unknown", api.CodeUnavailable})
 		})
 	})

@@ -143,9 +143,9 @@ func (s *stage) report(r agent.Report) {
 // answer has the host answer the next call, which must be an R, and returns that.
 func answer[R link.Request[A], A any](s *stage, with A) (request R) {
 	call := await[*link.Call](s)
-	testkit.Same(s.t, "the method", call.Method, request.Method().Name)
+	testkit.Same(s.t, "the method", call.Method, request.LinkMethod().Name)
 	testkit.Check(s.t, call.Read(&request))
-	reply := testkit.Must(request.Method().Reply(with))
+	reply := testkit.Must(request.LinkMethod().Reply(with))
 	reply.ID = call.ID
 	testkit.Check(s.t, s.host.Send(s.ctx, reply))
 	return request

@@ -1,9 +1,8 @@
 package link
 
 import (
-	"bytes"
 	"encoding/json"
-	"reflect"
+	"maps"
 	"slices"
 
 	"github.com/reins/reins/api"
@@ -12,136 +11,147 @@ import (
 // Request is a question for a host, whose answer is an A. It is neither stored nor replayed.
 // Its JSON lies in a [Call] beside "id", "kind" and "method", so it may use none of those names.
 type Request[A any] interface {
-	Method() Method[A]
+	// LinkMethod must not be called Method. The linker would take that for reflection, and keep 4 MB of unused code.
+	LinkMethod() Method[A]
 }
 
 // Method names a kind of request on the link, and says where a [Reply] holds its answer.
 type Method[A any] struct {
-	Name     string
-	answerAt []string // a path of members; with none, A is a struct whose members are the reply's own
+	Name   string
+	member string // of the reply; with none, A is a struct whose members are the reply's own
+	inner  string // if set, the answer is this member of that
 }
-
-func method[A any](name string, answerAt ...string) Method[A] { return Method[A]{name, answerAt} }
 
 // Call is the frame that carries a [Request].
 type Call struct {
 	ID     string
 	Method string
-	params json.RawMessage
+	params members // with those that this release does not know, so that a replica can pass on a newer one's call
 }
 
 // NewCall returns the frame of a request. The sender gives it an id.
 func NewCall[A any](request Request[A]) (*Call, error) {
-	params, err := json.Marshal(request)
-	return &Call{Method: request.Method().Name, params: params}, err
+	params, err := membersOf(request)
+	return &Call{Method: request.LinkMethod().Name, params: params}, err
 }
 
 // Kind implements wire.Payload.
 func (*Call) Kind() string { return "reins_call" }
 
 // Read fills in the request that the call carries.
-func (c *Call) Read(request any) error { return json.Unmarshal(joinObjects(c.params, nil), request) }
-
-type callHead struct {
-	ID     string `json:"id"`
-	Method string `json:"method"`
-}
+func (c *Call) Read(request any) error { return c.params.readAll(request) }
 
 // MarshalJSON implements json.Marshaler.
 func (c *Call) MarshalJSON() ([]byte, error) {
-	head, err := json.Marshal(callHead{c.ID, c.Method})
-	return joinObjects(head, c.params), err
+	return c.params.after(struct {
+		ID     string `json:"id"`
+		Method string `json:"method"`
+	}{c.ID, c.Method})
 }
 
-// UnmarshalJSON keeps the members that it does not know, so that a replica can pass on a newer one's call under a new id.
-func (c *Call) UnmarshalJSON(data []byte) (err error) {
-	var (
-		head    callHead
-		members map[string]json.RawMessage
-	)
-	if err := json.Unmarshal(data, &head); err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, &members); err != nil {
-		return err
-	}
-	for _, name := range []string{"id", "kind", "method"} {
-		delete(members, name)
-	}
-	c.ID, c.Method = head.ID, head.Method
-	c.params, err = json.Marshal(members)
-	return err
+// UnmarshalJSON implements json.Unmarshaler.
+func (c *Call) UnmarshalJSON(data []byte) error {
+	return c.params.split(data, map[string]any{"id": &c.ID, "method": &c.Method})
 }
 
 // Reply is the frame that answers a [Call], or refuses it with a Failure.
 type Reply struct {
 	ID      string
 	Failure *api.Failure
-	object  json.RawMessage // with the answer in it
+	answer  members // unread, as only the caller knows its type
 }
 
 // Kind implements wire.Payload.
 func (*Reply) Kind() string { return "reins_reply" }
 
-type replyHead struct {
-	ID      string       `json:"id"`
-	Failure *api.Failure `json:"failure,omitempty"`
-}
-
 // MarshalJSON implements json.Marshaler.
 func (r *Reply) MarshalJSON() ([]byte, error) {
-	head, err := json.Marshal(replyHead{r.ID, r.Failure})
-	return joinObjects(head, r.object), err
+	return r.answer.after(struct {
+		ID      string       `json:"id"`
+		Failure *api.Failure `json:"failure,omitempty"`
+	}{r.ID, r.Failure})
 }
 
-// UnmarshalJSON leaves the answer unread, as only the caller knows its type.
+// UnmarshalJSON implements json.Unmarshaler.
 func (r *Reply) UnmarshalJSON(data []byte) error {
-	var head replyHead
-	err := json.Unmarshal(data, &head)
-	r.ID, r.Failure, r.object = head.ID, head.Failure, bytes.Clone(data)
-	return err
+	return r.answer.split(data, map[string]any{"id": &r.ID, "failure": &r.Failure})
 }
 
 // Reply returns the frame of an answer. The sender gives it the call's id.
 func (m Method[A]) Reply(answer A) (*Reply, error) {
-	object, place := m.emptyReply()
-	*place = answer
-	data, err := json.Marshal(object)
-	return &Reply{object: data}, err
+	if m.member == "" {
+		own, err := membersOf(answer)
+		return &Reply{answer: own}, err
+	}
+	var value any = answer
+	if m.inner != "" {
+		value = map[string]A{m.inner: answer}
+	}
+	data, err := json.Marshal(value)
+	return &Reply{answer: members{m.member: data}}, err
 }
 
 // Answer reads the answer in a reply. One that is missing is the zero A.
-func (m Method[A]) Answer(reply *Reply) (A, error) {
-	object, place := m.emptyReply()
-	err := json.Unmarshal(joinObjects(reply.object, nil), object)
-	return *place, err
+func (m Method[A]) Answer(reply *Reply) (answer A, err error) {
+	switch data := reply.answer[m.member]; {
+	case m.member == "":
+		err = reply.answer.readAll(&answer)
+	case data == nil:
+	case m.inner == "":
+		err = json.Unmarshal(data, &answer)
+	default:
+		var outer map[string]A
+		err = json.Unmarshal(data, &outer)
+		answer = outer[m.inner]
+	}
+	return answer, err
 }
 
-// emptyReply returns a struct of the reply's shape, and the place of the answer in it.
-// An answer may be megabytes long, and this spares a pass over it for each member of the path.
-func (m Method[A]) emptyReply() (object any, place *A) {
-	shape := reflect.TypeFor[A]()
-	for _, name := range slices.Backward(m.answerAt) {
-		shape = reflect.StructOf([]reflect.StructField{{Name: "Member", Type: shape, Tag: reflect.StructTag(`json:"` + name + `,omitzero"`)}})
+// members are those of a frame that belong to its request or its answer.
+type members map[string]json.RawMessage
+
+func membersOf(v any) (ms members, err error) {
+	data, err := json.Marshal(v)
+	if err == nil {
+		err = json.Unmarshal(data, &ms)
 	}
-	outer := reflect.New(shape)
-	inner := outer.Elem()
-	for range m.answerAt {
-		inner = inner.Field(0)
-	}
-	return outer.Interface(), inner.Addr().Interface().(*A)
+	return ms, err
 }
 
-// joinObjects returns one JSON object with the members of both. Either may be nil.
-func joinObjects(a, b []byte) []byte {
-	isEmpty := func(object []byte) bool { return len(bytes.Trim(object, "{} \t\r\n")) == 0 }
-	switch {
-	case isEmpty(a) && isEmpty(b):
-		return []byte("{}")
-	case isEmpty(a):
-		return b
-	case isEmpty(b):
-		return a
+func (ms members) readAll(into any) error {
+	data, err := json.Marshal(ms)
+	if err != nil {
+		return err
 	}
-	return slices.Concat(a[:len(a)-1], []byte(","), b[1:])
+	return json.Unmarshal(data, into)
+}
+
+// split reads a frame's own members into their places, and keeps the rest.
+func (ms *members) split(frame []byte, own map[string]any) error {
+	if err := json.Unmarshal(frame, ms); err != nil {
+		return err
+	}
+	delete(*ms, "kind")
+	for name, place := range own {
+		if data, ok := (*ms)[name]; ok {
+			delete(*ms, name)
+			if err := json.Unmarshal(data, place); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// after returns one object with the members of head, and then these. They may be megabytes long, so they are not encoded again.
+func (ms members) after(head any) ([]byte, error) {
+	object, err := json.Marshal(head)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(ms)) {
+		quoted, _ := json.Marshal(name) // a string
+		object = slices.Concat(object[:len(object)-1], []byte(","), quoted, []byte(":"), ms[name], []byte("}"))
+	}
+	return object, nil
 }

@@ -51,7 +51,7 @@ type exchange struct {
 // exchangeOf returns a full request and answer, having checked that each comes through the link whole.
 func exchangeOf[R Request[A], A any](t *testing.T) exchange {
 	request, answer := *golden.Filled[R](), *golden.Filled[A]()
-	e := exchange{testkit.Must(NewCall(request)), testkit.Must(request.Method().Reply(answer))}
+	e := exchange{testkit.Must(NewCall(request)), testkit.Must(request.LinkMethod().Reply(answer))}
 	carry := func(p wire.Payload) wire.Payload { return testkit.Must(Decode(testkit.Must(Encode("", 0, p)))).Payload }
 
 	forwarded := carry(e.call).(*Call)
@@ -60,7 +60,7 @@ func exchangeOf[R Request[A], A any](t *testing.T) exchange {
 	var read R
 	testkit.Check(t, arrived.Read(&read))
 	testkit.Same(t, "the call", golden.Plain(t, []any{arrived.ID, read}), golden.Plain(t, []any{forwarded.ID, request}))
-	testkit.Same(t, "the answer", golden.Plain(t, testkit.Must(request.Method().Answer(carry(e.reply).(*Reply)))), golden.Plain(t, answer))
+	testkit.Same(t, "the answer", golden.Plain(t, testkit.Must(request.LinkMethod().Answer(carry(e.reply).(*Reply)))), golden.Plain(t, answer))
 	return e
 }
 

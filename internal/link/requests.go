@@ -16,14 +16,16 @@ type Check struct {
 	Conversation string       `json:"conversation,omitempty"` // and whether this one is free to be resumed
 }
 
-func (Check) Method() Method[Done] { return method[Done]("check") }
+func (Check) LinkMethod() Method[Done] { return Method[Done]{Name: "check"} }
 
 // ListModels asks which models an agent offers.
 type ListModels struct {
 	Agent string `json:"agent,omitempty"`
 }
 
-func (ListModels) Method() Method[[]api.Model] { return method[[]api.Model]("models", "models") }
+func (ListModels) LinkMethod() Method[[]api.Model] {
+	return Method[[]api.Model]{Name: "models", member: "models"}
+}
 
 // Judge asks what the gate would say of some tool calls.
 type Judge struct {
@@ -31,7 +33,7 @@ type Judge struct {
 	Draft *string     `json:"draft,omitempty"` // a policy file to try in place of the hub's
 }
 
-func (Judge) Method() Method[Verdicts] { return method[Verdicts]("judge") }
+func (Judge) LinkMethod() Method[Verdicts] { return Method[Verdicts]{Name: "judge"} }
 
 // Verdicts has one of each kind for each call of a [Judge].
 type Verdicts struct {
@@ -44,8 +46,8 @@ type Titles struct {
 	Transcripts []wire.TranscriptEntry `json:"transcripts,omitempty"`
 }
 
-func (Titles) Method() Method[map[string]string] {
-	return method[map[string]string]("titles", "titles")
+func (Titles) LinkMethod() Method[map[string]string] {
+	return Method[map[string]string]{Name: "titles", member: "titles"}
 }
 
 // TypeKeys types into the terminal of a run.
@@ -54,4 +56,4 @@ type TypeKeys struct {
 	Keys []string `json:"keys,omitempty"` // chunks, each written by itself
 }
 
-func (TypeKeys) Method() Method[Done] { return method[Done]("keys") }
+func (TypeKeys) LinkMethod() Method[Done] { return Method[Done]{Name: "keys"} }

@@ -14,7 +14,7 @@ type Framed interface{ Payload() wire.Payload }
 
 type service[A any] struct{ payload wire.Payload }
 
-func (s service[A]) Method() Method[A]     { return method[A](s.payload.Kind()) }
+func (s service[A]) LinkMethod() Method[A] { return Method[A]{Name: s.payload.Kind()} }
 func (s service[A]) Payload() wire.Payload { return s.payload }
 
 // RequestID returns the member that ties one of protocol 9's requests to a host and its answer together, or nil.

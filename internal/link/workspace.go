@@ -20,8 +20,8 @@ type Checkout struct {
 // ListWorktrees asks for all the worktrees that reins has made on a host.
 type ListWorktrees struct{}
 
-func (ListWorktrees) Method() Method[[]Worktree] {
-	return method[[]Worktree]("worktrees", "workspace", "worktrees")
+func (ListWorktrees) LinkMethod() Method[[]Worktree] {
+	return Method[[]Worktree]{Name: "worktrees", member: "workspace", inner: "worktrees"}
 }
 
 // Release removes worktrees, and has one answer for each. Repeating it is harmless.
@@ -34,8 +34,8 @@ type ReleaseArgs struct {
 	Stopping bool           `json:"stopping,omitempty"` // their sessions have been told to stop: wait for that
 }
 
-func (Release) Method() Method[[]Released] {
-	return method[[]Released]("release", "workspace", "released")
+func (Release) LinkMethod() Method[[]Released] {
+	return Method[[]Released]{Name: "release", member: "workspace", inner: "released"}
 }
 
 // Branches asks which branch each folder is on. The answer is by folder, for those that exist.
@@ -47,13 +47,13 @@ type BranchesArgs struct {
 	Folders []string `json:"folders,omitempty"`
 }
 
-func (Branches) Method() Method[map[string]string] {
-	return method[map[string]string]("branches", "workspace", "branches")
+func (Branches) LinkMethod() Method[map[string]string] {
+	return Method[map[string]string]{Name: "branches", member: "workspace", inner: "branches"}
 }
 
 // GivesWay reports whether a call should rather go unanswered than join many that wait for a host. Any viewer's
 // read of sessions asks for [Branches], and can do without. It goes by the frame, as another replica may have made that.
-func (c *Call) GivesWay() bool { return c.Method == Branches{}.Method().Name }
+func (c *Call) GivesWay() bool { return c.Method == Branches{}.LinkMethod().Name }
 
 // ListFolder asks for a page of a folder's entries.
 type ListFolder struct {
@@ -67,8 +67,8 @@ type FolderArgs struct {
 	Limit int    `json:"limit,omitempty"`
 }
 
-func (ListFolder) Method() Method[*wire.RepositoryListResult] {
-	return method[*wire.RepositoryListResult]("folder", "workspace", "folder")
+func (ListFolder) LinkMethod() Method[*wire.RepositoryListResult] {
+	return Method[*wire.RepositoryListResult]{Name: "folder", member: "workspace", inner: "folder"}
 }
 
 // ReadFile asks for the start of a text file.
@@ -81,8 +81,8 @@ type FileArgs struct {
 	Path string `json:"path,omitempty"`
 }
 
-func (ReadFile) Method() Method[*wire.RepositoryReadResult] {
-	return method[*wire.RepositoryReadResult]("file", "workspace", "file")
+func (ReadFile) LinkMethod() Method[*wire.RepositoryReadResult] {
+	return Method[*wire.RepositoryReadResult]{Name: "file", member: "workspace", inner: "file"}
 }
 
 // Diff asks what has changed in a checkout, file by file.
@@ -96,7 +96,9 @@ type DiffArgs struct {
 	Base string `json:"base,omitempty"`
 }
 
-func (Diff) Method() Method[*api.Diff] { return method[*api.Diff]("diff", "workspace", "diff") }
+func (Diff) LinkMethod() Method[*api.Diff] {
+	return Method[*api.Diff]{Name: "diff", member: "workspace", inner: "diff"}
+}
 
 // Patch asks for the same changes as an exact patch, one part at a time.
 type Patch struct {
@@ -110,8 +112,8 @@ type PatchArgs struct {
 	After  string `json:"after,omitempty"` // the Next of the part before
 }
 
-func (Patch) Method() Method[*api.PatchPart] {
-	return method[*api.PatchPart]("patch", "workspace", "patch")
+func (Patch) LinkMethod() Method[*api.PatchPart] {
+	return Method[*api.PatchPart]{Name: "patch", member: "workspace", inner: "patch"}
 }
 
 // Worktree is protocol 9's entry, with what reins adds.

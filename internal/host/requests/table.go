@@ -58,7 +58,7 @@ func NewTable(hostName string, log *slog.Logger, secrets func() *secret.Set) *Ta
 // Handle adds the handler of one of reins' own requests.
 func Handle[R link.Request[A], A any](t *Table, turn Turn, handle func(context.Context, R) (A, *api.Failure)) {
 	var none R
-	method := none.Method()
+	method := none.LinkMethod()
 	t.calls[method.Name] = callRoute{turn: turn, answer: func(ctx context.Context, call *link.Call) *link.Reply {
 		var request R
 		if err := call.Read(&request); err != nil {

@@ -25,7 +25,7 @@ func Ask[A any](ctx context.Context, h *Hosts, host string, request link.Request
 
 // Try is [Ask] for a caller that shows nobody a host's silence. That is a bare [link.ErrNoReply], which costs no read of the host.
 func Try[A any](ctx context.Context, h *Hosts, host string, request link.Request[A], patience time.Duration) (A, error) {
-	method := request.Method()
+	method := request.LinkMethod()
 	got, err := h.ask(ctx, Question{
 		Host: host, Method: method.Name, Request: request, Patience: patience,
 		route:  h.RouteTo(host),
