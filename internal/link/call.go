@@ -1,9 +1,12 @@
 package link
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
+
+	fastjson "github.com/segmentio/encoding/json" // for the passes over a large answer that follow the frame's own
 
 	"github.com/reins/reins/api"
 )
@@ -87,7 +90,7 @@ func (m Method[A]) Reply(answer A) (*Reply, error) {
 	if m.inner != "" {
 		value = map[string]A{m.inner: answer}
 	}
-	data, err := json.Marshal(value)
+	data, err := marshal(value)
 	return &Reply{answer: members{m.member: data}}, err
 }
 
@@ -101,7 +104,7 @@ func (m Method[A]) Answer(reply *Reply) (answer A, err error) {
 		err = json.Unmarshal(data, &answer)
 	default:
 		var outer map[string]A
-		err = json.Unmarshal(data, &outer)
+		err = fastjson.Unmarshal(data, &outer)
 		answer = outer[m.inner]
 	}
 	return answer, err
@@ -111,7 +114,7 @@ func (m Method[A]) Answer(reply *Reply) (answer A, err error) {
 type members map[string]json.RawMessage
 
 func membersOf(v any) (ms members, err error) {
-	data, err := json.Marshal(v)
+	data, err := marshal(v)
 	if err == nil {
 		err = json.Unmarshal(data, &ms)
 	}
@@ -128,7 +131,7 @@ func (ms members) readAll(into any) error {
 
 // split reads a frame's own members into their places, and keeps the rest.
 func (ms *members) split(frame []byte, own map[string]any) error {
-	if err := json.Unmarshal(frame, ms); err != nil {
+	if err := fastjson.Unmarshal(frame, ms); err != nil {
 		return err
 	}
 	delete(*ms, "kind")
@@ -145,7 +148,7 @@ func (ms *members) split(frame []byte, own map[string]any) error {
 
 // after returns one object with the members of head, and then these. They may be megabytes long, so they are not encoded again.
 func (ms members) after(head any) ([]byte, error) {
-	object, err := json.Marshal(head)
+	object, err := marshal(head)
 	if err != nil {
 		return nil, err
 	}
@@ -154,4 +157,13 @@ func (ms members) after(head any) ([]byte, error) {
 		object = slices.Concat(object[:len(object)-1], []byte(","), quoted, []byte(":"), ms[name], []byte("}"))
 	}
 	return object, nil
+}
+
+// marshal leaves < > and & as they are, like the rest of a frame. Escaped, they would take six times the room.
+func marshal(v any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return bytes.TrimSpace(out.Bytes()), err
 }

@@ -74,3 +74,10 @@ func merge(into, from any) any {
 	}
 	return all
 }
+
+func TestReply_OfMarkupTakesNoMoreRoomThanItsText(t *testing.T) {
+	diff := &api.Diff{Files: []api.ChangedFile{{Patch: strings.Repeat("<", MaxFrameBytes/4)}}}
+	frame := testkit.Must(Encode("", 0, testkit.Must(Diff{}.LinkMethod().Reply(diff))))
+	got := testkit.Must(Diff{}.LinkMethod().Answer(testkit.Must(Decode(frame)).Payload.(*Reply)))
+	testkit.Same(t, "it has come through whole", got.Files[0].Patch == diff.Files[0].Patch, true)
+}

@@ -62,11 +62,13 @@ type meter struct {
 }
 
 func (m *meter) scan(data []byte) error {
-	for _, c := range data {
+	for len(data) > 0 {
 		if m.inString {
-			m.inString, m.escaped = m.escaped || c != '"', !m.escaped && c == '\\'
+			data = m.skipText(data)
 			continue
 		}
+		c := data[0]
+		data = data[1:]
 		switch c {
 		case '"':
 			m.inString = true
@@ -86,4 +88,16 @@ func (m *meter) scan(data []byte) error {
 		return fmt.Errorf("%w: it has more than %d values", ErrExceeded, m.Values)
 	}
 	return nil
+}
+
+// skipText returns what follows the next quote of a string. Large documents are mostly strings, so it does not go byte by byte.
+func (m *meter) skipText(data []byte) []byte {
+	if m.escaped {
+		m.escaped = false
+		return data[1:]
+	}
+	text, rest, found := bytes.Cut(data, []byte(`"`))
+	escapesNext := (len(text)-len(bytes.TrimRight(text, `\`)))%2 == 1
+	m.inString, m.escaped = !found || escapesNext, !found && escapesNext
+	return rest
 }
