@@ -35,6 +35,7 @@ type Capabilities struct {
 	Title       string    `json:"title" doc:"The agent's name for people."`
 	Gate        Coverage  `json:"gate" doc:"full: every tool call is judged. partial: some are not."`
 	GateMisses  string    `json:"gate_misses,omitempty" doc:"What the gate does not see. With a full gate, that is no tool call."`
+	SandboxNote string    `json:"sandbox_note,omitempty" doc:"Which of those gaps a sandbox closes, and which stay."`
 	Features    []Feature `json:"features" doc:"steer, resume, fork, questions, images, pdfs, model, effort, thinking, system_prompt, tokens and cost."`
 	Modes       []string  `json:"modes"`
 	Efforts     []string  `json:"efforts,omitempty" doc:"Absent if they depend on the model."`

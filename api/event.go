@@ -61,7 +61,10 @@ const (
 	ToolFetch  ToolKind = "fetch"
 	ToolAgent  ToolKind = "agent"
 	ToolMCP    ToolKind = "mcp"
-	ToolOther  ToolKind = "other"
+
+	ToolNetwork ToolKind = "network" // a connection from a sandbox
+
+	ToolOther ToolKind = "other"
 )
 
 // Tool describes a tool call or, with only ID, Name, Kind and Failed, its result.

@@ -23,10 +23,11 @@ type Host struct {
 	Labels      []string   `json:"labels,omitempty" doc:"A new session may name one in place of a host."`
 	Sessions    int        `json:"sessions" doc:"How many have an agent running there, or are about to."`
 	MaxSessions int        `json:"max_sessions,omitempty" doc:"Absent: any number."`
-	Allow       []string   `json:"allow,omitempty" doc:"What its owner lets the hub do: bypass, mcp_commands, plugins, env, roots, urls, keys."`
+	Allow       []string   `json:"allow,omitempty" doc:"What its owner lets the hub do: bypass, mcp_commands, plugins, env, roots, urls, keys, outside, unconfined."`
 	RevokedAt   *time.Time `json:"revoked_at,omitempty" doc:"Set in the last change of a host, which is then no longer listed."`
 
 	Capabilities map[string]Capabilities `json:"capabilities,omitempty" doc:"Of its agents, by name."`
+	Sandbox      *HostSandbox            `json:"sandbox,omitempty" doc:"Absent if its reins knows neither sandboxes nor added folders."`
 }
 
 // DefaultAgent returns the agent of a session that names none: the host's only

@@ -35,10 +35,11 @@ type Match struct {
 	Tool    string `json:"tool" doc:"shell, read, edit, fetch, mcp, or a pattern for an agent's own tool names."`
 	Command string `json:"command,omitempty"`
 	Path    string `json:"path,omitempty"`
+	Domain  string `json:"domain,omitempty" doc:"With the tool network: a name, which may start with *., or an address. Either may have a port."`
 }
 
 // Text returns the tool, then the pattern if there is one.
-func (m Match) Text() string { return strings.TrimSuffix(m.Tool+" "+m.Command+m.Path, " ") }
+func (m Match) Text() string { return strings.TrimSuffix(m.Tool+" "+m.Command+m.Path+m.Domain, " ") }
 
 // Rule is one rule of a policy file.
 type Rule struct {

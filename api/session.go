@@ -59,6 +59,8 @@ type Session struct {
 	Worktree   string `json:"worktree,omitempty" doc:"The key of the worktree that it runs in."`
 	WorktreeOf string `json:"worktree_of,omitempty" doc:"With a worktree: the folder that was asked for."`
 
+	Confinement
+
 	Settings           // Mode is always set
 	Pending  *Settings `json:"pending,omitempty" doc:"Changes that the agent has yet to confirm."`
 
@@ -126,6 +128,7 @@ type NewSession struct {
 
 	Worktree string `json:"worktree,omitempty" maxLength:"200" doc:"A key. The session runs in that git worktree of the folder's repository, which is made if need be."`
 
+	Confinement
 	Settings
 	SystemPrompt       string `json:"system_prompt,omitempty" doc:"Replaces the agent's own."`
 	AppendSystemPrompt string `json:"append_system_prompt,omitempty"`

@@ -23,6 +23,10 @@ import (
 // Launch says how to start one run.
 type Launch struct {
 	api.Settings
+	api.Confinement
+	// Guest is set where a person who is no admin has started the session on a guarded host.
+	Guest bool `json:"guest,omitempty"`
+
 	SystemPrompt       string `json:"system_prompt,omitempty"`
 	AppendSystemPrompt string `json:"append_system_prompt,omitempty"`
 	Resume             string `json:"resume,omitempty"` // the agent's id of a conversation to carry on
@@ -95,6 +99,8 @@ type Report struct {
 	Mailed       *Mailed           `json:"mailed,omitempty"`
 	Moved        *Moved            `json:"moved,omitempty"`
 
+	// Sandboxed says that the run's agent is in a sandbox, as its host may insist on. So is its session from then on.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Entered is a conversation that a terminal has opened. If that is another session's, the run goes on in that one.
 	Entered string `json:"entered,omitempty"`
 	// Recalled is an event of a turn that the conversation had without reins.
@@ -136,6 +142,7 @@ type Found struct {
 	Cwd      string       `json:"cwd"`
 	Terminal api.Terminal `json:"terminal"`
 	Member   api.Join     `json:"member,omitzero"`
+	api.Confinement
 }
 
 // PromptOutcome settles a prompt.

@@ -74,6 +74,7 @@ type Call struct {
 	Command string          `json:"command,omitempty"` // the shell line
 	Paths   []string        `json:"paths,omitempty"`   // for search: roots, and glob patterns joined to their root
 	Input   json.RawMessage `json:"input,omitempty"`   // its strings are scanned for fetch, mcp and other
+	Domain  string          `json:"domain,omitempty"`  // for network: a name or an address, with its port
 	Cwd     string          `json:"cwd"`               // where relative paths start
 	Via     string          `json:"via,omitempty"`     // the skill or the file that has the agent do this, with no tool call of its own
 
@@ -81,6 +82,8 @@ type Call struct {
 	Repo      string `json:"repo,omitempty"`      // that the workspace is a worktree of, if it is one; by default as the disk has it
 	Agent     string `json:"agent,omitempty"`
 	Session   string `json:"session,omitempty"`
+
+	api.Confinement // of the session; its folders are past symlinks
 }
 
 // Summary returns what the call is about, for a list.

@@ -13,6 +13,9 @@ import (
 // Agent is one [agents.NAME] table.
 type Agent struct {
 	Command []string `toml:"command"` // a program on the PATH or an absolute path, and its arguments
+
+	SandboxWrite   []string `toml:"sandbox_write"`   // where it keeps its conversations and its login; absolute
+	SandboxDomains []string `toml:"sandbox_domains"` // of its model and its login, as in a rule
 }
 
 const commandExample = `a list of a program and its arguments, such as ["my-agent", "--acp"]`

@@ -60,6 +60,10 @@ type HostConfig struct {
 	Allow   []Power  `toml:"allow"`
 	Env     string   `toml:"env"`
 	EnvKeep []string `toml:"env_keep"`
+
+	Sandbox      string   `toml:"sandbox"`       // empty, or SandboxAlways
+	SandboxWrite []string `toml:"sandbox_write"` // absolute, like the next
+	SandboxRead  []string `toml:"sandbox_read"`
 }
 
 // JournalCap is JournalMiB in bytes.

@@ -24,9 +24,17 @@ const (
 	AllowRoots       Power = "roots"
 	AllowURLs        Power = "urls"
 	AllowKeys        Power = "keys"
+	AllowOutside     Power = "outside"    // a command outside the sandbox, where every session has one
+	AllowUnconfined  Power = "unconfined" // people who are no admins may steer agents that have no sandbox
 )
 
-var powers = []string{string(AllowBypass), string(AllowMCPCommands), string(AllowPlugins), string(AllowEnv), string(AllowRoots), string(AllowURLs), string(AllowKeys)}
+var powers = []string{
+	string(AllowBypass), string(AllowMCPCommands), string(AllowPlugins), string(AllowEnv), string(AllowRoots), string(AllowURLs),
+	string(AllowKeys), string(AllowOutside), string(AllowUnconfined),
+}
+
+// SandboxAlways is the value of host.sandbox with which no agent runs outside a sandbox.
+const SandboxAlways = "always"
 
 // EnvAllowList is the value of host.env with which agents inherit only listed variables.
 const EnvAllowList = "allowlist"

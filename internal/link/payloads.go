@@ -137,7 +137,8 @@ type Describe struct {
 	MaxSessions int      `json:"max_sessions,omitempty"`
 	Allow       []string `json:"allow,omitempty"`
 
-	Trouble *api.Failure `json:"trouble,omitempty"`
+	Trouble *api.Failure     `json:"trouble,omitempty"`
+	Sandbox *api.HostSandbox `json:"sandbox,omitempty"`
 }
 
 // Policy is the hub's file and the host's grants. It precedes every command of

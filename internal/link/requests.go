@@ -14,6 +14,7 @@ type Check struct {
 	Checkout
 	Settings     api.Settings `json:"settings,omitzero"`
 	Conversation string       `json:"conversation,omitempty"` // and whether this one is free to be resumed
+	Guest        bool         `json:"guest,omitempty"`        // as in [agent.Launch]
 }
 
 func (Check) LinkMethod() Method[Done] { return Method[Done]{Name: "check"} }

@@ -15,6 +15,8 @@ type Checkout struct {
 	Agent    string `json:"agent,omitempty"`
 	Cwd      string `json:"cwd,omitempty"`
 	Worktree string `json:"worktree,omitempty"` // a key: that worktree of Cwd's repository
+
+	api.Confinement // of the session that it is asked about
 }
 
 // ListWorktrees asks for all the worktrees that reins has made on a host.

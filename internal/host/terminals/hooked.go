@@ -162,7 +162,7 @@ func (p *hookedProcess) takeHook(news *hookNews) {
 // announce tells the hub of the terminal, and then of changes. The first word makes the session there.
 func (p *hookedProcess) announce() {
 	w := p.w
-	if found := describe(w); found != p.toldTerminal {
+	if found := describe(w); !reflect.DeepEqual(found, p.toldTerminal) {
 		p.toldTerminal = found
 		w.Step.Report(agent.Report{Found: &found})
 	}

@@ -1248,6 +1248,8 @@ export interface components {
             modes: string[];
             /** @description The agent says for itself once it has started. It may have fewer features, and more modes. */
             provisional?: boolean;
+            /** @description Which of those gaps a sandbox closes, and which stay. */
+            sandbox_note?: string;
             /** @description The agent's name for people. */
             title: string;
             /** @description Its host cannot be asked to end it, only to cancel a turn. */
@@ -1472,7 +1474,7 @@ export interface components {
         Host: {
             /** @description The agents found on its PATH. */
             agents: string[];
-            /** @description What its owner lets the hub do: bypass, mcp_commands, plugins, env, roots, urls, keys. */
+            /** @description What its owner lets the hub do: bypass, mcp_commands, plugins, env, roots, urls, keys, outside, unconfined. */
             allow?: string[];
             /** @description Of its agents, by name. */
             capabilities?: {
@@ -1506,6 +1508,8 @@ export interface components {
             revoked_at?: string;
             /** @description The folders that sessions may run under. */
             roots: string[];
+            /** @description Absent if its reins knows neither sandboxes nor added folders. */
+            sandbox?: components["schemas"]["HostSandbox"];
             /**
              * Format: int64
              * @description How many have an agent running there, or are about to.
@@ -1531,6 +1535,17 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        HostSandbox: {
+            /** @description Its owner has every session there sandboxed. */
+            always?: boolean;
+            available: boolean;
+            /** @description It holds the hub's database or an admin's login, so only an admin may steer an agent there that is not sandboxed. */
+            guarded?: boolean;
+            /** @description Why it is not available, and the remedy. */
+            why?: string;
+        } & {
+            [key: string]: unknown;
+        };
         HostSettings: {
             agent_home?: string;
             branch_scheme?: string;
@@ -1553,6 +1568,8 @@ export interface components {
             /** @description The model that the agent says it used last. */
             active_model?: string;
             activity?: components["schemas"]["Activity"];
+            /** @description Further folders that count as its workspace: absolute paths under the host's roots. */
+            add_dirs?: string[];
             /**
              * Format: int64
              * @description How many of the transcript's entries were new to it.
@@ -1623,6 +1640,8 @@ export interface components {
             restored_at?: string;
             /** @description The current or last agent process. */
             run?: string;
+            /** @description The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it. */
+            sandboxed?: boolean;
             /** @description spawning, ready, working, idle, errored, interrupted or ended. */
             state: string;
             /** @description starting, working, needs_you, done, failed or stopped. */
@@ -1793,6 +1812,8 @@ export interface components {
         };
         Match: {
             command?: string;
+            /** @description With the tool network: a name, which may start with *., or an address. Either may have a port. */
+            domain?: string;
             path?: string;
             /** @description shell, read, edit, fetch, mcp, or a pattern for an agent's own tool names. */
             tool: string;
@@ -1899,6 +1920,8 @@ export interface components {
             [key: string]: unknown;
         };
         NewSession: {
+            /** @description Further folders that count as its workspace: absolute paths under the host's roots. */
+            add_dirs?: string[];
             /** @description Default: the host's only agent, or else claude. */
             agent?: string;
             append_system_prompt?: string;
@@ -1920,6 +1943,8 @@ export interface components {
             model?: string;
             /** @description Without one, the agent starts and waits. */
             prompt?: string;
+            /** @description The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it. */
+            sandboxed?: boolean;
             /** @description Replaces the agent's own. */
             system_prompt?: string;
             /** @description on, off or default. */
@@ -2290,6 +2315,8 @@ export interface components {
             action: string;
             agent?: string;
             command?: string;
+            /** @description With the tool network: a name, which may start with *., or an address. Either may have a port. */
+            domain?: string;
             host?: string;
             /** @description The built-in rule that it sets aside. Only a host's own file may have this. */
             lift?: string;
@@ -2319,6 +2346,8 @@ export interface components {
             /** @description The model that the agent says it used last. */
             active_model?: string;
             activity?: components["schemas"]["Activity"];
+            /** @description Further folders that count as its workspace: absolute paths under the host's roots. */
+            add_dirs?: string[];
             agent: string;
             /** @description The agent's own id for the conversation. */
             agent_session?: string;
@@ -2384,6 +2413,8 @@ export interface components {
             restored_at?: string;
             /** @description The current or last agent process. */
             run?: string;
+            /** @description The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it. */
+            sandboxed?: boolean;
             /** @description spawning, ready, working, idle, errored, interrupted or ended. */
             state: string;
             /** @description starting, working, needs_you, done, failed or stopped. */

@@ -1,0 +1,29 @@
+package api
+
+// Confinement says what a session's agent can reach on its host.
+type Confinement struct {
+	Sandboxed bool     `json:"sandboxed,omitempty" doc:"The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it."`
+	AddDirs   []string `json:"add_dirs,omitempty" maxItems:"16" doc:"Further folders that count as its workspace: absolute paths under the host's roots."`
+}
+
+// HostSandbox says whether a host can run an agent in a sandbox, and when it insists on that.
+type HostSandbox struct {
+	Available bool   `json:"available"`
+	Why       string `json:"why,omitempty" doc:"Why it is not available, and the remedy."`
+	Always    bool   `json:"always,omitempty" doc:"Its owner has every session there sandboxed."`
+	Guarded   bool   `json:"guarded,omitempty" doc:"It holds the hub's database or an admin's login, so only an admin may steer an agent there that is not sandboxed."`
+}
+
+// The codes of problems and failures that concern the sandbox.
+const (
+	CodeSandboxUnavailable = "sandbox_unavailable" // it cannot be made, so the agent was not started
+	CodeSandboxRequired    = "sandbox_required"    // this is allowed only for a sandboxed session
+	CodeSandboxBroken      = "sandbox_broken"      // one of its walls has gone, so the agent was ended
+)
+
+// The rules of the asks that a sandbox raises.
+const (
+	RuleNetwork        = "network"         // a connection to a name that no rule covers
+	RulePrivateAddress = "private-address" // the same for an address of the host's own, or a private one
+	RuleOutsideSandbox = "outside-sandbox" // one command that is to run outside
+)
