@@ -1,5 +1,8 @@
 package api
 
+// MaxAddDirs is how many folders a session may have beside its own.
+const MaxAddDirs = 16
+
 // Confinement says what a session's agent can reach on its host.
 type Confinement struct {
 	Sandboxed bool     `json:"sandboxed,omitempty" doc:"The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it."`

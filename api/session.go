@@ -162,4 +162,6 @@ const (
 type Fork struct {
 	Title  string `json:"title,omitempty" maxLength:"200"`
 	Prompt string `json:"prompt,omitempty"`
+
+	Sandboxed bool `json:"sandboxed,omitempty" doc:"Puts the fork in a sandbox. That of a sandboxed session is in one anyway."`
 }

@@ -3,6 +3,7 @@ package cmdutil
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,33 @@ func HostPath(dir string) (string, error) {
 		return "", fmt.Errorf("find the current folder: %w", err)
 	}
 	return abs, nil
+}
+
+// ConfinementFlags adds the flags that say what an agent can reach. Pass the folders through [AddedDirs].
+func ConfinementFlags(cmd *cobra.Command, to *api.Confinement) {
+	f := cmd.Flags()
+	f.BoolVar(&to.Sandboxed, "sandboxed", false, "run the whole agent in a sandbox, in which it needs no approvals; Linux hosts only")
+	f.StringArrayVar(&to.AddDirs, "add-dir", nil, "another `DIR` that counts as its workspace; repeatable")
+	_ = cmd.MarkFlagDirname("add-dir")
+}
+
+// AddedDirs makes the values of --add-dir absolute, and drops repeats.
+func AddedDirs(typed []string) (dirs []string, err error) {
+	for _, dir := range typed {
+		if dir == "" { // an unset variable must not mean the current folder
+			return nil, Usagef("--add-dir is empty")
+		}
+		if dir, err = HostPath(dir); err != nil {
+			return nil, err
+		}
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	if len(dirs) > api.MaxAddDirs {
+		return nil, Usagef("--add-dir takes at most %d folders", api.MaxAddDirs)
+	}
+	return dirs, nil
 }
 
 func JSONFlag(cmd *cobra.Command, to *bool) {

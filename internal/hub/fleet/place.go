@@ -80,8 +80,8 @@ func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSessio
 	if at.Cwd == "" && len(host.Roots) > 0 {
 		at.Cwd = host.Roots[0]
 	}
-	return at, f.Check(ctx, host.ID,
-		link.Check{Checkout: link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree}, Settings: req.Settings})
+	checkout := link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Confinement: req.Confinement}
+	return at, f.Check(ctx, host.ID, link.Check{Checkout: checkout, Settings: req.Settings})
 }
 
 // ChooseAgent returns the agent that is wanted, or else the host's default.

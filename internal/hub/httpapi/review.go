@@ -101,11 +101,14 @@ func askAboutFiles[A any](ctx context.Context, g reviewRoutes, id string, reques
 	if err != nil {
 		return nil, err
 	}
-	checkout := link.Checkout{Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree}
-	answer, err := hostlink.Ask(ctx, g.links, host.ID, request(checkout), workspaceTime)
+	answer, err := hostlink.Ask(ctx, g.links, host.ID, request(checkoutOf(s)), workspaceTime)
 	file, isFile := any(answer).(*wire.RepositoryReadResult)
 	if err == nil && (answer == nil || isFile && file.Text == nil) {
 		err = hostlink.Garbled(host)
 	}
 	return answer, err
+}
+
+func checkoutOf(s api.Session) link.Checkout {
+	return link.Checkout{Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, Confinement: s.Confinement}
 }

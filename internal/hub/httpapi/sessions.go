@@ -57,8 +57,7 @@ func (g sessionRoutes) register(r *router) {
 				if err = ledger.CheckSettable(s); err != nil {
 					return s, err
 				}
-				err = g.fleet.Check(ctx, s.Host,
-					link.Check{Checkout: link.Checkout{Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree}, Settings: in.Body.Settings})
+				err = g.fleet.Check(ctx, s.Host, link.Check{Checkout: checkoutOf(s), Settings: in.Body.Settings})
 			}
 			if err != nil {
 				return api.Session{}, err

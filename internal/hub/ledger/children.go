@@ -34,7 +34,7 @@ func ChildOf(parent *store.Session, r mesh.Request) (api.NewSession, error) {
 	child := api.NewSession{
 		Host: parent.Host, Agent: cmp.Or(r.Agent, parent.Agent), Cwd: parent.Cwd, Worktree: cmp.Or(r.Worktree, parent.Worktree),
 		Settings: api.Settings{Model: r.Settings.Model, Mode: cmp.Or(r.Settings.Mode, parent.Mode)}, AskTimeoutMS: parent.AskTimeoutMS,
-		Mesh: &r.Member,
+		Mesh: &r.Member, Confinement: parent.Confinement,
 	}
 	child.Mesh.Space = parent.Mesh.Space
 	if child.Agent == parent.Agent {

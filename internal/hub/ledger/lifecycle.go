@@ -47,7 +47,7 @@ func (life lifecycle) nextRun(woken bool) {
 		Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS,
 		Account: life.account(), Member: s.Mesh, Woken: woken, Tip: s.Import.Tip,
 		Launch: agent.Launch{
-			Settings: s.Settings, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append,
+			Settings: s.Settings, Confinement: s.Confinement, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append,
 			Resume: cmp.Or(s.AgentSession, s.CopyOf), Fork: s.AgentSession == "" && s.CopyOf != "",
 		},
 	}

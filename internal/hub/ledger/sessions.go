@@ -69,6 +69,7 @@ func newSession(tx *store.Tx, req api.NewSession, at Placement) (*Edit, error) {
 	s := &store.Session{Session: api.Session{
 		Title: text.Line(req.Title, titleLength), Capabilities: at.Capabilities, Agent: at.Agent, Host: at.Host, Cwd: at.Cwd,
 		Settings: agent.Merge(api.Settings{Mode: api.ModeDefault}, req.Settings), AskTimeoutMS: req.AskTimeoutMS,
+		Confinement: req.Confinement,
 	}}
 	if req.Worktree != "" {
 		s.Worktree, s.WorktreeOf = req.Worktree, at.Cwd
@@ -101,8 +102,9 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork) (string, error) {
 		s := &store.Session{CopyOf: cmp.Or(from.AgentSession, from.CopyOf), Session: api.Session{
 			Title: text.Line(cmp.Or(req.Title, "Fork of "+from.Title), titleLength), Agent: from.Agent, Host: from.Host, Cwd: from.Cwd,
 			Settings: from.Settings, AskTimeoutMS: from.AskTimeoutMS, ForkedFrom: id, Capabilities: from.Capabilities,
-			Worktree: from.Worktree, WorktreeOf: from.WorktreeOf,
+			Worktree: from.Worktree, WorktreeOf: from.WorktreeOf, Confinement: from.Confinement,
 		}}
+		s.Sandboxed = s.Sandboxed || req.Sandboxed
 		if err := problem.Of(agent.Need(s.Capabilities, api.FeatureFork)); err != nil {
 			return "", err
 		}

@@ -1435,6 +1435,8 @@ export interface components {
         };
         Fork: {
             prompt?: string;
+            /** @description Puts the fork in a sandbox. That of a sandboxed session is in one anyway. */
+            sandboxed?: boolean;
             title?: string;
         };
         Grant: {

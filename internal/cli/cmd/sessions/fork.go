@@ -35,6 +35,7 @@ func forkCommand(stdio *cmdutil.IO) *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&req.Title, "title", "", "the new session's `TITLE`")
+	cmd.Flags().BoolVar(&req.Sandboxed, "sandboxed", false, "run the fork in a sandbox, as that of a sandboxed session always is")
 	cmdutil.KeyFlag(cmd, &key)
 	cmdutil.JSONFlag(cmd, &asJSON)
 	return cmd

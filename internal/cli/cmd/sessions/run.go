@@ -42,6 +42,7 @@ A prompt is UTF-8 text of at most 1 MiB, with up to 20 attachments of 20 MiB
 together, 4 MiB of them text. A flag or a kind of attachment that the agent
 lacks is refused by name, and nothing starts.`,
 		Example: `  reins run "fix the failing test"
+  reins run --sandboxed --worktree fix "fix the flaky test"
   reins run --mode plan --attach screen.png "why is the button hidden?"
   id=$(reins run --detach --ask-timeout 0 - < task.md)`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -79,6 +80,7 @@ lacks is refused by name, and nothing starts.`,
 	f.StringArrayVar(&o.attach, "attach", nil, "an image, PDF or text `FILE` to send along; repeatable")
 	f.DurationVar(&askTimeout, "ask-timeout", 0, "deny asks left open this long; 0 denies at once (default wait for ever)")
 	f.BoolVarP(&o.detach, "detach", "d", false, "print the session's id and return")
+	cmdutil.ConfinementFlags(cmd, &s.Confinement)
 	settingsFlags(cmd, &s.Settings)
 	join = cmdutil.JoinFlags(f)
 	cmdutil.KeyFlag(cmd, &o.key)
@@ -104,6 +106,9 @@ func (o *runOptions) run(ctx context.Context, words []string) (err error) {
 		}
 	}
 	if req.Cwd, err = cmdutil.HostPath(req.Cwd); err != nil {
+		return err
+	}
+	if req.AddDirs, err = cmdutil.AddedDirs(req.AddDirs); err != nil {
 		return err
 	}
 	c, err := cmdutil.Client()
