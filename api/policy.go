@@ -32,10 +32,10 @@ type Verdict struct {
 
 // Match says which calls a rule or a grant covers.
 type Match struct {
-	Tool    string `json:"tool" doc:"shell, read, edit, fetch, mcp, or a pattern for an agent's own tool names."`
+	Tool    string `json:"tool" doc:"shell, read, edit, fetch, mcp, network, or a pattern for an agent's own tool names."`
 	Command string `json:"command,omitempty"`
 	Path    string `json:"path,omitempty"`
-	Domain  string `json:"domain,omitempty" doc:"With the tool network: a name, which may start with *., or an address. Either may have a port."`
+	Domain  string `json:"domain,omitempty" doc:"With the tool network: a name, which may start with *., an address, a CIDR range, or *. Each may have a port."`
 }
 
 // Text returns the tool, then the pattern if there is one.
@@ -129,12 +129,14 @@ type Grant struct {
 
 // Check is a call to judge without running it.
 type Check struct {
-	Tool    string `json:"tool" minLength:"1" maxLength:"500" doc:"shell, read, edit, search, fetch, mcp, or an agent's own tool name."`
-	Input   string `json:"input,omitempty" doc:"The shell line, the path, or else the arguments as JSON."`
+	Tool    string `json:"tool" minLength:"1" maxLength:"500" doc:"shell, read, edit, search, fetch, mcp, network, or an agent's own tool name."`
+	Input   string `json:"input,omitempty" doc:"The shell line, the path, the name or address with its port (default 443), or else the arguments as JSON."`
 	Host    string `json:"host,omitempty"`
 	Agent   string `json:"agent,omitempty"`
 	Cwd     string `json:"cwd,omitempty" doc:"Default: the host's first root."`
-	Session string `json:"session,omitempty" doc:"Judge it as this session's, in place of host, agent and cwd."`
+	Session string `json:"session,omitempty" doc:"Judge it as this session's, in place of host, agent, cwd, sandboxed and add_dirs."`
+
+	Confinement
 }
 
 // Replay is what a draft policy would change about past calls, against the policy in force.

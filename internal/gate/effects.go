@@ -72,6 +72,7 @@ type access struct {
 	reads   bool // too, though it writes
 	skips   skips
 	patch   patch // if it is read through one
+	fromGit bool  // it may be read from git's objects, and not from the disk
 	named   bool  // by a file tool or a redirection, so allowing the call needs a rule for it
 }
 

@@ -46,6 +46,7 @@ const (
 	RuleMerge        = "gh-pr-merge"
 	RuleUnclear      = "unclear-input" // the call could not be analysed; nothing lifts this
 	RuleUnread       = "policy-unread" // nor this, which denies
+	RuleSandbox      = "sandbox"       // allows what no rule holds back, in a session that has one
 )
 
 // Verdict is the gate's decision on one call. It converts to [api.Verdict].
@@ -70,13 +71,15 @@ func (v Verdict) Stricter(other Verdict) Verdict {
 // stores it as JSON for ever, so only add members.
 type Call struct {
 	Tool    string          `json:"tool"`              // the agent's own name for the tool
-	Kind    string          `json:"kind"`              // shell, read, edit, search, fetch, mcp or other
+	Kind    string          `json:"kind"`              // shell, read, edit, search, fetch, mcp, network or other
 	Command string          `json:"command,omitempty"` // the shell line
 	Paths   []string        `json:"paths,omitempty"`   // for search: roots, and glob patterns joined to their root
 	Input   json.RawMessage `json:"input,omitempty"`   // its strings are scanned for fetch, mcp and other
 	Domain  string          `json:"domain,omitempty"`  // for network: a name or an address, with its port
 	Cwd     string          `json:"cwd"`               // where relative paths start
-	Via     string          `json:"via,omitempty"`     // the skill or the file that has the agent do this, with no tool call of its own
+	Via     string          `json:"via,omitempty"`     // the skill or file that has the agent do this with no tool call, or the name that led to an address
+
+	OwnAddress bool `json:"own_address,omitempty"` // Domain is an address of the host itself, however public it looks
 
 	Workspace string `json:"workspace,omitempty"` // the session's repository or folder, past symlinks; by default Cwd
 	Repo      string `json:"repo,omitempty"`      // that the workspace is a worktree of, if it is one; by default as the disk has it
@@ -88,13 +91,30 @@ type Call struct {
 
 // Summary returns what the call is about, for a list.
 func (c Call) Summary() string {
-	if c.Command != "" {
+	switch {
+	case c.Command != "":
 		return c.Command
-	}
-	if len(c.Paths) > 0 {
+	case len(c.Paths) > 0:
 		return strings.Join(c.Paths, " ")
+	case c.Domain != "" && c.Via != "":
+		return c.Domain + " (" + c.Via + ")"
+	case c.Domain != "":
+		return c.Domain
 	}
 	return string(c.Input)
+}
+
+// folderOf returns the workspace or the added folder that holds a path without symlinks, or "".
+func (c Call) folderOf(p string) string {
+	if under(c.Workspace, p) {
+		return c.Workspace
+	}
+	for _, added := range c.AddDirs {
+		if under(added, p) {
+			return added
+		}
+	}
+	return ""
 }
 
 // Gate holds what the rules need to know of the machine. Without [Gate.With] it has the built-in rules alone.
@@ -113,6 +133,9 @@ type Gate struct {
 	Unignored func(folder string) ([]string, bool)
 	// Patched returns the files that a git diff, show or log would print from a folder, likewise.
 	Patched func(folder string, args []string) ([]string, bool)
+	// Masked reports whether the sandbox of a call's session hides a file, which it does not if the file or its rule
+	// is newer than the sandbox. If it is nil, the sandbox is taken to hide what one made now would.
+	Masked func(file string) bool
 	// Unread says why the host's own rules could not be read. Until they are, every call is denied.
 	Unread string
 
@@ -133,10 +156,16 @@ func (g Gate) Judge(c Call) Verdict {
 		return Verdict{Deny, RuleUnread, "The host cannot read its own rules, so it allows nothing for now: " + g.Unread}
 	}
 	j := g.examine(c)
+	if c.Kind == network {
+		return j.judgeConnection()
+	}
 	if v := j.restrict(); v.Action != Agent {
 		return v
 	}
-	return j.permit()
+	if v := j.permit(); v.Action != Agent || !c.Sandboxed {
+		return v
+	}
+	return allowedInSandbox
 }
 
 // judgement is one call under examination.
@@ -178,17 +207,21 @@ func (j *judgement) restrict() Verdict {
 	v := j.strictRules() // first, so that a person's own rule is the one named
 	for _, cmd := range j.commands {
 		for _, built := range []Verdict{j.judgeOwner(cmd), j.judgeBoundary(cmd)} {
-			if built.Action != Agent && !j.liftedCommand(built.Rule, cmd) {
+			noLogin := built.Rule == RuleCredentials && j.call.Sandboxed // there is none inside to print
+			if built.Action != Agent && !noLogin && !j.liftedCommand(built.Rule, cmd) {
 				v = v.Stricter(built)
 			}
 		}
 	}
 	for i := range j.targets {
 		for built := range j.judgePath(&j.targets[i]) {
-			if !j.liftedPath(built.Rule, &j.targets[i]) {
+			if !j.walledOff(built) && !j.liftedPath(built.Rule, &j.targets[i]) {
 				v = v.Stricter(built)
 			}
 		}
+	}
+	if !j.doubtMatters() {
+		return v
 	}
 	// Past a limit, the other reasons to ask are mere symptoms.
 	return unclear(j.doubt).Stricter(v).Stricter(unclear(j.unknownProgram()))

@@ -18,7 +18,7 @@ func (s *shell) gitReadsFiles(args []word, found flags, operands []word) {
 			top = s.effects.call.Workspace
 		}
 		_, rest := gitFlags.leading(args)
-		s.touch(top, ".", access{deep: true, patch: patch{s.dir, strings.Join(patchArgs(rest), "\x00")}, skips: skips{ignored: true}})
+		s.touch(top, ".", access{deep: true, fromGit: true, patch: patch{s.dir, strings.Join(patchArgs(rest), "\x00")}, skips: skips{ignored: true}})
 	}
 }
 
@@ -108,6 +108,9 @@ func patchArgs(args []word) []string {
 func (s *shell) gitGrep(found flags, operands []word) {
 	how := access{deep: true, file: true, skips: skips{ignored: !found.has("--no-index --no-exclude-standard")}}
 	roots := slices.DeleteFunc(slices.Clone(operands), func(w word) bool { return !exists(s.absolute(s.dir, w.text)) })
+	how.fromGit = found.has("--cached") || slices.ContainsFunc(operands, func(w word) bool { // or one is a revision
+		return !slices.Contains(roots, w) && !strings.HasPrefix(w.text, "*.")
+	})
 	if len(roots) == len(operands) && len(roots) > 0 {
 		s.paths(roots, how)
 		return

@@ -38,6 +38,12 @@ var verb = lazy.MustCompile(`^[\w.][\w.:/@-]*$`)
 // Offer returns what a grant would have to cover to allow calls like c, or nil if none can.
 func (g Gate) Offer(c Call) *api.Offer {
 	j := g.examine(c)
+	if c.Kind == network {
+		return j.offerConnection()
+	}
+	if c.Sandboxed { // where all that a grant could allow runs already
+		return nil
+	}
 	offer := &api.Offer{Repo: j.repo}
 	add := func(m api.Match) {
 		if !slices.Contains(offer.Covers, m) {
@@ -125,8 +131,8 @@ func (j *judgement) similarPath(t *target) api.Match {
 	}
 	switch folder := path.Dir(t.real); {
 	case j.call.Kind == "shell":
-	case under(j.call.Workspace, t.real):
-		m.Path = path.Join(patternEscaper.Replace(j.call.Workspace), "**")
+	case j.call.folderOf(t.real) != "":
+		m.Path = path.Join(patternEscaper.Replace(j.call.folderOf(t.real)), "**")
 	case !t.write && !t.search && !under(folder, j.resolve(j.UserHome)): // a home holds too much else
 		m.Path = path.Join(patternEscaper.Replace(folder), "*")
 	}

@@ -7,14 +7,14 @@ import (
 	"strings"
 )
 
-// judgeOutside asks about an edit that leaves the workspace.
+// judgeOutside asks about an edit that leaves the workspace, and the folders that were added to it.
 func (j *judgement) judgeOutside(t *target) Verdict {
 	switch {
 	case !t.write || t.maybe:
 		return Verdict{Action: Agent}
 	case !t.rooted():
 		return Verdict{Ask, RuleOutside, "Only running this would tell which file it changes, and that could be outside the workspace."}
-	case under(j.call.Workspace, t.real), j.scratch(t.real), isDevice(t.path):
+	case j.call.folderOf(t.real) != "", j.scratch(t.real), isDevice(t.path):
 		return Verdict{Action: Agent}
 	}
 	return Verdict{Ask, RuleOutside, fmt.Sprintf("This changes %s, outside the workspace (%s).", shown(t.real), j.call.Workspace)}

@@ -96,13 +96,13 @@ func (g Gate) Reach(c Call, repository bool) Reach {
 	return ReadsInside
 }
 
-// inside reports whether name is in the workspace, both as the kernel takes it and once it is cleaned.
+// inside reports whether name is in the workspace or an added folder, both as the kernel takes it and once it is cleaned.
 func (g Gate) inside(c Call, name string) bool {
 	if !path.IsAbs(name) {
 		name = c.Cwd + "/" + name
 	}
 	return path.IsAbs(c.Cwd) && len(name) <= maxPathBytes &&
-		under(c.Workspace, path.Clean(g.resolve(name))) && under(c.Workspace, g.resolve(path.Clean(name)))
+		c.folderOf(path.Clean(g.resolve(name))) != "" && c.folderOf(g.resolve(path.Clean(name))) != ""
 }
 
 // readsOnly reports whether a line is made of readers with literal words, joined by |, &&, || or ;.

@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/gate/domain"
 )
 
 const maxPatternBytes = 4096
 
 // kinds are the names in a rule that stand for a family of tools.
-const kinds = "shell read edit search fetch mcp"
+const kinds = "shell read edit search fetch mcp network"
 
 // liftable are the built-in rules that a host's own file may set aside.
 var liftable = []string{RuleCredentials, RuleSettings, RuleHome, RuleOwner, RuleOutside, RulePush, RuleRemote, RuleBranchDelete, RuleResetHard, RuleMerge}
@@ -23,9 +24,11 @@ func CheckRule(r api.Rule) (key string, err error) {
 	kind := listed(kinds, r.Tool)
 	switch {
 	case r.Tool == "":
-		return "tool", errors.New("tool is missing: give shell, read, edit, fetch, mcp, or an agent's own tool name")
+		return "tool", errors.New("tool is missing: give shell, read, edit, fetch, mcp, network, or an agent's own tool name")
 	case strings.ContainsAny(r.Tool, " ,|()"):
 		return "tool", errors.New("tool takes one name; write a rule for each, and put a command or a path under its own key")
+	case isNetwork(r.Tool) || r.Domain != "":
+		return checkNetworkRule(r)
 	case !kind && listed("shell mcp fetch", strings.ToLower(r.Tool)):
 		return "tool", fmt.Errorf("tool is %q in lower case", strings.ToLower(r.Tool))
 	case r.Command != "" && r.Path != "":
@@ -60,6 +63,7 @@ type rule struct {
 	tool, agent, repo wordPattern
 	command           commandPattern
 	paths             []pathPattern
+	domain            domain.Pattern
 	session           string // of a grant, like the next
 	workspace         string
 	granted           bool
@@ -74,6 +78,7 @@ type index struct {
 
 type ruleSet struct {
 	strict, lenient index
+	network         []*rule // for connections, whatever their action
 	places          []place
 }
 
@@ -118,6 +123,9 @@ func (g Gate) add(r *rule) {
 	r.tool, r.agent, r.repo = starPattern(r.Tool), starPattern(r.Agent), starPattern(r.Repo)
 	if absolute := g.absolute(unknown, r.Repo); path.IsAbs(absolute) {
 		r.repo = starPattern(path.Clean(g.resolveStart(absolute)))
+	}
+	if g.addNetwork(r) {
+		return
 	}
 	in := &g.strict
 	if r.Action == Allow {

@@ -22,11 +22,21 @@ const personalSettings = "settings.local.json"
 // looseSettings grant permissions without a folder of their own.
 const looseSettings = "opencode.json opencode.jsonc"
 
+// repoSettings holds reins' own settings for a repository, and is closed like an agent's.
+const repoSettings = ".reins.toml"
+
 // judgeSettings judges one spelling of a target. action is the most that this spelling can call for.
 func judgeSettings(t *target, s []string, action Action) Verdict {
 	v, n := Verdict{Action: Agent}, len(s)
 	if n == 0 || t.listing {
 		return v
+	}
+	switch {
+	case s[n-1] != repoSettings:
+	case t.opaque:
+		v = Verdict{Ask, RuleSettings, "This may change " + shown(t.path) + ", which holds reins' settings for the repository."}
+	case t.write:
+		v = Verdict{action, RuleSettings, shown(t.path) + " holds reins' settings for the repository, closed to agents. Ask the user to change it."}
 	}
 	for _, file := range projectSettings {
 		isFile := n > 2 && slices.Equal(s[n-3:n-1], file) ||

@@ -97,6 +97,9 @@ func (j *judgement) catchBelow(t *target, suspects []suspect, found func(*rule, 
 	key := ""
 	if j.findings != nil {
 		key = fmt.Sprintf("%#v", t.access)
+		if j.call.Sandboxed {
+			key += fmt.Sprintf(" %q %q", j.call.Workspace, j.call.AddDirs)
+		}
 		for _, s := range suspects {
 			key += fmt.Sprintf(" %p %q %q", s.pattern, s.steps, s.from)
 		}
@@ -124,7 +127,8 @@ func (j *judgement) findBelow(t *target, suspects []suspect) (first finding) {
 		folded := fold(e.path)
 		for i := range suspects {
 			s := &suspects[i]
-			if (s.from != "" && !s.pattern.floats() || strings.Contains(folded, s.pattern.needle)) && s.reach(e.path) == inside {
+			likely := s.from != "" && !s.pattern.floats() || strings.Contains(folded, s.pattern.needle)
+			if likely && s.reach(e.path) == inside && !j.masked(s, t, e.path) {
 				first = finding{s, e.path}
 				return false
 			}

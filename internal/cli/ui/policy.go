@@ -15,7 +15,7 @@ func (s Style) Action(action string) string {
 
 // Cover spells what a grant covers on one line, with nothing dropped.
 func Cover(m api.Match) string {
-	if m.Command == "" && m.Path == "" {
+	if m.Command+m.Path+m.Domain == "" {
 		m.Command = "(any input)"
 	}
 	return strings.ReplaceAll(Reveal(m.Text()), "\n", "<U+000A>")

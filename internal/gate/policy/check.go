@@ -10,6 +10,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/gate/domain"
 )
 
 // CallsFor returns the calls that a person may mean by a check, as the agent would really
@@ -29,10 +30,10 @@ func CallsFor(check api.Check) (calls []gate.Call) {
 	}
 	for _, name := range names {
 		call := callOf(name, kind, check.Input)
-		if check.Agent == claude.Name && name != string(api.ToolMCP) {
+		if check.Agent == claude.Name && name != string(api.ToolMCP) && kind != api.ToolNetwork {
 			call, _ = claude.AskAbout("", name, claudeInput(name, kind, check.Input), "")
 		}
-		call.Cwd, call.Agent, call.Session = check.Cwd, check.Agent, check.Session
+		call.Cwd, call.Agent, call.Session, call.Confinement = check.Cwd, check.Agent, check.Session, check.Confinement
 		calls = append(calls, call)
 	}
 	return calls
@@ -45,6 +46,8 @@ func callOf(name string, kind api.ToolKind, input string) gate.Call {
 		c.Command = input
 	case api.ToolRead, api.ToolEdit, api.ToolSearch:
 		c.Paths = []string{input}
+	case api.ToolNetwork:
+		c.Domain = domain.WithPort(strings.TrimSpace(input), "443")
 	default:
 		c.Input = asInput("", input)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 var keys = map[string]string{
-	"rule":   "a [[rule]] takes name, action, tool, command, path, host, agent, repo, until and lift",
+	"rule":   "a [[rule]] takes name, action, tool, command, path, domain, host, agent, repo, until and lift",
 	"budget": "[budget] takes session_usd, session_tokens, day_usd and day_tokens",
 }
 

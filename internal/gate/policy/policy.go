@@ -51,6 +51,7 @@ type document struct {
 		Tool    string  `toml:"tool"`
 		Command *string `toml:"command"`
 		Path    *string `toml:"path"`
+		Domain  *string `toml:"domain"`
 		Host    *string `toml:"host"`
 		Agent   *string `toml:"agent"`
 		Repo    *string `toml:"repo"`
@@ -137,6 +138,7 @@ func (d *document) rule(i int, owner Owner) (_ api.Rule, key string, err error) 
 	}{
 		{"command", given.Command, &r.Command},
 		{"path", given.Path, &r.Path},
+		{"domain", given.Domain, &r.Domain},
 		{"host", given.Host, &r.Host},
 		{"agent", given.Agent, &r.Agent},
 		{"repo", given.Repo, &r.Repo},

@@ -42,7 +42,7 @@ var toolboxes = map[string]toolbox{
 }
 
 // kinds are the names in a rule or a check that stand for a family of tools.
-var kinds = []api.ToolKind{api.ToolShell, api.ToolRead, api.ToolEdit, api.ToolSearch, api.ToolFetch, api.ToolMCP}
+var kinds = []api.ToolKind{api.ToolShell, api.ToolRead, api.ToolEdit, api.ToolSearch, api.ToolFetch, api.ToolMCP, api.ToolNetwork}
 
 // find returns a tool's name as the agent spells it, and its kind. Rules match names in any case.
 func (b toolbox) find(name string) (spelled string, kind api.ToolKind) {

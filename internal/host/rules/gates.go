@@ -80,7 +80,7 @@ func verdictOn(g gate.Gate, call gate.Call) gate.Verdict {
 		return g.Judge(call)
 	}
 	hooks := agent.Hooks{Judge: func(c gate.Call) gate.Verdict {
-		c.Workspace, c.Repo, c.Agent, c.Session = call.Workspace, call.Repo, call.Agent, call.Session
+		c.Workspace, c.Repo, c.Agent, c.Session, c.Confinement = call.Workspace, call.Repo, call.Agent, call.Session, call.Confinement
 		return g.Judge(c)
 	}}
 	if program.Inline != nil {

@@ -86,7 +86,7 @@ func (g policyRoutes) checkCall(ctx context.Context, check api.Check) (api.Verdi
 		if err != nil {
 			return api.Verdict{}, err
 		}
-		check.Session, check.Host, check.Agent, check.Cwd = s.ID, s.Host, s.Agent, s.Cwd
+		check.Session, check.Host, check.Agent, check.Cwd, check.Confinement = s.ID, s.Host, s.Agent, s.Cwd, s.Confinement
 	}
 	if check.Cwd != "" && !strings.HasPrefix(check.Cwd, "/") {
 		return api.Verdict{}, problem.New(api.CodeInvalid, "The folder must be an absolute path on the host.")
@@ -94,6 +94,9 @@ func (g policyRoutes) checkCall(ctx context.Context, check api.Check) (api.Verdi
 	host, err := g.fleet.Choose(ctx, check.Host)
 	if err != nil {
 		return api.Verdict{}, err
+	}
+	if host.Sandbox == nil && (check.Sandboxed || len(check.AddDirs) > 0 || check.Tool == string(api.ToolNetwork)) {
+		return api.Verdict{}, problem.New(api.CodeSandboxUnavailable, "The host %s knows no sandboxes, so it cannot judge this.", host.Name)
 	}
 	check.Agent = cmp.Or(check.Agent, host.DefaultAgent())
 	calls := policy.CallsFor(check)

@@ -1298,15 +1298,19 @@ export interface components {
             [key: string]: unknown;
         };
         Check: {
+            /** @description Further folders that count as its workspace: absolute paths under the host's roots. */
+            add_dirs?: string[];
             agent?: string;
             /** @description Default: the host's first root. */
             cwd?: string;
             host?: string;
-            /** @description The shell line, the path, or else the arguments as JSON. */
+            /** @description The shell line, the path, the name or address with its port (default 443), or else the arguments as JSON. */
             input?: string;
-            /** @description Judge it as this session's, in place of host, agent and cwd. */
+            /** @description The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it. */
+            sandboxed?: boolean;
+            /** @description Judge it as this session's, in place of host, agent, cwd, sandboxed and add_dirs. */
             session?: string;
-            /** @description shell, read, edit, search, fetch, mcp, or an agent's own tool name. */
+            /** @description shell, read, edit, search, fetch, mcp, network, or an agent's own tool name. */
             tool: string;
         };
         ConfigureHost: {
@@ -1814,10 +1818,10 @@ export interface components {
         };
         Match: {
             command?: string;
-            /** @description With the tool network: a name, which may start with *., or an address. Either may have a port. */
+            /** @description With the tool network: a name, which may start with *., an address, a CIDR range, or *. Each may have a port. */
             domain?: string;
             path?: string;
-            /** @description shell, read, edit, fetch, mcp, or a pattern for an agent's own tool names. */
+            /** @description shell, read, edit, fetch, mcp, network, or a pattern for an agent's own tool names. */
             tool: string;
         } & {
             [key: string]: unknown;
@@ -2317,7 +2321,7 @@ export interface components {
             action: string;
             agent?: string;
             command?: string;
-            /** @description With the tool network: a name, which may start with *., or an address. Either may have a port. */
+            /** @description With the tool network: a name, which may start with *., an address, a CIDR range, or *. Each may have a port. */
             domain?: string;
             host?: string;
             /** @description The built-in rule that it sets aside. Only a host's own file may have this. */
@@ -2327,7 +2331,7 @@ export interface components {
             name: string;
             path?: string;
             repo?: string;
-            /** @description shell, read, edit, fetch, mcp, or a pattern for an agent's own tool names. */
+            /** @description shell, read, edit, fetch, mcp, network, or a pattern for an agent's own tool names. */
             tool: string;
             /** Format: date-time */
             until?: string;

@@ -10,11 +10,13 @@ export function VerdictTag({ action }: { action: string }): JSX.Element {
 export function Covers({ covers, action }: { covers: Match[]; action?: string }): JSX.Element {
   return (
     <ul class="covers">
-      {covers.map(({ tool, command, path }) => (
+      {covers.map(({ tool, command, path, domain }) => (
         <li>
           {action && <VerdictTag action={action} />}
           <span class="tag">{tool}</span>
-          <span class="path exact">{command || path ? <Revealed text={command || path || ""} /> : "any input"}</span>
+          <span class="path exact">
+            {command || path || domain ? <Revealed text={command || path || domain || ""} /> : "any input"}
+          </span>
         </li>
       ))}
     </ul>

@@ -155,8 +155,15 @@ function Changes({ replay }: { replay: Replay }): JSX.Element {
   );
 }
 
+/** What the checker takes for a tool, and an example of that. */
+function inputOf(tool: string): [label: string, example: string] {
+  if (tool === "shell") return ["A command line", "git push origin main"];
+  return tool === "network" ? ["A name or an address", "registry.npmjs.org"] : ["A path", "~/.ssh/config"];
+}
+
 function Checker(): JSX.Element {
   const tool = useSignal("shell");
+  const [label, example] = inputOf(tool.value);
   const input = useSignal("");
   const online = hosts.all().filter((host) => host.online);
   const chosen = useSignal("");
@@ -180,6 +187,7 @@ function Checker(): JSX.Element {
             ["shell", "Shell"],
             ["read", "Read"],
             ["edit", "Edit"],
+            ["network", "Network"],
           ]}
         />
         {online.length > 1 && (
@@ -193,8 +201,8 @@ function Checker(): JSX.Element {
         )}
         <input
           class="mono"
-          aria-label={tool.value === "shell" ? "A command line" : "A path"}
-          placeholder={tool.value === "shell" ? "git push origin main" : "~/.ssh/config"}
+          aria-label={label}
+          placeholder={example}
           autocapitalize="off"
           autocorrect="off"
           spellcheck={false}

@@ -13,6 +13,7 @@ import (
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/cli/cmdutil"
 	"github.com/reins/reins/internal/cli/ui"
+	"github.com/reins/reins/internal/gate/domain"
 	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host/rules"
@@ -34,21 +35,25 @@ func policyCheckCommand(stdio *cmdutil.IO) *cobra.Command {
 		Short: "Print the verdict on a call, the rule and why, without running it",
 		Long: `Print the verdict on a call, the rule and why, without running it.
 
-INPUT is a shell line as one argument, a path, or else the tool's arguments. The
+INPUT is a shell line as one argument, a path, or else the tool's arguments. For
+the tool network it is a name or an address, with a port unless that is 443. The
 first word is allow, ask, deny or agent, and the exit status is 0 for each.
 
 A host judges the call. With --file, or when no host is online, this machine
 does; with --file it needs no hub.`,
 		Example: "  reins policy check -- 'go test ./... && git push'\n" +
-			"  reins policy check --file draft.toml --tool edit -- db/migrations/1.sql",
+			"  reins policy check --file draft.toml --tool edit -- db/migrations/1.sql\n" +
+			"  reins policy check --tool network registry.npmjs.org",
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
 			case len(args) > 1:
 				return cmdutil.Usagef("give the line as one argument, in quotes")
-			case len(args) == 0 && slices.Contains([]string{"shell", "read", "edit", "search"}, check.Tool):
+			case len(args) == 0 && slices.Contains([]string{"shell", "read", "edit", "search", "network"}, check.Tool):
 				return cmdutil.Usagef("missing INPUT")
 			case check.Tool == "":
 				return cmdutil.Usagef("--tool is empty")
+			case check.Tool == "network":
+				return checkTarget(args[0])
 			}
 			return nil
 		},
@@ -58,22 +63,33 @@ does; with --file it needs no hub.`,
 		},
 	}
 	f := cmd.Flags()
-	f.StringVar(&check.Tool, "tool", "shell", "shell, read, edit, search, fetch, mcp, or an agent's own `NAME` for a tool")
+	f.StringVar(&check.Tool, "tool", "shell", "shell, read, edit, search, fetch, mcp, network, or an agent's own `NAME` for a tool")
 	f.StringVar(&check.Host, "host", "", "the `HOST` that judges (default the only one online)")
 	f.StringVar(&check.Agent, "agent", "", "the `AGENT` that calls (default as for run)")
 	f.StringVar(&check.Cwd, "cwd", "", "the `DIR` that it calls from (default the current folder)")
 	f.StringVar(&check.Session, "session", "", "judge it as this `SESSION`'s, with its grants")
+	f.BoolVar(&check.Sandboxed, "sandboxed", false, "judge it as a call from inside a sandbox")
 	f.StringVar(&o.draft, "file", "", "judge on this machine, with this `DRAFT` in place of the hub's policy")
-	for _, pair := range [][]string{{"file", "host"}, {"session", "host"}, {"session", "agent"}, {"session", "cwd"}} {
+	for _, pair := range [][]string{{"file", "host"}, {"session", "host"}, {"session", "agent"}, {"session", "cwd"}, {"session", "sandboxed"}} {
 		cmd.MarkFlagsMutuallyExclusive(pair...)
 	}
-	cmdutil.CompleteFixed(cmd, "tool", "shell", "read", "edit", "search", "fetch", "mcp")
+	cmdutil.CompleteFixed(cmd, "tool", "shell", "read", "edit", "search", "fetch", "mcp", "network")
 	_ = cmd.MarkFlagDirname("cwd")
 	_ = cmd.RegisterFlagCompletionFunc("agent", cmdutil.CompleteAgents)
 	_ = cmd.RegisterFlagCompletionFunc("host", cmdutil.CompleteHosts)
 	_ = cmd.RegisterFlagCompletionFunc("session", cmdutil.CompleteSessions)
 	cmdutil.JSONFlag(cmd, &o.asJSON)
 	return cmd
+}
+
+func checkTarget(input string) error {
+	if strings.Contains(input, "/") {
+		return cmdutil.Usagef("give only a name or an address, such as registry.npmjs.org or 10.0.0.5:5432")
+	}
+	if _, err := domain.ParseTarget(domain.WithPort(strings.TrimSpace(input), "443")); err != nil {
+		return cmdutil.Usagef("nothing can connect to that: %v", err)
+	}
+	return nil
 }
 
 func (o *checkOptions) run(ctx context.Context) (err error) {
@@ -164,7 +180,7 @@ func judgeHere(ctx context.Context, check api.Check, text string, grants []api.G
 		if err != nil {
 			return api.Verdict{}, err
 		}
-		check.Session, check.Agent, check.Cwd = s.ID, s.Agent, s.Cwd
+		check.Session, check.Agent, check.Cwd, check.Confinement = s.ID, s.Agent, s.Cwd, s.Confinement
 	}
 	dir, err := home.Find()
 	if err != nil {
