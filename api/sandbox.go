@@ -1,11 +1,13 @@
 package api
 
+import "net/netip"
+
 // MaxAddDirs is how many folders a session may have beside its own.
 const MaxAddDirs = 16
 
 // Confinement says what a session's agent can reach on its host.
 type Confinement struct {
-	Sandboxed bool     `json:"sandboxed,omitempty" doc:"The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it."`
+	Sandboxed bool     `json:"sandboxed,omitempty" doc:"The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside."`
 	AddDirs   []string `json:"add_dirs,omitempty" maxItems:"16" doc:"Further folders that count as its workspace: absolute paths under the host's roots."`
 }
 
@@ -30,3 +32,25 @@ const (
 	RulePrivateAddress = "private-address" // the same for an address of the host's own, or a private one
 	RuleOutsideSandbox = "outside-sandbox" // one command that is to run outside
 )
+
+// ForConnection reports whether the ask is about a connection from a sandbox. Such an ask may outlast its turn.
+func (a Ask) ForConnection() bool { return a.Tool != nil && a.Tool.Kind == ToolNetwork }
+
+// RunsOutside reports whether the ask is to run a command outside the sandbox.
+func (a Ask) RunsOutside() bool { return a.Rule == RuleOutsideSandbox }
+
+// LeavesSandbox reports whether a yes would let the agent at its host's own files or services.
+func (a Ask) LeavesSandbox() bool {
+	if a.RunsOutside() || a.Rule == RulePrivateAddress {
+		return true
+	} else if !a.ForConnection() {
+		return false
+	}
+	_, named := netip.ParseAddrPort(a.Tool.Summary)
+	return a.Rule != RuleNetwork && named == nil // a person's own rule has taken the place of the one for private addresses
+}
+
+// TakesGrant reports whether a grant could settle asks like this one. None beats a rule, but those of a sandbox stand for the lack of one.
+func (a Ask) TakesGrant() bool {
+	return a.Rule == "" || a.ForConnection() && (a.Rule == RuleNetwork || a.Rule == RulePrivateAddress)
+}

@@ -40,7 +40,9 @@ func refusedWith[T any](t *testing.T, code string) func(T, error) string {
 }
 
 func TestPeople_ATeamOnOneHub(t *testing.T) {
-	d, ctx := upDesk(t), t.Context()
+	d, ctx := newDesk(t), t.Context()
+	d.WriteFile(".reins/config.toml", `host.allow = ["unconfined"]`)
+	d.Up()
 	ann, vic := rig.Bare(t), rig.Bare(t)
 	rig.Contains(t, ann.Expect(0, "login", d.Must("invite", "--user", " Ann ")).Stderr, "ann, as operator")
 	link := d.Must("invite", "--user", "vic", "--role", "Viewer")

@@ -87,7 +87,8 @@ func TestUpgrade_OpensTheReleasedHomeWhole(t *testing.T) {
 			d.same("the audit goes on from the released one", strings.HasPrefix(d.Must("audit", "export"), audit), true)
 			testkit.Must(testkit.Must(api.NewClient("http://"+d.Addr, script)).Hosts(t.Context()))
 
-			rig.Contains(t, ann.Must("approve", ask.ID), "The agent got it")
+			rig.Contains(t, ann.Expect(1, "approve", ask.ID).Stderr, "only an admin", `"unconfined"`)
+			rig.Contains(t, d.Must("approve", ask.ID), "The agent got it")
 			d.Wait(living, 0)
 			d.same("the agent's pid", d.Agent(living).PID, agent.PID)
 			d.same("what the approved and the granted call made", []any{d.ReadFile("work/held"), d.Exists("work/by-grant")}, []any{"once\n", true})

@@ -1,7 +1,7 @@
 package home
 
 import (
-	"fmt"
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -22,26 +22,44 @@ const commandExample = `a list of a program and its arguments, such as ["my-agen
 
 var agentName = lazy.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
 
-// checkAgents also expands a ~ in each program.
-func checkAgents(agents map[string]Agent) (err error) {
+// BuiltinAgents are those whose table needs no command.
+var BuiltinAgents = []string{"claude", "codex", "gemini", "opencode"}
+
+// checkAgents also expands a ~ in each program and path.
+func (d Dir) checkAgents(agents map[string]Agent) error {
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
-		command := agents[name].Command
+		at, a := place{"agents", name}, agents[name]
 		if !agentName.MatchString(name) || len(name) > 64 {
-			return fmt.Errorf("the agent's name %q must be up to 64 small letters, digits, - and _", name)
+			return at.errorf("the agent's name %q must be up to 64 small letters, digits, - and _", name)
 		}
-		if len(command) == 0 || strings.TrimSpace(command[0]) == "" {
-			return fmt.Errorf("agents.%s.command must be %s", name, commandExample)
+		if a.Command != nil || !slices.Contains(BuiltinAgents, name) {
+			if err := checkCommand(at.key("command"), name, a.Command); err != nil {
+				return err
+			}
 		}
-		if command[0], err = expandTilde(command[0]); err != nil {
-			return fmt.Errorf("agents.%s.command: %w", name, err)
+		if err := cmp.Or(
+			checkPaths(at.key("sandbox_write"), a.SandboxWrite, d.refuseWriting),
+			checkDomains(at.key("sandbox_domains"), a.SandboxDomains),
+		); err != nil {
+			return err
 		}
-		switch program := command[0]; {
-		case filepath.IsAbs(program):
-		case strings.ContainsAny(program, " \t\u00a0"):
-			return fmt.Errorf("agents.%s.command: %q has a space in it; it must be %s", name, program, commandExample)
-		case strings.Contains(program, "/"): // it would run whatever a session's folder has under that name
-			return fmt.Errorf("agents.%s.command: %q must be a program on the PATH, an absolute path or start with ~/", name, program)
-		}
+	}
+	return nil
+}
+
+func checkCommand(at place, name string, command []string) (err error) {
+	if len(command) == 0 || strings.TrimSpace(command[0]) == "" {
+		return at.errorf("agents.%s.command must be %s", name, commandExample)
+	}
+	if command[0], err = expandTilde(command[0]); err != nil {
+		return at.errorf("agents.%s.command: %w", name, err)
+	}
+	switch program := command[0]; {
+	case filepath.IsAbs(program):
+	case strings.ContainsAny(program, " \t\u00a0"):
+		return at.errorf("agents.%s.command: %q has a space in it; it must be %s", name, program, commandExample)
+	case strings.Contains(program, "/"): // it would run whatever a session's folder has under that name
+		return at.errorf("agents.%s.command: %q must be a program on the PATH, an absolute path or start with ~/", name, program)
 	}
 	return nil
 }

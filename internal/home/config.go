@@ -76,7 +76,8 @@ func (d Dir) LoadConfig() (Config, error) {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return Config{}, fmt.Errorf("read the settings: %w", err)
 	}
-	cfg, err := parseConfig(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")))
+	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	cfg, err := d.parseConfig(data)
 	if err != nil {
 		return Config{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -120,27 +121,19 @@ func (d Dir) LoadConfig() (Config, error) {
 	if err := cfg.Host.readPlacement(); err != nil {
 		return Config{}, err
 	}
-	source := path + ": host.roots"
 	if value := os.Getenv("REINS_ROOTS"); value != "" {
-		source = "REINS_ROOTS"
 		cfg.Host.Roots = strings.FieldsFunc(value, func(r rune) bool { return r == os.PathListSeparator })
+		return cfg, checkPaths(place{"REINS_ROOTS"}, cfg.Host.Roots, nil)
 	}
-	for i, root := range cfg.Host.Roots {
-		if root, err = expandTilde(root); err != nil {
-			return Config{}, fmt.Errorf("%s: %w", source, err)
-		}
-		// A relative root would grant a different folder wherever the host happened to start.
-		if !filepath.IsAbs(root) {
-			return Config{}, fmt.Errorf("%s: %q must be an absolute path or start with ~/", source, root)
-		}
-		cfg.Host.Roots[i] = filepath.Clean(root)
+	if err := checkPaths(place{"host", "roots"}, cfg.Host.Roots, nil); err != nil {
+		return Config{}, fmt.Errorf("%s: %w", path, withLine(data, err))
 	}
 	return cfg, nil
 }
 
 const maxConfigBytes = 256 << 10
 
-func parseConfig(data []byte) (Config, error) {
+func (d Dir) parseConfig(data []byte) (Config, error) {
 	type document struct {
 		Version int `toml:"version"`
 		Config
@@ -165,6 +158,6 @@ func parseConfig(data []byte) (Config, error) {
 	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&file); err != nil {
 		return Config{}, explain(err)
 	}
-	err := cmp.Or(checkNotify(file.Notify), checkAgents(file.Agents), checkHost(&file.Config))
-	return file.Config, err
+	err := cmp.Or(checkNotify(file.Notify), d.checkAgents(file.Agents), checkHost(&file.Config), d.checkSandbox(&file.Host))
+	return file.Config, withLine(data, err)
 }

@@ -47,6 +47,12 @@ var expected = map[string]string{
 	"notify.secret":     "text in quotes",
 	"notify.on":         `a list, such as ["ask", "failed"]`,
 
+	"host.sandbox":           `"always"`,
+	"host.sandbox_write":     `a list of paths, such as ["~/.gradle"]`,
+	"host.sandbox_read":      `a list of paths, such as ["~/.npmrc"]`,
+	"agents.sandbox_write":   `a list of paths, such as ["~/.my-agent"]`,
+	"agents.sandbox_domains": `a list of names, such as ["api.example.com"]`,
+
 	"protocol9":                 "a table, [protocol9]",
 	"protocol9.repository_root": "a path in quotes",
 	"protocol9.workspace_root":  "a path in quotes",
@@ -85,9 +91,9 @@ func explain(err error) error {
 	key, reason := strings.Join(bad.Key(), "."), strings.TrimPrefix(bad.Error(), "toml: ")
 	want := expected[key]
 	if path := bad.Key(); len(path) > 1 && path[0] == "agents" {
-		want = commandExample
-		if len(path) == 2 {
-			want = "a table with the agent's name, such as [agents.my-agent], with its command below"
+		want = "a table with the agent's name, such as [agents.my-agent], with its command below"
+		if len(path) > 2 {
+			want = expected["agents."+strings.ToLower(path[2])]
 		}
 	}
 	if want != "" && strings.HasPrefix(reason, "cannot ") {

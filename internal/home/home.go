@@ -16,6 +16,8 @@ import (
 // Dir is the absolute path of a reins home.
 type Dir string
 
+const defaultHome = "~/.reins"
+
 // ErrGone says that a home, or a lock file in it, has left its place while reins ran on it.
 var ErrGone = errors.New("the reins home was deleted or moved while reins ran, or its lock file was, so reins has stopped. Agents stop with their folders")
 
@@ -23,7 +25,7 @@ var ErrGone = errors.New("the reins home was deleted or moved while reins ran, o
 func Find() (Dir, error) {
 	path := os.Getenv("REINS_HOME")
 	if path == "" {
-		path = "~/.reins"
+		path = defaultHome
 	}
 	path, err := expandTilde(path)
 	if err == nil {
@@ -95,6 +97,19 @@ func expandTilde(path string) (string, error) {
 		return "", err
 	}
 	return filepath.Join(user, rest), nil
+}
+
+var errRelative = errors.New("must be an absolute path or start with ~/")
+
+// absolute expands a path from the settings. A relative one would mean another folder wherever the host happened to start.
+func absolute(typed string) (string, error) {
+	path, err := expandTilde(typed)
+	if err != nil {
+		return "", fmt.Errorf("cannot be expanded: %w", err)
+	} else if !filepath.IsAbs(path) {
+		return "", errRelative
+	}
+	return filepath.Clean(path), nil
 }
 
 // RunDir is the folder of one of the host's runs. It belongs to the run's keeper, but for the blobs and files below it.

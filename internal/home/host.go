@@ -33,9 +33,6 @@ var powers = []string{
 	string(AllowKeys), string(AllowOutside), string(AllowUnconfined),
 }
 
-// SandboxAlways is the value of host.sandbox with which no agent runs outside a sandbox.
-const SandboxAlways = "always"
-
 // EnvAllowList is the value of host.env with which agents inherit only listed variables.
 const EnvAllowList = "allowlist"
 
@@ -55,25 +52,30 @@ type Protocol9 struct {
 
 // checkHost also expands the paths of [protocol9].
 func checkHost(c *Config) (err error) {
+	host := place{"host"}
 	if c.Host.Labels, err = Labels(c.Host.Labels); err != nil {
-		return fmt.Errorf("host.labels: %w", err)
+		return host.key("labels").errorf("host.labels: %w", err)
 	}
 	if n := c.Host.MaxSessions; n != nil && *n < 0 {
-		return fmt.Errorf("host.max_sessions must be 0, for any number, or more, not %d", *n)
+		return host.key("max_sessions").errorf("host.max_sessions must be 0, for any number, or more, not %d", *n)
 	}
-	for _, p := range c.Host.Allow {
+	for i, p := range c.Host.Allow {
 		if !slices.Contains(powers, string(p)) {
-			return fmt.Errorf("host.allow: there is no %q; it takes %s", p, strings.Join(powers, ", "))
+			return host.key("allow").item(i).errorf("host.allow: there is no %q; it takes %s", p, strings.Join(powers, ", "))
 		}
 	}
 	if env := c.Host.Env; env != "" && env != "inherit" && env != EnvAllowList {
-		return fmt.Errorf(`host.env must be "inherit" or %q, not %q`, EnvAllowList, env)
+		return host.key("env").errorf(`host.env must be "inherit" or %q, not %q`, EnvAllowList, env)
 	}
-	for _, path := range []*string{&c.Protocol9.RepositoryRoot, &c.Protocol9.WorkspaceRoot, &c.Protocol9.AgentHome} {
+	for _, setting := range []struct {
+		key  string
+		path *string
+	}{{"repository_root", &c.Protocol9.RepositoryRoot}, {"workspace_root", &c.Protocol9.WorkspaceRoot}, {"agent_home", &c.Protocol9.AgentHome}} {
+		at, path := place{"protocol9", setting.key}, setting.path
 		if *path, err = expandTilde(*path); err != nil {
-			return err
+			return at.errorf("protocol9.%s: %w", setting.key, err)
 		} else if *path != "" && !filepath.IsAbs(*path) {
-			return fmt.Errorf("protocol9: %q must be an absolute path or start with ~/", *path)
+			return at.errorf("protocol9.%s: %q %w", setting.key, *path, errRelative)
 		}
 	}
 	return nil

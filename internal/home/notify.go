@@ -41,9 +41,9 @@ func checkNotify(tables []Notify) error {
 	for i, n := range tables {
 		address := cmp.Or(n.Ntfy, n.Webhook)
 		if err := n.check(); err != nil {
-			return fmt.Errorf("[[notify]] number %d: %w", i+1, err)
+			return place{"notify"}.item(i).errorf("[[notify]] number %d: %w", i+1, err)
 		} else if first := seen[address]; first > 0 {
-			return fmt.Errorf("[[notify]] number %d has the URL of number %d: make them one", i+1, first)
+			return place{"notify"}.item(i).errorf("[[notify]] number %d has the URL of number %d: make them one", i+1, first)
 		}
 		seen[address] = i + 1
 	}

@@ -122,6 +122,8 @@ func (h *host) describe() *link.Describe {
 		Name: h.Name, OS: runtime.GOOS, Version: build.Version(), Roots: h.settings.Roots(), Policy: h.rules.Describe(),
 		Agents: []string{}, Capabilities: map[string]api.Capabilities{}, Labels: h.Labels, MaxSessions: h.MaxSessions, Trouble: h.disk.Trouble(),
 	}
+	guard := h.Home.Guard(h.Config)
+	d.Sandbox, d.Logins = &api.HostSandbox{Always: h.Config.Host.Sandbox == home.SandboxAlways, Guarded: guard.Guarded}, guard.Logins
 	for _, power := range h.Config.Host.Allow {
 		d.Allow = append(d.Allow, string(power))
 	}

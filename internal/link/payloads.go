@@ -139,6 +139,8 @@ type Describe struct {
 
 	Trouble *api.Failure     `json:"trouble,omitempty"`
 	Sandbox *api.HostSandbox `json:"sandbox,omitempty"`
+	// Logins has the SHA-256 of each token on the host, if only those make it guarded. The hub knows their roles.
+	Logins [][]byte `json:"logins,omitempty"`
 }
 
 // Policy is the hub's file and the host's grants. It precedes every command of

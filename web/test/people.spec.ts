@@ -2,6 +2,7 @@ import { look } from "./look";
 import { bubble, button, card, composer, expect, says, sh, test } from "./machine";
 
 test("a person is invited, promoted and removed, and sees only what their role can do", async ({ page, m, browser }) => {
+  m.write(".reins/config.toml", 'host.allow = ["unconfined"]');
   await m.up();
   const session = await m.run("Tidy the build", [sh("touch made"), says("Done.")]);
   await m.open(page, "settings");

@@ -25,7 +25,9 @@ func Configured(agents map[string]home.Agent) []agent.Program {
 	all := builtin.Programs()
 	for name, configured := range agents {
 		if i := slices.IndexFunc(all, func(p agent.Program) bool { return p.Name == name }); i >= 0 {
-			all[i].Command = configured.Command
+			if len(configured.Command) > 0 {
+				all[i].Command = configured.Command
+			}
 		} else {
 			all = append(all, acp.Program(name, configured.Command))
 		}

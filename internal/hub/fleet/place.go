@@ -21,8 +21,8 @@ import (
 const checkTime = time.Second
 
 // Place finds the hosts that could run a session. The ledger picks among them, as only a transaction knows their load.
-func (f *Fleet) Place(ctx context.Context, req api.NewSession) (ledger.Placement, error) {
-	hosts, err := f.candidates(ctx, req)
+func (f *Fleet) Place(ctx context.Context, req api.NewSession, byGuest bool) (ledger.Placement, error) {
+	hosts, err := f.candidates(ctx, req, byGuest)
 	if err != nil {
 		return ledger.Placement{}, err
 	}
@@ -32,7 +32,7 @@ func (f *Fleet) Place(ctx context.Context, req api.NewSession) (ledger.Placement
 		checks sync.WaitGroup
 	)
 	for i, host := range hosts {
-		checks.Go(func() { places[i], errs[i] = f.placeOn(ctx, host, req) })
+		checks.Go(func() { places[i], errs[i] = f.placeOn(ctx, host, req, byGuest) })
 	}
 	checks.Wait()
 	var fit []ledger.Placement
@@ -48,28 +48,32 @@ func (f *Fleet) Place(ctx context.Context, req api.NewSession) (ledger.Placement
 	return fit[0], nil
 }
 
-func (f *Fleet) candidates(ctx context.Context, req api.NewSession) ([]*store.Host, error) {
+func (f *Fleet) candidates(ctx context.Context, req api.NewSession, byGuest bool) ([]*store.Host, error) {
 	if host, err := f.store.Host(req.Host); err == nil && host.Online { // an id spares reading a whole fleet
 		return []*store.Host{host}, nil
 	}
-	return f.settled(ctx, func(all []*store.Host) ([]*store.Host, error) { return pool(all, req.Host, req.Agent) })
+	return f.settled(ctx, func(all []*store.Host) ([]*store.Host, error) { return pool(all, req, byGuest) })
 }
 
 // pool returns the hosts with a label, or else the one that a name or an id means.
-func pool(all []*store.Host, wanted, agent string) ([]*store.Host, error) {
-	label := strings.ToLower(wanted)
+func pool(all []*store.Host, req api.NewSession, byGuest bool) ([]*store.Host, error) {
+	wanted, label := req.Host, strings.ToLower(req.Host)
 	hosts := narrow(all, func(h *store.Host) bool { return slices.Contains(h.Labels, label) })
 	if len(hosts) == 0 || slices.ContainsFunc(all, func(h *store.Host) bool { return h.ID == wanted || h.Name == wanted }) {
 		host, err := Pick(all, wanted)
 		return []*store.Host{host}, err
 	}
+	hosts = prefer(hosts, func(h *store.Host) bool {
+		_, err := ledger.Confine(h, req.Confinement, byGuest)
+		return err == nil
+	})
 	// With none that has the agent, a host's own check says how to install it.
-	hosts = prefer(hosts, func(h *store.Host) bool { return slices.Contains(h.Agents, cmp.Or(agent, "claude")) })
+	hosts = prefer(hosts, func(h *store.Host) bool { return slices.Contains(h.Agents, cmp.Or(req.Agent, "claude")) })
 	hosts = prefer(hosts, func(h *store.Host) bool { return len(h.Agents) > 0 })
 	return prefer(hosts, func(h *store.Host) bool { return h.Online }), nil
 }
 
-func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSession) (at ledger.Placement, err error) {
+func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSession, byGuest bool) (at ledger.Placement, err error) {
 	at = ledger.Placement{Host: host.ID, Cwd: req.Cwd}
 	if at.Agent, err = ChooseAgent(host, req.Agent); err != nil {
 		return at, err
@@ -80,8 +84,12 @@ func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSessio
 	if at.Cwd == "" && len(host.Roots) > 0 {
 		at.Cwd = host.Roots[0]
 	}
-	checkout := link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Confinement: req.Confinement}
-	return at, f.Check(ctx, host.ID, link.Check{Checkout: checkout, Settings: req.Settings})
+	confined, err := ledger.Confine(host, req.Confinement, byGuest)
+	if err != nil {
+		return at, err
+	}
+	checkout := link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Confinement: confined.Confinement}
+	return at, f.Check(ctx, host.ID, link.Check{Checkout: checkout, Settings: req.Settings, Guest: confined.Guest})
 }
 
 // ChooseAgent returns the agent that is wanted, or else the host's default.

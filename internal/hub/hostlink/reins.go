@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -63,6 +65,8 @@ type reinsEndpoint struct {
 	peer     ledger.Peer
 	briefing briefing
 
+	described atomic.Bool // on this connection, and what it cannot confine has been refused
+
 	obeysDisown bool
 	disowned    map[string]bool // runs that were ended for a frame
 }
@@ -72,11 +76,26 @@ func (e *reinsEndpoint) Start(ctx context.Context, group *errgroup.Group) {
 }
 
 func (e *reinsEndpoint) Brief(ctx context.Context) error { return e.briefing.sendPolicy(ctx) }
-func (*reinsEndpoint) Withholds(string) bool             { return false }
 func (*reinsEndpoint) AcksCommands() bool                { return true }
+
+// Withholds keeps a confined start back, as the host may have come back with an older reins.
+func (e *reinsEndpoint) Withholds(run string) bool {
+	return !e.described.Load() && e.ledger.AwaitsDescription(run)
+}
+
+func isDescription(frame wire.Frame) bool {
+	_, ok := frame.Payload.(*link.Describe)
+	return ok
+}
 
 func (e *reinsEndpoint) Store(frames []wire.Frame) (Stored, error) {
 	acks, ended, err := e.ledger.Receive(e.peer, frames)
+	if err == nil && !e.described.Load() && slices.ContainsFunc(frames, isDescription) {
+		if err = e.ledger.RefuseUnconfinable(e.peer); err == nil {
+			e.described.Store(true)
+			e.ledger.Store.Ring(store.TopicCommands(e.peer.Host))
+		}
+	}
 	return Stored{Acks: acks, Ended: ended}, err
 }
 

@@ -23,6 +23,14 @@ func (l loader) sessionFilter(prefix string) (string, error) {
 	return l.sessionID(prefix)
 }
 
+func (l loader) storedSession(prefix string) (*store.Session, error) {
+	id, err := l.sessionID(prefix)
+	if err != nil {
+		return nil, err
+	}
+	return l.store.Session(id)
+}
+
 // session loads the session that an earlier step named, unless that step failed.
 func (l loader) session(id string, err error) (api.Session, error) {
 	if err != nil {

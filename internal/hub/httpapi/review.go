@@ -8,6 +8,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/fleet"
 	"github.com/reins/reins/internal/hub/hostlink"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -93,7 +94,7 @@ func (g reviewRoutes) register(r *router) {
 
 // askAboutFiles asks a session's host about its files. Without an error, the answer is whole.
 func askAboutFiles[A any](ctx context.Context, g reviewRoutes, id string, request func(link.Checkout) link.Request[*A]) (*A, error) {
-	s, err := g.session(g.sessionID(id))
+	s, err := g.storedSession(id)
 	if err != nil {
 		return nil, err
 	}
@@ -109,6 +110,6 @@ func askAboutFiles[A any](ctx context.Context, g reviewRoutes, id string, reques
 	return answer, err
 }
 
-func checkoutOf(s api.Session) link.Checkout {
-	return link.Checkout{Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, Confinement: s.Confinement}
+func checkoutOf(s *store.Session) link.Checkout {
+	return link.Checkout{Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, Confinement: s.Lasting()}
 }

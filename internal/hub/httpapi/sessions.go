@@ -24,7 +24,8 @@ type sessionRoutes struct {
 func (g sessionRoutes) register(r *router) {
 	handle(r, created(operation(Operator, "createSession", "POST /sessions", "Start a session")),
 		func(ctx context.Context, in *withBody[api.NewSession]) (api.Session, error) {
-			return g.session(g.ledger.Create(in.caller(ctx), in.Body, func() (ledger.Placement, error) { return g.fleet.Place(ctx, in.Body) }))
+			c := in.caller(ctx)
+			return g.session(g.ledger.Create(c, in.Body, func() (ledger.Placement, error) { return g.fleet.Place(ctx, in.Body, c.IsGuest()) }))
 		})
 
 	handle(r, operation(Viewer, "listSessions", "GET /sessions", "List sessions, newest first"),
@@ -52,12 +53,12 @@ func (g sessionRoutes) register(r *router) {
 
 	handle(r, operation(Operator, "updateSession", "PATCH /sessions/{id}", "Rename a session, mark it read, archive it or change its settings"),
 		func(ctx context.Context, in *actionWith[api.SessionUpdate]) (api.Session, error) {
-			s, err := g.session(g.sessionID(in.ID))
+			s, err := g.storedSession(in.ID)
 			if err == nil && in.Body.Settings != (api.Settings{}) {
-				if err = ledger.CheckSettable(s); err != nil {
-					return s, err
+				if err = ledger.CheckSettable(s.Session); err != nil {
+					return api.Session{}, err
 				}
-				err = g.fleet.Check(ctx, s.Host, link.Check{Checkout: checkoutOf(s), Settings: in.Body.Settings})
+				err = g.fleet.Check(ctx, s.Host, link.Check{Checkout: checkoutOf(s), Settings: in.Body.Settings, Guest: s.Guest})
 			}
 			if err != nil {
 				return api.Session{}, err

@@ -46,7 +46,7 @@ func (im Importer) Import(ctx context.Context, c ledger.Caller, f File) (session
 	}
 	// Before the transfer too, so that what is outside the roots stays on its host.
 	if f.Cwd != nil {
-		if err := f.checkResumable(ctx, *f.Cwd); err != nil {
+		if err := f.checkResumable(ctx, c, *f.Cwd); err != nil {
 			return "", 0, err
 		}
 	}
@@ -66,7 +66,7 @@ func (im Importer) Import(ctx context.Context, c ledger.Caller, f File) (session
 	if err := survey(io.NewSectionReader(spool, 0, t.Size), t); err != nil {
 		return "", 0, err
 	}
-	if err := f.checkResumable(ctx, t.Cwd); err != nil {
+	if err := f.checkResumable(ctx, c, t.Cwd); err != nil {
 		return "", 0, err
 	}
 	plan, err := im.Ledger.PlanImport(t)
@@ -77,9 +77,13 @@ func (im Importer) Import(ctx context.Context, c ledger.Caller, f File) (session
 }
 
 // checkResumable asks the host whether the conversation could be resumed now.
-func (f File) checkResumable(ctx context.Context, cwd string) error {
-	check := link.Check{Checkout: link.Checkout{Agent: claude.Name, Cwd: cwd}, Conversation: f.SessionID}
-	_, err := hostlink.Ask(ctx, f.links, f.host.ID, check, transcriptTime)
+func (f File) checkResumable(ctx context.Context, c ledger.Caller, cwd string) error {
+	confined, err := ledger.Confine(f.host, api.Confinement{}, c.IsGuest())
+	if err != nil {
+		return err
+	}
+	checkout := link.Checkout{Agent: claude.Name, Cwd: cwd, Confinement: confined.Confinement}
+	_, err = hostlink.Ask(ctx, f.links, f.host.ID, link.Check{Checkout: checkout, Conversation: f.SessionID, Guest: confined.Guest}, transcriptTime)
 	return err
 }
 

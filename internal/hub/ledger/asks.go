@@ -50,6 +50,9 @@ func acceptAnswer(tx *store.Tx, c Caller, ask *store.Ask, answer api.Answer) err
 	if err != nil {
 		return err
 	}
+	if err := e.answeredBy(c, &ask.Ask, answer); err != nil {
+		return err
+	}
 	ask.State, ask.Answer, ask.AnsweredBy, ask.AnsweredAt = api.AskAnswered, &answer, c.Name(), &e.now
 	e.asks.recordAnswer(c.actor(), string(answer.Decision), &ask.Ask)
 	e.settings.wantMode(c, answer.Mode)
@@ -106,7 +109,7 @@ func (list askList) open(ev *api.Event) bool {
 	ask := &store.Ask{Run: list.run.ID, Ref: reported.ID, Ask: *reported}
 	ask.ID, ask.Session, ask.State, ask.CreatedAt = AskID(list.run.ID, reported.ID), list.s.ID, api.AskOpen, list.now
 	ask.Answer, ask.AnsweredBy, ask.AnsweredAt, ask.Outcome = nil, "", nil, ""
-	if ask.Rule != "" || ask.Kind != api.AskPermission || ask.Similar != nil && len(ask.Similar.Covers) == 0 {
+	if !ask.TakesGrant() || ask.Kind != api.AskPermission || ask.Similar != nil && len(ask.Similar.Covers) == 0 {
 		ask.Similar = nil
 	}
 	if _, err := list.tx.Ask(ask.ID); !errors.Is(err, store.ErrNotFound) {
@@ -179,6 +182,10 @@ func (list askList) announce(ask *api.Ask) {
 		body = ask.Reason
 	case ask.OverBudget():
 		body = "Reached a budget. " + ask.Reason
+	case ask.ForConnection():
+		body = "Allow a connection to " + ask.Tool.Summary + "?"
+	case ask.RunsOutside() && ask.Tool != nil:
+		body = "Run outside the sandbox? " + cmp.Or(ask.Tool.Command, ask.Tool.Summary)
 	case ask.Tool != nil:
 		body = "Allow " + ask.Tool.Name + "? " + cmp.Or(ask.Tool.Command, ask.Tool.Path, ask.Tool.Summary)
 	}

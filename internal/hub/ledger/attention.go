@@ -40,11 +40,15 @@ func (rw *rows) fail(f *api.Failure) {
 
 // conclude tells of work once nothing is left of it.
 func (rw *rows) conclude() {
-	if !rw.s.Worked || !rw.live() || status(rw.s) != api.StatusDone {
+	if !rw.s.Worked || !rw.live() || rw.workStatus() != api.StatusDone {
 		return
 	}
 	rw.s.Worked, rw.s.Concluded, rw.s.Unread = false, true, true
-	rw.alert(api.AlertFinished, strings.TrimSuffix(finishedText(rw.s.DeniedCalls)+": "+rw.s.LastMessage, ": "), "")
+	finished := finishedText(rw.s.DeniedCalls)
+	if rw.s.OpenAsks > 0 {
+		finished += ", but a connection still waits for your answer"
+	}
+	rw.alert(api.AlertFinished, strings.TrimSuffix(finished+": "+rw.s.LastMessage, ": "), "")
 }
 
 // mark sets whether a session is unread and whether it is archived.

@@ -34,7 +34,7 @@ func ChildOf(parent *store.Session, r mesh.Request) (api.NewSession, error) {
 	child := api.NewSession{
 		Host: parent.Host, Agent: cmp.Or(r.Agent, parent.Agent), Cwd: parent.Cwd, Worktree: cmp.Or(r.Worktree, parent.Worktree),
 		Settings: api.Settings{Model: r.Settings.Model, Mode: cmp.Or(r.Settings.Mode, parent.Mode)}, AskTimeoutMS: parent.AskTimeoutMS,
-		Mesh: &r.Member, Confinement: parent.Confinement,
+		Mesh: &r.Member, Confinement: parent.Lasting(),
 	}
 	child.Mesh.Space = parent.Mesh.Space
 	if child.Agent == parent.Agent {
@@ -68,10 +68,11 @@ func (l Mesh) Spawn(parent *store.Session, r mesh.Request, at Placement) (string
 		if err = cmp.Or(err, p.member.roomForChild(), p.member.mayName(r.Member)); err != nil {
 			return "", err
 		}
-		e, err := newSession(tx, req, at)
+		e, err := newSession(tx, req, at, p.s.Guest)
 		if err != nil {
 			return "", err
 		}
+		inherit(e.s, p.s)
 		// It starts with what the parent and its children have left of the parent's budget.
 		e.s.Member.Parent, e.s.Member.Depth, e.s.Counted = p.s.ID, p.s.Member.Depth+1, p.s.Counted.Plus(p.member.usedByChildren())
 		e.s.WorktreeOf = cmp.Or(p.s.WorktreeOf, e.s.WorktreeOf)

@@ -13,7 +13,7 @@ import (
 func (life lifecycle) end(end agent.End) {
 	life.conclude() // the turn may have finished in the same batch
 	s, run := life.s, life.run
-	s.Parked = false
+	s.Parked, s.Confinement, s.Kept = false, s.Lasting(), nil
 	if end.Parked && !run.Stopping {
 		life.unpark()
 		return

@@ -22,6 +22,10 @@ func (e *Edit) enter(conversation string) *Edit {
 	if owner := e.ownerOf(conversation); owner != nil && owner.run.Ready && !owner.run.Ended {
 		e.log(notice(api.LevelWarning, agent.CodeConversationInUse,
 			"Session "+owner.s.ID+" has this conversation too, and was running when this terminal opened it."))
+		lasting := e.s.Lasting()
+		lasting.Sandboxed = lasting.Sandboxed || owner.s.Lasting().Sandboxed
+		e.confineAsTerminal(e.s.Confinement, lasting)
+		inherit(e.s, owner.s)
 	} else if owner != nil {
 		e.handOver(owner)
 		to = owner
@@ -82,6 +86,8 @@ func (e *Edit) handOver(to *Edit) {
 
 	run.Session, to.run = to.s.ID, run
 	to.takeTerminal(was)
+	to.s.Steered = to.s.Steered || e.s.Steered
+	to.confineAsTerminal(was.Confinement, to.s.Lasting())
 	if unused && was.Mesh != nil && to.s.Mesh == nil {
 		if err := to.member.join(*was.Mesh); !errors.As(err, new(*api.Problem)) {
 			e.tx.Fail(err)

@@ -155,6 +155,9 @@ func (l Imports) Import(c Caller, t *Transcript, plan *Plan, entries []Entry, la
 		if err != nil {
 			return "", err
 		}
+		if err := e.steeredBy(c); err != nil {
+			return "", err
+		}
 		s := e.s
 		if plan.aside {
 			s.Import.Earlier = withName(s.Import.Earlier, t.Conversation)
@@ -218,6 +221,9 @@ func openImport(tx *store.Tx, c Caller, t *Transcript, plan *Plan) (*Edit, error
 	}}
 	if offered, ok := host.Capabilities[t.Agent]; ok {
 		s.Capabilities = &offered
+	}
+	if err := confine(tx, s, api.Confinement{}, c.IsGuest()); err != nil {
+		return nil, err
 	}
 	e := create(tx, s, store.SystemPrompt{})
 	s.State = api.StateEnded

@@ -200,6 +200,7 @@ func (in *intake) describe(d *link.Describe) error {
 		record(in.tx, store.Actor{}, api.AuditRow{Kind: api.AuditPolicy, Action: "host", Host: host.ID}, own)
 	}
 	noteTrouble(in.tx, host, d.Trouble)
+	noteSandbox(in.tx, host, d.Sandbox, d.Logins)
 	host.Policy = d.Policy
 	if !host.Online {
 		host.Online, host.LastSeen = true, new(Now())

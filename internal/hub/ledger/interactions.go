@@ -27,6 +27,9 @@ func (l Asks) Respond(c Caller, id string, response []byte) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		if err := e.steeredBy(c); err != nil {
+			return "", err
+		}
 		step := dialog.Next(e.s, ask, e.now)
 		if step == nil {
 			return "", problem.New(api.CodeNotFound, "Ask %s is no question on a terminal. Answer it as any other ask.", id)

@@ -39,6 +39,14 @@ func NeedPane(s *store.Session) error {
 // BeginKeys records that the caller types into a session's terminal. No key may go before it has returned.
 func (l Keystrokes) BeginKeys(c Caller, s *store.Session) error {
 	_, err := write(l.Store, request{Caller: c}, func(tx *store.Tx) (string, error) {
+		e, err := Open(tx, s.ID)
+		if err != nil {
+			return "", err
+		}
+		if c.IsGuest() && !e.s.Steered {
+			e.quiet, e.s.Steered = true, true
+			e.Save()
+		}
 		record(tx, c.actor(), api.AuditRow{Kind: api.AuditKeys, Action: "begin", Host: s.Host, Session: s.ID}, keysInput{})
 		return s.ID, nil
 	})

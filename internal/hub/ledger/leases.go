@@ -131,9 +131,9 @@ func (box mailbox) takeRoleWork(queue store.Queue, urge store.Urge) {
 	if slices.ContainsFunc(held, func(h *store.Delivery) bool { return h.Role != "" && h.Urge == urge }) {
 		return
 	}
-	for _, depth := range []int{1, everything} { // the first will do, unless it is the holder's own
+	for _, depth := range []int{1, everything} { // the first will do, unless it is the holder's own, or not for it to read
 		for _, d := range queued(box.tx, queue, depth) {
-			if m, err := box.tx.Message(d.Message); box.found(err) && m.From.Session != box.s.ID {
+			if m, err := box.tx.Message(d.Message); box.found(err) && m.From.Session != box.s.ID && mayRead(box.tx, box.s, m) {
 				box.lease(d)
 				return
 			}
@@ -148,6 +148,13 @@ func (box mailbox) lease(deliveries ...*store.Delivery) {
 		if !box.found(err) {
 			continue
 		}
+		if !mayRead(box.tx, box.s, m) { // it has left its sandbox, or its host has become guarded, since the message was sent
+			d.State, d.Reason = api.MailDead, "Only an admin's words may reach this member, as it is not sandboxed."
+			box.tx.SaveDelivery(d)
+			offer(box.tx, d)
+			continue
+		}
+		box.s.Steered = box.s.Steered || m.Steered
 		d.State, d.Run, d.Session, d.Name = api.MailLeased, box.run.ID, box.s.ID, box.s.Mesh.Name
 		d.Attempts++
 		delete(box.s.Member.Lapsed, d.Num)

@@ -8,6 +8,7 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	wire "github.com/reins/reins/wire/link"
@@ -26,6 +27,9 @@ type lifecycle struct {
 func (life lifecycle) startIfRoom() {
 	_, err := leastLoaded(life.tx, Placement{Host: life.s.Host})
 	life.tx.Fail(err)
+	if host, err := life.tx.Host(life.s.Host); life.found(err) {
+		life.tx.Fail(problem.Of(cannotConfine(host, life.s.Confinement)))
+	}
 	life.startRun()
 }
 
@@ -47,13 +51,18 @@ func (life lifecycle) nextRun(woken bool) {
 		Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS,
 		Account: life.account(), Member: s.Mesh, Woken: woken, Tip: s.Import.Tip,
 		Launch: agent.Launch{
-			Settings: s.Settings, Confinement: s.Confinement, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append,
+			Settings: s.Settings, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append, Confinement: s.Confinement, Guest: s.Guest,
 			Resume: cmp.Or(s.AgentSession, s.CopyOf), Fork: s.AgentSession == "" && s.CopyOf != "",
 		},
 	}
 	host, err := life.tx.Host(s.Host)
 	life.tx.Fail(err)
-	if err == nil {
+	if err != nil {
+		return
+	}
+	if failure := cannotConfine(host, s.Confinement); failure != nil {
+		refuseStart(life.tx, life.run.ID, failure)
+	} else {
 		dialectOfHost(host).Start(life.commanded(), host, start)
 	}
 	s.Run = life.run.ID

@@ -184,7 +184,7 @@ func (mb membership) joinChannel(channel string) error {
 	m.Channels[channel] = api.AttentionNormal
 	past, err := mb.tx.Messages(mb.s.Mesh.Space, "#"+channel, false, 1<<62, historyLength)
 	for _, message := range slices.Backward(past) {
-		if message.From.Session != mb.s.ID && !had(mb.tx, message.ID, mb.s.ID) {
+		if message.From.Session != mb.s.ID && !had(mb.tx, message.ID, mb.s.ID) && mayRead(mb.tx, mb.s, message) {
 			enqueue(mb.tx, message, &store.Delivery{
 				MailDelivery: api.MailDelivery{Name: mb.s.Mesh.Name, Session: mb.s.ID},
 				Urge:         store.UrgePull, History: true,

@@ -31,7 +31,8 @@ type Mesh struct {
 // Tell sends a person's message, and returns its id.
 func (l Mesh) Tell(c Caller, req api.NewMessage) (string, error) {
 	return write(l.Store, request{c, "tell", "", req, true}, func(tx *store.Tx) (string, error) {
-		return post(tx, api.Message{Space: mesh.Space(req.Space), From: api.Sender{Name: c.Token.User}, To: req.To, Text: req.Text}, nil)
+		message := api.Message{Space: mesh.Space(req.Space), From: api.Sender{Name: c.Token.User}, To: req.To, Text: req.Text}
+		return post(tx, &store.Message{Message: message, Steered: c.IsGuest()}, nil)
 	})
 }
 
@@ -79,11 +80,11 @@ func (l Mesh) send(e *Edit, to, text string) (string, error) {
 		e.log(notice(api.LevelWarning, message.Held, why))
 		e.alert(api.AlertFailed, why, "")
 	}
-	return post(e.tx, message, e.s)
+	return post(e.tx, &store.Message{Message: message, Steered: e.s.Steered}, e.s)
 }
 
 // post stores a message with its deliveries. Its sender never gets it.
-func post(tx *store.Tx, m api.Message, sender *store.Session) (string, error) {
+func post(tx *store.Tx, m *store.Message, sender *store.Session) (string, error) {
 	switch {
 	case len(m.Text) > api.MaxMessageBytes:
 		return "", problem.New(api.CodeTooLarge,
@@ -96,13 +97,12 @@ func post(tx *store.Tx, m api.Message, sender *store.Session) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	stored := &store.Message{Message: m}
-	tx.AddMessage(stored)
+	tx.AddMessage(m)
 	for _, d := range deliveries {
 		if m.Held != "" && d.Urge == store.UrgeWake {
 			d.Urge = store.UrgeRide
 		}
-		enqueue(tx, stored, d)
+		enqueue(tx, m, d)
 		if d.State == api.MailDead && !strings.HasPrefix(m.To, "#") {
 			return "", problem.New(api.CodeInboxFull, "%d messages wait for %s already, which is the limit.", api.MaxWaitingMail, m.To)
 		}
@@ -110,14 +110,19 @@ func post(tx *store.Tx, m api.Message, sender *store.Session) (string, error) {
 	return m.ID, nil
 }
 
-func address(tx *store.Tx, m api.Message, sender *store.Session) ([]*store.Delivery, error) {
+func address(tx *store.Tx, m *store.Message, sender *store.Session) ([]*store.Delivery, error) {
 	if strings.HasPrefix(m.To, "#") {
 		return addressChannel(tx, m, sender)
 	}
 	if role, ok := strings.CutPrefix(m.To, "@"); ok {
 		holders, err := tx.Holders(m.Space, role)
-		if err == nil && (role == "" || !slices.ContainsFunc(holders, func(s *store.Session) bool { return s.ID != m.From.Session })) {
+		holders = slices.DeleteFunc(holders, func(s *store.Session) bool { return s.ID == m.From.Session })
+		switch {
+		case err != nil:
+		case role == "" || len(holders) == 0:
 			err = unknown(tx.Reader, m.Space, "but the sender has the role "+mesh.Label(m.To))
+		case !slices.ContainsFunc(holders, func(s *store.Session) bool { return mayRead(tx, s, m) }):
+			err = refuses(tx.Reader, holders[0], m)
 		}
 		return []*store.Delivery{{Role: role, Urge: store.UrgeWake}}, err
 	}
@@ -130,7 +135,7 @@ func address(tx *store.Tx, m api.Message, sender *store.Session) ([]*store.Deliv
 	case to.ID == m.From.Session:
 		return nil, problem.New(api.CodeInvalid, "%s is you.", m.To)
 	}
-	return []*store.Delivery{{MailDelivery: api.MailDelivery{Name: m.To, Session: to.ID}, Urge: store.UrgeWake}}, nil
+	return []*store.Delivery{{MailDelivery: api.MailDelivery{Name: m.To, Session: to.ID}, Urge: store.UrgeWake}}, refuses(tx.Reader, to, m)
 }
 
 // hears returns how a member attends to a channel: by the channel's own name, or else by a pattern. It is empty if not at all.
@@ -143,7 +148,7 @@ func hears(s *store.Session, channel string) api.Attention {
 	return ""
 }
 
-func addressChannel(tx *store.Tx, m api.Message, sender *store.Session) (deliveries []*store.Delivery, err error) {
+func addressChannel(tx *store.Tx, m *store.Message, sender *store.Session) (deliveries []*store.Delivery, err error) {
 	channel, err := mesh.Channel(m.To, false)
 	if err != nil {
 		return nil, problem.New(api.CodeInvalid, "%v.", err)
@@ -161,7 +166,7 @@ func addressChannel(tx *store.Tx, m api.Message, sender *store.Session) (deliver
 			Mention: mentioned[s.Mesh.Name],
 		}
 		switch mode := hears(s, channel); {
-		case s.ID == m.From.Session || mode == "" || mode == api.AttentionMuted:
+		case s.ID == m.From.Session || mode == "" || mode == api.AttentionMuted || !mayRead(tx, s, m):
 			continue
 		case d.Mention:
 		case mode == api.AttentionQuiet || s.Member.Attention == api.AttentionFocus || s.State == api.StateEnded: // old chatter starts no turn
@@ -194,6 +199,13 @@ func (l Mesh) Reread(session, id string) (mesh.Letter, error) {
 		return mesh.Letter{}, problem.New(api.CodeNotFound, "You have had no message with the id %s.", mesh.Label(id))
 	}
 	m, err := l.Store.Message(id)
+	if err != nil {
+		return mesh.Letter{}, err
+	}
+	member, err := l.Store.Session(session)
+	if err == nil {
+		err = refuses(l.Store.Reader, member, m)
+	}
 	if err != nil {
 		return mesh.Letter{}, err
 	}

@@ -86,6 +86,7 @@ func (l People) UpdateUser(c Caller, name string, req api.UserUpdate) (string, e
 			user.Role = req.Role
 			tx.SaveUser(user)
 			recordUser(tx, c, "role", user, before)
+			reweighLogins(tx)
 		}
 	})
 }

@@ -72,7 +72,7 @@ func checkSimilar(ask *api.Ask, a api.Answer) error {
 		return nil
 	case a.Decision != api.Allow:
 		return wrong("Similar calls can be allowed only with an approval.")
-	case ask.Rule != "":
+	case !ask.TakesGrant():
 		return wrong("The rule %q raised this ask, and no grant beats a rule. Approve it alone, or change the policy.", ask.Rule)
 	case ask.Similar == nil:
 		return wrong("Nothing similar is on offer for this ask. Approve it alone.")

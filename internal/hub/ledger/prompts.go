@@ -36,7 +36,7 @@ func checkPromptSize(prompt string) error {
 }
 
 func (e *Edit) prompt(c Caller, req api.NewPrompt) (string, error) {
-	if err := checkPromptSize(req.Text); err != nil {
+	if err := cmp.Or(e.steeredBy(c), checkPromptSize(req.Text)); err != nil {
 		return "", err
 	}
 	if t := e.s.Terminal; t != nil && t.Typed { // the log shows what the agent gets

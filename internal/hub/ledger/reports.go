@@ -23,6 +23,9 @@ type reportReader struct {
 // apply takes one report of the session's current run.
 func (rr reportReader) apply(r agent.Report) {
 	recordLasting(rr.tx, rr.run, r)
+	if r.Sandboxed || r.Found != nil && r.Found.Sandboxed {
+		rr.noteSandboxed()
+	}
 	switch {
 	case r.Event != nil:
 		rr.event(*r.Event)

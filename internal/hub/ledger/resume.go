@@ -23,6 +23,9 @@ const (
 // with a turn that failed or was cut off, and lets held prompts follow. Repeating it adds nothing.
 func (l Sessions) Resume(c Caller, id string) (string, error) {
 	return changeSession(l.Store, request{Caller: c, operation: "resume", target: id}, func(e *Edit) error {
+		if err := e.steeredBy(c); err != nil {
+			return err
+		}
 		e.s.Archived = false
 		switch {
 		case e.run.Stopping && !e.run.Ended:

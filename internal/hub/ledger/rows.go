@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/reins/reins/api"
@@ -81,7 +82,24 @@ func (rw *rows) move(to api.State, cause api.Cause) {
 
 // busy reports whether ending the run would cut work short.
 func (rw *rows) busy() bool {
-	return rw.live() && rw.s.Status != api.StatusDone && rw.s.Status != api.StatusFailed
+	work := rw.s.Status
+	if work == api.StatusNeedsYou {
+		work = rw.workStatus()
+	}
+	return rw.live() && work != api.StatusDone && work != api.StatusFailed
+}
+
+// workStatus is the status but for the asks about connections that have outlasted their turn. No agent waits for those.
+func (rw *rows) workStatus() api.Status {
+	if rw.s.OpenAsks == 0 || rw.s.State == api.StateWorking {
+		return status(rw.s)
+	}
+	if slices.ContainsFunc(askList{rw}.inState(api.AskOpen), func(ask *store.Ask) bool { return !ask.ForConnection() }) {
+		return status(rw.s)
+	}
+	rest := *rw.s
+	rest.OpenAsks = 0
+	return status(&rest)
 }
 
 func (rw *rows) found(err error) bool {

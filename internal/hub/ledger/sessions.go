@@ -52,7 +52,7 @@ func (l Sessions) Create(c Caller, req api.NewSession, place func() (Placement, 
 		return "", err
 	}
 	return write(l.Store, r, func(tx *store.Tx) (string, error) {
-		e, err := newSession(tx, req, at)
+		e, err := newSession(tx, req, at, c.IsGuest())
 		if err != nil {
 			return "", err
 		}
@@ -60,7 +60,7 @@ func (l Sessions) Create(c Caller, req api.NewSession, place func() (Placement, 
 	})
 }
 
-func newSession(tx *store.Tx, req api.NewSession, at Placement) (*Edit, error) {
+func newSession(tx *store.Tx, req api.NewSession, at Placement, byGuest bool) (*Edit, error) {
 	launch := agent.Launch{Settings: req.Settings, SystemPrompt: req.SystemPrompt, AppendSystemPrompt: req.AppendSystemPrompt}
 	at, err := leastLoaded(tx, at)
 	if err = cmp.Or(err, problem.Of(agent.Check(at.Capabilities, launch))); err != nil {
@@ -69,8 +69,10 @@ func newSession(tx *store.Tx, req api.NewSession, at Placement) (*Edit, error) {
 	s := &store.Session{Session: api.Session{
 		Title: text.Line(req.Title, titleLength), Capabilities: at.Capabilities, Agent: at.Agent, Host: at.Host, Cwd: at.Cwd,
 		Settings: agent.Merge(api.Settings{Mode: api.ModeDefault}, req.Settings), AskTimeoutMS: req.AskTimeoutMS,
-		Confinement: req.Confinement,
 	}}
+	if err := confine(tx, s, req.Confinement, byGuest); err != nil {
+		return nil, err
+	}
 	if req.Worktree != "" {
 		s.Worktree, s.WorktreeOf = req.Worktree, at.Cwd
 	}
@@ -102,15 +104,20 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork) (string, error) {
 		s := &store.Session{CopyOf: cmp.Or(from.AgentSession, from.CopyOf), Session: api.Session{
 			Title: text.Line(cmp.Or(req.Title, "Fork of "+from.Title), titleLength), Agent: from.Agent, Host: from.Host, Cwd: from.Cwd,
 			Settings: from.Settings, AskTimeoutMS: from.AskTimeoutMS, ForkedFrom: id, Capabilities: from.Capabilities,
-			Worktree: from.Worktree, WorktreeOf: from.WorktreeOf, Confinement: from.Confinement,
+			Worktree: from.Worktree, WorktreeOf: from.WorktreeOf,
 		}}
-		s.Sandboxed = s.Sandboxed || req.Sandboxed
 		if err := problem.Of(agent.Need(s.Capabilities, api.FeatureFork)); err != nil {
 			return "", err
 		}
 		if s.CopyOf == "" {
 			return "", problem.New(api.CodeNothingToFork, "Session %s has no conversation yet. Fork it once the agent has answered.", id)
 		}
+		wanted := from.Lasting()
+		wanted.Sandboxed = wanted.Sandboxed || req.Sandboxed
+		if err := confine(tx, s, wanted, c.IsGuest()); err != nil {
+			return "", err
+		}
+		inherit(s, from)
 		e := create(tx, s, prompt)
 		e.log(notice(api.LevelInfo, "forked", "Forked from session "+id+". The agent remembers that conversation."))
 		return e.begin(c, api.NewPrompt{Text: req.Prompt})

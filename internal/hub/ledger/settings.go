@@ -27,6 +27,9 @@ func (l Sessions) Update(c Caller, id string, req api.SessionUpdate) (string, er
 		if err := e.mark(c, req); err != nil || e.quiet {
 			return err
 		}
+		if err := e.steeredBy(c); err != nil {
+			return err
+		}
 		e.log(notice(api.LevelDetail, "settings_requested", c.Name()+" asked for "+describe(req.Settings)+"."))
 		e.settings.wantMode(c, req.Mode)
 		if e.run.Ended {

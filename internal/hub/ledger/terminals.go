@@ -35,7 +35,7 @@ func (in *intake) adopt(frame wire.Frame) error {
 	in.tx.AddRun(run)
 	s := &store.Session{Session: api.Session{
 		ID: found.Session, Agent: Name(found.Agent), Host: in.host, Cwd: found.Cwd, Run: run.ID, Settings: api.Settings{Mode: api.ModeDefault},
-		State: api.StateSpawning, Status: api.StatusStarting, CreatedAt: Now(),
+		State: api.StateSpawning, Status: api.StatusStarting, CreatedAt: Now(), Confinement: tidyConfinement(found.Confinement),
 	}}
 	in.tx.AddSession(s, store.SystemPrompt{})
 	if found.Member == (api.Join{}) {

@@ -30,6 +30,8 @@ var statuses = map[string]int{
 	api.CodeHostRevoked:         http.StatusConflict,
 	agent.CodeConversationInUse: http.StatusConflict,
 	api.CodeAgentMissing:        http.StatusConflict,
+	api.CodeSandboxUnavailable:  http.StatusConflict,
+	api.CodeSandboxRequired:     http.StatusForbidden,
 	api.CodePathProtected:       http.StatusForbidden,
 	api.CodeGitFailed:           http.StatusBadGateway,
 	api.CodeTooLarge:            http.StatusRequestEntityTooLarge,

@@ -34,7 +34,7 @@ func connect(l ledger.Links, hostID string, hello []wire.Cursor, settings api.Ho
 		peer = l.Admit(host)
 		host.Plain, host.Online, host.LastSeen, host.Settings = true, true, new(ledger.Now()), settings
 		host.Agents, host.Capabilities = []string{claude.Name}, map[string]api.Capabilities{claude.Name: protocol9.Capabilities()}
-		host.Generation, host.Policy = "", api.HostPolicy{}
+		host.Generation, host.Policy, host.Sandbox, host.Logins = "", api.HostPolicy{}, nil, nil
 		commands.Dialect{}.Configured(host)
 		tx.SaveHost(host)
 		for _, run := range runs {

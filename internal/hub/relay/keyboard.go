@@ -1,6 +1,7 @@
 package relay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -102,7 +103,7 @@ func (kb *Keyboard) deliver(ctx context.Context, b *burst, id string, batch []st
 	if err != nil {
 		return err
 	}
-	switch err := ledger.NeedPane(s); {
+	switch err := cmp.Or(ledger.NeedPane(s), kb.Ledger.MayType(kb.Caller, s)); {
 	case err != nil:
 		return err
 	case !kb.Entitled():

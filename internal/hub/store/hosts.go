@@ -15,6 +15,7 @@ type Host struct {
 	Replica string `json:"replica,omitempty"` // that has it
 
 	Settings api.HostSettings `json:"settings,omitzero"` // as it last gave them
+	Logins   [][]byte         `json:"logins,omitempty"`  // hashes of the tokens whose roles decide whether it is guarded
 
 	// The generations of the two databases when they last met.
 	Generation    string `json:"generation,omitempty"`

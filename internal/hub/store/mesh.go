@@ -80,7 +80,8 @@ func (tx *Tx) RemoveMember(session string) {
 // Message is one without its deliveries.
 type Message struct {
 	api.Message
-	Num int64 `json:"num"`
+	Num     int64 `json:"num"`
+	Steered bool  `json:"steered,omitempty"` // it is from a person who is no admin, or a member that one has steered
 }
 
 // AddMessage stores a new one and numbers it.

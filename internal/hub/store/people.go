@@ -86,8 +86,11 @@ func scanToken(row sqldb.Row) (*Token, error) {
 }
 
 // TokenBySecret returns the token that a secret belongs to, even if it has expired.
-func (r Reader) TokenBySecret(secret string) (*Token, error) {
-	return one(sqldb.All(r.sql, scanToken, selectTokens+`WHERE hash = $1`, Hash(secret)))
+func (r Reader) TokenBySecret(secret string) (*Token, error) { return r.TokenByHash(Hash(secret)) }
+
+// TokenByHash is [Reader.TokenBySecret] for the secret's [Hash].
+func (r Reader) TokenByHash(hash []byte) (*Token, error) {
+	return one(sqldb.All(r.sql, scanToken, selectTokens+`WHERE hash = $1`, hash))
 }
 
 // Token returns one by its whole id, even if it has expired.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -22,6 +23,10 @@ type Session struct {
 	PriceWaived  bool   `json:"price_waived,omitempty"` // it may run though a budget in dollars cannot count it
 	Expiring     bool   `json:"expiring,omitempty"`     // retention is deleting it, and it takes no more changes
 
+	Guest   bool             `json:"guest,omitempty"`   // a person who is no admin has started it on a guarded host
+	Steered bool             `json:"steered,omitempty"` // the words or approvals of such a person have reached it, on any host
+	Kept    *api.Confinement `json:"kept,omitempty"`    // for later runs, while a terminal has the conversation on its own terms
+
 	Member Membership `json:"member,omitzero"`
 	Import Import     `json:"import,omitzero"`
 
@@ -30,6 +35,9 @@ type Session struct {
 
 	version
 }
+
+// Lasting returns how the session's next run is confined.
+func (s *Session) Lasting() api.Confinement { return *cmp.Or(s.Kept, &s.Confinement) }
 
 // SystemPrompt is what a session's runs start with.
 type SystemPrompt struct {

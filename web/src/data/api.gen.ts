@@ -1306,7 +1306,7 @@ export interface components {
             host?: string;
             /** @description The shell line, the path, the name or address with its port (default 443), or else the arguments as JSON. */
             input?: string;
-            /** @description The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it. */
+            /** @description The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside. */
             sandboxed?: boolean;
             /** @description Judge it as this session's, in place of host, agent, cwd, sandboxed and add_dirs. */
             session?: string;
@@ -1646,7 +1646,7 @@ export interface components {
             restored_at?: string;
             /** @description The current or last agent process. */
             run?: string;
-            /** @description The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it. */
+            /** @description The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside. */
             sandboxed?: boolean;
             /** @description spawning, ready, working, idle, errored, interrupted or ended. */
             state: string;
@@ -1949,7 +1949,7 @@ export interface components {
             model?: string;
             /** @description Without one, the agent starts and waits. */
             prompt?: string;
-            /** @description The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it. */
+            /** @description The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside. */
             sandboxed?: boolean;
             /** @description Replaces the agent's own. */
             system_prompt?: string;
@@ -2419,7 +2419,7 @@ export interface components {
             restored_at?: string;
             /** @description The current or last agent process. */
             run?: string;
-            /** @description The whole agent runs in a sandbox. That is for good: resumes, forks and spawned agents keep it. */
+            /** @description The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside. */
             sandboxed?: boolean;
             /** @description spawning, ready, working, idle, errored, interrupted or ended. */
             state: string;

@@ -1,0 +1,98 @@
+package home
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/reins/reins/internal/base/lazy"
+)
+
+// SandboxAlways is the value of host.sandbox with which no agent runs outside a sandbox.
+const SandboxAlways = "always"
+
+// checkSandbox also expands the paths.
+func (d Dir) checkSandbox(c *HostConfig) error {
+	host := place{"host"}
+	if c.Sandbox != "" && c.Sandbox != SandboxAlways {
+		return host.key("sandbox").errorf("host.sandbox must be %q or be left out, not %.40q", SandboxAlways, c.Sandbox)
+	}
+	if err := checkPaths(host.key("sandbox_write"), c.SandboxWrite, d.refuseWriting); err != nil {
+		return err
+	}
+	return checkPaths(host.key("sandbox_read"), c.SandboxRead, d.refuseReading)
+}
+
+// checkPaths makes each path of a list absolute, and lets refuse, if there is one, see it past any symlinks.
+func checkPaths(at place, paths []string, refuse func(resolved string) error) (err error) {
+	for i, typed := range paths {
+		if paths[i], err = absolute(typed); err == nil && refuse != nil {
+			err = refuse(resolve(paths[i]))
+		}
+		if err != nil {
+			return at.item(i).errorf("%s: %.200q %w", strings.Join(at, "."), typed, err)
+		}
+	}
+	return nil
+}
+
+func (d Dir) refuseReading(path string) error {
+	if own := resolve(string(d)); contains(own, path) {
+		return fmt.Errorf("is or lies in the reins home, %s, which no sandbox may see", own)
+	}
+	return nil
+}
+
+func (d Dir) refuseWriting(path string) error {
+	user, err := os.UserHomeDir()
+	switch own := resolve(string(d)); {
+	case err == nil && contains(path, resolve(user)):
+		return fmt.Errorf("is or contains your home, %s, where a sandbox could leave what later runs outside. Name a folder below it", user)
+	case contains(path, own):
+		return fmt.Errorf("is or contains the reins home, %s, which no sandbox may change", own)
+	}
+	return d.refuseReading(path)
+}
+
+// resolve follows the symlinks in as much of an absolute path as exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	} else if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// contains also holds for the folder itself.
+func contains(folder, path string) bool {
+	rel, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+var domainName = lazy.MustCompile(`^(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*$`)
+
+// checkDomains also gives each its one spelling.
+func checkDomains(at place, domains []string) error {
+	for i, typed := range domains {
+		if domains[i] = strings.ToLower(strings.TrimSpace(typed)); !validDomain(domains[i]) {
+			return at.item(i).errorf(`%s: %.200q must be a name such as "api.example.com" or "*.example.com", or an address. Either may have a port`,
+				strings.Join(at, "."), typed)
+		}
+	}
+	return nil
+}
+
+func validDomain(domain string) bool {
+	_, noAddress := netip.ParseAddr(domain)
+	_, noAddressAndPort := netip.ParseAddrPort(domain)
+	if noAddress == nil || noAddressAndPort == nil {
+		return true
+	}
+	name, port, hasPort := strings.Cut(domain, ":")
+	number, err := strconv.ParseUint(port, 10, 16)
+	return domainName.MatchString(name) && (!hasPort || err == nil && number > 0)
+}
