@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/reins/reins/api"
@@ -110,10 +109,7 @@ func (c *comparison) setAsideSubmodules(ctx context.Context) {
 // setAsideUnfetched notes the changes whose content a partial clone lacks. One of them would
 // fail the whole diff, so the view's index is made to say that they are as they were.
 func (c *comparison) setAsideUnfetched(ctx context.Context) error {
-	partial := slices.ContainsFunc(c.config, func(s setting) bool {
-		return s.key == "extensions.partialclone" || matches(s.key, "remote.", ".promisor")
-	})
-	if !partial || c.Commit == "" {
+	if !c.isPartial() || c.Commit == "" {
 		return nil
 	}
 	objects, err := c.run(ctx, "rev-list", "--objects", "--quiet", "--missing=print", "--no-walk", c.Commit, "HEAD", "--")

@@ -54,7 +54,8 @@ type git struct {
 // setting is one value in git's configuration.
 type setting struct {
 	key, value string
-	usersOwn   bool // it is global or the system's, and not a repository's
+	usersOwn   bool   // it is global or the system's, and not a repository's
+	file       string // that it was read from
 }
 
 // openGit prepares to run git in top, the top of a work tree.
@@ -69,13 +70,13 @@ func openGit(ctx context.Context, top string) (git, error) {
 	g := git{dir: top, env: inherited}.with("LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1",
 		"GIT_ALLOW_PROTOCOL=none", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0")
 	g.overrides = slices.Clone(fixedSettings)
-	fields, err := g.list(ctx, "config", "--list", "--show-scope", "-z")
+	fields, err := g.list(ctx, "config", "--list", "--show-scope", "--show-origin", "-z")
 	if err != nil {
 		return g, err
 	}
 	overridden := false
-	for i := 1; i < len(fields); i += 2 {
-		scope := fields[i-1]
+	for i := 2; i < len(fields); i += 3 {
+		scope, file := fields[i-2], absolute(top, strings.TrimPrefix(fields[i-1], "file:"))
 		if scope == "command" {
 			overridden = true
 			continue
@@ -84,7 +85,7 @@ func openGit(ctx context.Context, top string) (git, error) {
 		if !hasValue {
 			value = "true"
 		}
-		g.config = append(g.config, setting{key, value, scope != "local" && scope != "worktree"})
+		g.config = append(g.config, setting{key, value, scope != "local" && scope != "worktree", file})
 		// These have no switch but one for each name.
 		switch {
 		case strings.HasPrefix(key, "filter."), matches(key, "hook.", ".event"):
@@ -98,6 +99,23 @@ func openGit(ctx context.Context, top string) (git, error) {
 	}
 	g.common, _ = g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir") // the user's settings are read outside any
 	return g, nil
+}
+
+// last returns the value of a setting that counts, or "".
+func (g git) last(key string) string {
+	for _, s := range slices.Backward(g.config) {
+		if s.key == key {
+			return s.value
+		}
+	}
+	return ""
+}
+
+// isPartial reports whether the repository is a partial clone, which lacks objects on purpose.
+func (g git) isPartial() bool {
+	return slices.ContainsFunc(g.config, func(s setting) bool {
+		return s.key == "extensions.partialclone" || matches(s.key, "remote.", ".promisor")
+	})
 }
 
 func matches(key, start, end string) bool {

@@ -21,10 +21,11 @@ type view struct {
 }
 
 type indexEntry struct {
-	tag  byte // as ls-files -v gives it
-	mode string
-	id   string
-	path string
+	tag   byte // as ls-files -v gives it
+	mode  string
+	id    string
+	stage string
+	path  string
 }
 
 // gitlink is the mode of a submodule.
@@ -80,14 +81,18 @@ func lookThrough(ctx context.Context, top, way string, approved Approvals, use f
 
 func (g git) entries(ctx context.Context) ([]indexEntry, error) {
 	lines, err := g.list(ctx, "ls-files", "--stage", "-v", "-z")
+	return parseEntries(lines), err
+}
+
+func parseEntries(lines []string) []indexEntry {
 	entries := make([]indexEntry, 0, len(lines))
 	for _, line := range lines {
 		about, path, _ := strings.Cut(line, "\t")
 		if fields := strings.Fields(about); len(fields) == 4 { // tag mode id stage
-			entries = append(entries, indexEntry{about[0], fields[1], fields[2], path})
+			entries = append(entries, indexEntry{about[0], fields[1], fields[2], fields[3], path})
 		}
 	}
-	return entries, err
+	return entries
 }
 
 // submodules returns those that are checked out.

@@ -27,12 +27,7 @@ func Locate(dir string) api.Where {
 		if err != nil {
 			continue
 		}
-		if linked, ok := strings.CutPrefix(firstLine(gitDir), "gitdir: "); ok {
-			gitDir = linked
-			if !filepath.IsAbs(linked) {
-				gitDir = filepath.Join(top, linked)
-			}
-		}
+		gitDir = gitDirOf(top)
 		where.Worktree = top
 		// A repository in the reftable format has ".invalid" here.
 		if branch, ok := strings.CutPrefix(firstLine(filepath.Join(gitDir, "HEAD")), "ref: refs/heads/"); ok && branch != ".invalid" {
@@ -41,6 +36,23 @@ func Locate(dir string) api.Where {
 		break
 	}
 	return where
+}
+
+// gitDirOf returns the folder that the .git of a work tree is, or points to.
+func gitDirOf(top string) string {
+	own := filepath.Join(top, ".git")
+	if linked, ok := strings.CutPrefix(firstLine(own), "gitdir: "); ok {
+		return absolute(top, linked)
+	}
+	return own
+}
+
+// absolute returns a path that may be relative to dir.
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
 }
 
 // Upward yields dir and the folders above it, as far as last or the root.
