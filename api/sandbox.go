@@ -1,6 +1,9 @@
 package api
 
-import "net/netip"
+import (
+	"net/netip"
+	"strings"
+)
 
 // MaxAddDirs is how many folders a session may have beside its own.
 const MaxAddDirs = 16
@@ -39,15 +42,17 @@ func (a Ask) ForConnection() bool { return a.Tool != nil && a.Tool.Kind == ToolN
 // RunsOutside reports whether the ask is to run a command outside the sandbox.
 func (a Ask) RunsOutside() bool { return a.Rule == RuleOutsideSandbox }
 
-// LeavesSandbox reports whether a yes would let the agent at its host's own files or services.
+// LeavesSandbox reports whether a yes could let the agent at its host's own files or services.
 func (a Ask) LeavesSandbox() bool {
 	if a.RunsOutside() || a.Rule == RulePrivateAddress {
 		return true
 	} else if !a.ForConnection() {
 		return false
 	}
-	_, named := netip.ParseAddrPort(a.Tool.Summary)
-	return a.Rule != RuleNetwork && named == nil // a person's own rule has taken the place of the one for private addresses
+	// A person's own rule takes the place of the one for private addresses, so any address counts as one.
+	target, _, _ := strings.Cut(a.Tool.Summary, " ")
+	_, named := netip.ParseAddrPort(target)
+	return named == nil
 }
 
 // TakesGrant reports whether a grant could settle asks like this one. None beats a rule, but those of a sandbox stand for the lack of one.

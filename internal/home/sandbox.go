@@ -2,13 +2,11 @@ package home
 
 import (
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
-	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/gate/domain"
 )
 
 // SandboxAlways is the value of host.sandbox with which no agent runs outside a sandbox.
@@ -73,26 +71,11 @@ func contains(folder, path string) bool {
 	return err == nil && filepath.IsLocal(rel)
 }
 
-var domainName = lazy.MustCompile(`^(\*\.)?[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*$`)
-
-// checkDomains also gives each its one spelling.
 func checkDomains(at place, domains []string) error {
 	for i, typed := range domains {
-		if domains[i] = strings.ToLower(strings.TrimSpace(typed)); !validDomain(domains[i]) {
-			return at.item(i).errorf(`%s: %.200q must be a name such as "api.example.com" or "*.example.com", or an address. Either may have a port`,
-				strings.Join(at, "."), typed)
+		if _, err := domain.ParsePattern(typed); err != nil {
+			return at.item(i).errorf("%s: %w", strings.Join(at, "."), err)
 		}
 	}
 	return nil
-}
-
-func validDomain(domain string) bool {
-	_, noAddress := netip.ParseAddr(domain)
-	_, noAddressAndPort := netip.ParseAddrPort(domain)
-	if noAddress == nil || noAddressAndPort == nil {
-		return true
-	}
-	name, port, hasPort := strings.Cut(domain, ":")
-	number, err := strconv.ParseUint(port, 10, 16)
-	return domainName.MatchString(name) && (!hasPort || err == nil && number > 0)
 }

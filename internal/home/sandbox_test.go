@@ -20,7 +20,7 @@ sandbox_write = ["~/.gradle/", "/users/me2"]
 sandbox_read = ["~/.npmrc"]
 [agents.codex]
 sandbox_write = ["~/.codex/extra"]
-sandbox_domains = ["*.Example.com", "model.test:8443", "10.0.0.1", "[::1]:80"]
+sandbox_domains = ["*.example.com", "model.test:8443", "10.0.0.1", "[::1]:80"]
 `)
 	testkit.Check(t, err)
 	testkit.Same(t, "the host", got.Host, home.HostConfig{
@@ -48,7 +48,7 @@ func TestLoadConfig_GivesTheLineOfABadValue(t *testing.T) {
 		"[agents.codex]\nsandbox_write = ['~/']":                "line 2: agents.codex.sandbox_write",
 		"[agents.codex]\nsandbox_domains = 'a.test'":            "line 2: agents.codex.sandbox_domains must be a list of names",
 		"[agents.codex]\nsandbox_domains = ['https://a.test']":  "line 2: agents.codex.sandbox_domains",
-		"[agents.codex]\nsandbox_domains = ['a.test',\n'*']":    "line 3: agents.codex.sandbox_domains",
+		"[agents.codex]\nsandbox_domains = ['a.test',\n'a b']":  "line 3: agents.codex.sandbox_domains",
 		"[host]\nname = 'a'\nallow = ['keys',\n'all']":          `line 4: host.allow: there is no "all"`,
 		"[hub]\n[host]\nenv = 'none'":                           "line 3: host.env must be",
 		"[host]\nmax_sessions = -1":                             "line 2: host.max_sessions",

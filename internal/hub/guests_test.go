@@ -121,7 +121,7 @@ func TestGuests_WorkInASandbox(t *testing.T) {
 		ann.Answer(s.ctx, s.ask(hers, connectionAsk(api.RuleNetwork, "a.test:443")), api.Answer{Decision: api.Allow, Similar: api.ScopeRepo}))
 	for _, ask := range []api.Ask{
 		connectionAsk(api.RulePrivateAddress, "10.0.0.1:80"),
-		connectionAsk("my-rule", "[::1]:5432"),
+		connectionAsk("my-rule", "[::1]:5432 (localhost)"),
 		{Kind: api.AskPermission, Rule: api.RuleOutsideSandbox, Tool: &api.Tool{Name: "outside", Kind: api.ToolShell, Command: "id"}},
 	} {
 		id := s.ask(hers, ask)

@@ -1,7 +1,7 @@
 // Agents other than Claude Code: the app offers what each can do, and says what the gate misses.
 import type { Page } from "@playwright/test";
 import { look } from "./look";
-import { button, card, expect, says, test, transcript } from "./machine";
+import { button, card, expect, says, startUnconfined, test, transcript } from "./machine";
 
 const radio = (page: Page, name: string) => page.getByRole("radio", { name, exact: true });
 const group = (page: Page, name: string) => page.getByRole("group", { name, exact: true });
@@ -36,7 +36,7 @@ test("Codex is started with its limits in sight, and its patch shows every file"
 *** End Patch`;
   const marker = await m.script([{ tool: "apply_patch", freeform }], says("Patched."));
   await page.getByRole("textbox", { name: "What should the agent do?" }).fill(`Move the notes ${marker}`);
-  await button(page, "Start").click();
+  await startUnconfined(page);
   await expect(card(page, "Change 3 files")).toBeVisible();
   await expect(transcript(page).getByRole("note")).toContainText("the gate is partial");
   await expect(radio(page, "Steer")).toBeVisible();
@@ -116,7 +116,7 @@ test("the demo's agent has few features and a partial gate, and is shown so", as
   await expect(group(page, "Model")).toHaveCount(0);
   // This agent's result does not repeat the gate's reason.
   await page.getByRole("textbox", { name: "What should the agent do?" }).fill("run reins approve");
-  await button(page, "Start").click();
+  await startUnconfined(page);
   await expect(transcript(page)).toContainText("That was refused");
   await expect(transcript(page).locator(".aside")).toHaveText("denied");
   await expect(transcript(page).getByText("would act as the owner")).toBeVisible();

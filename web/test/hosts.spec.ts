@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { look } from "./look";
-import { bin, bubble, button, expect, Machine, says, send, sh, test, transcript } from "./machine";
+import { bin, bubble, button, expect, Machine, says, send, sh, startUnconfined, test, transcript } from "./machine";
 
 test("a host is paired, waited for and revoked", async ({ page, m }) => {
   m.useAgent();
@@ -36,7 +36,7 @@ test("a host is paired, waited for and revoked", async ({ page, m }) => {
     host.kill("SIGKILL");
     await expect(page.getByText("The session starts when it is back")).toBeVisible();
     await page.getByLabel("What should the agent do?").fill(`Build it ${await server.script(sh("touch made"))}`);
-    await button(page, "Start").click();
+    await startUnconfined(page);
     await expect(page.getByText("Waiting for the host")).toBeVisible();
     const session = page.url();
     await page.goto(`${m.url}#/hosts`);

@@ -44,6 +44,12 @@ export async function send(page: Page, text: string) {
   await button(page, "Send").click();
 }
 
+/** Starts the session of the New screen without the sandbox, in which there would be no approvals to test. */
+export async function startUnconfined(page: Page) {
+  await page.getByLabel("No sandbox").check();
+  await button(page, "Start").click();
+}
+
 /** Playwright keeps every page in front, so a page is told that it is not. */
 export const setHidden = (page: Page, hidden: boolean) =>
   page.evaluate((value) => {

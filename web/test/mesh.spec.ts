@@ -12,12 +12,12 @@ test("members are seen, written to once, and read along with @both", async ({ m,
 
   await page.getByRole("link", { name: "New" }).click();
   await page.getByLabel("Join the mesh").check();
-  await button(page, "Start").click();
+  await startUnconfined(page);
   await expect(page.getByRole("alert")).toHaveText("Give it a name for the mesh.");
   await page.getByLabel("Name", { exact: true }).fill("Rev ");
   await page.getByLabel("Role").fill("reviewer");
   await look(page, "mesh-new");
-  await button(page, "Start").click();
+  await startUnconfined(page);
   await expect(page.locator(".session-bar")).toContainText("rev @reviewer");
   const reviewer = page.url().split("/").at(-1) ?? "";
 

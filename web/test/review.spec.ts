@@ -1,7 +1,7 @@
 // From a worktree of its own, through a review.
 import { execFileSync } from "node:child_process";
 import { look } from "./look";
-import { bubble, button, expect, says, sh, test, transcript } from "./machine";
+import { bubble, button, expect, says, sh, startUnconfined, test, transcript } from "./machine";
 
 const before = `// Prices are in cents.
 export function total(cups, member) {
@@ -25,11 +25,11 @@ test("a session in a worktree is reviewed", async ({ m, page }) => {
   await page.getByRole("radio", { name: "A worktree" }).check();
   const marker = await m.script(sh(`cp ${after} src/price.js && git commit -qam discount`), says("Members get the discount."));
   await page.getByRole("textbox", { name: "What should the agent do?" }).fill(`Give members a discount ${marker}`);
-  await button(page, "Start").click();
+  await startUnconfined(page);
   await expect(page.getByRole("alert")).toHaveText("Give the worktree a name.");
   await page.getByRole("textbox", { name: "The worktree's name" }).fill("discount");
   await look(page, "new-worktree");
-  await button(page, "Start").click();
+  await startUnconfined(page);
   await expect(transcript(page)).toContainText("Members get the discount.");
   const [{ id, cwd }] = await m.json("ls");
   await m.settle(id, "done");

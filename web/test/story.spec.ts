@@ -1,4 +1,4 @@
-import { button, card, expect, says, sh, test, transcript } from "./machine";
+import { button, card, expect, says, sh, startUnconfined, test, transcript } from "./machine";
 
 const question = (text: string, multiSelect: boolean, ...labels: string[]) => ({
   question: text,
@@ -29,7 +29,7 @@ test("from the printed link to the result @both", async ({ page, m }) => {
   await page.getByLabel("The folder's path").fill(m.work);
   await page.getByLabel("Haiku").check();
   await page.getByLabel("What should the agent do?").fill(`Make a file ${marker}`);
-  await button(page, "Start").click();
+  await startUnconfined(page);
 
   await expect(card(page, "Run a command")).toContainText("echo hello > made.txt");
   await expect(page).toHaveTitle("(1) reins");

@@ -137,6 +137,9 @@ func (a *askSet) permissionRequest(ask api.Ask) (object, []choice) {
 	if tool.InputBlob != nil {
 		content = append(content, markdownContent("**This is only the start of the call.** `reins inbox` shows all of it."))
 	}
+	if ask.RunsOutside() {
+		content = append(content, markdownContent("**Outside the sandbox.** "+ui.Unconfined))
+	}
 	if ask.Reason != "" {
 		content = append(content, markdownContent(escape(ask.Reason)))
 	}

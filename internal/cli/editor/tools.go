@@ -12,7 +12,7 @@ import (
 
 var toolKinds = map[api.ToolKind]string{
 	api.ToolShell: "execute", api.ToolRead: "read", api.ToolEdit: "edit",
-	api.ToolSearch: "search", api.ToolFetch: "fetch", api.ToolAgent: "think",
+	api.ToolSearch: "search", api.ToolFetch: "fetch", api.ToolNetwork: "fetch", api.ToolAgent: "think",
 }
 
 func markdownContent(markdown string) object {

@@ -15,7 +15,7 @@ import (
 func NoteGate(stdio *cmdutil.IO, s api.Session) {
 	if c := s.Capabilities; c != nil && c.Gate != api.GateFull {
 		style := ui.StyleOf(stdio.Err)
-		fmt.Fprintln(stdio.Err, strings.Join(style.Field("", ui.Dim, "With "+c.Title+" the gate is "+ui.GateCoverage(*c)), "\n"))
+		fmt.Fprintln(stdio.Err, strings.Join(style.Field("", ui.Dim, "With "+c.Title+" the gate is "+ui.SessionGate(s)), "\n"))
 	}
 }
 
@@ -55,6 +55,9 @@ func Conclude(ctx context.Context, stdio *cmdutil.IO, c *api.Client, s api.Sessi
 				stdio.Notef("reins: list the open asks: %v", err)
 			}
 		}
+		if s.Sandboxed && s.State == api.StateIdle && s.QueuedPrompts == 0 {
+			stdio.Notef("The agent has ended its turn. After you allow a connection, `reins send %s` can have it try again.", s.ID)
+		}
 		stdio.Notef("Session %s needs you. Answer it, then go on with `reins wait %[1]s`.", s.ID)
 	default:
 		if s.DeniedCalls > 0 {
@@ -92,6 +95,9 @@ func Introduce(stdio *cmdutil.IO, s api.Session) {
 	where := s.Cwd
 	if s.Worktree != "" {
 		where = "the worktree " + s.Worktree + " of " + s.WorktreeOf
+	}
+	if s.Sandboxed {
+		where += ", sandboxed"
 	}
 	stdio.Hint(ui.Line(fmt.Sprintf("Session %s: %s on %s, in %s", s.ID, s.Agent, s.HostName, where)))
 	NoteGate(stdio, s)

@@ -13,6 +13,9 @@ import (
 	"github.com/reins/reins/api"
 )
 
+// Unconfined warns of what a yes to a command outside the sandbox means.
+const Unconfined = "It runs once, unconfined: with all the files, logins and network of the host's user."
+
 // AskTitle says in one line what an ask wants.
 func AskTitle(ask api.Ask) string {
 	switch {
@@ -30,6 +33,12 @@ func AskTitle(ask api.Ask) string {
 		return "The budget cannot count this session"
 	case ask.OverBudget():
 		return "The session's budget is reached"
+	case ask.Rule == api.RulePrivateAddress && ask.ForConnection():
+		return "Permission to connect to a private address"
+	case ask.ForConnection():
+		return "Permission to connect"
+	case ask.RunsOutside():
+		return "Permission to run a command outside the sandbox"
 	case ask.Tool != nil:
 		return "Permission to use " + Line(ask.Tool.Name)
 	}
@@ -76,8 +85,13 @@ func (s Style) Ask(ask api.Ask) []string {
 		}
 	case ask.OverBudget():
 		return append(rows, s.wrap("  ", "  ", Line(ask.Reason))...)
+	case ask.ForConnection():
+		add(Bold, Reveal(ask.Tool.Summary))
 	case ask.Tool != nil:
 		rows = append(rows, s.toolInFull(gutter, *ask.Tool)...)
+	}
+	if ask.RunsOutside() {
+		rows = append(rows, s.wrap("  ", "  ", s.Paint(Alert, Unconfined))...)
 	}
 	if ask.Reason != "" {
 		rows = append(rows, s.wrap("  ", "  ", s.Paint(Dim, Line(ask.Reason)))...)

@@ -26,6 +26,30 @@ func GateCoverage(c api.Capabilities) string {
 	return strings.TrimSuffix(string(c.Gate)+". Not judged: "+c.GateMisses, " Not judged: ")
 }
 
+// SessionGate is [GateCoverage] for a session, with what its sandbox makes up for.
+func SessionGate(s api.Session) string {
+	coverage := GateCoverage(*s.Capabilities)
+	if note := s.Capabilities.SandboxNote; s.Sandboxed && note != "" {
+		return strings.TrimSuffix(coverage, ".") + ". In the sandbox: " + note
+	}
+	return coverage
+}
+
+// NoSandbox says why a host cannot run an agent in a sandbox, or is empty.
+func NoSandbox(h api.Host) string {
+	switch {
+	case h.Plain:
+		return "It knows only protocol 9."
+	case h.Sandbox == nil && h.LastSeen == nil:
+		return "It has yet to connect."
+	case h.Sandbox == nil:
+		return "Its reins is too old for that: upgrade it."
+	case h.Sandbox.Available:
+		return ""
+	}
+	return cmp.Or(h.Sandbox.Why, "`reins doctor` there says why.")
+}
+
 // FileName puts a path on one line, and spells out what would be hidden.
 func FileName(path string) string {
 	return strings.NewReplacer("\n", "<U+000A>", "\t", "<U+0009>").Replace(Reveal(path))

@@ -56,7 +56,7 @@ func (rw *rows) answeredBy(c Caller, ask *api.Ask, a api.Answer) error {
 	if err != nil || !guarded(host) {
 		return err
 	}
-	return sandboxRequired(host, "allow a command outside the sandbox, or a connection to a private address", "Deny it, or ask an admin.")
+	return sandboxRequired(host, "allow a command outside the sandbox, or a connection to an address that may be private", "Deny it, or ask an admin.")
 }
 
 // MayType refuses a guest's raw keystrokes on a guarded host. A pane is outside any sandbox, and a key such as Ctrl-Z may get to its shell.

@@ -6,6 +6,7 @@ import { useEffect, useRef } from "preact/hooks";
 import { discard } from "../data/deeds";
 import { beaten, outbox, post, tooLate, type Unsent } from "../data/outbox";
 import { may } from "../data/role";
+import { isConnection, runsOutside, whyClosed, whyOnlyDeny } from "../data/sandbox";
 import { forget, saved } from "../data/saved";
 import { hosts, sessions, time } from "../data/store";
 import type { Answer, Ask } from "../data/types";
@@ -90,15 +91,22 @@ export function AskCard({ ask, place, wanted, inSession }: Props): JSX.Element {
         {unread(ask) ? (
           <Unread ask={ask} />
         ) : ask.kind === "question" ? (
-          <Questions ask={ask} disabled={!open || !may("operator") || !!ask.dialog?.manual} />
+          <Questions ask={ask} disabled={!open || !may("operator") || !!whyClosed(session) || !!ask.dialog?.manual} />
         ) : ask.kind === "plan" && !ask.tool?.input_blob ? (
           <div class="plan">
             <Scroller label="Plan">
               <Markdown text={ask.plan || "The agent wrote no plan file. Its messages say what it means to do."} />
             </Scroller>
           </div>
+        ) : isConnection(ask) ? (
+          <p class="target exact">
+            <Revealed text={ask.tool?.summary ?? ""} />
+          </p>
         ) : (
           ask.tool && <ToolInput tool={ask.tool} cwd={session?.cwd} onWhole={() => (seenWhole.value = true)} />
+        )}
+        {runsOutside(ask) && (
+          <p class="unconfined">It runs once, unconfined: with all the files, logins and network of the machine's user.</p>
         )}
         {ask.reason && (
           <p class="reason">
@@ -132,6 +140,7 @@ function Buttons({ ask, armed, mayAllow, refused, answer }: ButtonsProps): JSX.E
   const answers = ask.kind === "question" ? answersOf(ask) : undefined;
   const ready = ask.kind === "question" ? answers !== undefined : mayAllow;
   const [no, yes] = verbsOf(ask);
+  const onlyDeny = whyOnlyDeny(ask, sessions.get(ask.session));
   const allow = (label: string, kind: string, mode?: string): JSX.Element => (
     <button
       type="button"
@@ -145,6 +154,22 @@ function Buttons({ ask, armed, mayAllow, refused, answer }: ButtonsProps): JSX.E
     </button>
   );
 
+  if (onlyDeny) {
+    return (
+      <div class="card-foot">
+        <Failure text={refused?.refused} />
+        <p class="note">{onlyDeny}</p>
+        <div class="buttons">
+          <button type="button" class="button" aria-disabled={!armed} onClick={() => answer({ decision: "deny" })}>
+            {no}
+          </button>
+          <button type="button" class="button primary" disabled>
+            {yes}
+          </button>
+        </div>
+      </div>
+    );
+  }
   return (
     <div class="card-foot">
       <Failure text={refused?.refused} />

@@ -1,4 +1,5 @@
 // An ask in words.
+import { isConnection, runsOutside } from "../data/sandbox";
 import type { Answer, Ask, Session } from "../data/types";
 import { splitDiff } from "../ui/diff";
 import { dots, named } from "../ui/format";
@@ -9,6 +10,8 @@ export function headline(ask: Ask): string {
   if (ask.kind === "plan") return "A plan to approve";
   if (ask.tool?.name === "budget" && ask.rule === "uncounted-budget") return "Go on outside the budget";
   if (ask.tool?.name === "budget" && ask.rule?.endsWith("-budget")) return "Go on past the budget";
+  if (isConnection(ask)) return ask.rule === "private-address" ? "Connect to a private address" : "Connect to the network";
+  if (runsOutside(ask)) return "Run a command outside the sandbox";
   const files = splitDiff(ask.tool?.diff).length;
   if (files > 1) return `Change ${files} files`;
   const wants: Record<string, string> = { shell: "Run a command", edit: "Change a file", read: "Read a file" };

@@ -3,6 +3,7 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { may } from "../data/role";
+import { isConnection } from "../data/sandbox";
 import { sessions } from "../data/store";
 import type { Answer, Ask, Offer } from "../data/types";
 import { Covers } from "../gate/bits";
@@ -34,7 +35,7 @@ export function Similar({ ask, offer, answer, onClose }: Props): JSX.Element {
   return (
     <Sheet title="Allow similar" onClose={onClose}>
       <div class="panel">
-        <small>These will run without asking. A * stands for anything.</small>
+        <small>These will {isConnection(ask) ? "be reached" : "run"} without asking. A * stands for anything.</small>
         <Covers covers={offer.covers} />
       </div>
       <Choice

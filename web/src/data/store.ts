@@ -70,6 +70,14 @@ export const mixedAgents = computed(() => new Set(sessions.all().map((s) => s.ag
 
 export const isBusy = (s: Session): boolean => ["starting", "working", "needs_you"].includes(s.status);
 
+/** Like isBusy, but for a session that has only cards about connections left, which no agent waits for. */
+export function isInTurn(s: Session): boolean {
+  const resting = s.status === "needs_you" && s.state !== "working" && s.queued_prompts === s.held_prompts && !s.background_tasks;
+  return (
+    isBusy(s) && !(resting && s.sandboxed && openAsks.value.every((ask) => ask.session !== s.id || ask.tool?.kind === "network"))
+  );
+}
+
 export const newestFirst = (a: Session, b: Session): number => time(b.created_at) - time(a.created_at);
 
 /** Where each view's next page starts; null after its last. */

@@ -3,6 +3,7 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { write } from "../data/http";
 import { may } from "../data/role";
+import { whyNoSandbox } from "../data/sandbox";
 import { hosts, loaded } from "../data/store";
 import type { Host, PairCode } from "../data/types";
 import { Secret } from "../people/bits";
@@ -42,7 +43,13 @@ export function Hosts(): JSX.Element {
                 <span class={host.online ? "dot done" : "dot failed"} />
                 <bdi class="title">{host.name}</bdi>
                 <Presence host={host} />
-                <bdi class="line">{dots(load(host), host.agents.join(", ") || "no agent found")}</bdi>
+                <bdi class="line">
+                  {dots(
+                    load(host),
+                    host.agents.join(", ") || "no agent found",
+                    host.sandbox?.available ? "sandbox" : "no sandbox",
+                  )}
+                </bdi>
                 <Labels host={host} />
               </button>
             </li>
@@ -123,6 +130,18 @@ function Pair({ code, before, onClose }: Pairing & { onClose: () => void }): JSX
   );
 }
 
+function sandboxOf(host: Host): string {
+  const missing = whyNoSandbox(host);
+  return [
+    missing ? `None. ${missing}` : "Available.",
+    host.sandbox?.always && "Every session must have one.",
+    host.sandbox?.guarded &&
+      "It holds the hub's database or an admin's login, so only an admin may steer an agent that has none.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
 function Details({ host, onClose }: { host: Host; onClose: () => void }): JSX.Element {
   const failure = useFailure();
   const revoke = async (): Promise<void> => {
@@ -139,6 +158,7 @@ function Details({ host, onClose }: { host: Host; onClose: () => void }): JSX.El
     Load: load(host),
     Labels: host.labels?.join(", "),
     Agents: host.agents.join(", ") || "None found",
+    Sandbox: sandboxOf(host),
     Roots: host.roots.join("\n"),
     Allows: host.allow?.join(", "),
     Runs: host.plain ? "Protocol 9 alone, so it can do less" : dots(host.version && `reins ${host.version}`, host.os),

@@ -4,6 +4,7 @@ import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { useLoaded } from "../data/loader";
 import { post } from "../data/outbox";
+import { whyClosed } from "../data/sandbox";
 import { saved } from "../data/saved";
 import { isBusy, sessions } from "../data/store";
 import type { Session } from "../data/types";
@@ -125,6 +126,7 @@ function Send({ session, onClose }: { session: Session; onClose: () => void }): 
   const note = saved(`draft ${session.id} note`, "");
   const ready = written(comments.value);
   const followed = useLoaded((over) => followComments(session.id, over), [session.id]);
+  const closed = whyClosed(session);
   const checking = !followed.value && !followed.error;
   const send = (): void => {
     const body = { text: reviewPrompt(ready, note.value), literal: true };
@@ -138,8 +140,9 @@ function Send({ session, onClose }: { session: Session; onClose: () => void }): 
       <Drafted session={session.id} comments={comments.value} />
       {followed.error && <p class="remark">The lines could not be checked, and may have moved. {followed.error}</p>}
       <TextBox label="Anything else, about all of it" rows={2} value={note.value} onInput={(text) => (note.value = text)} />
+      {closed && <p class="remark">{closed}</p>}
       <div class="buttons">
-        <button type="button" class="button primary" disabled={ready.length === 0 || checking} onClick={send}>
+        <button type="button" class="button primary" disabled={ready.length === 0 || checking || closed !== ""} onClick={send}>
           {isBusy(session) ? "Queue for the agent" : "Send to the agent"}
         </button>
       </div>

@@ -18,6 +18,7 @@ import { TextBox } from "../ui/field";
 import { baseName, titleOf } from "../ui/format";
 import { hasKeyboard } from "../ui/page";
 import { Unreached } from "../ui/unreached";
+import { AddedFolders, getsSandbox, SandboxChoice } from "./confinement";
 
 export function NewSessionScreen(): JSX.Element {
   const chosen = saved("new host", "");
@@ -69,14 +70,20 @@ function Form({ host }: { host: Host }): JSX.Element {
   const draft = useDraft("new", able);
   const worktree = saved<string | null>("draft new worktree", null);
   const join = saved<Join | null>("draft new member", null);
+  const declined = saved("draft new without sandbox", false);
+  const added = saved<string[]>(`draft new folders on ${host.id}`, []);
+  const sandboxed = getsSandbox(host, declined.value);
   const busy = useSignal(false);
   const failure = useFailure();
-  useEffect(failure.clear, [worktree.value, join.value]);
+  useEffect(failure.clear, [worktree.value, join.value, declined.value, added.value]);
 
   async function start(): Promise<void> {
     if (busy.value || draft.uploads.length > 0) return;
     const request: NewSession = { ...settings, host: host.id, agent, cwd: cwd.trim(), attachments: draft.attachments };
     request.prompt = draft.text.trim() ? draft.text : undefined;
+    request.sandboxed = sandboxed || undefined;
+    const further = new Set(added.value.map((path) => path.trim()).filter(Boolean));
+    request.add_dirs = host.sandbox && further.size > 0 ? [...further] : undefined;
     request.worktree = worktree.value?.trim();
     if (request.worktree === "") {
       failure.report("Give the worktree a name.");
@@ -93,7 +100,9 @@ function Form({ host }: { host: Host }): JSX.Element {
       draft.clear();
       worktree.value = null;
       join.value = null;
-      // Running unasked is chosen each time.
+      added.value = [];
+      // Running unconfined or unasked is chosen each time.
+      declined.value = false;
       if (settings.mode === "bypassPermissions") choose({ mode: undefined });
       if (route.peek()[0] === "new") go("s", session.id);
     };
@@ -124,7 +133,9 @@ function Form({ host }: { host: Host }): JSX.Element {
           onInput={(event) => choose({ cwd: event.currentTarget.value })}
         />
       </Choice>
+      {host.sandbox && <AddedFolders chosen={added} />}
       <WorktreeChoice host={host} cwd={cwd} chosen={worktree} />
+      <SandboxChoice host={host} declined={declined} />
       <Choice
         legend="Agent"
         value={agent ?? ""}
@@ -140,7 +151,7 @@ function Form({ host }: { host: Host }): JSX.Element {
           </p>
         )}
       </Choice>
-      <GateNote agent={able} />
+      <GateNote agent={able} sandboxed={sandboxed} />
       {agent && <AgentSettings key={agent} host={host.id} agent={agent} able={able} settings={settings} onChange={choose} />}
       <JoinChoice chosen={join} />
       <div class="starter">

@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { post } from "../data/outbox";
-import { control, isBusy } from "../data/store";
+import { control, isInTurn } from "../data/store";
 import type { NewPrompt, Session } from "../data/types";
 import { can } from "../ui/agent";
 import { Action, Choice } from "../ui/bits";
@@ -27,7 +27,7 @@ const hints: Record<Delivery, string> = {
 export function Composer({ session, onSend }: { session: Session; onSend: () => void }): JSX.Element {
   const draft = useDraft(session.id, session.capabilities);
   const chosen = useSignal<Delivery>("queue");
-  const busy = isBusy(session);
+  const busy = isInTurn(session);
   const delivery = busy ? chosen.value : "queue";
   const remembers = can(session.capabilities, "resume");
   const ended = remembers ? "Message, to resume the session" : "Message, to start the agent afresh";

@@ -7,8 +7,9 @@ import { attempt } from "../data/deeds";
 import { write } from "../data/http";
 import { outbox, post } from "../data/outbox";
 import { may } from "../data/role";
+import { isGuestOn, whyClosed } from "../data/sandbox";
 import { forget } from "../data/saved";
-import { control, isBusy, updateSession } from "../data/store";
+import { control, hosts, isInTurn, updateSession } from "../data/store";
 import type { Session, SessionUpdate } from "../data/types";
 import { go, link } from "../router";
 import { can, GateNote } from "../ui/agent";
@@ -24,6 +25,9 @@ type Props = { session: Session; refusal?: string; onClose: () => void };
 export function Menu({ session, refusal, onClose }: Props): JSX.Element {
   const failure = useFailure();
   const { id, usage, capabilities } = session;
+  const host = hosts.get(session.host);
+  const closed = may("operator") && whyClosed(session);
+  const forks = can(capabilities, "fork") && (!isGuestOn(host) || host?.sandbox?.available);
   const update = (change: SessionUpdate): void => {
     failure.clear();
     const choice = dots(change.model, change.effort, modes[change.mode ?? ""] ?? change.mode);
@@ -44,7 +48,8 @@ export function Menu({ session, refusal, onClose }: Props): JSX.Element {
   return (
     <Sheet title="Session" onClose={onClose}>
       <Title session={session} />
-      {may("operator") && !session.terminal?.typed && (
+      {closed && <p class="note">{closed}</p>}
+      {may("operator") && !closed && !session.terminal?.typed && (
         <AgentSettings
           host={session.host}
           agent={session.agent}
@@ -59,6 +64,18 @@ export function Menu({ session, refusal, onClose }: Props): JSX.Element {
           <dd>
             <Revealed text={session.cwd} />
           </dd>
+        </div>
+        {session.add_dirs?.map((path) => (
+          <div key={path}>
+            <dt>Added</dt>
+            <dd>
+              <Revealed text={path} />
+            </dd>
+          </div>
+        ))}
+        <div>
+          <dt>Sandbox</dt>
+          <dd>{session.sandboxed ? "yes" : "none"}</dd>
         </div>
         <div>
           <dt>Agent</dt>
@@ -88,17 +105,17 @@ export function Menu({ session, refusal, onClose }: Props): JSX.Element {
           </dd>
         </div>
       </dl>
-      <GateNote agent={capabilities} />
+      <GateNote agent={capabilities} sandboxed={session.sandboxed} />
       <Failure text={failure.text || refusal} />
       {may("operator") && (
         <div class="buttons">
           {session.state === "ended"
-            ? action(can(capabilities, "resume") ? "Resume" : "Start afresh", () => control(id, "resume"))
+            ? !closed && action(can(capabilities, "resume") ? "Resume" : "Start afresh", () => control(id, "resume"))
             : !capabilities?.unstoppable && action("Stop", () => control(id, "stop"))}
-          {can(capabilities, "fork") && action("Fork", () => control(id, "fork").then((fork) => go("s", fork.id)))}
-          {!isBusy(session) &&
+          {forks && action("Fork", () => control(id, "fork").then((fork) => go("s", fork.id)))}
+          {!isInTurn(session) &&
             action(session.archived ? "Unarchive" : "Archive", () => updateSession(id, { archived: !session.archived }))}
-          {!isBusy(session) && may("admin") && action("Delete", remove, "bad")}
+          {!isInTurn(session) && may("admin") && action("Delete", remove, "bad")}
         </div>
       )}
     </Sheet>

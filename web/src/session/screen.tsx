@@ -8,10 +8,11 @@ import { discard } from "../data/deeds";
 import { Log } from "../data/log";
 import { outbox } from "../data/outbox";
 import { may } from "../data/role";
-import { control, hosts, isBusy, live, loaded, openAsks, sessions, updateSession } from "../data/store";
+import { whyClosed } from "../data/sandbox";
+import { control, hosts, isBusy, isInTurn, live, loaded, openAsks, sessions, updateSession } from "../data/store";
 import type { Session } from "../data/types";
 import { link, replace } from "../router";
-import { GateNote } from "../ui/agent";
+import { can, GateNote } from "../ui/agent";
 import { Action, Ago, StatusDot } from "../ui/bits";
 import { activityOf, cost, dots, failureOf, modes, named, statusOf, tokens, undoneOf } from "../ui/format";
 import { Freshness, OfflineBanner } from "../ui/freshness";
@@ -72,7 +73,7 @@ function Conversation({ session, log, around }: { session: Session; log: Log; ar
               Show earlier
             </Action>
           )}
-          {events && (events[0]?.seq ?? 1) === 1 && <GateNote agent={session.capabilities} />}
+          {events && (events[0]?.seq ?? 1) === 1 && <GateNote agent={session.capabilities} sandboxed={session.sandboxed} />}
           {rows}
           <Live log={log} />
           {queued}
@@ -95,6 +96,8 @@ function Conversation({ session, log, around }: { session: Session; log: Log; ar
         <Status session={session} />
         {loaded.value && !hosts.get(session.host) ? (
           <p class="watching">Its machine was revoked, so this session can only be read.</p>
+        ) : may("operator") && whyClosed(session) ? (
+          <Closed session={session} />
         ) : may("operator") ? (
           <>
             <Unfinished session={session} />
@@ -105,6 +108,23 @@ function Conversation({ session, log, around }: { session: Session; log: Log; ar
         )}
       </footer>
     </>
+  );
+}
+
+/** In place of the composer, for a person who may only hold the agent back. */
+function Closed({ session }: { session: Session }): JSX.Element {
+  const forks = can(session.capabilities, "fork") && hosts.get(session.host)?.sandbox?.available;
+  return (
+    <div class="unfinished">
+      <small>
+        {whyClosed(session)} {forks && "A fork of it, from its menu, runs in a sandbox."}
+      </small>
+      {isInTurn(session) && (
+        <Action class="small" does={`Cancel the turn of ${named(session)}`} run={() => control(session.id, "cancel")}>
+          Cancel the turn
+        </Action>
+      )}
+    </div>
   );
 }
 

@@ -3,7 +3,8 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import { may } from "../data/role";
-import { sessions } from "../data/store";
+import { isGuestOn } from "../data/sandbox";
+import { hosts, sessions } from "../data/store";
 import type { Session } from "../data/types";
 import { BackToSession, Finding, Heading } from "../session/frame";
 import { say } from "../ui/bits";
@@ -19,8 +20,9 @@ export function TerminalScreen({ id }: { id: string }): JSX.Element {
 
 const gapShown = 10_000;
 
-function whyNoKeys({ terminal, host_name }: Session): string {
+function whyNoKeys({ terminal, host, host_name }: Session): string {
   if (!may("operator")) return "You are watching, as a viewer.";
+  if (isGuestOn(hosts.get(host))) return `Keys get past any sandbox, so on ${host_name} only an admin may type.`;
   if (terminal?.notify_only) return "This terminal is only watched.";
   return terminal?.keys ? "" : `To type here, add "keys" to host.allow on ${host_name}.`;
 }

@@ -1,5 +1,5 @@
 // What an agent can do, and how much of it the gate sees.
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { newestFirst, sessions } from "../data/store";
 import type { Capabilities, Host } from "../data/types";
 import { Icon } from "./icons";
@@ -19,7 +19,9 @@ export function capabilitiesOn(host: Host, agent = ""): Capabilities | undefined
   return told.sort(newestFirst)[0]?.capabilities ?? offered;
 }
 
-export function GateNote({ agent }: { agent?: Capabilities }): JSX.Element | null {
+const withCode = (text?: string): ComponentChildren => text?.split("`").map((part, i) => (i % 2 ? <code>{part}</code> : part));
+
+export function GateNote({ agent, sandboxed }: { agent?: Capabilities; sandboxed?: boolean }): JSX.Element | null {
   if (!agent || agent.gate === "full") return null;
   return (
     <p class="gate-note" role="note">
@@ -29,7 +31,13 @@ export function GateNote({ agent }: { agent?: Capabilities }): JSX.Element | nul
           With <bdi>{agent.title}</bdi> the gate is partial.
         </b>{" "}
         {agent.gate_misses && "Not judged: "}
-        {agent.gate_misses?.split("`").map((part, i) => (i % 2 ? <code>{part}</code> : part))}
+        {withCode(agent.gate_misses)}
+        {sandboxed && agent.sandbox_note && (
+          <>
+            {" "}
+            <b>In the sandbox:</b> {withCode(agent.sandbox_note)}
+          </>
+        )}
       </span>
     </p>
   );

@@ -104,6 +104,12 @@ export function Place({ session }: { session: Session }): JSX.Element {
           {" · "}
         </>
       )}
+      {session.sandboxed && (
+        <>
+          <Icon name="sandbox" />
+          {"sandboxed · "}
+        </>
+      )}
       {session.terminal && (
         <>
           <Icon name="terminal" />
@@ -135,10 +141,12 @@ type ChoiceProps = {
   options: [value: string, label: ComponentChildren][];
   onChange: (value: string) => void;
   compact?: boolean;
+  /** The values that are shown, and cannot be chosen. */
+  disabled?: string[];
 };
 
 /** One of a few, each a tap away. */
-export function Choice({ legend, value, options, onChange, compact, children }: ChoiceProps & Children): JSX.Element {
+export function Choice({ legend, value, options, onChange, compact, disabled, children }: ChoiceProps & Children): JSX.Element {
   const name = useId();
   return (
     <fieldset class={compact ? "choice compact" : "choice"}>
@@ -146,7 +154,13 @@ export function Choice({ legend, value, options, onChange, compact, children }: 
       <div class="chips">
         {options.map(([option, label]) => (
           <label key={option} class="chip">
-            <input type="radio" name={name} checked={option === value} onChange={() => onChange(option)} />
+            <input
+              type="radio"
+              name={name}
+              checked={option === value}
+              disabled={disabled?.includes(option)}
+              onChange={() => onChange(option)}
+            />
             {label}
           </label>
         ))}

@@ -24,6 +24,7 @@ const paths = {
   plus: "M12 5v14M5 12h14",
   question: "M4 5h16v11h-9l-4 4v-4H4z",
   read: "M6 3h8l4 4v14H6zM14 3v4h4M9.5 12h5M9.5 16h5",
+  sandbox: "M5 11h14v9H5zM8 11V8a4 4 0 0 1 8 0v3",
   search: "M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zM15.5 15.5 20 20",
   send: "M12 19V5M6 11l6-6 6 6",
   shield: "M12 3l7 3v5c0 5-3 8-7 10-4-2-7-5-7-10V6z",
@@ -38,7 +39,7 @@ export type IconName = keyof typeof paths;
 
 /** The icon for a kind of tool, which may be one that we do not know. */
 export const iconFor = (kind: string | undefined): IconName =>
-  kind && Object.hasOwn(paths, kind) ? (kind as IconName) : "other";
+  kind === "network" ? "fetch" : kind && Object.hasOwn(paths, kind) ? (kind as IconName) : "other";
 
 export function Icon({ name }: { name: IconName }): JSX.Element {
   return (

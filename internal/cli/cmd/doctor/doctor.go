@@ -54,8 +54,8 @@ func doctorCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the installation, and say how to fix each problem",
-		Long: `Check the settings, disk, hooks, link to the hub, clock, versions, alerts and
-agents, and say how to fix each problem. Exits 1 if a check fails.`,
+		Long: `Check the settings, disk, hooks, link to the hub, clock, versions, alerts,
+agents and sandboxes, and say how to fix each problem. Exits 1 if a check fails.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -180,6 +180,7 @@ func checkHost(ctx context.Context, c *api.Client, h api.Host, mayStart bool) (f
 			failed("link of "+h.Name, "offline", "Start `reins host` or `reins up` there. If it runs, `reins doctor` there says more."))
 	}
 	findings = append(findings, passed("link of "+h.Name, "online, roots %s", strings.Join(h.Roots, ", ")))
+	findings = append(findings, checkHostSandbox(h))
 	if h.Trouble != nil {
 		return append(findings, failed("disk of "+h.Name, h.Trouble.Message, "Free some space in its reins home."))
 	}

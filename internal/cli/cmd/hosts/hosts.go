@@ -18,9 +18,12 @@ import (
 func hostsCommand(stdio *cmdutil.IO) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:               "hosts",
-		Short:             "List hosts; configure, admit or revoke one",
-		Long:              `List the hosts: the machines that run agents.`,
+		Use:   "hosts",
+		Short: "List hosts; configure, admit or revoke one",
+		Long: `List the hosts: the machines that run agents.
+
+SANDBOX says whether one can run an agent in a sandbox, or always does. On a
+guarded host, only an admin may steer an agent that has none.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, _ []string) error {
@@ -28,8 +31,13 @@ func hostsCommand(stdio *cmdutil.IO) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			header := []string{"ID", "NAME", "STATUS", "SESSIONS", "LABELS", "AGENTS", "ALLOWS", "ROOTS"}
+			header := []string{"ID", "NAME", "STATUS", "SESSIONS", "LABELS", "AGENTS", "SANDBOX", "ALLOWS", "ROOTS"}
 			err = cmdutil.PrintList(stdio, asJSON, hosts, "No hosts. Add one with `reins pair`.", header, hostRow)
+			for _, h := range hosts {
+				if why := ui.NoSandbox(h); why != "" && !asJSON {
+					stdio.Notef("%s", ui.Line(h.Name+" has no sandbox. "+why))
+				}
+			}
 			if !asJSON && slices.ContainsFunc(hosts, func(h api.Host) bool { return h.Held }) {
 				stdio.Notef("A restore could not tell which hosts were revoked. For each that is held off: " +
 					"`reins hosts admit HOST`, or `reins hosts revoke HOST`.")
@@ -59,7 +67,22 @@ func hostRow(style ui.Style, h api.Host) []string {
 	if h.MaxSessions > 0 {
 		load += "/" + strconv.Itoa(h.MaxSessions)
 	}
-	return []string{ui.Line(h.ID), ui.Line(h.Name), status, load, ui.Cell(h.Labels), ui.Cell(h.Agents), ui.Cell(h.Allow), ui.Cell(h.Roots)}
+	return []string{
+		ui.Line(h.ID), ui.Line(h.Name), status, load, ui.Cell(h.Labels), ui.Cell(h.Agents), sandboxCell(h), ui.Cell(h.Allow), ui.Cell(h.Roots),
+	}
+}
+
+func sandboxCell(h api.Host) string {
+	cell := "yes"
+	if ui.NoSandbox(h) != "" {
+		cell = "no"
+	} else if h.Sandbox.Always {
+		cell = "always"
+	}
+	if h.Sandbox != nil && h.Sandbox.Guarded {
+		cell += ",guarded"
+	}
+	return cell
 }
 
 func completeFirstHost(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {

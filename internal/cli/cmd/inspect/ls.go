@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -58,10 +59,17 @@ func sessionRow(style ui.Style, s api.Session) []string {
 	if s.Worktree != "" {
 		folder = filepath.Base(s.WorktreeOf) + "/" + s.Worktree
 	}
+	if len(s.AddDirs) > 0 {
+		folder += "+" + strconv.Itoa(len(s.AddDirs))
+	}
+	agent := ui.Line(s.Agent)
+	if s.Sandboxed {
+		agent += style.Paint(ui.Green, " (sandboxed)")
+	}
 	return []string{
 		ui.Line(s.ID),
 		style.Paint(ui.StatusInk(s.Status), ui.Line(string(s.Status))),
-		ui.Line(s.Agent),
+		agent,
 		host,
 		ui.Line(folder),
 		ui.Duration(time.Since(s.UpdatedAt)),

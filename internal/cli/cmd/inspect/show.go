@@ -60,7 +60,7 @@ func describe(style ui.Style, s api.Session) []string {
 		add("Parked", ui.NoInk, "yes; a prompt or a message starts the agent again")
 	}
 	if c := s.Capabilities; c != nil && c.Gate != api.GateFull {
-		add("Gate", ui.NoInk, ui.GateCoverage(*c))
+		add("Gate", ui.NoInk, ui.SessionGate(s))
 	}
 	if s.HostOnline {
 		add("Host", ui.NoInk, s.HostName)
@@ -70,6 +70,12 @@ func describe(style ui.Style, s api.Session) []string {
 	add("Folder", ui.NoInk, s.Cwd)
 	if s.Worktree != "" {
 		add("Worktree", ui.NoInk, s.Worktree+", of "+s.WorktreeOf)
+	}
+	for _, dir := range s.AddDirs {
+		add("Added folder", ui.NoInk, dir)
+	}
+	if s.Sandboxed {
+		add("Sandboxed", ui.Green, "yes")
 	}
 	add("Branch", ui.NoInk, s.Branch)
 	add("Conversation", ui.NoInk, s.AgentSession)

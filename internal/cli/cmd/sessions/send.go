@@ -58,7 +58,7 @@ A TEXT of - is read from stdin.`,
 			case asJSON:
 			case s.HeldPrompts > 0 && req.Delivery == "":
 				stdio.Notef("Queued behind %s of %s.", ui.Counted(s.HeldPrompts, "held prompt", "held prompts"), s.ID)
-			case prompt.State == api.PromptQueued && req.Delivery == "" && (ui.Busy(s) || s.Status == api.StatusNeedsYou):
+			case prompt.State == api.PromptQueued && req.Delivery == "" && (ui.Busy(s) || s.Status == api.StatusNeedsYou && s.State != api.StateIdle):
 				stdio.Notef("Queued behind the running turn of %s.", s.ID)
 			default:
 				stdio.Notef("Sent. Follow it with `reins attach %s`.", s.ID)
