@@ -74,7 +74,7 @@ func contains(folder, path string) bool {
 func checkDomains(at place, domains []string) error {
 	for i, typed := range domains {
 		if _, err := domain.ParsePattern(typed); err != nil {
-			return at.item(i).errorf("%s: %w", strings.Join(at, "."), err)
+			return at.item(i).errorf("%s: %.200q is no domain: %w", strings.Join(at, "."), typed, err)
 		}
 	}
 	return nil

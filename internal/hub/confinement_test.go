@@ -154,7 +154,7 @@ func TestConfinement_IsRefusedWhereItWouldBeIgnored(t *testing.T) {
 	s.finish(stopped.ID)
 	refused := refusedWith[api.Session](t, api.CodeSandboxUnavailable)
 
-	s.describe(&api.HostSandbox{Why: "Install bubblewrap."})
+	s.describe(&api.HostSandbox{Why: "install bubblewrap"})
 	contains(t, refused(s.client.CreateSession(s.ctx, api.NewSession{Confinement: sandboxed})), "Install bubblewrap.")
 	refused(s.client.Resume(s.ctx, stopped.ID))
 	refused(s.client.Fork(s.ctx, stopped.ID, api.Fork{}))

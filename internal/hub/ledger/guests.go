@@ -3,6 +3,9 @@ package ledger
 import (
 	"errors"
 	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/problem"
@@ -114,11 +117,20 @@ func noteSandbox(tx *store.Tx, host *store.Host, sandbox *api.HostSandbox, login
 		return
 	}
 	host.Sandbox = new(*sandbox)
-	host.Sandbox.Why = printable(sandbox.Why, 1000)
+	host.Sandbox.Why = sentence(printable(sandbox.Why, 1000))
 	if sandbox.Guarded && len(logins) <= maxLogins {
 		host.Logins = logins
 	}
 	weighLogins(tx, host)
+}
+
+// sentence lets a host's error stand between other sentences.
+func sentence(s string) string {
+	if s == "" {
+		return ""
+	}
+	first, size := utf8.DecodeRuneInString(s)
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(s[size:], ".") + "."
 }
 
 // weighLogins lifts the guard of a host that has only logins which are known here, and are no admin's. The caller saves the host.

@@ -31,3 +31,8 @@ func TestAgents_NameTheVersionsThatTheTestsRun(t *testing.T) {
 		}
 	}
 }
+
+func TestSandbox_ItsLackFailsOnlyWhereItIsRequired(t *testing.T) {
+	optional, required := sandboxFinding("sandbox", "Install it.", false), sandboxFinding("sandbox", "Install it.", true)
+	testkit.Same(t, "the findings", []any{optional.OK, optional.Mend, required.OK, required.Mend}, []any{true, "Install it.", false, "Install it."})
+}
