@@ -1,6 +1,8 @@
 package link
 
 import (
+	"slices"
+
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/mesh"
@@ -149,7 +151,22 @@ type Policy struct {
 	Revision int64       `json:"revision"`
 	Text     string      `json:"text"` // as written, so that a host which does not know a key refuses it
 	Grants   []api.Grant `json:"grants"`
+
+	// NetworkGrants travel apart. A host that knows no domains would take one for a grant of any tool that is called network.
+	NetworkGrants []api.Grant `json:"network_grants,omitempty"`
 }
+
+// AddGrant puts a grant in the list that it belongs to.
+func (p *Policy) AddGrant(g api.Grant) {
+	if slices.ContainsFunc(g.Covers, func(m api.Match) bool { return m.Domain != "" }) {
+		p.NetworkGrants = append(p.NetworkGrants, g)
+	} else {
+		p.Grants = append(p.Grants, g)
+	}
+}
+
+// AllGrants returns those of both lists.
+func (p *Policy) AllGrants() []api.Grant { return slices.Concat(p.Grants, p.NetworkGrants) }
 
 // Spent tells a host what the others have used today. It follows the policy at
 // the start of a connection, and then only while there is a budget for the day.

@@ -70,7 +70,9 @@ func (t Target) Host() string {
 func (t Target) String() string { return net.JoinHostPort(t.Host(), strconv.Itoa(int(t.Port))) }
 
 // Localhost reports whether t has one of the names that always mean loopback.
-func (t Target) Localhost() bool { return t.Name == "localhost" || strings.HasSuffix(t.Name, ".localhost") }
+func (t Target) Localhost() bool {
+	return t.Name == "localhost" || strings.HasSuffix(t.Name, ".localhost")
+}
 
 func parseHost(host string) (Target, error) {
 	addr, err := netip.ParseAddr(host)

@@ -166,7 +166,7 @@ func (r *Rules) Gate() gate.Gate {
 }
 
 func (r *Rules) with(hub policy.File) gate.Gate {
-	return withHomes(r.machine, r.stored.Homes).With(slices.Concat(r.own.Rules, hub.Rules), r.stored.Hub.Grants)
+	return withHomes(r.machine, r.stored.Homes).With(slices.Concat(r.own.Rules, hub.Rules), r.stored.Hub.AllGrants())
 }
 
 // Drafted returns the gate as it would be with another policy on the hub.

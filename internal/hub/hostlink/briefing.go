@@ -48,9 +48,9 @@ func (b *briefing) sendPolicy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	frame := &link.Policy{Revision: p.Revision, Text: p.Text, Grants: make([]api.Grant, len(grants))}
-	for i, g := range grants {
-		frame.Grants[i] = g.Grant
+	frame := &link.Policy{Revision: p.Revision, Text: p.Text, Grants: []api.Grant{}}
+	for _, g := range grants {
+		frame.AddGrant(g.Grant)
 	}
 	if err := b.conn.Send(ctx, frame); err != nil {
 		return err

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package proxy
+
+func (p *peer) awaitHangUp() bool { return p.peekForHangUp() }
