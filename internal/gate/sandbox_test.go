@@ -117,7 +117,7 @@ mkdir -p Data/a/b vault dotfiles; touch Data/a/b/X.key Data/a/open dotfiles/netr
 	]`), nil)
 	h := g.Hidden(gate.Call{Cwd: home + "/tree", Agent: "claude"})
 	builtIn := g.With(nil, nil).Hidden(gate.Call{Cwd: repo})
-	for _, name := range strings.Fields(".reins .ssh .aws .netrc dotfiles/netrc .codex/auth.json") {
+	for name := range strings.FieldsSeq(".reins .ssh .aws .netrc dotfiles/netrc .codex/auth.json") {
 		if p := home + "/" + name; !slices.Contains(builtIn.Paths, p) || !slices.Contains(h.Paths, p) {
 			t.Errorf("%s is not hidden", name)
 		}

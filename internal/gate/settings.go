@@ -36,7 +36,7 @@ func judgeSettings(t *target, s []string, action Action) Verdict {
 	case t.opaque:
 		v = Verdict{Ask, RuleSettings, "This may change " + shown(t.path) + ", which holds reins' settings for the repository."}
 	case t.write:
-		v = Verdict{action, RuleSettings, shown(t.path) + " holds reins' settings for the repository, closed to agents. Ask the user to change it."}
+		v = Verdict{action, RuleSettings, shown(t.path) + " holds reins' settings, closed to agents. Ask the user to change it."}
 	}
 	for _, file := range projectSettings {
 		isFile := n > 2 && slices.Equal(s[n-3:n-1], file) ||

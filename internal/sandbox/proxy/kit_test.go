@@ -154,7 +154,8 @@ func (c client) expect(want string) {
 }
 
 func (c client) response() (status, body string) {
-	resp := testkit.Must(http.ReadResponse(c.in, nil))
+	resp, err := http.ReadResponse(c.in, nil)
+	testkit.Check(c.t, err)
 	defer resp.Body.Close()
 	return resp.Status, string(testkit.Must(io.ReadAll(resp.Body)))
 }

@@ -88,9 +88,10 @@ func sandboxMain() {
 			fd := testkit.Must(unix.Socket(unix.AF_INET, unix.SOCK_STREAM|socketFlags, 0))
 			_ = unix.Connect(fd, socketAddress(listener))
 			_, _ = unix.Write(fd, []byte("forged"))
-			if i%3 == 1 {
+			switch i % 3 {
+			case 1:
 				_ = unix.Close(fd)
-			} else if i%3 == 2 {
+			case 2:
 				_ = disconnect(fd)
 			}
 		}
