@@ -34,6 +34,7 @@ func (p Provider) saveBase(key string, b base) error {
 func (p Provider) forgetBase(key string) {
 	if p.Bases != "" {
 		_ = os.Remove(filepath.Join(p.Bases, key)) // the next branch of that name replaces it anyway
+		_ = os.Remove(p.sandboxMark(key))
 	}
 }
 

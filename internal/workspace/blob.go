@@ -31,12 +31,12 @@ func readsAs(root *os.Root, name string, test func(content io.Reader, size int64
 	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	f, err := root.Open(name)
+	f, err := openIn(root, name, 0)
 	if err != nil {
 		return false
 	}
 	defer f.Close()
-	return test(f, info.Size())
+	return test(io.LimitReader(f, info.Size()+1), info.Size())
 }
 
 // isAsStored reports whether a file has just the bytes of a blob.

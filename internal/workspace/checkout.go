@@ -11,7 +11,7 @@ import (
 
 // checkOut fills a new worktree. It writes all files without filters first, so that the
 // scripts which those name can be checked as this branch has them, before any is run.
-func checkOut(ctx context.Context, top string, approved Approvals) error {
+func (p Provider) checkOut(ctx context.Context, top string) error {
 	g, err := openGit(ctx, top) // anew, as includeIf can give it settings of its own
 	if err != nil {
 		return err
@@ -20,18 +20,15 @@ func checkOut(ctx context.Context, top string, approved Approvals) error {
 		return err
 	}
 	filtered, err := g.filteredFiles(ctx)
-	if err != nil {
+	if err != nil || len(filtered) == 0 {
 		return err
 	}
-	return g.smudge(ctx, approved, filtered)
+	return p.Confine.in(top, func(box *Sandbox) error { return g.smudge(ctx, p.Approved, box, filtered) })
 }
 
 // smudge checks files out again, through their filters.
-func (g git) smudge(ctx context.Context, approved Approvals, files []filteredFile) error {
-	if len(files) == 0 {
-		return nil
-	}
-	g, err := g.withFilters(ctx, approved, toCheckOut)
+func (g git) smudge(ctx context.Context, approved Approvals, box *Sandbox, files []filteredFile) error {
+	g, err := g.withFilters(ctx, approved, toCheckOut, box)
 	if err != nil {
 		return err
 	}
@@ -57,7 +54,7 @@ func (p Provider) adopt(ctx context.Context, g git, key, top string) error {
 	if err != nil {
 		return err
 	}
-	if err := inside.mend(ctx, p.Approved); err != nil {
+	if err := p.Confine.in(top, func(box *Sandbox) error { return inside.mend(ctx, p.Approved, box) }); err != nil {
 		return err
 	}
 	return p.saveBase(key, p.baseOf(ctx, g, key, g.trunk(ctx)))
@@ -65,12 +62,12 @@ func (p Provider) adopt(ctx context.Context, g git, key, top string) error {
 
 // mend smudges the files that were checked out without their filter. An agent may be at work here, and a download may
 // be long or cut off. So they are checked out aside, and each then replaces a file that has still not been edited.
-func (g git) mend(ctx context.Context, approved Approvals) error {
+func (g git) mend(ctx context.Context, approved Approvals, box *Sandbox) error {
 	before, err := g.unsmudged(ctx)
 	if err != nil || len(before) == 0 {
 		return err
 	}
-	if g, err = g.withFilters(ctx, approved, toCheckOut); err != nil {
+	if g, err = g.withFilters(ctx, approved, toCheckOut, box); err != nil {
 		return err
 	}
 	aside, err := os.MkdirTemp(filepath.Dir(g.dir), "being mended ") // no key has a space

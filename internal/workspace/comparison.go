@@ -45,14 +45,18 @@ func (r Repository) compare(ctx context.Context, base string, use func(*comparis
 			return err
 		}
 	}
-	return g.look(ctx, r.Approved, func(v *view) error {
+	compare := func(v *view) error {
 		c.view = v
 		if err := c.setAsideUnfetched(ctx); err != nil {
 			return err
 		}
 		c.setAsideSubmodules(ctx)
+		for _, name := range v.hiddenChanges {
+			c.setAside(name, api.FileModified, api.OmittedProtected)
+		}
 		return use(c)
-	})
+	}
+	return r.Confine.in(where.Worktree, func(box *Sandbox) error { return g.look(ctx, r.Approved, box, compare) })
 }
 
 // setAside notes a change by its path from the top, if it is in the folder that is compared.
@@ -80,6 +84,8 @@ func (c *comparison) trackNew(ctx context.Context, all bool) error {
 		case c.apart[strings.TrimPrefix(name, c.prefix)].Omitted != "":
 		case isFolder:
 			c.setAside(folder, api.FileAdded, api.OmittedRepository)
+		case c.isHidden(name):
+			c.setAside(name, api.FileAdded, api.OmittedProtected)
 		case !all && tooLarge(filepath.Join(c.dir, name)):
 			c.setAside(name, api.FileAdded, api.OmittedTooLarge)
 		default: // with no time and no size, the entry sends git to the file itself
@@ -100,7 +106,7 @@ func (c *comparison) setAsideSubmodules(ctx context.Context) {
 		if !strings.HasPrefix(name, c.prefix) {
 			continue
 		}
-		if dirty, err := Dirty(ctx, filepath.Join(c.dir, name), c.approved); dirty || err != nil {
+		if dirty, err := isDirty(ctx, filepath.Join(c.dir, name), c.approved, c.box); dirty || err != nil {
 			c.setAside(name, api.FileModified, api.OmittedSubmodule)
 		}
 	}

@@ -25,8 +25,9 @@ type Repository struct {
 	Root string // absolute; without it everything is refused
 	// Protected, if set, closes a file or a folder. It gets absolute paths: as asked for, and past symlinks.
 	Protected func(path string) bool
-	Approved  Approvals // for a diff, like the next
-	Spot      *Spot     // if Root is in a worktree of reins, which knows its base
+	Approved  Approvals // for a diff, like the next two
+	Confine   Confine
+	Spot      *Spot // if Root is in a worktree of reins, which knows its base
 }
 
 // resolve follows symlinks as far as path exists.
@@ -64,21 +65,48 @@ func (r Repository) open(path string) (*os.File, fs.FileInfo, error) {
 	if r.protects(asked, real) {
 		return nil, nil, refuse(PathProtected, api.CodePathProtected, "%s is closed by the host's rules.", quoted(path))
 	}
-	// The jail holds even if a link has changed since. Without O_NONBLOCK, a pipe would never open.
 	jail, err := os.OpenRoot(root)
 	if err != nil {
 		return nil, nil, unreadable(path, err)
 	}
 	defer jail.Close()
-	f, err := jail.OpenFile(inside, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, info, err := openDirectly(jail, inside)
 	if err != nil {
 		return nil, nil, unreadable(path, err)
 	}
-	info, err := f.Stat()
-	if err != nil {
-		return nil, nil, unreadable(path, errors.Join(err, f.Close()))
-	}
 	return f, info, nil
+}
+
+var errThroughLink = errors.New("it changed while it was being opened")
+
+// openDirectly opens a path that has no link in it. One that has been put there since it was checked could lead to a protected file.
+func openDirectly(dir *os.Root, path string) (*os.File, fs.FileInfo, error) {
+	name, rest, isAbove := strings.Cut(path, string(filepath.Separator))
+	named, err := dir.Lstat(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if isAbove {
+		below, err := dir.OpenRoot(name + "/.") // so that a pipe is not opened
+		if err != nil {
+			return nil, nil, err
+		}
+		defer below.Close()
+		if opened, err := below.Stat("."); err != nil || !os.SameFile(named, opened) {
+			return nil, nil, errThroughLink
+		}
+		return openDirectly(below, rest)
+	}
+	f, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // without O_NONBLOCK, a pipe would never open
+	if err != nil {
+		return nil, nil, err
+	}
+	opened, err := f.Stat()
+	if err != nil || !os.SameFile(named, opened) {
+		_ = f.Close()
+		return nil, nil, errThroughLink
+	}
+	return f, opened, nil
 }
 
 func unreadable(path string, err error) error {

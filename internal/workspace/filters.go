@@ -22,6 +22,7 @@ type Program struct {
 	Name        string // the setting's key, or the script's path
 	Shown       string // the setting's value, or where the script was read
 	Fingerprint string
+	isScript    bool
 }
 
 func fingerprint(name string, content []byte) string {
@@ -29,7 +30,7 @@ func fingerprint(name string, content []byte) string {
 }
 
 func (s setting) program() Program {
-	return Program{s.key, s.value, fingerprint(s.key, []byte(s.value))}
+	return Program{Name: s.key, Shown: s.value, Fingerprint: fingerprint(s.key, []byte(s.value))}
 }
 
 // purpose is what filters are wanted for.
@@ -121,7 +122,7 @@ func (g git) scripts(command string) (scripts []Program) {
 		}
 		if info, err := os.Stat(path); err == nil && !info.IsDir() && g.holds(path) {
 			content, _ := ReadStart(path, maxGitOutput) // a pipe, or a file that may only be run, is not the script that was approved
-			scripts = append(scripts, Program{Name: name, Shown: "the script in " + g.dir, Fingerprint: fingerprint(name, content)})
+			scripts = append(scripts, Program{Name: name, Shown: "the script in " + g.dir, Fingerprint: fingerprint(name, content), isScript: true})
 		}
 	}
 	return scripts
@@ -143,8 +144,8 @@ func (g git) mainTop() string {
 }
 
 // withFilters returns a git that runs the approved filters. It refuses if a file needs
-// another, since without that the file would be checked out or compared wrongly.
-func (g git) withFilters(ctx context.Context, approved Approvals, why purpose) (git, error) {
+// another, since without that the file would be checked out or compared wrongly. With a box, they run in that.
+func (g git) withFilters(ctx context.Context, approved Approvals, why purpose, box *Sandbox) (git, error) {
 	filtering, unapproved := g, map[string]string{}
 	filtering.overrides = slices.Clone(g.overrides)
 	for name, filter := range g.filters() {
@@ -157,6 +158,10 @@ func (g git) withFilters(ctx context.Context, approved Approvals, why purpose) (
 		for _, s := range filter { // as they were checked, even if the file changes now
 			if !ownModule && pythonInFolder.MatchString(s.value) {
 				s.value = "export PYTHONSAFEPATH=1; " + s.value
+			}
+			// Git LFS as it is installed stays outside, to download with the user's login, unless it runs a script of the repository.
+			if box != nil && (!installedLFS.MatchString(s.value) || slices.ContainsFunc(programs, func(p Program) bool { return p.isScript })) {
+				s = box.enclose(s)
 			}
 			filtering.overrides = append(filtering.overrides, [2]string{s.key, s.value})
 		}

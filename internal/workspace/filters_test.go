@@ -37,7 +37,7 @@ func TestASubmodulesOwnFilterIsNotRun(t *testing.T) {
 	s := siteWithSubmodule(t)
 	top := s.tree("k", checkOutLib+"cd lib; git config filter.f.clean 'touch ~/ran'; echo '* filter=f' >.gitattributes; touch -t 200001010000 .gitignore")
 	testkit.Same(t, "the diff", summary(s.diff("trees/k", "", "")), []string{"modified lib +0 -0 submodule"})
-	_, err := Dirty(t.Context(), top, nil)
+	_, err := Dirty(t.Context(), top, nil, nil)
 	refused(t, "the list", err, ReadFailed, api.CodeFilterUntrusted)
 	_, err = s.release("k")
 	refused(t, "a release", err, ReleaseFailed, api.CodeFilterUntrusted)
@@ -65,7 +65,7 @@ func TestAScriptIsNotRunOnceSomethingElseHasItsName(t *testing.T) {
 				echo '*.f filter=f' >.gitattributes; echo a >a.f; git add .; git commit -qm f`)
 			s.trustFilters()
 			s.sh("shop", swap+"; echo b >a.f")
-			_, err := Dirty(t.Context(), s.Repository, s.Approved)
+			_, err := Dirty(t.Context(), s.Repository, s.Approved, nil)
 			refused(t, "the list", err, ReadFailed, api.CodeFilterUntrusted)
 			testkit.Same(t, "it ran", s.has("ran"), false)
 		})
@@ -117,7 +117,7 @@ func TestAFilterThatIsAddedAfterTheCheckIsNotRun(t *testing.T) {
 		top := s.tree("k", "echo '* filter=x' >.gitattributes; touch -t 200001010000 a.txt")
 		g := testkit.Must(openGit(t.Context(), top))
 		s.sh("trees/k", "git config "+scope+" filter.x.clean 'touch ~/ran; cat'")
-		testkit.Check(t, g.look(t.Context(), nil, func(v *view) error {
+		testkit.Check(t, g.look(t.Context(), nil, nil, func(v *view) error {
 			changed, err := v.status(t.Context())
 			testkit.Same(t, "changed", changed, []string{".gitattributes"})
 			return err

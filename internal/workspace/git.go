@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/reins/reins/internal/base/text"
@@ -36,6 +37,12 @@ var fixedSettings = [][2]string{
 	{"submodule.recurse", "false"},
 }
 
+// fixedVariables allow no protocol, so a partial clone cannot fetch, which would run the remote's helper.
+var fixedVariables = []string{
+	"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1",
+	"GIT_ALLOW_PROTOCOL=none", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0",
+}
+
 // passedVariables start the names of git's variables that are kept. They say where the user's settings are, and how Git LFS downloads.
 var passedVariables = []string{
 	"GIT_CONFIG_GLOBAL=", "GIT_CONFIG_SYSTEM=", "GIT_CONFIG_NOSYSTEM=", "GIT_EXEC_PATH=", "GIT_ASKPASS=", "GIT_LFS_", "GIT_SSH", "GIT_SSL_",
@@ -49,6 +56,7 @@ type git struct {
 	env       []string
 	config    []setting   // as git read it, in its order
 	overrides [][2]string // beat the config, and a later one an earlier
+	confined  *confined   // if set, the commands that read the work tree run in a sandbox
 }
 
 // setting is one value in git's configuration.
@@ -63,17 +71,24 @@ func openGit(ctx context.Context, top string) (git, error) {
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "GIT_") && !slices.ContainsFunc(passedVariables, func(start string) bool { return strings.HasPrefix(entry, start) })
 	})
-	if err := checkOwner(ctx, top, inherited); err != nil {
+	g := git{dir: top, env: inherited}.with(fixedVariables...)
+	g.overrides = slices.Clone(fixedSettings)
+	// None of these three runs a program, so they need not wait for each other.
+	var (
+		asking  sync.WaitGroup
+		foreign error
+		common  string
+	)
+	asking.Go(func() { foreign = checkOwner(ctx, top, inherited) })
+	asking.Go(func() {
+		common, _ = g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir") // the user's settings are read outside any
+	})
+	fields, err := g.list(ctx, "config", "--list", "--show-scope", "--show-origin", "-z")
+	asking.Wait()
+	if err := cmp.Or(foreign, err); err != nil {
 		return git{}, err
 	}
-	// With no protocol allowed, a partial clone cannot fetch, which would run the remote's helper.
-	g := git{dir: top, env: inherited}.with("LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "GIT_NO_LAZY_FETCH=1",
-		"GIT_ALLOW_PROTOCOL=none", "GIT_NO_REPLACE_OBJECTS=1", "GIT_TERMINAL_PROMPT=0")
-	g.overrides = slices.Clone(fixedSettings)
-	fields, err := g.list(ctx, "config", "--list", "--show-scope", "--show-origin", "-z")
-	if err != nil {
-		return g, err
-	}
+	g.common = common
 	overridden := false
 	for i := 2; i < len(fields); i += 3 {
 		scope, file := fields[i-2], absolute(top, strings.TrimPrefix(fields[i-1], "file:"))
@@ -97,7 +112,6 @@ func openGit(ctx context.Context, top string) (git, error) {
 	if !overridden { // an old git passes over them in silence
 		return g, errors.New("reins needs git 2.33 or later on this host")
 	}
-	g.common, _ = g.run(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir") // the user's settings are read outside any
 	return g, nil
 }
 
@@ -206,7 +220,11 @@ func (g git) stream(ctx context.Context, stdin io.Reader, read func(io.Reader) e
 	inner, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// The work tree is named, or core.worktree could point anywhere.
-	cmd := exec.CommandContext(inner, "git", append([]string{"--no-pager", "--git-dir=.git", "--work-tree=."}, args...)...)
+	argv := append([]string{"git", "--no-pager", "--git-dir=.git", "--work-tree=."}, args...)
+	if g.confined != nil && readsWorkTree(args) {
+		argv, stdin = g.confined.command(g, argv[1:])
+	}
+	cmd := exec.CommandContext(inner, argv[0], argv[1:]...)
 	var stderr lastBytes
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = g.dir, g.environment(), stdin, &stderr, time.Second
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // so that it removes its lock files

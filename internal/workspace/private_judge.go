@@ -141,7 +141,7 @@ func isInWorkTree(top *os.Root, e indexEntry) bool {
 		return e.mode == noMode
 	}
 	isLink := info.Mode()&fs.ModeSymlink != 0
-	if e.mode == noMode || isLink != (e.mode == "120000") || e.mode == "100755" && info.Mode()&0o100 == 0 {
+	if e.mode == noMode || info.Size() > maxGitOutput || isLink != (e.mode == "120000") || e.mode == "100755" && info.Mode()&0o100 == 0 {
 		return false
 	}
 	return heldFile{path: e.path, id: e.id}.isAt(top, e.path)

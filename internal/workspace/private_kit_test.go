@@ -41,7 +41,8 @@ func (s site) box(at, session string, masked ...string) box {
 // walls returns the flags of a sandbox that sees nothing of the home but a work tree and git's settings.
 func (s site) walls(top string) []string {
 	return []string{
-		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--tmpfs", filepath.Dir(s.home), "--unshare-all", "--die-with-parent",
+		"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run", "--tmpfs", "/tmp", "--tmpfs", s.home,
+		"--unshare-all", "--die-with-parent",
 		"--cap-drop", "ALL", "--ro-bind", s.home + "/.gitconfig", s.home + "/.gitconfig", "--bind", top, top, "--chdir", top,
 	}
 }

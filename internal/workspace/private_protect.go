@@ -15,9 +15,9 @@ import (
 )
 
 // commandKey matches the settings whose value git runs in the course of its ordinary commands.
-var commandKey = lazy.MustCompile(`^(filter\..*\.(clean|smudge|process)|(diff|hook|difftool|mergetool)\..*\.(textconv|command|cmd)|merge\..*\.driver|` +
-	`core\.(fsmonitor|sshcommand|askpass|editor|pager)|diff\.external|sequence\.editor|pager\..*|credential\.(.*\.)?helper|gpg\.(.*\.)?program|` +
-	`lfs\.(extension|customtransfer)\..*)$`)
+var commandKey = lazy.MustCompile(`^(filter\..*\.(clean|smudge|process)|(diff|hook|difftool|mergetool)\..*\.(textconv|command|cmd)|` +
+	`merge\..*\.driver|core\.(fsmonitor|sshcommand|askpass|editor|pager)|diff\.external|sequence\.editor|pager\..*|` +
+	`credential\.(.*\.)?helper|gpg\.(.*\.)?program|lfs\.(extension|customtransfer)\..*)$`)
 
 // hookManagers gives, by a word in an installed hook, the files of the work tree from which that hook takes its commands.
 var hookManagers = map[string][]string{

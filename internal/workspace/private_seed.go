@@ -112,12 +112,12 @@ func (p *PrivateGit) cover(path string, content []byte) error {
 
 // borrowObjects makes the real objects readable inside, and those that they borrow in turn, which may be in a hidden folder.
 func (p *PrivateGit) borrowObjects(g git, root *os.Root) error {
-	var alternates string
+	var alternates []byte
 	stores := []string{resolve(filepath.Join(p.Common, "objects"))}
 	for i := 0; i < len(stores); i++ {
 		store, at := stores[i], borrowed+"/"+strconv.Itoa(i)
 		p.ReadOnly = append(p.ReadOnly, Bind{store, at + "/objects"})
-		alternates += at + "/objects\n"
+		alternates = append(alternates, at+"/objects\n"...)
 		// Git LFS looks beside each alternate.
 		large := filepath.Join(filepath.Dir(store), "lfs", "objects")
 		if i == 0 {
@@ -142,7 +142,7 @@ func (p *PrivateGit) borrowObjects(g git, root *os.Root) error {
 			return err
 		}
 	}
-	return root.WriteFile("objects/info/alternates", []byte(alternates), 0o600)
+	return root.WriteFile("objects/info/alternates", alternates, 0o600)
 }
 
 // borrowSubmodules makes their git folders readable inside, each with its settings less the credentials. They are

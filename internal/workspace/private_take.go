@@ -177,7 +177,8 @@ func (t *taking) move(ctx context.Context, branch, base, now, tip string) error 
 	if err := t.takeEntries(ctx, t.g, changes, index); err != nil {
 		return err
 	}
-	if _, err = t.g.run(ctx, "update-ref", "--no-deref", "--create-reflog", "-m", t.reflogStart()+cmp.Or(floor, "nothing"), branch, tip, now); err == nil {
+	message := t.reflogStart() + cmp.Or(floor, "nothing")
+	if _, err = t.g.run(ctx, "update-ref", "--no-deref", "--create-reflog", "-m", message, branch, tip, now); err == nil {
 		t.real[branch] = tip
 	}
 	return err

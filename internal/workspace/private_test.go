@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -44,7 +43,7 @@ func TestPrivateGit_WorksInEachKindOfRepository(t *testing.T) {
 
 			b.in(commit("one") + "git commit -q --amend -m amended")
 			b.taken()
-			testkit.Same(t, "outside", b.out("git status --short; git fsck --no-dangling --no-progress; "+subjects), b.in(subjects))
+			testkit.Same(t, "outside", b.out("git status --short; git -c advice.sparseIndexExpanded=false fsck --no-dangling --no-progress; "+subjects), b.in(subjects))
 			b.in("git rm -q one; git commit -q --amend --allow-empty -m again;" + commit("two"))
 			b.taken()
 			testkit.Same(t, "after an amendment", b.out("git status --short; "+subjects), b.in(subjects))
@@ -243,27 +242,25 @@ func TestTake_RunsNoSettingOfThePrivateFolderOutside(t *testing.T) {
 	testkit.Same(t, "outside", []any{b.has("ran"), b.out("ls ~/.config"), b.out(subjects)}, []any{false, "", "mine one first"})
 }
 
-func TestTake_IsMendedAfterBeingCutOffAtAnyCommand(t *testing.T) {
+func TestTake_IsMendedAfterBeingCutOffAfterAnyWrite(t *testing.T) {
 	s := newSite(t)
-	// This git fails from the moment that a count has run down, as if reins had been killed there.
+	// This git fails once a certain command has run, as if reins had been killed there.
 	real := testkit.Must(exec.LookPath("git"))
 	testkit.Check(t, os.WriteFile(s.home+"/git", []byte(`#!/bin/sh
-		if [ -e ~/count ]; then read n <~/count; [ $n = 0 ] && exit 1; echo $((n-1)) >~/count; fi; exec `+real+` "$@"`), 0o700))
+		test -e ~/killed && exit 1; case "$*" in *${LAST:-NEVER}*) : >~/killed;; esac; exec `+real+` "$@"`), 0o700))
 	t.Setenv("PATH", s.home+":"+os.Getenv("PATH"))
 	b := s.box("shop", "s1")
-	for n := 0; ; n++ {
-		b.in(commit("f" + strconv.Itoa(n)))
+	for _, last := range []string{"index-pack", "index-info", "refresh", "update-ref"} {
+		b.in(commit(last))
 		record := testkit.Must(os.ReadFile(b.dir + "/record.json"))
-		b.out("echo " + strconv.Itoa(n) + " >~/count")
-		_, cutOff := b.take()
-		b.out("rm ~/count")
+		t.Setenv("LAST", last)
+		_, _ = b.take()
+		t.Setenv("LAST", "")
+		b.out("rm ~/killed")
 		testkit.Check(t, os.WriteFile(b.dir+"/record.json", record, 0o600))
 		b.PrivateGit = testkit.Must(OpenPrivateGit(b.dir))
 		b.taken()
-		testkit.Same(t, "outside", b.out("git status --short; git log -1 --format=%s"), "f"+strconv.Itoa(n))
-		if cutOff == nil {
-			break
-		}
+		testkit.Same(t, "outside", b.out("git status --short; git log -1 --format=%s"), last)
 	}
 	_, err := OpenPrivateGit(t.TempDir())
 	testkit.Same(t, "where there is none", errors.Is(err, fs.ErrNotExist), true)

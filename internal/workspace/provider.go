@@ -24,6 +24,7 @@ type Provider struct {
 	Bases      string // a folder that agents cannot write; without it, every worktree's base is the default branch
 	Trash      Trash
 	Approved   Approvals
+	Confine    Confine
 	// InUse, if set, keeps a workspace from any release, a forced one too. It gets a path
 	// without symlinks. Whoever says yes from before Provision on cannot lose a race with Release.
 	InUse func(path string) bool
@@ -68,7 +69,7 @@ func (p Provider) Check(ctx context.Context, key string) (err error) {
 	}
 	_, exists, err := p.branchFor(ctx, g, key)
 	if err == nil && !exists {
-		_, err = g.withFilters(ctx, p.Approved, toCheckOut)
+		_, err = g.withFilters(ctx, p.Approved, toCheckOut, nil)
 	}
 	return err
 }
@@ -149,7 +150,7 @@ func (p Provider) add(ctx context.Context, g git, key, path string) error {
 	if _, err := g.run(ctx, append([]string{"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", unfinished}, from...)...); err != nil {
 		return err
 	}
-	if err := checkOut(ctx, path, p.Approved); err != nil {
+	if err := p.checkOut(ctx, path); err != nil {
 		// Nobody has worked here yet. If this fails too, the lock has the next try begin again.
 		_, _ = g.run(ctx, "worktree", "remove", "--force", "--force", path)
 		if !exists {

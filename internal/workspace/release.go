@@ -129,7 +129,7 @@ func (p Provider) releaseWorktree(ctx context.Context, ask wire.Release, path st
 			s.weighState(tree, record)
 			if there {
 				_ = p.adopt(ctx, g, key, path) // what it cannot mend counts as changed
-				s.weighFiles(ctx, path, p.Approved)
+				s.weighFiles(ctx, path, p.Approved, p.Confine)
 			}
 		}
 		if s.refusal != nil {

@@ -90,9 +90,9 @@ func (s *stakes) weighState(tree worktree, record string) {
 }
 
 // weighFiles looks at the work tree at top, and at its submodules.
-func (s *stakes) weighFiles(ctx context.Context, top string, approved Approvals) {
+func (s *stakes) weighFiles(ctx context.Context, top string, approved Approvals, confine Confine) {
 	var changed, ignored, unpushed []string
-	err := lookThrough(ctx, top, "", approved, func(v *view, way string) error {
+	weigh := func(v *view, way string) error {
 		add := func(to *[]string) func([]string, error) error {
 			return func(names []string, err error) error {
 				for _, name := range names {
@@ -111,7 +111,8 @@ func (s *stakes) weighFiles(ctx context.Context, top string, approved Approvals)
 			unpushed = append(unpushed, strings.TrimSuffix(way, "/")+": "+commit)
 		}
 		return err
-	})
+	}
+	err := confine.in(top, func(box *Sandbox) error { return lookThrough(ctx, top, "", approved, box, weigh) })
 	if e, ok := errors.AsType[*Error](err); ok {
 		s.refuse(e.Code, "%s", e.Detail)
 	}

@@ -86,9 +86,20 @@ func prune(ctx context.Context, kept string, inGit []heldFile) {
 			_ = root.Remove(dir)
 		}
 	}
-	if info, err := root.Lstat("files"); err == nil && info.IsDir() {
-		_ = root.Remove("files")
+	// A sandbox that was killed leaves its placeholders.
+	if hasOnlyFolders(root, "files") {
+		_ = root.RemoveAll("files")
 	}
+}
+
+func hasOnlyFolders(root *os.Root, top string) bool {
+	info, err := root.Lstat(top)
+	return err == nil && info.IsDir() && fs.WalkDir(root.FS(), top, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			return fs.ErrExist
+		}
+		return err
+	}) == nil
 }
 
 // Expire deletes what releases put in the trash over [api.TrashDays] before now.

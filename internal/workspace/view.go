@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // view is git looking at the files of a work tree, with the approved filters. It has
@@ -18,6 +20,9 @@ type view struct {
 	approved Approvals
 	index    []indexEntry // as it was copied
 	scratch  string
+	box      *Sandbox // nil unless a sandboxed agent has worked here
+
+	hiddenChanges []string // the changed files that the box keeps git from reading
 }
 
 type indexEntry struct {
@@ -32,9 +37,9 @@ type indexEntry struct {
 const gitlink = "160000"
 
 // look calls use with a view of g's work tree.
-func (g git) look(ctx context.Context, approved Approvals, use func(*view) error) (err error) {
-	v := &view{approved: approved}
-	if v.git, err = g.withFilters(ctx, approved, toCompare); err != nil {
+func (g git) look(ctx context.Context, approved Approvals, box *Sandbox, use func(*view) error) (err error) {
+	v := &view{approved: approved, box: box}
+	if v.git, err = g.withFilters(ctx, approved, toCompare, nil); err != nil {
 		return err
 	}
 	own, err := g.path(ctx, "index")
@@ -50,28 +55,36 @@ func (g git) look(ctx context.Context, approved Approvals, use func(*view) error
 		return fmt.Errorf("copy git's index: %w", err)
 	}
 	v.git = v.with("GIT_INDEX_FILE=" + index)
+	if box != nil {
+		v.confined, v.overrides = &confined{box, index, v.overrides}, g.overrides
+	}
 	if v.index, err = v.entries(ctx); err != nil {
 		return err
 	}
 	if err := v.unhide(ctx); err != nil {
 		return err
 	}
+	if box != nil {
+		if err := v.passOverMasks(ctx); err != nil {
+			return err
+		}
+	}
 	return use(v)
 }
 
 // lookThrough calls use for the work tree at top and each submodule that is checked out below it, with the way down to that.
 // Git would look inside submodules by itself, but with whatever their settings tell it to run.
-func lookThrough(ctx context.Context, top, way string, approved Approvals, use func(v *view, way string) error) error {
+func lookThrough(ctx context.Context, top, way string, approved Approvals, box *Sandbox, use func(v *view, way string) error) error {
 	g, err := openGit(ctx, filepath.Join(top, way))
 	if err != nil {
 		return err
 	}
-	return g.look(ctx, approved, func(v *view) error {
+	return g.look(ctx, approved, box, func(v *view) error {
 		if err := use(v, way); err != nil {
 			return err
 		}
 		for _, name := range v.submodules(v.index) {
-			if err := lookThrough(ctx, top, way+name+"/", approved, use); err != nil {
+			if err := lookThrough(ctx, top, way+name+"/", approved, box, use); err != nil {
 				return err
 			}
 		}
@@ -133,13 +146,21 @@ func (v *view) status(ctx context.Context) ([]string, error) {
 	for i, line := range paths {
 		paths[i] = line[min(len("XY "), len(line)):]
 	}
-	return paths, err
+	return append(paths, v.hiddenChanges...), err
 }
 
 // Dirty reports whether the work tree at top has changes that no commit holds, in a
 // submodule too. What git ignores does not count, and a file that it was told not to look at does.
-func Dirty(ctx context.Context, top string, approved Approvals) (bool, error) {
-	err := lookThrough(ctx, top, "", approved, func(v *view, _ string) error {
+func Dirty(ctx context.Context, top string, approved Approvals, confine Confine) (dirty bool, err error) {
+	err = confine.in(top, func(box *Sandbox) (err error) {
+		dirty, err = isDirty(ctx, top, approved, box)
+		return err
+	})
+	return dirty, err
+}
+
+func isDirty(ctx context.Context, top string, approved Approvals, box *Sandbox) (bool, error) {
+	err := lookThrough(ctx, top, "", approved, box, func(v *view, _ string) error {
 		paths, err := v.status(ctx)
 		if len(paths) > 0 {
 			return errEnough
@@ -154,15 +175,21 @@ func Dirty(ctx context.Context, top string, approved Approvals) (bool, error) {
 
 // copyIndex keeps the time, by which git knows the entries that it must not trust.
 func copyIndex(from, to string) error {
-	info, err := os.Stat(from)
+	source, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a pipe
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	data, err := ReadStart(from, 4*maxGitOutput)
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return &fs.PathError{Op: "read", Path: from, Err: fs.ErrInvalid}
+	}
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
+	_, err = io.Copy(target, io.LimitReader(source, 4*maxGitOutput))
+	return errors.Join(err, target.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }

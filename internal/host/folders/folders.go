@@ -28,11 +28,12 @@ const (
 
 // Folders is safe for concurrent use.
 type Folders struct {
-	Home     home.Dir
-	HostName string
-	Machine  gate.Gate
-	Roots    func() []string
-	Log      *slog.Logger
+	Home      home.Dir
+	HostName  string
+	Machine   gate.Gate
+	Roots     func() []string
+	Sandboxes Sandboxes
+	Log       *slog.Logger
 }
 
 // Check returns a folder without symlinks, if a session may run in it.

@@ -65,6 +65,9 @@ func (f *Folders) Enter(ctx context.Context, start *link.Start, occupy func(dir 
 			start.Cwd = repo
 		}
 		occupy(f.Machine.Resolve(start.Cwd))
+		if spot, ok := f.Worktrees().Find(f.Machine.Resolve(start.Cwd)); ok {
+			return workspace.FailureOf(f.markSandboxed(spot, start.Launch.Confinement))
+		}
 		return nil
 	}
 	spot, failure := f.Spot(start.Cwd, start.Worktree)
@@ -75,8 +78,11 @@ func (f *Folders) Enter(ctx context.Context, start *link.Start, occupy func(dir 
 	occupy(top)
 	ctx, cancel := context.WithTimeout(ctx, ProvisionTime)
 	defer cancel()
-	spot.Approved = f.ApprovedFilters(ctx, spot.Repository)
+	spot.Approved, spot.Confine = f.ApprovedFilters(ctx, spot.Repository), f.Confine(start.Launch.Confinement)
 	err := f.Worktrees().Enrol(spot.Provider)
+	if err == nil {
+		err = f.markSandboxed(spot, start.Launch.Confinement)
+	}
 	if err == nil {
 		_, err = spot.Provision(ctx, spot.Key)
 	}

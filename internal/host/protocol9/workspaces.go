@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 
+	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/host/folders"
 	"github.com/reins/reins/internal/host/rules"
 	"github.com/reins/reins/internal/host/run"
@@ -33,7 +34,8 @@ func (ws Workspaces) provider(ctx context.Context) workspace.Provider {
 	return workspace.Provider{
 		Root: s.WorkspaceRoot, Repository: s.RepositoryRoot, Scheme: s.BranchScheme,
 		Trash: ws.Folders.Worktrees().Trash(), Approved: ws.Folders.ApprovedFilters(ctx, s.RepositoryRoot),
-		InUse: func(path string) bool { return len(ws.Runs.In(path)) > 0 },
+		Confine: ws.Folders.Confine(api.Confinement{}),
+		InUse:   func(path string) bool { return len(ws.Runs.In(path)) > 0 },
 	}
 }
 

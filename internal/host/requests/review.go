@@ -102,6 +102,6 @@ func (v *Review) filesOf(ctx context.Context, checkout link.Checkout) (workspace
 	if spot, ok := f.Worktrees().Find(repository); ok && spot.Below == "" {
 		files.Spot, repository = &spot, spot.Repository
 	}
-	files.Approved = f.ApprovedFilters(ctx, repository)
+	files.Approved, files.Confine = f.ApprovedFilters(ctx, repository), f.Confine(checkout.Confinement)
 	return files, nil
 }

@@ -51,7 +51,7 @@ func (w Worktrees) List(ctx context.Context, _ link.ListWorktrees) (all []link.W
 				Base: entry.Base, NoCommits: entry.NoCommits, Sessions: w.sessionsIn(entry.Path),
 			}
 			if _, err := os.Lstat(entry.Path); err == nil {
-				dirty, err := workspace.Dirty(ctx, entry.Path, approved)
+				dirty, err := workspace.Dirty(ctx, entry.Path, approved, w.Folders.Confine(api.Confinement{}))
 				tree.Dirty = dirty || err != nil
 			}
 			all = append(all, tree)
@@ -91,7 +91,7 @@ func (w Worktrees) releaseOne(ctx context.Context, path string, ask wire.Release
 			"%.200q is no worktree of reins on %s. `reins worktrees` lists them.", path, w.Folders.HostName)}
 		return result
 	}
-	spot.Approved = w.Folders.ApprovedFilters(ctx, spot.Repository)
+	spot.Approved, spot.Confine = w.Folders.ApprovedFilters(ctx, spot.Repository), w.Folders.Confine(api.Confinement{})
 	spot.InUse = func(path string) bool {
 		result.Sessions = w.sessionsIn(path)
 		return len(result.Sessions) > 0
