@@ -24,14 +24,14 @@ func checkNetworkRule(r api.Rule) (key string, err error) {
 	switch {
 	case !isNetwork(r.Tool):
 		return "domain", errors.New(`a domain goes with tool = "network"`)
+	case r.Domain == "": // with another key it never acts, and the first release took such a rule
+		return "", nil
 	case r.Command != "":
 		return "command", errors.New("the tool network takes a domain, not a command")
 	case r.Path != "":
 		return "path", errors.New("the tool network takes a domain, not a path")
 	case r.Lift != "":
 		return "lift", errors.New("a rule for the tool network has nothing to lift")
-	case r.Domain == "":
-		return "", nil
 	}
 	if _, err := domain.ParsePattern(r.Domain); err != nil {
 		return "domain", fmt.Errorf("domain is not valid: %w", err)
@@ -47,7 +47,7 @@ func (s *ruleSet) addNetwork(r *rule) bool {
 	}
 	// A grant always names its domain. One without has been through an older reins, which dropped that member.
 	lost := r.granted && r.Domain == ""
-	if err == nil && !lost && r.Command+r.Path == "" && r.tool.matchesFolded(network) {
+	if err == nil && !lost && r.Command+r.Path+r.Lift == "" && r.tool.matchesFolded(network) {
 		s.network = append(s.network, r)
 	}
 	return isNetwork(r.Tool) || r.Domain != ""

@@ -113,24 +113,38 @@ func TestNetworkRulesLeaveOtherCallsAlone(t *testing.T) {
 
 func TestABadDomainIsRefusedWithItsLine(t *testing.T) {
 	for keys, want := range map[string]string{
-		"tool = 'network'\ndomain = 'https://a.example'": "is a URL",
-		"tool = 'network'\ndomain = 'a.example/b'":       "cannot have a path",
-		"tool = 'network'\ndomain = 'a.example:80/b'":    "cannot have a path",
-		"tool = 'network'\ndomain = 'a.*.example'":       "first part",
-		"tool = 'network'\ndomain = '10.0.*'":            "give a range",
-		"tool = 'network'\ndomain = '.a.example'":        "starts with a dot",
-		"tool = 'network'\ndomain = 'a.example, b.org'":  "one name",
-		"tool = 'network'\ndomain = 'a.example:'":        "a port is",
-		"tool = 'network'\ndomain = '010.0.0.1'":         "four numbers",
-		"tool = 'network'\ndomain = ' '":                 "empty",
-		"tool = 'network'\ncommand = 'curl *'":           "not a command",
-		"tool = 'network'\npath = 'a.example'":           "not a path",
-		"tool = 'fetch'\ndomain = 'a.example'":           "goes with",
-		"tool = '*'\ndomain = 'a.example'":               "goes with",
+		"tool = 'network'\ndomain = 'https://a.example'":             "is a URL",
+		"tool = 'network'\ndomain = 'a.example/b'":                   "cannot have a path",
+		"tool = 'network'\ndomain = 'a.example:80/b'":                "cannot have a path",
+		"tool = 'network'\ndomain = 'a.*.example'":                   "first part",
+		"tool = 'network'\ndomain = '10.0.*'":                        "give a range",
+		"tool = 'network'\ndomain = '.a.example'":                    "starts with a dot",
+		"tool = 'network'\ndomain = 'a.example, b.org'":              "one name",
+		"tool = 'network'\ndomain = 'a.example:'":                    "a port is",
+		"tool = 'network'\ndomain = '010.0.0.1'":                     "four numbers",
+		"tool = 'network'\ndomain = ' '":                             "empty",
+		"tool = 'network'\ndomain = 'a.example'\ncommand = 'curl *'": "not a command",
+		"tool = 'network'\ndomain = 'a.example'\npath = 'a.example'": "not a path",
+		"tool = 'fetch'\ndomain = 'a.example'":                       "goes with",
+		"tool = '*'\ndomain = 'a.example'":                           "goes with",
 	} {
 		_, err := policy.Parse("[[rule]]\naction = 'allow'\n"+keys, policy.OfHub)
 		if err == nil || !strings.HasPrefix(err.Error(), "line 4: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", keys, err, want)
 		}
+	}
+}
+
+// The first release stored such a rule with a warning, so it must not keep a host from starting.
+func TestNetwork_ARuleWithACommandLoadsAndAllowsNothing(t *testing.T) {
+	file, err := policy.Parse("[[rule]]\naction = 'allow'\ntool = 'network'\ncommand = 'curl *'\n", policy.OfHub)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if typo := file.Review(time.Now()); typo == nil || !strings.Contains(typo.Error(), "takes a domain") {
+		t.Errorf("a new policy with it is refused with %v", typo)
+	}
+	if v := (gate.Gate{}).With(file.Rules, nil).Judge(gate.Connection("a.example:443", "")); v.Action != gate.Ask {
+		t.Errorf("the verdict is %+v", v)
 	}
 }

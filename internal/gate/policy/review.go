@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -24,6 +25,9 @@ func (f File) Review(now time.Time) (typo error) {
 			if typo == nil {
 				typo = fmt.Errorf("line %d: %s If it is an agent's own tool, write %q", r.Line, r.Warning, r.Tool+"*")
 			}
+		case strings.EqualFold(r.Tool, string(api.ToolNetwork)) && r.Command+r.Path+r.Lift != "":
+			r.Warning = "the tool network takes a domain, and no command, path or lift."
+			typo = cmp.Or(typo, fmt.Errorf("line %d: %s", r.Line, r.Warning))
 		case builtIn != "":
 			r.Warning = fmt.Sprintf("it allows nothing, as the built-in rule %s comes first. It needs lift = %[1]q, in the host's own %s.", builtIn, HostFile)
 		case r.Until != nil && !now.Before(*r.Until):
