@@ -6,6 +6,8 @@ import (
 
 	"github.com/reins/reins/internal/cli"
 	"github.com/reins/reins/internal/keeper"
+	"github.com/reins/reins/internal/sandbox"
+	"github.com/reins/reins/internal/sandbox/warden"
 	"github.com/reins/reins/internal/terminal/control"
 )
 
@@ -17,6 +19,10 @@ func main() {
 	// Nor does a hook, which runs several times for each tool call.
 	if len(os.Args) > 1 && os.Args[1] == "hook" {
 		os.Exit(control.Main(os.Args[2:], os.Stdin, os.Stdout, os.Stderr))
+	}
+	// Nor does a sandbox's warden.
+	if len(os.Args) > 1 && os.Args[1] == sandbox.Command {
+		os.Exit(warden.Main(os.Args[2:]))
 	}
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -2,6 +2,7 @@ package control
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,7 +24,9 @@ const replyTime = 20 * time.Second
 var ErrNoHost = errors.New("no host runs on this machine; start one with `reins up` or `reins host`")
 
 // exchange sends a request about a process, and returns the connection with the reply. No patience means no limit.
-func exchange(dir home.Dir, p proc.ID, request hook.Request, from From, patience time.Duration) (_ net.Conn, reply []byte, err error) {
+func exchange(
+	ctx context.Context, dir home.Dir, p proc.ID, request hook.Request, from From, patience time.Duration,
+) (_ net.Conn, reply []byte, err error) {
 	defer func() {
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 			err = ErrNoHost
@@ -50,6 +53,7 @@ func exchange(dir home.Dir, p proc.ID, request hook.Request, from From, patience
 	if err != nil {
 		return nil, nil, err
 	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	if patience > 0 {
 		_ = conn.SetDeadline(time.Now().Add(patience))
 	}
@@ -67,7 +71,7 @@ var errCut = errors.New("the host did not answer")
 
 // Do has the host carry out an operation on a process's session, and returns that session's id.
 func Do(dir home.Dir, op string, p proc.ID, from From) (string, error) {
-	conn, reply, err := exchange(dir, p, hook.Request{Op: op}, from, replyTime)
+	conn, reply, err := exchange(context.Background(), dir, p, hook.Request{Op: op}, from, replyTime)
 	if err != nil {
 		return "", err
 	}

@@ -2,6 +2,7 @@ package control
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -102,7 +103,7 @@ func (r relay) pass(event json.RawMessage, stdout io.Writer) {
 		patience = 0
 	}
 	for cutAt := time.Now(); ; time.Sleep(min(25*time.Millisecond+time.Since(cutAt)/10, time.Second)) {
-		conn, reply, err := exchange(r.dir, r.process, hook.Request{Event: event, Handoff: true}, r.from, patience)
+		conn, reply, err := exchange(context.Background(), r.dir, r.process, hook.Request{Event: event, Handoff: true}, r.from, patience)
 		if err == nil {
 			defer conn.Close()
 			if _, err := stdout.Write(reply); err == nil {

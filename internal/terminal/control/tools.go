@@ -1,6 +1,7 @@
 package control
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ func UseTool(dir home.Dir, r mesh.Request) (string, error) {
 		return "", err
 	}
 	for start := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		conn, reply, err := exchange(dir, self.ID, hook.Request{Op: OpTool, Event: event, Handoff: true}, From{}, time.Minute)
+		conn, reply, err := exchange(context.Background(), dir, self.ID, hook.Request{Op: OpTool, Event: event, Handoff: true}, From{}, time.Minute)
 		if (errors.Is(err, ErrNoHost) || errors.Is(err, errCut)) && time.Since(start) < restartTime {
 			continue
 		} else if err != nil {

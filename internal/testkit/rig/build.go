@@ -13,6 +13,7 @@ import (
 
 	// Imported so that go test runs the tests again when the programs change.
 	_ "github.com/reins/reins/internal/cli"
+	_ "github.com/reins/reins/internal/sandbox/warden"
 	"github.com/reins/reins/internal/testkit"
 	_ "github.com/reins/reins/internal/testkit/standin" // the same
 )

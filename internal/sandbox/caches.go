@@ -1,0 +1,54 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// caches are where builds and package managers keep what they have fetched or made, in the home. Programs outside
+// trust what is there, so a sandbox has others in their place, which it shares only with those of the same repository.
+var caches = strings.Fields(`
+	.npm .yarn/berry .bun/install/cache .local/share/pnpm/store .cache/yarn .cache/pnpm .cache/node .cache/node-gyp .cache/deno
+	go/pkg .cache/go-build .cache/golangci-lint .cargo/registry .cargo/git .cache/ccache .cache/zig
+	.cache/pip .cache/uv .cache/pypoetry .cache/pre-commit .local/share/virtualenvs
+	.m2/repository .m2/wrapper .gradle .ivy2 .cache/coursier .nuget/packages .cache/composer .bundle/cache .pub-cache .hex/packages`)
+
+// scratchInHome are folders in which tools expect to write, and whose content lasts for one run.
+var scratchInHome = []string{".cache", ".local/state", ".cargo"}
+
+// shownInHome stay readable in those: settings, and browsers that tests use.
+var shownInHome = strings.Fields(`
+	.cargo/bin .cargo/env .cargo/config .cargo/config.toml .cache/ms-playwright .cache/puppeteer .cache/Cypress`)
+
+// CacheVariables name caches. A sandbox is not given the machine's, so that each tool looks in its usual place.
+var CacheVariables = []string{"XDG_CACHE_HOME", "npm_config_cache", "npm_config_store_dir"}
+
+// GoCaches are variables, since `go env -w` may have moved these caches.
+var GoCaches = []string{"GOCACHE=" + InnerCache + "/.cache/go-build", "GOMODCACHE=" + InnerCache + "/go/pkg/mod"}
+
+// KeepCaches gives the sandbox the caches that are in dir.
+func (l *Layout) KeepCaches(home, dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(dir) // earlier sandboxes have written there
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	l.ReplaceWritable(InnerCache, dir)
+	for _, name := range caches {
+		_ = root.MkdirAll(name, 0o700) // if an agent has spoilt it, only that tool fails
+		l.Link(filepath.Join(home, name), filepath.Join(InnerCache, name))
+	}
+	for _, name := range scratchInHome {
+		l.Scratch(filepath.Join(home, name))
+	}
+	for _, name := range shownInHome {
+		if path := filepath.Join(home, name); lstat(path) != nil {
+			l.Show(path)
+		}
+	}
+	return nil
+}

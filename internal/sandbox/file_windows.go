@@ -1,0 +1,6 @@
+package sandbox
+
+import "io/fs"
+
+// identityOf is never needed, as no host runs on Windows.
+func identityOf(fs.FileInfo) Identity { return Identity{} }
