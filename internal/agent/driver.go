@@ -101,3 +101,10 @@ type Waker interface {
 	// Wake has the agent start a turn, so that it takes them. It reports false if it cannot.
 	Wake(out *Output) bool
 }
+
+// Teller is a driver that can add a note to the turn that runs, without the risk of starting another.
+type Teller interface {
+	// CanBeTold reports whether there is such a turn.
+	CanBeTold() bool
+	Tell(note string, out *Output)
+}

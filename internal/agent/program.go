@@ -27,6 +27,11 @@ type Program struct {
 
 	// The members from here on may be nil.
 
+	// OwnFolders returns those with the agent's login, settings and conversations. No other agent's sandbox sees them.
+	OwnFolders func(machine gate.Gate, env []string) []string
+	// Needs returns what it must have in a sandbox of its own. The place has all of the host's environment.
+	Needs func(machine gate.Gate, place Place, launch Launch) Needs
+
 	Home        *Home
 	Transcripts Transcripts
 	// Defuse keeps a peer's text from acting as a command when it is part of a prompt.
@@ -88,10 +93,10 @@ type FolderPart struct {
 type Place struct {
 	Command []string // as the host's owner has set it
 	Cwd     string   // without symlinks
-	Dir     string   // the run's own, which is closed to agents' tools
+	Dir     string   // where it finds the Files of its Findings
 	Env     []string // the host's, less what no agent should have
 	Trust   Trust
-	Mesh    []string // the command of an MCP server to add, for a member
+	Mesh    []string // the command of an MCP server to add, for a member or in a sandbox
 
 	Findings Findings
 }

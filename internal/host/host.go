@@ -17,6 +17,7 @@ import (
 	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/host/pairing"
 	"github.com/reins/reins/internal/host/run"
+	"github.com/reins/reins/internal/sandbox"
 	"github.com/reins/reins/internal/terminal/control"
 )
 
@@ -48,13 +49,18 @@ type Outside struct {
 	Programs   []agent.Program
 	Keeper     func(dir string) launch.Keeper
 	Executable func() (string, error) // that keepers run
+	// ProbeSandbox is [sandbox.Available].
+	ProbeSandbox func() error
 }
 
 // Run serves until ctx ends or the hub refuses the credential, and leaves the agents
 // running unless it was revoked. The caller makes sure that it is the only host on its home.
 func Run(ctx context.Context, opts Options) (err error) {
 	if opts.Outside == nil {
-		opts.Outside = &Outside{Programs: launch.Configured(opts.Config.Agents), Keeper: launch.KeeperIn, Executable: launch.PinOnce(opts.Home)}
+		opts.Outside = &Outside{
+			Programs: launch.Configured(opts.Config.Agents), Keeper: launch.KeeperIn, Executable: launch.PinOnce(opts.Home),
+			ProbeSandbox: sandbox.Available,
+		}
 	}
 	db, err := hostdb.Open(opts.Home)
 	if err != nil {
@@ -89,6 +95,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	chores.Go(func() { h.scrubber.run(life) })
 	chores.Go(func() { h.folders.ExpireTrash(life) })
+	chores.Go(func() { h.launcher.Sandboxes.ExpireCaches(life) })
 	if opts.Hooks != nil {
 		chores.Go(func() { opts.Hooks.Serve(life, h.hookHandler(life)) })
 	}

@@ -70,9 +70,10 @@ func withHost(t *testing.T, test func(*rig), changes ...func(*rig)) {
 			Log:        slog.New(slog.NewTextHandler(t.Output(), nil)),
 		}
 		r.opts.Outside = &Outside{
-			Programs:   []agent.Program{fakeProgram()},
-			Keeper:     func(dir string) launch.Keeper { return r.keeperIn(dir) },
-			Executable: func() (string, error) { return "reins", nil },
+			Programs:     []agent.Program{fakeProgram()},
+			Keeper:       func(dir string) launch.Keeper { return r.keeperIn(dir) },
+			Executable:   func() (string, error) { return "reins", nil },
+			ProbeSandbox: func() error { return nil },
 		}
 		r.program = &r.opts.Outside.Programs[0]
 		for _, change := range changes {

@@ -11,6 +11,7 @@ import (
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host/crash"
 	"github.com/reins/reins/internal/host/diskfull"
+	"github.com/reins/reins/internal/host/door"
 	"github.com/reins/reins/internal/host/folders"
 	"github.com/reins/reins/internal/host/hostdb"
 	"github.com/reins/reins/internal/host/launch"
@@ -20,6 +21,7 @@ import (
 	"github.com/reins/reins/internal/host/requests"
 	"github.com/reins/reins/internal/host/rules"
 	"github.com/reins/reins/internal/host/run"
+	"github.com/reins/reins/internal/host/sandboxes"
 	"github.com/reins/reins/internal/host/settings"
 	"github.com/reins/reins/internal/host/terminals"
 	"github.com/reins/reins/internal/host/uplink"
@@ -62,9 +64,18 @@ func (h *host) load() error {
 		return err
 	}
 	h.folders = &folders.Folders{Home: h.Home, HostName: h.Name, Machine: machine, Roots: h.settings.Roots, Log: h.Log}
+	boxes := &sandboxes.Sandboxes{
+		Home: h.Home, HostName: h.Name, Config: h.Config, HubURLs: []string{h.Credential.Hub, defaults.ControllerURL, defaults.DecisionURL},
+		Rules: h.rules, Programs: h.Outside.Programs, Executable: h.Outside.Executable, Probe: h.Outside.ProbeSandbox,
+	}
+	h.folders.Sandboxes = folders.Sandboxes{
+		Always: boxes.Always(), Available: boxes.Available, Inside: boxes.Inside,
+		Hides: func(top string) func(string) bool { return h.rules.Files(top, top, "").Protected },
+	}
 	h.launcher = &launch.Launcher{Options: launch.Options{
 		Home: h.Home, Config: h.Config.Host, Programs: launch.Programs{HostName: h.Name, All: h.Outside.Programs},
-		Powers: powers, Rules: h.rules, Folders: h.folders, Keeper: h.Outside.Keeper, Executable: h.Outside.Executable, Log: h.Log,
+		Powers: powers, Rules: h.rules, Folders: h.folders, Sandboxes: boxes,
+		Keeper: h.Outside.Keeper, Executable: h.Outside.Executable, Log: h.Log,
 	}}
 	h.disk = &diskfull.Watch{Home: h.Home, HostName: h.Name, Log: h.Log}
 	return nil
@@ -86,8 +97,11 @@ func (h *host) join(life context.Context, crashes *crash.Log) {
 	h.uplink = uplink.New(uplink.Options{
 		Hub: h.Credential, Generation: h.db.Generation, Settings: h.settings, Runs: h.runs, Rules: h.rules, Disk: h.disk,
 		Requests: table, Log: h.Log, Describe: h.describe, View: terminals.Panes{Runs: h.runs}.View,
-		PolicyChanged: h.scrubber.request, // the grants of a removed session may just have gone
-		OtherPeer:     h.protocol9.NewPeer,
+		PolicyChanged: func() {
+			h.scrubber.request() // the grants of a removed session may just have gone
+			h.runs.PolicyChanged()
+		},
+		OtherPeer: h.protocol9.NewPeer,
 	})
 	h.addHandlers(table)
 }
@@ -110,8 +124,11 @@ func (h *host) hookHandler(life context.Context) func(context.Context, control.C
 		Life: life, Runs: h.runs, Folders: h.folders, Refusal: h.protocol9.RefuseTerminals(), CheckMember: tools.CheckMember,
 	}
 	return func(ctx context.Context, call control.Call) (any, func(bool)) {
-		if call.Op == control.OpTool {
+		switch call.Op {
+		case control.OpTool:
 			return tools.Answer(ctx, call)
+		case control.OpConnect, control.OpOutside:
+			return door.Door{Runs: h.runs}.Answer(ctx, call)
 		}
 		return socket.Answer(ctx, call)
 	}
@@ -123,7 +140,10 @@ func (h *host) describe() *link.Describe {
 		Agents: []string{}, Capabilities: map[string]api.Capabilities{}, Labels: h.Labels, MaxSessions: h.MaxSessions, Trouble: h.disk.Trouble(),
 	}
 	guard := h.Home.Guard(h.Config)
-	d.Sandbox, d.Logins = &api.HostSandbox{Always: h.Config.Host.Sandbox == home.SandboxAlways, Guarded: guard.Guarded}, guard.Logins
+	d.Sandbox, d.Logins = &api.HostSandbox{Available: true, Always: h.launcher.Sandboxes.Always(), Guarded: guard.Guarded}, guard.Logins
+	if err := h.launcher.Sandboxes.Available(); err != nil {
+		d.Sandbox.Available, d.Sandbox.Why = false, err.Error()
+	}
 	for _, power := range h.Config.Host.Allow {
 		d.Allow = append(d.Allow, string(power))
 	}

@@ -86,13 +86,16 @@ const (
 	OpStop      = "stop"
 )
 
+// OpOutside is the one tool of that server which is not the mesh's: a sandbox's way out. It never reaches the hub.
+const OpOutside = "outside"
+
 // IsTool reports whether an agent's name for a tool is of one of those.
 func IsTool(tool string) bool {
 	op, ok := strings.CutPrefix(tool, "mcp__"+Server+"__")
 	if !ok {
 		op, ok = strings.CutPrefix(tool, Server+"_") // as OpenCode has it
 	}
-	return ok && slices.Contains([]string{OpRoster, OpInbox, OpSend, OpJoin, OpLeave, OpStatus, OpAttention, OpSpawn, OpWait, OpStop}, op)
+	return ok && slices.Contains([]string{OpRoster, OpInbox, OpSend, OpJoin, OpLeave, OpStatus, OpAttention, OpSpawn, OpWait, OpStop, OpOutside}, op)
 }
 
 // Request is a tool's call on its way to the hub. It never says who makes it.

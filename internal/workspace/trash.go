@@ -48,6 +48,18 @@ func (t Trash) take(ctx context.Context, top, record string, inGit []heldFile) (
 	return kept, err
 }
 
+// Keep moves a folder to the trash, under a name.
+func (t Trash) Keep(dir, name string) error {
+	if err := os.MkdirAll(string(t), 0o700); err != nil {
+		return err
+	}
+	kept, err := os.MkdirTemp(string(t), time.Now().UTC().Format(trashStamp)+"-"+text.Head(name, 100)+"-")
+	if err != nil {
+		return err
+	}
+	return move(dir, filepath.Join(kept, "files"))
+}
+
 // move does nothing if from does not exist.
 func move(from, to string) error {
 	if !exists(from) {

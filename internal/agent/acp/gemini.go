@@ -30,6 +30,7 @@ func Gemini() agent.Program {
 		Name: GeminiName, Protocol: Protocol, Command: []string{GeminiName},
 		Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", Capabilities: caps,
 		Restore: Restore,
+		Needs:   geminiNeeds, OwnFolders: geminiFolders,
 		Survey: func(place agent.Place, _ agent.Hooks, out *agent.Output) (agent.Findings, *api.Failure) {
 			return gemini.Survey(place, out)
 		},

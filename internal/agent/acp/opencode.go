@@ -49,6 +49,7 @@ func OpenCode() agent.Program {
 		Restore: Restore,
 		Survey:  surveyOpenCode,
 		MayHang: true,
+		Needs:   openCodeNeeds, OwnFolders: openCodeFolders,
 		FolderParts: []agent.FolderPart{
 			// It has a second loader of plugins, which no flag or variable turns off.
 			{Path: "opencode.json", What: "settings, which can name plugins", Forced: true},

@@ -46,7 +46,10 @@ func (h *handshake) start(launch agent.Launch, server []string, out *agent.Outpu
 	hooks["PostToolUse"] = moved
 	members := object{"hooks": hooks}
 	if server != nil {
-		hooks["PostToolBatch"], members["mcpServers"] = callback("mail", 0), MeshServers(server)
+		members["mcpServers"] = MeshServers(server)
+	}
+	if server != nil || launch.Sandboxed {
+		hooks["PostToolBatch"] = callback("mail", 0)
 	}
 	if len(x.MCPServers) > 0 {
 		members["mcpServers"] = x.MCPServers

@@ -48,10 +48,13 @@ func Program() agent.Program {
 
 // overrides beat the user's settings. CLAUDE_CODE_SIMPLE silences the gate's
 // callback, and plan mode would leave shell commands to a classifier, not a person.
-func overrides(excluded []string) string {
+func overrides(excluded []string, sandboxed bool) string {
 	settings := object{"env": object{"CLAUDE_CODE_SIMPLE": "0"}, "useAutoModeDuringPlan": false}
 	if excluded != nil {
 		settings["claudeMdExcludes"] = excluded
+	}
+	if sandboxed { // its own sandbox cannot be made inside ours
+		settings["sandbox"] = object{"enabled": false}
 	}
 	data, _ := json.Marshal(settings) // plain values
 	return string(data)
@@ -64,7 +67,7 @@ func Args(launch agent.Launch, place agent.Place) []string {
 		"--output-format", "stream-json", "--verbose", "--input-format", "stream-json",
 		"--permission-prompt-tool", "stdio", "--await-initialize",
 		"--include-partial-messages", "--replay-user-messages",
-		"--thinking-display", "summarized", "--settings", overrides(place.Findings.Excluded),
+		"--thinking-display", "summarized", "--settings", overrides(place.Findings.Excluded, launch.Sandboxed),
 		"--permission-mode=" + cmp.Or(launch.Mode, api.ModeDefault), // left out, it may be auto; a resume does not restore it
 	}
 	extras := cmp.Or(launch.Extras, &agent.Extras{})
@@ -80,6 +83,9 @@ func Args(launch agent.Launch, place agent.Place) []string {
 		args = append(args, "--setting-sources=user", "--add-dir=.")
 	default:
 		args = append(args, "--setting-sources=user")
+	}
+	for _, dir := range launch.AddDirs {
+		args = append(args, "--add-dir="+dir)
 	}
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)

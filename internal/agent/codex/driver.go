@@ -16,6 +16,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/rpc"
+	"github.com/reins/reins/internal/mesh"
 )
 
 // Name is the agent's name, and its command.
@@ -158,6 +159,16 @@ func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
 	d.plans.closeAtDesk(out)
 	d.plans.withdraw("A prompt was sent instead.", out)
 	d.inputs.sendPrompt(p, out)
+}
+
+// CanBeTold implements [agent.Teller].
+func (d *Driver) CanBeTold() bool {
+	return d.threads.inTurn() && !d.threads.Cancelling && d.desk == nil
+}
+
+// Tell implements [agent.Teller]. Codex refuses a steer for a turn that has ended.
+func (d *Driver) Tell(note string, out *agent.Output) {
+	explainRefusal(&d.core.Conn, false, nil, origin{Thread: d.threads.Main, Turn: d.threads.main().Turn}, mesh.NoSkills(note), out)
 }
 
 // Answer passes on the one answer to an ask, and reports whether it did.

@@ -19,6 +19,9 @@ const (
 	askAlways = "untrusted"
 	reviewer  = "user" // and not a model of Codex's
 
+	// toolSeconds is how long one of reins' tools may take. One of them waits for a person.
+	toolSeconds = 20 * 24 * 60 * 60
+
 	listFeatures = "experimentalFeature/list"
 
 	loginAdvice  = "Run `codex login` on the host, then send the prompt again."
@@ -43,7 +46,8 @@ func Program() agent.Program {
 		Start:   start,
 		Restore: Restore,
 		Home:    &home,
-		Defuse:  mesh.NoSkills,
+		Needs:   needs, OwnFolders: ownFolders,
+		Defuse: mesh.NoSkills,
 	}
 }
 
@@ -68,7 +72,8 @@ func prepare(place agent.Place, _ agent.Launch) (args, env []string) {
 func MeshFlags(server []string) []string {
 	command, _ := json.Marshal(server[0])
 	rest, _ := json.Marshal(server[1:])
-	return []string{"-c", fmt.Sprintf(`mcp_servers.%s={command=%s,args=%s,default_tools_approval_mode="prompt"}`, mesh.Server, command, rest)}
+	return []string{"-c", fmt.Sprintf(`mcp_servers.%s={command=%s,args=%s,default_tools_approval_mode="prompt",tool_timeout_sec=%d}`,
+		mesh.Server, command, rest, toolSeconds)}
 }
 
 func start(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {

@@ -6,9 +6,12 @@ import (
 	"strings"
 
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/secret"
 	"github.com/reins/reins/internal/home"
 	p9 "github.com/reins/reins/internal/link/protocol9"
+	"github.com/reins/reins/internal/sandbox"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -41,28 +44,6 @@ var (
 	proxyLogin = lazy.MustCompile(`(?is)^([^=]*_PROXY=(?:\w+://)?).*@`)
 )
 
-var (
-	// claudeNeeds is how Claude Code logs in and finds its model, and what the host's owner has told it not to send.
-	claudeNeeds = lazy.MustCompile(anyName(`
-		ANTHROPIC_.* CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY) CLAUDE_CODE_SKIP_\w+_AUTH CLAUDE_CODE_CLIENT_.* SSL_CERT_FILE
-		CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_(TELEMETRY|ERROR_REPORTING|AUTOUPDATER) DO_NOT_TRACK`))
-	// cloudNeeds are a cloud's credentials, by the variable that makes it Claude Code's provider. They open more than a model.
-	cloudNeeds = map[string]lazy.Regexp{
-		"CLAUDE_CODE_USE_BEDROCK": lazy.MustCompile(anyName(`AWS_.*`)),
-		"CLAUDE_CODE_USE_VERTEX":  lazy.MustCompile(anyName(`GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_PROJECT GCLOUD_PROJECT CLOUD_ML_REGION VERTEX_REGION_.*`)),
-		"CLAUDE_CODE_USE_FOUNDRY": lazy.MustCompile(anyName(`AZURE_.*`)),
-	}
-)
-
-func neededToLogIn(name string, inherited []string) bool {
-	for provider, needs := range cloudNeeds {
-		if chosen := agent.Getenv(inherited, provider); chosen != "" && chosen != "0" && chosen != "false" && needs.MatchString(name) {
-			return true
-		}
-	}
-	return claudeNeeds.MatchString(name)
-}
-
 // narrow returns what an agent in cwd gets of the host's environment.
 // Where a launch has a request of its own for that, the allow-list is the default.
 func narrow(inherited []string, config home.HostConfig, request *wire.Env, cwd string) (env []string) {
@@ -76,7 +57,7 @@ func narrow(inherited []string, config home.HostConfig, request *wire.Env, cwd s
 		case config.Env != home.EnvAllowList && !listByDefault, named(config.EnvKeep, name):
 			env = append(env, entry)
 		case harmful.MatchString(name), named(tuningMarks, name):
-		case harmless.MatchString(name), named(asked.ExtraAllowedKeys, name), listByDefault && neededToLogIn(name, inherited):
+		case harmless.MatchString(name), named(asked.ExtraAllowedKeys, name), listByDefault && claude.NeededToLogIn(name, inherited):
 			env = append(env, proxyLogin.ReplaceAllString(entry, "$1"))
 		}
 	}
@@ -92,4 +73,35 @@ func narrow(inherited []string, config home.HostConfig, request *wire.Env, cwd s
 
 func named(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+// toolchains say where compilers and package managers are, and where they fetch from. A sandbox gets them beside the allow-list.
+var toolchains = lazy.MustCompile(anyName(`
+	GO(ROOT|FLAGS|PROXY|PRIVATE|NOPROXY|NOSUMDB|SUMDB|TOOLCHAIN|OS|ARCH) CGO_ENABLED CC CXX PKG_CONFIG_PATH RUSTUP_(HOME|TOOLCHAIN)
+	JAVA_HOME ANDROID_HOME DOTNET_ROOT VIRTUAL_ENV CONDA_PREFIX (PYENV|RBENV)_(ROOT|VERSION) NVM_DIR VOLTA_HOME ASDF_(DIR|DATA_DIR)
+	PIP_INDEX_URL UV_(DEFAULT_INDEX|INDEX_URL) SSL_CERT_FILE (REQUESTS|CURL)_CA_BUNDLE NIX_SSL_CERT_FILE LOCALE_ARCHIVE
+	GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL) GIT_CONFIG_(GLOBAL|NOSYSTEM) DO_NOT_TRACK`))
+
+// sandboxEnv returns the environment of a sandbox's warden. That is the agent's, but that it has the machine's own proxy.
+func sandboxEnv(inherited []string, config home.HostConfig, needs agent.Needs, cwd string) []string {
+	config.Env = home.EnvAllowList
+	listed := narrow(inherited, config, nil, cwd)
+	env := slices.DeleteFunc(slices.Clone(inherited), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		switch {
+		case named(parentMarks, name), strings.HasPrefix(name, "REINS_"), named(sandbox.CacheVariables, name), name == "XDG_RUNTIME_DIR":
+			return true
+		case named(config.EnvKeep, name), needs.Inherits != nil && needs.Inherits(name), strings.HasSuffix(strings.ToUpper(name), "_PROXY"):
+			return false
+		}
+		// The allow-list goes by prefixes, and so would let the likes of NODE_AUTH_TOKEN through.
+		return !slices.Contains(listed, entry) && !toolchains.MatchString(name) || secret.Keep([]string{entry}) != nil
+	})
+	// Node's own fetch takes no proxy unless it is told to.
+	set := slices.Concat([]string{"PWD=" + cwd, "TMPDIR=/tmp", "TMP=/tmp", "TEMP=/tmp", "NODE_USE_ENV_PROXY=1"}, sandbox.GoCaches, needs.Env)
+	for _, entry := range set {
+		name, _, _ := strings.Cut(entry, "=")
+		env = agent.Without(env, name)
+	}
+	return append(env, set...)
 }

@@ -2,9 +2,11 @@ package launch
 
 import (
 	"context"
+	"slices"
 
 	"github.com/reins/reins/internal/base/jsonlimit"
 	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/host/sandboxes"
 	"github.com/reins/reins/internal/keeper"
 )
 
@@ -61,8 +63,18 @@ func (k keeperDir) Agent() proc.ID {
 }
 
 func (k keeperDir) HasStrays() bool {
+	if agent := sandboxes.AgentIn(string(k)); agent.PID != 0 {
+		return hasSiblings(agent)
+	}
 	strays, err := keeper.Strays(string(k))
 	return err != nil || strays > 0
+}
+
+// hasSiblings finds the strays in a sandbox, which go to the agent's own parent.
+func hasSiblings(agent proc.ID) bool {
+	self, gone := proc.Find(agent.PID)
+	all, err := proc.List()
+	return gone != nil || err != nil || slices.ContainsFunc(all, func(p proc.Process) bool { return p.Parent == self.Parent && p.ID != agent })
 }
 
 func (k keeperDir) OpenJournal(at keeper.Cursor) (Journal, error) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +56,7 @@ func refuseAll(gate.Call) gate.Verdict {
 func (l *Launcher) handshake(ctx context.Context, dir, path string, p agent.Program) ([]api.Model, error) {
 	launch := agent.Launch{Settings: api.Settings{Mode: api.ModeDefault}, Probe: true}
 	place := l.place(p, l.Folders.Machine.UserHome, dir, launch)
-	if err := l.startKeeper(path, p, place, launch); err != nil {
+	if err := l.startKeeper(dir, slices.Concat([]string{path}, p.Command[1:]), p, place, launch); err != nil {
 		return nil, err
 	}
 	journal, err := l.Keeper(dir).OpenJournal(keeper.Cursor{})

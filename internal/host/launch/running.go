@@ -9,6 +9,7 @@ import (
 
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/keeper"
+	"github.com/reins/reins/internal/sandbox"
 	"github.com/reins/reins/internal/terminal/bridge"
 )
 
@@ -69,19 +70,33 @@ func EndAgents(ctx context.Context, dir home.Dir) error {
 	for i, id := range ids {
 		if !UnderTerminal(dir.RunDir(id)) {
 			StopParked(dir.RunDir(id))
-			wg.Go(func() { errs[i] = keeper.End(ctx, dir.RunDir(id)) })
+			wg.Go(func() { errs[i] = endAll(ctx, KeeperIn, dir.RunDir(id)) })
 		}
 	}
 	wg.Wait()
 	return errors.Join(errs...)
 }
 
+// End returns nil once no process of the run in dir is left.
+func (l *Launcher) End(ctx context.Context, dir string) error { return endAll(ctx, l.Keeper, dir) }
+
+func endAll(ctx context.Context, keeperIn func(dir string) Keeper, dir string) error {
+	err := keeperIn(dir).End(ctx)
+	for _, outside := range outsideDirs(dir) {
+		err = errors.Join(err, keeperIn(outside).End(ctx))
+	}
+	return err
+}
+
 // Remove ends whatever is left of a run's processes, and deletes its folder.
 func (l *Launcher) Remove(ctx context.Context, id string) {
 	dir := l.Home.RunDir(id)
-	err := l.Keeper(dir).End(ctx)
+	err := l.End(ctx, dir)
 	if err == nil {
-		err = os.RemoveAll(dir)
+		err = l.Sandboxes.Of(dir).Salvage(ctx)
+	}
+	if err == nil {
+		err = sandbox.RemoveAll(dir)
 	}
 	if err != nil && ctx.Err() == nil {
 		l.Log.Warn("could not clean up a run", "run", id, "error", err)

@@ -13,6 +13,7 @@ import (
 	"github.com/reins/reins/internal/home/trust"
 	"github.com/reins/reins/internal/host/folders"
 	"github.com/reins/reins/internal/host/rules"
+	"github.com/reins/reins/internal/sandbox"
 	"github.com/reins/reins/internal/workspace"
 )
 
@@ -75,7 +76,7 @@ func (t folderTrust) leftOut(cwd, top string, level agent.Trust) (left []string)
 			path := filepath.Join(dir, part.Path)
 			usersOwn := workspace.Within(t.machine.Resolve(t.machine.ClaudeFolder()), path)
 			loaded := part.Partial && dir == cwd && level == agent.TrustInstructions
-			if _, err := os.Lstat(path); err == nil && !usersOwn && !loaded {
+			if _, err := os.Lstat(path); err == nil && !usersOwn && !loaded && !sandbox.IsPlaceholder(path) {
 				shown, _ := filepath.Rel(top, path)
 				left = append(left, shown+" ("+part.What+")")
 			}
@@ -92,7 +93,7 @@ func (t folderTrust) refuseForcedPart(cwd string) *api.Failure {
 				continue
 			}
 			path := filepath.Join(dir, part.Path)
-			if _, err := os.Lstat(path); err == nil {
+			if _, err := os.Lstat(path); err == nil && !sandbox.IsPlaceholder(path) {
 				return &api.Failure{Code: agent.CodeFolderUntrusted, Message: fmt.Sprintf(
 					"%s is not trusted, and %s cannot be kept from loading %s (%s). "+
 						"If you trust that, run `reins trust` in the folder on %s, then send the prompt again.",

@@ -12,7 +12,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/base/ids"
-	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/host/pairing"
 	"github.com/reins/reins/internal/host/rules"
 	"github.com/reins/reins/internal/host/run"
@@ -36,7 +35,7 @@ type Tools struct {
 
 // Answer is the control socket's handler of a tool's call.
 func (t Tools) Answer(ctx context.Context, call control.Call) (any, func(bool)) {
-	r := t.ownerOf(call.Peer)
+	r := t.Runs.OwnerOf(call.Peer)
 	if r == nil {
 		return control.ToolResult{Error: "this process is in no session of reins; `reins run --name NAME` gives an agent these tools"}, nil
 	}
@@ -75,24 +74,6 @@ func (t Tools) settle(r *run.Run, carrier string, delivered bool) {
 		}
 		w.Step.Sync()
 	})
-}
-
-// ownerOf returns the run that a process belongs to. The kernel names the caller, so no agent can speak as another.
-func (t Tools) ownerOf(pid int) *run.Run {
-	agents := map[proc.ID]*run.Run{}
-	for _, r := range t.Runs.Unended() {
-		if id := r.Keeper.Agent(); id.PID != 0 {
-			agents[id] = r
-		} else {
-			agents[r.TerminalProcess] = r
-		}
-	}
-	for p, err := proc.Find(pid); err == nil; p, err = proc.Find(p.Parent) {
-		if r := agents[p.ID]; r != nil {
-			return r
-		}
-	}
-	return nil
 }
 
 func (t Tools) forward(ctx context.Context, r *run.Run, call json.RawMessage) (reply mesh.Reply, err error) {

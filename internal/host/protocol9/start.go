@@ -31,7 +31,7 @@ func (u *upstream) Start(ctx context.Context) error {
 	w.Begin()
 	start, refusal := u.prepare(ctx, &request)
 	if refusal == nil {
-		refusal = refusalOf(w.Launch(start))
+		refusal = refusalOf(w.Launch(ctx, start))
 	}
 	if ctx.Err() != nil {
 		return ctx.Err() // the next host tries again
@@ -72,6 +72,12 @@ func (u *upstream) prepare(ctx context.Context, request *wire.SessionNew) (*link
 	}
 	if failure := w.Env.Launcher.Powers.Permit(asked); failure != nil {
 		return nil, refusalOf(failure)
+	}
+	if w.Env.Launcher.Sandboxes.Always() {
+		return nil, refusalOf(&api.Failure{
+			Code:    api.CodeSandboxRequired,
+			Message: "this host runs every agent in a sandbox, whose questions protocol 9 cannot carry",
+		})
 	}
 	if failure := w.TakeSeat(ctx, seatTime); failure != nil {
 		return nil, refusalOf(failure)

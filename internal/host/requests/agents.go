@@ -28,11 +28,12 @@ func (a Agents) Check(ctx context.Context, request link.Check) (done link.Done, 
 	if failure != nil {
 		return done, failure
 	}
-	program, _, failure := a.Launcher.Check(request.Agent, cwd, agent.Launch{Settings: request.Settings})
+	launch := agent.Launch{Settings: request.Settings, Confinement: request.Confinement, Guest: request.Guest}
+	spec, failure := a.Launcher.Check(request.Agent, cwd, launch)
 	if failure != nil || request.Conversation == "" {
 		return done, failure
 	}
-	return done, a.Writers.InUse(program, a.Folders.Machine, request.Conversation, proc.ID{}, "Quit it, and import again.")
+	return done, a.Writers.InUse(spec.Program, a.Folders.Machine, request.Conversation, proc.ID{}, "Quit it, and import again.")
 }
 
 // ListModels returns those that an agent offers.

@@ -36,6 +36,7 @@ type Checkpoint struct {
 	mailState
 	budgetState
 	deadlineState
+	sandboxState
 }
 
 // Cursors say how far a run has got in the two directions of its lane.

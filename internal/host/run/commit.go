@@ -78,6 +78,7 @@ func (w *Worker) closeStep() {
 		w.State.End(s.Abort)
 	}
 	w.Turns.tellWatchers()
+	w.Sandbox.followReports()
 	w.Budget.count()
 	if w.State.takesMail() {
 		w.Mail.settle()

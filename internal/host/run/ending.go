@@ -18,8 +18,13 @@ func (w *Worker) Finish(ctx context.Context, failure *api.Failure) error {
 	}
 	s, cp := w.Step, w.State
 	cp.End(cmp.Or(s.Abort, failure))
-	if err := w.Run.Keeper.End(ctx); err != nil {
+	if err := w.Env.Launcher.End(ctx, w.Run.Dir); err != nil {
 		return err
+	}
+	if left := w.Sandbox.close(); ctx.Err() != nil {
+		return ctx.Err()
+	} else if left != nil {
+		s.Report(agent.Report{Failure: left})
 	}
 	if w.Agent.started() {
 		idle := w.Agent.idle() // else it began a turn by itself at the last moment

@@ -13,7 +13,9 @@ func hooksOf(w *Worker) agent.Hooks {
 	place, cp := w.Place, w.State
 	inCwd := func() gate.Call { return place.Situate(gate.Call{Cwd: cp.Cwd}) }
 	hooks := agent.Hooks{
-		Judge: func(call gate.Call) gate.Verdict { return judge(place, cp.Member != nil, call) },
+		Judge: func(call gate.Call) gate.Verdict {
+			return judge(place, cp.Member != nil || cp.Confinement.Sandboxed, call)
+		},
 		Offer: func(call gate.Call) *api.Offer {
 			// If the call is allowed already, the agent asks for reasons of its own. The run's kind may have replaced the judge above.
 			if w.Hooks.Judge(call).Action != gate.Agent {
@@ -37,17 +39,15 @@ func hooksOf(w *Worker) agent.Hooks {
 	if transcripts := place.program.Transcripts; transcripts != nil {
 		hooks.Transcript = func(path string, visit func([]byte)) { transcripts.Lines(place.Machine(), path, visit) }
 	}
-	if cp.takesMail() {
-		hooks.Mail = func(carrier string) string { return w.Mail.Load(carrier, cp.firstQueued()) }
-	}
+	hooks.Mail = func(carrier string) string { return w.Mail.Load(carrier, cp.firstQueued()) }
 	return hooks
 }
 
-// judge is the gate's verdict, but that a member of the mesh may use its tools.
-func judge(place *Place, member bool, call gate.Call) gate.Verdict {
-	ours := member && mesh.IsTool(call.Tool)
+// judge is the gate's verdict, but that an agent which has been given reins' own tools may use them.
+func judge(place *Place, hasTools bool, call gate.Call) gate.Verdict {
+	ours := hasTools && mesh.IsTool(call.Tool)
 	if ours {
-		call.Input = nil // words for a peer, which may well name a path
+		call.Input = nil // words for a peer, which may well name a path, or a command that is judged by itself
 	}
 	v := place.gate().Judge(place.Situate(call))
 	if ours && v.Action == gate.Agent {

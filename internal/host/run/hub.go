@@ -68,7 +68,7 @@ func (h *hub) Start(ctx context.Context) error {
 			return err
 		}
 	}
-	if failure := w.Launch(&start); failure != nil {
+	if failure := w.Launch(ctx, &start); failure != nil {
 		return w.Finish(ctx, failure)
 	}
 	return w.Commit()
@@ -109,8 +109,8 @@ func (h *hub) Take(frame wire.Frame) error {
 	case *link.Prompt:
 		return w.Turns.Enqueue(frame.Seq, p)
 	case *link.Answer:
-		// The driver reports a delivery once the agent confirms it, but the budget's ask is the host's own.
-		ours := w.Budget.BudgetAsk != nil && w.Budget.BudgetAsk.Ref == p.Ref
+		// The driver reports a delivery once the agent confirms it, but some asks are the host's own.
+		ours := w.Turns.isOwnAsk(p.Ref)
 		if w.Turns.Answer(p.Ref, w.State.Masked.Restore(p.Answer)) && ours {
 			out.CloseAsk(p.Ref, api.AskDelivered, "")
 		}

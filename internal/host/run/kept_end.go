@@ -66,7 +66,9 @@ func (k *Kept) failureOf(exit *keeper.Status) *api.Failure {
 	if exit.Signal != "" {
 		how = "was killed by " + exit.Signal
 	}
-	switch {
+	switch refusal := k.w.Sandbox.box.Failure(); {
+	case refusal != nil:
+		return refusal
 	case exit.Stopped, k.MayExit && exit.Code == 0:
 		return nil
 	case exit.Error != "":

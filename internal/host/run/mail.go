@@ -36,11 +36,14 @@ type Mailbox struct {
 	step      *Step
 	agent     *Agent
 	defuse    func(string) string // may be nil
+	notes     func() string       // takes what reins itself has for the agent, which goes with the letters
 	restarted bool                // and no step has been taken since
 }
 
-// takesMail is so for a terminal too, which may come to be a member's.
-func (cp *Checkpoint) takesMail() bool { return cp.Member != nil || cp.Terminal != nil }
+// takesMail is so for a terminal too, which may come to be a member's, and in a sandbox, for its notes.
+func (cp *Checkpoint) takesMail() bool {
+	return cp.Member != nil || cp.Terminal != nil || cp.Confinement.Sandboxed
+}
 
 // firstQueued returns the first command that letters must not overtake.
 func (cp *Checkpoint) firstQueued() int64 {
@@ -80,16 +83,17 @@ func (m *Mailbox) Load(carrier string, before int64) string {
 	for _, l := range waiting[:taken] {
 		l.Carrier = carrier
 	}
-	return block
+	return m.notes() + block
 }
 
 // loadPrompt is Load for a carrier that is a prompt.
-func (m *Mailbox) loadPrompt(id string, before int64) string {
-	block := m.Load(id, before)
-	if m.defuse != nil {
-		block = m.defuse(block)
+func (m *Mailbox) loadPrompt(id string, before int64) string { return m.defused(m.Load(id, before)) }
+
+func (m *Mailbox) defused(text string) string {
+	if m.defuse == nil {
+		return text
 	}
-	return block
+	return m.defuse(text)
 }
 
 // attach gives a prompt the letters that came before it, unless the agent's hooks do that.
@@ -98,9 +102,13 @@ func (m *Mailbox) attach(p agent.Prompt, before int64) agent.Prompt {
 	if byHooks || strings.HasPrefix(strings.TrimSpace(p.Text), "/") { // a command's files go nowhere
 		return p
 	}
-	if block := m.loadPrompt(p.ID, before); block != "" {
-		p.Files = slices.Insert(p.Files, 0, agent.File{Name: "peer-messages.txt", MediaType: "text/plain", Data: []byte(block)})
+	prepend := func(name, text string) {
+		if text != "" {
+			p.Files = slices.Insert(p.Files, 0, agent.File{Name: name, MediaType: "text/plain", Data: []byte(text)})
+		}
 	}
+	prepend("sandbox.txt", m.defused(m.notes()))
+	prepend("peer-messages.txt", m.loadPrompt(p.ID, before))
 	return p
 }
 

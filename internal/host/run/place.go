@@ -40,7 +40,11 @@ type Place struct {
 func (p *Place) Machine() gate.Gate { return p.cp.Home.In(p.folders.Machine) }
 
 // gate returns the one that is in force for the run.
-func (p *Place) gate() gate.Gate { return p.cp.Home.In(p.rules.Gate()) }
+func (p *Place) gate() gate.Gate {
+	g := p.cp.Home.In(p.rules.Gate())
+	g.Masked = p.run.runs.env.Launcher.Sandboxes.Of(p.run.Dir).Masks
+	return g
+}
 
 // Surroundings returns where the agent finds its skills and instructions.
 func (p *Place) Surroundings() agent.Surroundings {
@@ -50,6 +54,7 @@ func (p *Place) Surroundings() agent.Surroundings {
 // Situate adds what only the host knows of a call.
 func (p *Place) Situate(call gate.Call) gate.Call {
 	call.Workspace, call.Repo, call.Agent, call.Session = p.cp.Workspace, p.repo(), p.cp.Agent, p.cp.Session
+	call.Confinement = p.cp.Confinement
 	if p.program.OwnWorktree != nil { // a subagent may be given one
 		if repo, top, ok := p.program.OwnWorktree(call.Cwd); ok && repo == call.Repo && p.folders.Machine.RepoOf(top) == repo {
 			call.Workspace = top
@@ -75,6 +80,9 @@ func (p *Place) moved(here string) string {
 
 // relocate reports whether here is another place than the session's. A folder inside its workspace is not, unless it is a worktree.
 func (p *Place) relocate(here string) bool {
+	if p.cp.Confinement.Sandboxed { // or the agent's word would decide what its next sandbox may write
+		return false
+	}
 	g, at := p.folders.Machine, &p.cp.Location
 	top := rules.WorkspaceOf(g, here)
 	if !filepath.IsAbs(here) || top == at.Workspace || g.RepoOf(top) != p.repo() && workspace.Within(at.Workspace, top) {

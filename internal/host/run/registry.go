@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host/crash"
 	"github.com/reins/reins/internal/host/diskfull"
@@ -174,6 +175,35 @@ func (g *Registry) Unended() []*Run {
 // In returns those that work in a folder, or are about to.
 func (g *Registry) In(top string) []*Run {
 	return slices.DeleteFunc(g.All(), func(r *Run) bool { return r.HasEnded() || !workspace.Within(top, *r.folder.Load()) })
+}
+
+// OwnerOf returns the run that a process belongs to. The kernel names the caller, so no agent can speak as another.
+func (g *Registry) OwnerOf(pid int) *Run {
+	agents := map[proc.ID]*Run{}
+	for _, r := range g.Unended() {
+		if id := r.Keeper.Agent(); id.PID != 0 {
+			agents[id] = r
+		} else {
+			agents[r.TerminalProcess] = r
+		}
+	}
+	for p, err := proc.Find(pid); err == nil; p, err = proc.Find(p.Parent) {
+		if r := agents[p.ID]; r != nil {
+			return r
+		}
+	}
+	return nil
+}
+
+// PolicyChanged has each sandbox's warden given the new rules, in case the host goes down next. It does not block.
+func (g *Registry) PolicyChanged() {
+	for _, r := range g.Unended() {
+		if r.Standing().Sandboxed {
+			g.workers.Go(func() {
+				_, _ = r.Do(g.life, func(w *Worker) { w.Sandbox.Network.PolicyChanged() }) // a new worker starts with that
+			})
+		}
+	}
 }
 
 // Link returns nil while the hub is away.

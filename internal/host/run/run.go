@@ -64,6 +64,7 @@ type Standing struct {
 	Cwd          string
 	StartedAt    time.Time
 	Started      bool // its agent has been
+	Sandboxed    bool
 	Phase        Phase
 	Received     int64           // the last command stored
 	Upstream     json.RawMessage // as in the [Checkpoint]
@@ -80,7 +81,7 @@ func (r *Run) Standing() *Standing { return r.standing.Load() }
 func (r *Run) publish(cp *Checkpoint) {
 	s := &Standing{
 		Session: cp.Session, Conversation: cp.Conversation, Cwd: cp.Cwd, StartedAt: cp.StartedAt,
-		Started: cp.Driver != nil, Phase: cp.Phase(), Received: cp.Received, Upstream: cp.Upstream,
+		Started: cp.Driver != nil, Sandboxed: cp.Confinement.Sandboxed, Phase: cp.Phase(), Received: cp.Received, Upstream: cp.Upstream,
 	}
 	if t := cp.Terminal; t != nil {
 		s.Barred, s.After, s.Unplaced = t.Barred, slices.Clone(t.After), t.Unplaced != ""

@@ -1,13 +1,13 @@
 package run
 
 import (
+	"context"
 	"fmt"
 	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/proc"
-	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/host/rules"
 	"github.com/reins/reins/internal/link"
 )
@@ -123,15 +123,16 @@ func (s *startup) tick() {
 func (w *Worker) LoadStart(payload any) error { return w.Turns.kept.load(StartSeq, payload) }
 
 // Launch starts the agent, or returns why not. The caller commits.
-func (w *Worker) Launch(start *link.Start) *api.Failure {
+func (w *Worker) Launch(ctx context.Context, start *link.Start) *api.Failure {
 	launcher, cp := w.Env.Launcher, w.State
-	p, cwd, failure := launcher.Check(start.Agent, start.Cwd, start.Launch)
+	spec, failure := launcher.Check(start.Agent, start.Cwd, start.Launch)
 	if failure != nil {
 		return failure
 	}
-	cp.Protocol, cp.Cwd, cp.Workspace = p.Protocol, cwd, rules.WorkspaceOf(w.Env.Folders.Machine, cwd)
-	path, failure := launcher.Programs.Find(p)
-	if failure != nil {
+	p := spec.Program
+	cp.Protocol, cp.Cwd, cp.Workspace = p.Protocol, spec.Cwd, rules.WorkspaceOf(w.Env.Folders.Machine, spec.Cwd)
+	cp.Confinement = spec.Launch.Confinement
+	if spec.Path, failure = launcher.Programs.Find(p); failure != nil {
 		return failure
 	}
 	resumes := resumed(start)
@@ -140,14 +141,14 @@ func (w *Worker) Launch(start *link.Start) *api.Failure {
 			return failure
 		}
 	}
-	driver, failure := launcher.Start(launch.Spec{
-		Program: p, Path: path, Cwd: cwd, Launch: start.Launch, Dir: w.Run.Dir, Home: cp.Home, Member: cp.Member, Hooks: w.Hooks,
-		Again: start.Woken || w.startup.replacing(),
-	}, &w.Step.Output)
+	spec.Session, spec.Dir, spec.Home, spec.Member, spec.Hooks = cp.Session, w.Run.Dir, cp.Home, cp.Member, w.Hooks
+	spec.Again = start.Woken || w.startup.replacing()
+	driver, failure := launcher.Start(ctx, spec, &w.Step.Output)
 	if failure != nil {
 		return failure
 	}
 	w.Agent.SetPiped(driver)
+	w.Sandbox.Announce()
 	if !start.Launch.Fork {
 		cp.Conversation = resumes
 	}

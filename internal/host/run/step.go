@@ -18,12 +18,13 @@ type Step struct {
 	// WasReady says whether the agent was ready before this step. One that has only just come up has no turn to cancel yet.
 	WasReady bool
 
-	keep    map[int64][]byte // commands to keep for later, by seq
-	drop    []int64          // kept commands that are done with
-	written uint64           // the last write that the journal shows
-	today   tally            // to add to the day's total
-	synced  bool
-	told    turnEnd // what the watchers have heard of this step
+	keep     map[int64][]byte // commands to keep for later, by seq
+	drop     []int64          // kept commands that are done with
+	written  uint64           // the last write that the journal shows
+	today    tally            // to add to the day's total
+	synced   bool
+	told     turnEnd // what the watchers have heard of this step
+	followed int     // how many of its reports the sandbox has seen
 }
 
 // Sync makes the step's commit outlast even a loss of power.

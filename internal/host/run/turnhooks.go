@@ -60,4 +60,5 @@ func (h *turnHooks) tell(s *Step) {
 	for _, w := range h.watchers {
 		w.TurnEnded(end.failure)
 	}
+	h.tell(s) // a watcher may have failed the turn
 }

@@ -22,6 +22,20 @@ type Turns struct {
 	mail        *Mailbox
 	attachments *attachments
 	powers      rules.Powers
+	askers      []asker
+}
+
+// asker is a feature that raises asks of its own, and leaves the turn alone while they wait.
+type asker interface {
+	owns(ref string) bool
+	answer(ref string, answer api.Answer)
+	// waits reports whether the end of the agent would cut something of the feature's short.
+	waits() bool
+}
+
+// isOwnAsk reports whether an open ask is the host's, and not the agent's.
+func (t *Turns) isOwnAsk(ref string) bool {
+	return t.budget.BudgetAsk != nil && t.budget.BudgetAsk.Ref == ref || slices.ContainsFunc(t.askers, func(a asker) bool { return a.owns(ref) })
 }
 
 // Enqueue takes the prompt of a command.
@@ -79,6 +93,10 @@ func (t *Turns) Stop() {
 
 // Answer passes an answer to the ask's owner, and reports whether it was still wanted.
 func (t *Turns) Answer(ref string, answer api.Answer) bool {
+	if i := slices.IndexFunc(t.askers, func(a asker) bool { return a.owns(ref) }); i >= 0 {
+		t.askers[i].answer(ref, answer)
+		return true
+	}
 	ask, out := t.budget.BudgetAsk, &t.step.Output
 	if ask == nil || ask.Ref != ref {
 		return t.agent.Answer(ref, answer, out)
@@ -131,7 +149,8 @@ func (t *Turns) tellWatchers() { t.tell(t.step) }
 
 // nothingWaits reports whether the end of the agent would lose nothing that has been sent to it.
 func (t *Turns) nothingWaits() bool {
-	return len(t.Queue)+len(t.mail.Mail) == 0 && t.Settings == api.Settings{} && t.budget.BudgetAsk == nil
+	return len(t.Queue)+len(t.mail.Mail) == 0 && t.Settings == api.Settings{} && t.budget.BudgetAsk == nil &&
+		!slices.ContainsFunc(t.askers, asker.waits)
 }
 
 // advance hands the agent what it can have now.

@@ -23,6 +23,7 @@ type Worker struct {
 	Turns        *Turns
 	Budget       *Budget
 	Mail         *Mailbox
+	Sandbox      *Sandbox
 	deadlines    *deadlines
 	attachments  *attachments
 	startup      *startup
@@ -43,17 +44,22 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.Place = &Place{run: r, cp: cp, step: step, program: program, folders: env.Folders, rules: env.Rules}
 	w.Conversation = &Conversation{conversationState: &cp.conversationState, run: r, step: step, program: program, place: w.Place}
 	w.Budget = &Budget{budgetState: &cp.budgetState, step: step, agent: driver, rules: env.Rules, db: env.DB}
-	w.Mail = &Mailbox{mailState: &cp.mailState, run: r.ID, step: step, agent: driver, defuse: program.Defuse, restarted: true}
+	w.Sandbox = newSandbox(r, cp, step, driver, w.Place)
+	w.Mail = &Mailbox{
+		mailState: &cp.mailState, run: r.ID, step: step, agent: driver, defuse: program.Defuse, notes: w.Sandbox.takeNotes, restarted: true,
+	}
 	w.attachments = &attachments{run: r, kept: kept}
 	w.Turns = &Turns{
 		queueState: &cp.queueState, cp: cp, step: step, agent: driver, kept: kept,
 		budget: w.Budget, mail: w.Mail, attachments: w.attachments, powers: env.Launcher.Powers,
+		askers: []asker{w.Sandbox.Network, w.Sandbox.WayOut},
 	}
 	w.deadlines = &deadlines{deadlineState: &cp.deadlineState, step: step, answer: w.Turns.Answer}
 	w.startup = &startup{startupState: &cp.startupState, cp: cp, step: step, agent: driver}
 	w.parking = &parking{run: r, life: &cp.Lifecycle, step: step, agent: driver, turns: w.Turns, conversation: w.Conversation}
 
 	w.Turns.Guard(w.Budget)
+	w.Turns.Watch(w.Sandbox)
 	w.Turns.Watch(roleWorkReturn{w.Mail})
 	w.Turns.Watch(queueHold{cp, step})
 
@@ -96,6 +102,7 @@ func (w *Worker) follow(ctx context.Context) error {
 	defer w.Upstream.Close()
 	defer stop()
 	defer w.attachments.stop()
+	defer w.Sandbox.WayOut.stop()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 
@@ -119,7 +126,7 @@ func (w *Worker) follow(ctx context.Context) error {
 		w.Upstream.Stored(following)
 
 		next, sooner := w.Process.Next(more)
-		if due := earliest(next, w.pruneAt, w.Budget.due(), w.deadlines.due(), w.Upstream.Due()); due.IsZero() {
+		if due := earliest(next, w.pruneAt, w.Budget.due(), w.deadlines.due(), w.Sandbox.due(), w.Upstream.Due()); due.IsZero() {
 			timer.Stop()
 		} else {
 			timer.Reset(time.Until(due))
@@ -139,6 +146,7 @@ func (w *Worker) follow(ctx context.Context) error {
 // step acts on what has been read and on a command, and commits.
 func (w *Worker) step(ctx context.Context, cmd *command, more bool) error {
 	w.Mail.failStaleCarriers()
+	w.Sandbox.tick(ctx)
 	w.expire()
 	if !more {
 		w.Agent.Tick(&w.Step.Output)
@@ -154,6 +162,7 @@ func (w *Worker) step(ctx context.Context, cmd *command, more bool) error {
 		return err
 	}
 	w.expire() // an ask that has only just opened may have no time at all
+	w.Sandbox.tellInTurn()
 	w.Process.Settle(more)
 	return w.Commit()
 }

@@ -1,4 +1,4 @@
-// Package tools is the MCP server by which a member's agent uses the mesh.
+// Package tools is the MCP server by which a member's agent uses the mesh, and a sandboxed one its way out.
 //
 // It holds no state and no identity: each call goes to the host, which knows the
 // caller by its process. No tool answers an ask.
@@ -57,9 +57,30 @@ type (
 // Call passes a request to the host, and returns the text for the model.
 type Call func(context.Context, mesh.Request) (string, error)
 
+// Options say which tools there are.
+type Options struct {
+	Mesh     Call // nil unless the agent is a member
+	CanSpawn bool
+	Outside  RunOutside // nil unless it has a sandbox with a way out
+}
+
 // Serve serves on stdin and stdout until they close.
-func Serve(ctx context.Context, canSpawn bool, call Call) error {
-	s := server{mcp.NewServer(&mcp.Implementation{Name: mesh.Server, Version: build.Version()}, &mcp.ServerOptions{Instructions: instructions}), call}
+func Serve(ctx context.Context, opts Options) error {
+	var settings mcp.ServerOptions
+	if opts.Mesh != nil {
+		settings.Instructions = instructions
+	}
+	s := mcp.NewServer(&mcp.Implementation{Name: mesh.Server, Version: build.Version()}, &settings)
+	if opts.Mesh != nil {
+		addMesh(server{s, opts.Mesh}, opts.CanSpawn)
+	}
+	if opts.Outside != nil {
+		addOutside(s, opts.Outside)
+	}
+	return s.Run(ctx, &mcp.StdioTransport{})
+}
+
+func addMesh(s server, canSpawn bool) {
 	add(s, mesh.OpRoster, "List yourself and the other members, with their roles, presence and channels.",
 		func(struct{}) mesh.Request { return mesh.Request{} })
 	add(s, mesh.OpInbox, "Take the messages that wait for you, those of quiet channels included, or read one whole.",
@@ -83,7 +104,6 @@ func Serve(ctx context.Context, canSpawn bool, call Call) error {
 			func(in wait) mesh.Request { return mesh.Request{To: in.Name, Seconds: in.Seconds} })
 		add(s, mesh.OpStop, "Stop an agent that you spawned.", func(in stop) mesh.Request { return mesh.Request{To: in.Name} })
 	}
-	return s.Run(ctx, &mcp.StdioTransport{})
 }
 
 type server struct {

@@ -15,6 +15,7 @@ import (
 func Program() agent.Program {
 	p := claude.Program()
 	p.Home, p.Transcripts = &home, transcripts{}
+	p.OwnFolders, p.Needs = ownFolders, needs
 	p.Inline, p.OwnWorktree = Inline, Worktree
 	p.TrustFile, p.PartialTrust = trustFile, partialTrust
 	p.Judge = func(hooks agent.Hooks, call gate.Call) gate.Verdict {

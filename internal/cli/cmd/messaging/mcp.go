@@ -14,14 +14,15 @@ import (
 
 func mcpCommand() *cobra.Command {
 	var (
-		dir      string
-		canSpawn bool
+		dir                       string
+		canSpawn, outside, noMesh bool
 	)
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve the messaging tools to an agent; reins sets this up",
 		Long: `Serve the messaging tools to an agent, over MCP. reins starts this for each
-session that has a --name.`,
+session that has a --name, and in a sandbox for the tool that asks a person to
+run one command outside.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -31,11 +32,21 @@ session that has a --name.`,
 			} else if err != nil {
 				return err
 			}
-			return tools.Serve(cmd.Context(), canSpawn,
-				func(_ context.Context, r mesh.Request) (string, error) { return control.UseTool(found, r) })
+			opts := tools.Options{CanSpawn: canSpawn}
+			if !noMesh {
+				opts.Mesh = func(_ context.Context, r mesh.Request) (string, error) { return control.UseTool(found, r) }
+			}
+			if outside {
+				opts.Outside = func(ctx context.Context, command, reason string, waiting func()) (string, error) {
+					return control.RunOutside(ctx, found, command, reason, waiting)
+				}
+			}
+			return tools.Serve(cmd.Context(), opts)
 		},
 	}
 	cmd.Flags().StringVar(&dir, "home", "", "the host's reins home, a `DIR`")
 	cmd.Flags().BoolVar(&canSpawn, "can-spawn", false, "list the tools for children too; the hub decides who may use them")
+	cmd.Flags().BoolVar(&outside, "outside", false, "list a sandbox's way out too")
+	cmd.Flags().BoolVar(&noMesh, "no-mesh", false, "leave out the messaging tools")
 	return cmd
 }

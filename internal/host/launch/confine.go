@@ -1,0 +1,75 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/host/rules"
+	"github.com/reins/reins/internal/host/sandboxes"
+	"github.com/reins/reins/internal/sandbox"
+	"github.com/reins/reins/internal/workspace"
+)
+
+// Confinement returns the one that an agent gets which asks for cwd as launch does. Its folders have no symlinks, and lie outside the workspace.
+func (l *Launcher) Confinement(cwd string, launch agent.Launch) (c api.Confinement, _ *api.Failure) {
+	machine := l.Folders.Machine
+	c.Sandboxed = launch.Sandboxed || l.Sandboxes.Always()
+	top := rules.WorkspaceOf(machine, cwd)
+	for _, given := range launch.AddDirs {
+		dir, failure := l.Folders.Check(given)
+		if failure != nil {
+			return c, failure
+		} else if workspace.Within(dir, machine.Resolve(machine.UserHome)) {
+			return c, &api.Failure{Code: api.CodeInvalid, Message: fmt.Sprintf("The added folder %s is or contains the home. Add a narrower one.", given)}
+		} else if workspace.Within(dir, top) && dir != top {
+			return c, &api.Failure{Code: api.CodeInvalid, Message: fmt.Sprintf("The added folder %s contains the workspace. Add a narrower one.", given)}
+		}
+		// One that lies in the workspace adds nothing, and its agent could make it a link to anywhere.
+		if !workspace.Within(top, dir) && !workspace.Within(top, given) && !slices.Contains(c.AddDirs, dir) {
+			c.AddDirs = append(c.AddDirs, dir)
+		}
+	}
+	if !c.Sandboxed {
+		return c, nil
+	}
+	for _, given := range append([]string{cwd}, launch.AddDirs...) {
+		if failure := sandboxes.CheckLinks(machine, given); failure != nil {
+			return c, failure
+		}
+	}
+	return c, l.Sandboxes.Check(append([]string{top}, c.AddDirs...), launch.Guest)
+}
+
+// confine returns the place as the agent finds it in its sandbox, and the command that starts it there.
+func (l *Launcher) confine(ctx context.Context, spec Spec, place agent.Place) (_ agent.Place, command []string, _ *api.Failure) {
+	p, machine := spec.Program, spec.Home.In(l.Rules.Gate())
+	var needs agent.Needs
+	if p.Needs != nil {
+		all := place
+		all.Env = spec.Home.Environment(os.Environ())
+		needs = p.Needs(machine, all, spec.Launch)
+	}
+	request := sandboxes.Request{
+		RunDir: spec.Dir, Machine: machine, Program: p, Command: slices.Concat([]string{spec.Path}, p.Command[1:]),
+		Env: sandboxEnv(spec.Home.Environment(os.Environ()), l.Config, needs, spec.Cwd), Needs: needs, Files: place.Findings.Files,
+		Placed: gate.Call{
+			Cwd: spec.Cwd, Workspace: rules.WorkspaceOf(machine, spec.Cwd), Agent: p.Name, Session: spec.Session, Confinement: spec.Launch.Confinement,
+		},
+	}
+	if !l.Keeper(spec.Dir).Alive() { // else an earlier worker has got this far
+		if failure := l.Sandboxes.Prepare(ctx, request); failure != nil {
+			return place, nil, failure
+		}
+	}
+	warden, err := l.Sandboxes.Warden(spec.Dir)
+	if err != nil {
+		return place, nil, notStarted(err)
+	}
+	place.Env, place.Dir = request.Env, sandbox.InnerFiles
+	return place, append(warden, request.Command...), nil
+}

@@ -1,0 +1,42 @@
+package run
+
+import (
+	"context"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/host/sandboxes"
+)
+
+// upkeep keeps a sandbox and its repository in step. It holds up the run's loop on purpose:
+// no turn may read as done before its commits are out, and no call may run on a git that is behind.
+type upkeep struct {
+	life  context.Context
+	box   sandboxes.Box
+	step  *Step
+	notes *notes
+}
+
+// TurnEnded implements [TurnWatcher].
+func (u *upkeep) TurnEnded(*api.Failure) {
+	if failure := u.settle(); failure != nil {
+		u.step.Report(agent.Report{Failure: failure})
+	}
+}
+
+// settle returns why the agent's commits are not on its branch, if they are not.
+func (u *upkeep) settle() *api.Failure {
+	remarks, failure := u.box.Settle(u.life)
+	for _, remark := range remarks {
+		u.step.Notice(api.LevelWarning, remark.Code, remark.Text)
+		u.notes.add(remark.Text)
+	}
+	return failure
+}
+
+func (u *upkeep) refresh() {
+	if err := u.box.Refresh(u.life); err != nil {
+		u.step.Notice(api.LevelWarning, sandboxes.NoticeGit, "The agent's git does not show what has changed outside: "+text.Line(err.Error(), 500))
+	}
+}
