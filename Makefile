@@ -27,7 +27,7 @@ LINT_STAMP := .tools/golangci-lint-$(LINT_VERSION).stamp
 # This stamp also makes node_modules a module of its own, which ./... leaves out.
 NODE_STAMP := web/node_modules/go.mod
 
-.PHONY: build web tools tmux git-lfs bubblewrap chromium postgres pgbouncer lint web-check web-test quick test full chaos fuzz bench
+.PHONY: build web tools tmux git-lfs bubblewrap curl chromium postgres pgbouncer lint web-check web-test quick test full chaos fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reins ./cmd/reins
@@ -44,7 +44,7 @@ web: $(NODE_STAMP)
 docs:
 	REINS_TEST_UPDATE=1 go test -vet=off -count 1 -run TestReference_IsUpToDate ./internal/cli
 
-tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(LINT_STAMP) $(NODE_STAMP) tmux git-lfs bubblewrap chromium postgres pgbouncer
+tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(LINT_STAMP) $(NODE_STAMP) tmux git-lfs bubblewrap curl chromium postgres pgbouncer
 
 # $(call apt,PACKAGE,WHAT NEEDS IT) installs a Debian package if it can.
 apt = { test "$$(id -u)" = 0 && command -v apt-get >/dev/null && \
@@ -59,6 +59,9 @@ git-lfs:
 
 bubblewrap:
 	@test "$$(uname)" != Linux || command -v bwrap >/dev/null || $(call apt,bubblewrap,tests of the sandbox)
+
+curl:
+	@command -v curl >/dev/null || $(call apt,curl,tests of the sandbox)
 
 postgres:
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || $(call apt,postgresql,tests of replicas)

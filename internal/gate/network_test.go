@@ -123,8 +123,8 @@ func TestABadDomainIsRefusedWithItsLine(t *testing.T) {
 		"tool = 'network'\ndomain = 'a.example:'":                    "a port is",
 		"tool = 'network'\ndomain = '010.0.0.1'":                     "four numbers",
 		"tool = 'network'\ndomain = ' '":                             "empty",
-		"tool = 'network'\ndomain = 'a.example'\ncommand = 'curl *'": "not a command",
-		"tool = 'network'\ndomain = 'a.example'\npath = 'a.example'": "not a path",
+		"tool = 'network'\ncommand = 'curl *'\ndomain = 'a.example'": "not a command",
+		"tool = 'network'\npath = 'a.example'\ndomain = 'a.example'": "not a path",
 		"tool = 'fetch'\ndomain = 'a.example'":                       "goes with",
 		"tool = '*'\ndomain = 'a.example'":                           "goes with",
 	} {

@@ -1,9 +1,12 @@
 package sandbox
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // caches are where builds and package managers keep what they have fetched or made, in the home. Programs outside
@@ -51,4 +54,17 @@ func (l *Layout) KeepCaches(home, dir string) error {
 		}
 	}
 	return nil
+}
+
+// npmRegistry matches a line of an .npmrc that names a registry, and has neither a login nor a query in its address.
+var npmRegistry = lazy.MustCompile(`(?m)^[ \t]*(@[\w.-]+:)?registry[ \t]*=[ \t]*"?https?://[^@?$\s]+\r?$`)
+
+// NPMRegistries returns the lines of an .npmrc that say where packages come from, or nil.
+func NPMRegistries(path string) []byte {
+	settings, _ := os.ReadFile(path) // most people have none
+	lines := npmRegistry().FindAll(bytes.TrimPrefix(settings, []byte("\ufeff")), -1)
+	if lines == nil {
+		return nil
+	}
+	return bytes.Join(append(lines, nil), []byte("\n"))
 }

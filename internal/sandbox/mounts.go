@@ -213,6 +213,9 @@ func mustRebuild(path string, n *node) bool {
 		if child.treatment == hidden || child.treatment == linked {
 			return true
 		}
+		if info := lstat(filepath.Join(path, name)); child.treatment == replaced && info != nil && !info.IsDir() {
+			return true
+		}
 		if child.any(func(n *node) bool { return n.treatment == linked || n.treatment >= scratch }) && lstat(filepath.Join(path, name)) == nil {
 			return true
 		}

@@ -115,6 +115,13 @@ func (b *builder) layOutReins(bwrap string) error {
 		l.Reset(path)
 		l.Write(path)
 	}
+	// Without these lines, npm would pass over the person's mirror.
+	npmrc := filepath.Join(b.Machine.UserHome, ".npmrc")
+	if registries := sandbox.NPMRegistries(npmrc); registries != nil && !slices.Contains(slices.Concat(b.hidden.Lifted, b.host.Config.Host.SandboxRead), npmrc) {
+		err = errors.Join(err, os.WriteFile(dir.Path("npmrc"), registries, 0o600))
+		l.Reset(npmrc)
+		l.Replace(npmrc, dir.Path("npmrc"))
+	}
 	caches := b.repositoryFolder(cachesFolder)
 	now := time.Now()
 	return errors.Join(err, l.KeepCaches(b.Machine.UserHome, filepath.Join(caches, "home")), os.Chtimes(caches, now, now))

@@ -13,12 +13,15 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
+// update is read early, since some tests clear their environment.
+var update = os.Getenv("REINS_TEST_UPDATE") != ""
+
 // JSON fails the test unless v has the same JSON as testdata/NAME.json, in any order of members.
 // With REINS_TEST_UPDATE set it writes that file first.
 func JSON(tb testing.TB, name string, v any) {
 	tb.Helper()
 	path, got := filepath.Join("testdata", name+".json"), Plain(tb, v)
-	if os.Getenv("REINS_TEST_UPDATE") != "" {
+	if update {
 		doc, err := json.MarshalIndent(got, "", " ")
 		check(tb, err)
 		check(tb, os.MkdirAll("testdata", 0o755))
