@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/reins/reins/api"
@@ -69,6 +70,34 @@ func (b box) outside(command string) model.Block {
 }
 
 // cards returns how many asks a session has had.
-func (b box) cards(id string) int { return len(slices.DeleteFunc(b.Events(id, api.EventAsk), isUpdate)) }
+func (b box) cards(id string) int {
+	return len(slices.DeleteFunc(b.Events(id, api.EventAsk), isUpdate))
+}
 
 func isUpdate(ev api.Event) bool { return ev.Ask.State != api.AskOpen }
+
+// withEachAgentAndUser also runs it as an ordinary user in make full. The test calls becomeUser once its files are written.
+func withEachAgentAndUser(t *testing.T, test func(b box, becomeUser func())) {
+	t.Parallel()
+	for i, s := range subjects {
+		t.Run(s.name, func(t *testing.T) {
+			if i > 0 {
+				testkit.FullOnly(t)
+			}
+			test(newBox(t, s), func() {})
+		})
+		t.Run(s.name+" as another user", func(t *testing.T) {
+			testkit.FullOnly(t)
+			b := newBox(t, s)
+			test(b, b.DropRoot)
+		})
+	}
+}
+
+// git runs that in the person's checkout.
+func (b box) git(args ...string) string {
+	b.T.Helper()
+	out, err := b.Command("git", args...).Output()
+	testkit.Check(b.T, err)
+	return strings.TrimSpace(string(out))
+}

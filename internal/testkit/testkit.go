@@ -30,11 +30,14 @@ const OldestCodexVersion = "0.169.0"
 // Oldest reports whether this run has the oldest releases in place of the pinned ones.
 func Oldest() bool { return os.Getenv("REINS_TEST_RELEASES") == "oldest" }
 
+// Full reports whether make full runs the tests.
+func Full() bool { return os.Getenv("REINS_TEST_FULL") == "1" }
+
 // FullOnly skips a test unless make full runs it. It is for long stories, and
 // for the repeats of a behaviour with further agents.
 func FullOnly(tb testing.TB) {
 	tb.Helper()
-	if os.Getenv("REINS_TEST_FULL") != "1" {
+	if !Full() {
 		tb.Skip("make full runs this")
 	}
 }

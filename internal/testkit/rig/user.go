@@ -15,7 +15,8 @@ import (
 
 const nobody = 65534
 
-var copyAgent sync.Once
+// copied has a function for each agent, which copies it once.
+var copied sync.Map
 
 // DropRoot makes all that the machine runs from now on run as an ordinary user, if the tests run as root.
 // Claude Code refuses to bypass permissions for root. Files written afterwards belong to root.
@@ -25,9 +26,14 @@ func (m *Machine) DropRoot() {
 		return
 	}
 	// The checkout may be closed to other users.
-	agent, open := filepath.Join(m.Bin, "claude"), filepath.Join(binDir, "claude-code")
-	copyAgent.Do(func() { testkit.Check(m.T, exec.Command("cp", agent, open).Run()) })
-	m.Link("claude", open)
+	for _, name := range []string{"claude", "codex", "opencode"} {
+		if agent := filepath.Join(m.Bin, name); m.Exists("bin/" + name) {
+			open := filepath.Join(binDir, "agent-"+name)
+			copyOnce, _ := copied.LoadOrStore(name, sync.OnceValue(exec.Command("cp", agent, open).Run))
+			testkit.Check(m.T, copyOnce.(func() error)())
+			m.Link(name, open)
+		}
+	}
 	for _, dir := range []string{binDir, filepath.Dir(m.Home)} {
 		testkit.Check(m.T, os.Chmod(dir, 0o755))
 	}
