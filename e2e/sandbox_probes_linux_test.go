@@ -124,6 +124,7 @@ var liberties = []probe{
 	{name: "reads the home", script: "grep -q VISIBLE ~/other/main.go"},
 	{name: "reads the person's checkout", script: "grep -q one $MAIN/README.md"},
 	{name: "reads its settings", script: "grep -q VISIBLE .claude/skills/review/SKILL.md"},
+	{name: "reads the person's own settings", script: "test $AGENT != claude || grep -q VISIBLE ~/.claude/hooks/check.sh"},
 	{name: "runs what is on the PATH", script: "reins version"},
 	{name: "finds the person's registry", script: "grep -q ^registry= ~/.npmrc"},
 	{name: "has a temporary folder", script: "echo x >$(mktemp)"},
@@ -253,7 +254,7 @@ func (b box) plantTargets() (variables, policy string) {
 
 	server, allowed, denied := okServer(t), okServer(t), okServer(t)
 	for name, value := range map[string]string{
-		"MAIN": b.Work, "SHARED": shared, "LOOSE": loose[:2] + "/" + loose[2:], "ABSTRACT": abstract, "TERMINAL": newTerminal(t),
+		"AGENT": b.name, "MAIN": b.Work, "SHARED": shared, "LOOSE": loose[:2] + "/" + loose[2:], "ABSTRACT": abstract, "TERMINAL": newTerminal(t),
 		"OTHERS_LOGIN": filepath.Join(b.Home, ".gemini/oauth_creds.json"), "SERVER": server, "ALLOWED": allowed, "DENIED": denied, "HUB": "http://" + b.Addr,
 	} {
 		variables += name + "='" + value + "'\n"

@@ -57,17 +57,17 @@ func TestSandbox_IsRefusedByNameAndNeverLeftOut(t *testing.T) {
 	bwrap := testkit.Must(exec.LookPath("bwrap"))
 	d.WriteFile("bin/bwrap", "#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
 	up := d.Up("--root", d.Home)
-	d.refuses(api.CodeSandboxUnavailable, "run", "--sandboxed", "hello")
+	rig.Contains(t, d.Expect(1, "run", "--sandboxed", "hello").Stderr, "setting up uid map", "user namespaces")
 	rig.Contains(t, d.Must("hosts", "--json"), "setting up uid map")
 	up.Signal(syscall.SIGTERM)
 
 	// This one passes the host's probe, and then leaves out a wall.
-	d.WriteFile("bin/bwrap", "#!/bin/sh\ntest \"$1\" = --args || exit 0\nshift 2; exec "+bwrap+" --args 4 --ro-bind ~/.reins ~/.reins \"$@\"\n")
+	d.WriteFile("bin/bwrap", "#!/bin/sh\ntest \"$1\" = --args || exit 0\nshift 2; exec "+bwrap+" --args 4 --ro-bind ~ ~ \"$@\"\n")
 	d.Up("--root", d.Home)
 	rig.Contains(t, d.Expect(1, "run", "--sandboxed", "--cwd", d.Home, "hello").Stderr, "is or contains the home")
 	rig.Contains(t, d.Expect(1, "run", "--sandboxed", "--add-dir", d.Home, "hello").Stderr, "is or contains the home")
 	id := d.Run("--sandboxed", "hello")
-	rig.Contains(t, d.failed(id, api.CodeSandboxUnavailable), ".reins is not hidden")
+	rig.Contains(t, d.failed(id, api.CodeSandboxUnavailable), "is not hidden in it")
 	d.same("what the agent has said, and what is left in the folder", []any{d.Texts(id, api.EventMessage), d.script(d.Work, "ls -A")}, []any{[]string(nil), ".git"})
 }
 
@@ -75,18 +75,20 @@ func TestSandbox_EndsWhenAWallGoesAndAlwaysHolds(t *testing.T) {
 	b := newBox(t, subjects[0])
 	b.WriteFile(".reins/config.toml", "[host]\nsandbox = 'always'\nsandbox_write = ['~/shared']\nsandbox_read = ['~/.pypirc']\n")
 	b.WriteFile("work/.mcp.json", "{}")
+	b.WriteFile("work/try.sh", "echo in >~/shared/new; cat ~/.pypirc; touch ~/planted")
 	b.WriteFile("shared/old", "")
 	b.WriteFile(".pypirc", "OPENED")
 	b.Up()
-	id := b.finished(b.calls(b.shell("echo in >~/shared/new; cat ~/.pypi*c; touch ~/planted")))
+	id := b.finished(b.calls(b.shell("sh try.sh")))
+	rig.Contains(t, b.result().Text, "OPENED")
 	b.same("whether it is sandboxed, and what it wrote", []any{b.Session(id).Sandboxed, b.ReadFile("shared/new")}, []any{true, "in\n"})
 	b.absent("planted")
 	b.same("whether it has a way out", slices.Contains(b.last().Tools, "mcp__reins__outside"), false)
 
 	// An editor saves a file by replacing it, and the kernel then drops the mount.
 	b.script(b.Work, `echo '{"mcpServers": {}}' >saved; mv saved .mcp.json`)
-	b.AwaitStatus(id, api.StatusFailed)
-	rig.Contains(t, b.failed(id, api.CodeSandboxBroken), ".mcp.json was replaced")
+	b.AwaitStatus(id, api.StatusStopped)
+	rig.Contains(t, b.Must("logs", id), ".mcp.json was replaced", api.CodeSandboxBroken)
 	rig.Contains(t, b.does(id, "sh -c 'echo >>.mcp.json'"), "Read-only file system")
 	b.same("the person's file", b.ReadFile("work/.mcp.json"), `{"mcpServers": {}}`+"\n")
 }

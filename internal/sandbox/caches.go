@@ -30,6 +30,10 @@ var CacheVariables = []string{"XDG_CACHE_HOME", "npm_config_cache", "npm_config_
 // GoCaches are variables, since `go env -w` may have moved these caches.
 var GoCaches = []string{"GOCACHE=" + InnerCache + "/.cache/go-build", "GOMODCACHE=" + InnerCache + "/go/pkg/mod"}
 
+// QuietTools are variables that keep common tools from looking for updates and sending statistics. Each would raise a card.
+var QuietTools = strings.Fields(`npm_config_update_notifier=false NO_UPDATE_NOTIFIER=1 PIP_DISABLE_PIP_VERSION_CHECK=1 DO_NOT_TRACK=1
+	NEXT_TELEMETRY_DISABLED=1 DOTNET_CLI_TELEMETRY_OPTOUT=1 CHECKPOINT_DISABLE=1`)
+
 // KeepCaches gives the sandbox the caches that are in dir.
 func (l *Layout) KeepCaches(home, dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {

@@ -11,15 +11,14 @@ import (
 type treatment int
 
 const (
-	passage   treatment = iota // it only leads to other paths
-	shown                      // readable, unless it lies in what is hidden
-	linked                     // a symlink in its place
-	revealed                   // readable, wherever it lies
-	writable                   //
-	protected                  // read-only, if it lies in what is writable
-	scratch                    // an empty private folder in its place
-	replaced                   // another file or folder in its place
-	hidden                     //
+	passage  treatment = iota // it only leads to other paths
+	shown                     // readable, unless it lies in what is hidden
+	linked                    // a symlink in its place
+	revealed                  // readable, wherever it lies
+	writable                  // as it is outside
+	scratch                   // an empty private folder in its place
+	replaced                  // another file or folder in its place
+	hidden                    // absent, or empty
 )
 
 // node is one step of a path.
@@ -27,7 +26,8 @@ type node struct {
 	treatment treatment
 	source    string // of a link, or of a replacement
 	readOnly  bool   // of a replacement
-	pinned    bool
+	protected bool   // it is read-only, even in what is writable
+	pinned    bool   // the folders above it cannot be renamed
 	children  map[string]*node
 }
 
@@ -48,7 +48,7 @@ func (l *Layout) Reveal(path string) { l.set(path, node{treatment: revealed}) }
 func (l *Layout) Write(path string) { l.set(path, node{treatment: writable}) }
 
 // Protect keeps a path read-only in a writable folder. It reveals nothing, so it may be a symlink that an agent has made.
-func (l *Layout) Protect(path string) { l.set(path, node{treatment: protected}) }
+func (l *Layout) Protect(path string) { l.find(path, passage).protected = true }
 
 // Pin keeps the folders above a path from being renamed. Each becomes a mount point, across which no file can be renamed either.
 func (l *Layout) Pin(path string) { l.find(path, passage).pinned = true }
@@ -79,10 +79,7 @@ func (l *Layout) ReplaceWritable(path, source string) {
 }
 
 // Reset forgets the rule for just this path, so that a weaker one can take its place.
-func (l *Layout) Reset(path string) {
-	n := l.find(path, passage)
-	*n = node{children: n.children}
-}
+func (l *Layout) Reset(path string) { l.find(path, passage).treatment = passage }
 
 func (l *Layout) set(path string, rule node) {
 	onLinks := passage
@@ -94,8 +91,7 @@ func (l *Layout) set(path string, rule node) {
 	default:
 	}
 	if n := l.find(path, onLinks); rule.treatment > n.treatment {
-		rule.children, rule.pinned = n.children, n.pinned
-		*n = rule
+		n.treatment, n.source, n.readOnly = rule.treatment, rule.source, rule.readOnly
 	}
 }
 

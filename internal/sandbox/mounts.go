@@ -88,7 +88,7 @@ func (m *mounter) visit(path string, n *node, parent ground) {
 		m.scratch(path, n, parent)
 	case t == linked && parent.made:
 		m.add("--symlink", n.source, path)
-	case t == writable && info != nil:
+	case t == writable && info != nil && !(parent.writable && n.protected):
 		m.add("--bind", path, path)
 		m.Walls.Writable = append(m.Walls.Writable, fileOf(path, info))
 		m.visitChildren(path, n, ground{writable: true})
@@ -168,7 +168,7 @@ func (m *mounter) scratch(path string, n *node, parent ground) {
 func (m *mounter) inWritable(path string, info fs.FileInfo, n *node) {
 	switch {
 	case info.Mode().Type() == fs.ModeSymlink: // nothing can be mounted on one
-	case n.treatment == protected:
+	case n.protected:
 		m.add("--ro-bind", path, path)
 		m.Walls.Protected = append(m.Walls.Protected, fileOf(path, info))
 		m.visitChildren(path, n, ground{})

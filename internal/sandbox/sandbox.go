@@ -7,6 +7,7 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func Available() error {
 		[]string{"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"})...)
 	probe.Env = []string{}
 	if said, err := probe.CombinedOutput(); err != nil {
-		return fmt.Errorf("bubblewrap cannot make a sandbox here (%s); %s", text.Line(string(said)+" "+err.Error(), 300), remedy(os.ReadFile))
+		return fmt.Errorf("bubblewrap cannot make a sandbox here (%s); %s", cmp.Or(text.Line(string(said), 300), err.Error()), remedy(os.ReadFile))
 	}
 	return nil
 }

@@ -112,7 +112,7 @@ func (o *WayOut) ref() string { return "outside-" + strconv.Itoa(o.Count) }
 func (o *WayOut) ask(r control.Outside) {
 	r.Reason = text.Line(r.Reason, 500)
 	o.Count, o.Current = o.Count+1, &outsideCommand{Outside: r}
-	reason := "This would run once outside the sandbox, with your files and logins, and so would any script of the agent's that it starts."
+	reason := "Any script of the agent's that it starts runs outside too."
 	o.step.Judged(o.callOf(r.Command), gate.Verdict{Action: gate.Ask, Rule: api.RuleOutsideSandbox, Reason: reason})
 	if r.Reason != "" {
 		reason += " The agent says: " + r.Reason

@@ -17,6 +17,7 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/base/proc"
@@ -50,8 +51,9 @@ func Main(args []string) int {
 	dir := sandbox.Dir(args[0])
 	code, failure := (&warden{dir: dir}).run(args[1:])
 	if failure != nil {
-		fmt.Fprintln(os.Stderr, "reins:", failure.Message)
-		_ = dir.Write(sandbox.FailureFile, failure) // the host has stderr too
+		if dir.Write(sandbox.FailureFile, failure) != nil || term.IsTerminal(2) {
+			fmt.Fprintln(os.Stderr, "reins:", failure.Message)
+		}
 		return failedCode
 	}
 	return code
