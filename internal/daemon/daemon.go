@@ -197,6 +197,11 @@ func hostOptions(ctx context.Context, opts Options, local *localHub) (host.Optio
 	if config.Labels == nil {
 		config.Labels = credential.Labels
 	}
+	if db := &opts.Config.Hub.DB; *db != "" { // a sandbox must hide it, however it was spelled
+		if *db, err = Database(opts.Home, *db); err != nil {
+			return host.Options{}, err
+		}
+	}
 	return host.Options{
 		Home: opts.Home, Name: name, Roots: roots, Config: opts.Config, Credential: credential, Log: opts.Log,
 		Labels: config.Labels, MaxSessions: *cmp.Or(config.MaxSessions, &credential.MaxSessions),
