@@ -1,5 +1,5 @@
 import { look } from "./look";
-import { type Block, button, composer, expect, says, send, transcript } from "./machine";
+import { type Block, button, composer, expect, says, send, startUnconfined, transcript } from "./machine";
 import { test } from "./servers";
 
 const call = (tool: string, input: object): Block[] => [{ tool: `mcp__reins__${tool}`, input }];

@@ -14,7 +14,7 @@ import (
 )
 
 // Unconfined warns of what a yes to a command outside the sandbox means.
-const Unconfined = "It runs once, unconfined: with all the files, logins and network of the host's user."
+const Unconfined = "It runs unconfined, as the host's user."
 
 // AskTitle says in one line what an ask wants.
 func AskTitle(ask api.Ask) string {

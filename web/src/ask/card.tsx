@@ -105,9 +105,7 @@ export function AskCard({ ask, place, wanted, inSession }: Props): JSX.Element {
         ) : (
           ask.tool && <ToolInput tool={ask.tool} cwd={session?.cwd} onWhole={() => (seenWhole.value = true)} />
         )}
-        {runsOutside(ask) && (
-          <p class="unconfined">It runs once, unconfined: with all the files, logins and network of the machine's user.</p>
-        )}
+        {runsOutside(ask) && <p class="unconfined">It runs unconfined, as the machine's user.</p>}
         {ask.reason && (
           <p class="reason">
             {ask.rule && <bdi class="tag">{ask.rule}</bdi>} <Revealed text={ask.reason} />

@@ -10,7 +10,7 @@ const maxFolders = 16;
 /** Why a session on the host must be sandboxed, or "". */
 function whyRequired(host: Host): string {
   if (host.sandbox?.always) return "This machine sandboxes every session.";
-  return isGuestOn(host) ? "On this machine only an admin may start a session without one." : "";
+  return isGuestOn(host) ? "On this machine only an admin may do without the sandbox." : "";
 }
 
 /** A session gets a sandbox wherever there is one, unless the person declines it and may. */

@@ -123,7 +123,7 @@ func examine(ctx context.Context, dir home.Dir) []finding {
 	}
 	// A machine with a login and no host of its own needs no agent.
 	if unpaired == nil || slices.ContainsFunc(findings, func(f finding) bool { return f.Check == "hub" && !f.OK }) {
-		findings = append(findings, checkInstalled(ctx, config)...)
+		findings = append(append(findings, checkInstalled(ctx, config)...), checkSandbox(config))
 	}
 	return findings
 }

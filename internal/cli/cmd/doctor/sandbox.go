@@ -3,6 +3,8 @@ package doctor
 import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/cli/ui"
+	"github.com/reins/reins/internal/home"
+	"github.com/reins/reins/internal/sandbox"
 )
 
 // sandboxFinding takes the lack of a sandbox for a failure only where no agent may run without one.
@@ -16,6 +18,15 @@ func sandboxFinding(check, whyNot string, always bool) finding {
 		return passed(check, "available, and every session gets one")
 	}
 	return passed(check, "available")
+}
+
+// checkSandbox tries one here, and so needs no hub.
+func checkSandbox(config home.Config) finding {
+	var whyNot string
+	if err := sandbox.Available(); err != nil {
+		whyNot = err.Error()
+	}
+	return sandboxFinding("sandbox", whyNot, config.Host.Sandbox == home.SandboxAlways)
 }
 
 func checkHostSandbox(h api.Host) finding {
