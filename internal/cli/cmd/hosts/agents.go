@@ -60,10 +60,10 @@ func agentRows(style ui.Style, agent cmdutil.HostedAgent) []string {
 	}
 	rows := []string{style.Paint(ui.Bold, ui.Line(agent.Name)) + "  " + ui.Line(about)}
 	add := func(name, value string) {
-		rows = append(rows, style.Field(fmt.Sprintf("  %-10s", name), ui.NoInk, value)...)
+		rows = append(rows, style.Field(fmt.Sprintf("  %-9s", name), ui.NoInk, value)...)
 	}
 	add("Gate", ui.GateCoverage(agent.Capabilities))
-	add("Sandboxed", agent.SandboxNote)
+	add("Sandbox", agent.SandboxNote)
 	add("Has", ui.List(agent.Features))
 	add("Lacks", ui.List(slices.DeleteFunc(slices.Clone(features), agent.Can)))
 	add("Modes", ui.List(agent.Modes))
