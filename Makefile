@@ -207,5 +207,17 @@ HAPI := .tools/hapi-$(HAPI_VERSION)/bin/hapi
 $(HAPI):
 	$(call native,@twsxtd/hapi@$(HAPI_VERSION),@twsxtd/hapi-*/bin/hapi)
 
-bench: $(CLAUDE) $(HAPI) $(NODE_STAMP) chromium postgres
+SRT_VERSION := $(shell sed -n 's/^const srtVersion = "\(.*\)"/\1/p' bench/sandbox.go)
+SRT := .tools/srt-$(SRT_VERSION)/node_modules/.bin/srt
+
+$(SRT):
+	mkdir -p .tools/srt-$(SRT_VERSION)
+	npm install --prefix .tools/srt-$(SRT_VERSION) --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error \
+		@anthropic-ai/sandbox-runtime@$(SRT_VERSION)
+
+.PHONY: srt
+srt: $(SRT) bubblewrap
+	@{ command -v socat && command -v rg; } >/dev/null || $(call apt,socat ripgrep,sandbox's benchmarks)
+
+bench: $(CLAUDE) $(HAPI) $(NODE_STAMP) chromium postgres curl srt
 	go run ./bench

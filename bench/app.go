@@ -25,7 +25,7 @@ type opening struct {
 
 // app compares how long Chromium takes to show the end of a short session and of a long one.
 func app(ctx context.Context, l *lab) error {
-	return l.inSandbox(ctx, func(ctx context.Context, s *sandbox) error {
+	return l.inScratch(ctx, func(ctx context.Context, s *scratch) error {
 		r := reinsUp{s}
 		if _, err := s.start(ctx, r); err != nil {
 			return err
@@ -115,7 +115,7 @@ func (r reinsUp) timeOpenings(ctx context.Context, order []opening) ([]openTime,
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, "node", filepath.Join(r.root, "web", "test", "stopwatch.js"), string(plan))
-	// With the sandbox's marker, the browser ends when the sandbox does.
+	// With the scratch home's marker, the browser is ended with its other processes.
 	cmd.Env = []string{"HOME=" + r.home, "PATH=" + os.Getenv("PATH"), "CHROMIUM=" + os.Getenv("CHROMIUM"), r.marker}
 	cmd.Stderr = os.Stderr
 	output, err := cmd.Output()

@@ -22,7 +22,7 @@ type conversation struct {
 }
 
 // converse follows a new session while fn runs, and leaves its agent running.
-func (s *sandbox) converse(ctx context.Context, p product, fn func(*conversation) error) error {
+func (s *scratch) converse(ctx context.Context, p product, fn func(*conversation) error) error {
 	id, err := p.newSession(ctx)
 	if err != nil {
 		return fmt.Errorf("new session: %w", err)

@@ -24,7 +24,7 @@ func diffCost(ctx context.Context, l *lab) error {
 	var before samples
 	for _, files := range []int{diffFiles / 10, diffFiles, diffFiles * 10} {
 		var ours, gits samples
-		err := l.inSandbox(ctx, func(ctx context.Context, s *sandbox) (err error) {
+		err := l.inScratch(ctx, func(ctx context.Context, s *scratch) (err error) {
 			ours, gits, err = timeDiffs(ctx, s, files)
 			return err
 		})
@@ -46,7 +46,7 @@ func diffCost(ctx context.Context, l *lab) error {
 	return nil
 }
 
-func timeDiffs(ctx context.Context, s *sandbox, files int) (ours, gits samples, err error) {
+func timeDiffs(ctx context.Context, s *scratch, files int) (ours, gits samples, err error) {
 	timed := func(into *samples, program string, args ...string) ([]byte, error) {
 		cmd := exec.CommandContext(ctx, program, args...)
 		cmd.Dir, cmd.Env, cmd.Stderr = s.work, s.env, s.log

@@ -52,7 +52,7 @@ func postgresCost(ctx context.Context, l *lab) error {
 	if err := errors.Join(hubErr, err); err != nil {
 		return err
 	}
-	return l.inSandbox(ctx, func(ctx context.Context, s *sandbox) error {
+	return l.inScratch(ctx, func(ctx context.Context, s *scratch) error {
 		s.env = append(s.env, "REINS_DB="+hubDB)
 		return s.serveHub(ctx, func(ctx context.Context, hub *hubAlone) error { return measureFleet(ctx, hub, rawDB, 1) })
 	})

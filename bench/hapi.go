@@ -17,7 +17,7 @@ const hapiVersion = "0.30.7"
 
 // hapi is HAPI's hub and runner.
 type hapi struct {
-	*sandbox
+	*scratch
 	secret, machine string
 }
 
@@ -32,8 +32,8 @@ func (l *lab) needHAPI() error {
 	return nil
 }
 
-func newHAPI(s *sandbox) product {
-	h := &hapi{sandbox: s, secret: ids.Secret()}
+func newHAPI(s *scratch) product {
+	h := &hapi{scratch: s, secret: ids.Secret()}
 	host, port, _ := net.SplitHostPort(s.address) // a listener's own
 	s.env = append(s.env,
 		"HAPI_LISTEN_HOST="+host, "HAPI_LISTEN_PORT="+port, "HAPI_API_URL="+s.client.url,

@@ -39,7 +39,7 @@ func historyCost(ctx context.Context, l *lab) error {
 }
 
 func (p *past) serve(ctx context.Context, l *lab, fn func(context.Context) error) error {
-	return l.inSandbox(ctx, func(ctx context.Context, s *sandbox) error {
+	return l.inScratch(ctx, func(ctx context.Context, s *scratch) error {
 		if err := s.serveHub(ctx, p.fill); err != nil {
 			return err
 		}

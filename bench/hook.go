@@ -17,7 +17,7 @@ const (
 
 // hookCost times the hook that costs most, whose call is judged and stored, beside the least that the binary can do.
 func hookCost(ctx context.Context, l *lab) error {
-	return l.inSandbox(ctx, func(ctx context.Context, s *sandbox) error {
+	return l.inScratch(ctx, func(ctx context.Context, s *scratch) error {
 		if _, err := s.start(ctx, reinsUp{s}); err != nil {
 			return err
 		}

@@ -17,18 +17,18 @@ import (
 
 // hubAlone is a reins hub, for simulated hosts.
 type hubAlone struct {
-	*sandbox
+	*scratch
 	api   *api.Client
 	group *errgroup.Group // of the hosts and the watchers
 }
 
 // withHub runs fn on a new hub.
 func (l *lab) withHub(ctx context.Context, fn func(context.Context, *hubAlone) error) error {
-	return l.inSandbox(ctx, func(ctx context.Context, s *sandbox) error { return s.serveHub(ctx, fn) })
+	return l.inScratch(ctx, func(ctx context.Context, s *scratch) error { return s.serveHub(ctx, fn) })
 }
 
-// serveHub runs fn while a hub serves the sandbox's home. A host or a watcher that fails ends it.
-func (s *sandbox) serveHub(ctx context.Context, fn func(context.Context, *hubAlone) error) error {
+// serveHub runs fn while a hub serves the scratch home. A host or a watcher that fails ends it.
+func (s *scratch) serveHub(ctx context.Context, fn func(context.Context, *hubAlone) error) error {
 	if err := s.spawn(s.reins, "hub", "--listen", s.address); err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (s *sandbox) serveHub(ctx context.Context, fn func(context.Context, *hubAlo
 	if err != nil {
 		return err
 	}
-	h := &hubAlone{sandbox: s}
+	h := &hubAlone{scratch: s}
 	if h.api, err = api.NewClient(s.client.url, login.Token); err != nil {
 		return err
 	}

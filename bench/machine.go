@@ -19,7 +19,7 @@ type footprint struct {
 	agents   int // which are not in the sums
 }
 
-func (s *sandbox) footprint() (footprint, error) {
+func (s *scratch) footprint() (footprint, error) {
 	var total footprint
 	tree, err := s.tree()
 	if err != nil {

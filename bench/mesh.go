@@ -18,7 +18,7 @@ const (
 
 // meshCost times a message to an idle stand-in, and an owner's prompt to the same one.
 func meshCost(ctx context.Context, l *lab) error {
-	return l.inSandbox(ctx, func(ctx context.Context, s *sandbox) error {
+	return l.inScratch(ctx, func(ctx context.Context, s *scratch) error {
 		if _, err := s.start(ctx, reinsUp{s}); err != nil {
 			return err
 		}

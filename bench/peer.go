@@ -23,7 +23,7 @@ const (
 // contender is a product and its figures, one sample a round.
 type contender struct {
 	name string
-	in   func(*sandbox) product
+	in   func(*scratch) product
 
 	p50, p95, burst                   samples
 	idle, perSession, firstSession    samples
@@ -34,13 +34,13 @@ func peer(ctx context.Context, l *lab) error {
 	if err := l.needHAPI(); err != nil {
 		return err
 	}
-	ours := &contender{name: "reins", in: func(s *sandbox) product { return reinsUp{s} }}
+	ours := &contender{name: "reins", in: func(s *scratch) product { return reinsUp{s} }}
 	theirs := &contender{name: "HAPI", in: newHAPI}
 	first, second := ours, theirs
 	var least samples
 	for round := 1; round <= l.rounds; round++ {
 		for _, c := range []*contender{first, second} {
-			if err := l.inSandbox(ctx, c.speed); err != nil {
+			if err := l.inScratch(ctx, c.speed); err != nil {
 				return fmt.Errorf("speed of %s: %w", c.name, err)
 			}
 		}
@@ -58,7 +58,7 @@ func peer(ctx context.Context, l *lab) error {
 		group, ctx := errgroup.WithContext(ctx)
 		for _, c := range []*contender{ours, theirs} {
 			group.Go(func() error {
-				if err := l.inSandbox(ctx, c.memory); err != nil {
+				if err := l.inScratch(ctx, c.memory); err != nil {
 					return fmt.Errorf("memory of %s: %w", c.name, err)
 				}
 				return nil
@@ -73,7 +73,7 @@ func peer(ctx context.Context, l *lab) error {
 	return compare(ours, theirs)
 }
 
-func (c *contender) speed(ctx context.Context, s *sandbox) error {
+func (c *contender) speed(ctx context.Context, s *scratch) error {
 	p := c.in(s)
 	took, err := s.start(ctx, p)
 	if err != nil {
@@ -119,7 +119,7 @@ func (c *contender) stream(ctx context.Context, talk *conversation) error {
 	return nil
 }
 
-func (c *contender) memory(ctx context.Context, s *sandbox) error {
+func (c *contender) memory(ctx context.Context, s *scratch) error {
 	p := c.in(s)
 	if _, err := s.start(ctx, p); err != nil {
 		return err
@@ -150,7 +150,7 @@ func (c *contender) memory(ctx context.Context, s *sandbox) error {
 }
 
 // addSessions brings the sessions that have had a turn from have to want, and reads the memory at rest.
-func addSessions(ctx context.Context, s *sandbox, p product, have, want int) (footprint, error) {
+func addSessions(ctx context.Context, s *scratch, p product, have, want int) (footprint, error) {
 	for range want - have {
 		err := s.converse(ctx, p, func(talk *conversation) error {
 			_, err := talk.turn(ctx, 10, 0)

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// product runs agents in a sandbox and serves what they say over HTTP.
+// product runs agents in a scratch home and serves what they say over HTTP.
 type product interface {
 	// launch starts the server, and returns the path that answers once it serves.
 	launch() (health string, err error)
@@ -19,7 +19,7 @@ type product interface {
 }
 
 // start returns the time from launching p to its first successful reply.
-func (s *sandbox) start(ctx context.Context, p product) (time.Duration, error) {
+func (s *scratch) start(ctx context.Context, p product) (time.Duration, error) {
 	began := time.Now()
 	health, err := p.launch()
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 )
 
 // reinsUp is a hub and a host in one process, with the settings that they ship with.
-type reinsUp struct{ *sandbox }
+type reinsUp struct{ *scratch }
 
 func (r reinsUp) launch() (string, error) {
 	return "/healthz", r.spawn(r.reins, "up", "--listen", r.address)

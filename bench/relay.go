@@ -30,7 +30,7 @@ const (
 
 // relayRig is a pane that can print flat out, a consumer, and a session of the real Claude Code to cancel.
 type relayRig struct {
-	*sandbox
+	*scratch
 	model   *model.Server
 	api     *api.Client
 	printer proc.ID
@@ -43,8 +43,8 @@ type relayRig struct {
 func relayCost(ctx context.Context, l *lab) error {
 	server := model.New()
 	defer server.Close()
-	return l.inSandbox(ctx, func(ctx context.Context, s *sandbox) error {
-		r := &relayRig{sandbox: s, model: server}
+	return l.inScratch(ctx, func(ctx context.Context, s *scratch) error {
+		r := &relayRig{scratch: s, model: server}
 		if err := r.start(ctx); err != nil {
 			return err
 		}
@@ -81,8 +81,8 @@ func relayCost(ctx context.Context, l *lab) error {
 
 func (r *relayRig) start(ctx context.Context) (err error) {
 	r.env = append(r.env, testkit.Env(r.home, r.model.URL, filepath.Dir(testkit.ClaudePath(r.root)))...)
-	up := reinsUp{r.sandbox}
-	if _, err := r.sandbox.start(ctx, up); err != nil {
+	up := reinsUp{r.scratch}
+	if _, err := r.scratch.start(ctx, up); err != nil {
 		return err
 	}
 	if r.api, err = api.NewClient(r.client.url, r.client.token); err != nil {

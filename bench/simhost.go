@@ -43,7 +43,7 @@ type simRun struct {
 	messages int
 }
 
-func (s *sandbox) pairHost(ctx context.Context, client *api.Client, name string) (*simHost, error) {
+func (s *scratch) pairHost(ctx context.Context, client *api.Client, name string) (*simHost, error) {
 	code, err := client.CreatePairCode(ctx)
 	if err != nil {
 		return nil, err

@@ -239,6 +239,13 @@ func TestSandbox_ACardOutlastsItsClientAndTheWayOutAHost(t *testing.T) {
 	rig.Contains(t, b.result().Text, "OUT42", "exited with status 0")
 	b.same("how often it ran", b.ReadFile("ran"), "ran\n")
 
+	b.Must("send", id, b.calls(b.outside("touch ~/endless; exec tail -f /dev/null")))
+	b.allowed(id)
+	testkit.Eventually(t, "the command to start", func() bool { return b.Exists("endless") })
+	b.Must("cancel", id)
+	testkit.Eventually(t, "the command to be ended", func() bool { return len(b.Notices(id, "ran_outside")) == 2 })
+	rig.Contains(t, b.Notices(id, "ran_outside")[1], "ended before it had finished")
+
 	b.Must("send", id, b.calls(b.outside("touch ~/refused")))
 	b.refused(id, "-m", "NOT-TODAY")
 	b.Wait(id, 0)
@@ -246,5 +253,5 @@ func TestSandbox_ACardOutlastsItsClientAndTheWayOutAHost(t *testing.T) {
 	b.turn(id, b.calls(b.outside("cat ~/.ssh/id_ed25519")))
 	rig.Contains(t, b.result().Text, "closed to agents")
 	b.absent("refused")
-	b.same("the cards", b.cards(id), 3)
+	b.same("the cards", b.cards(id), 4)
 }

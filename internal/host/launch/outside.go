@@ -37,6 +37,9 @@ func outsideDirs(runDir string) (dirs []string) {
 // RunOutside runs a command that a person has allowed, as an agent without a sandbox would, and returns its output and how it ended.
 // A keeper holds it, so it runs at most once for a folder, and a host that restarts only calls this again. It fails if ctx ends.
 func (l *Launcher) RunOutside(ctx context.Context, dir, cwd, command string, deadline time.Time) (output, ending string, _ error) {
+	if _, err := os.Stat(dir); err != nil && !time.Now().Before(deadline) {
+		return "", "was not started, as it was cancelled or its time had passed", nil
+	}
 	shell, err := exec.LookPath("bash")
 	if err != nil {
 		shell = "/bin/sh"
@@ -105,7 +108,7 @@ func endingOf(exit *keeper.Status) string {
 	case exit.Error != "":
 		return "could not be started: " + exit.Error
 	case exit.Stopped:
-		return fmt.Sprintf("was ended before it had finished; a command may take %s", OutsideTime)
+		return fmt.Sprintf("was ended before it had finished, by a cancel, a stop or the limit of %s", OutsideTime)
 	case exit.Signal != "":
 		return "was killed by " + exit.Signal
 	}

@@ -119,6 +119,8 @@ func (s *Sandbox) followReports() {
 		case ev.Transition != nil && ev.Transition.To == api.StateWorking && ev.Transition.From != api.StateWorking:
 			s.Network.turnBegan()
 			s.upkeep.refresh()
+		case ev.Transition != nil && ev.Transition.To == api.StateInterrupted:
+			s.WayOut.interrupt()
 		case ev.Kind == api.EventToolResult:
 			if line := stoppedWrite().FindString(ev.Text); line != "" {
 				message := "The sandbox stopped a write: " + text.Line(line, 300)

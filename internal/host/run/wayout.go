@@ -179,7 +179,7 @@ func (o *WayOut) ran(key, output, ending string) {
 	if o.Current == nil || o.Current.Key != key {
 		return
 	}
-	how := "`" + text.Line(o.Current.Command, 120) + "`, outside the sandbox, " + ending + "."
+	how := "The command outside the sandbox " + ending + "."
 	o.step.Notice(api.LevelInfo, NoticeRanOutside, how)
 	// The sandbox is not to have the host's secrets, whatever the command prints.
 	result := strings.TrimSpace(o.run.Secrets.Known().Mask(strings.ToValidUTF8(output, "\uFFFD")) + "\n" + how)
@@ -188,13 +188,26 @@ func (o *WayOut) ran(key, output, ending string) {
 	}
 	o.upkeep.refresh()
 	o.finish(control.Outcome{Allowed: true, Text: result})
-	o.cancel = nil
+	o.letGo()
+}
+
+// interrupt ends the command that runs, as a person has cancelled its turn.
+func (o *WayOut) interrupt() {
+	if o.Current != nil && !o.asking() {
+		o.Current.Deadline = o.step.Now
+		o.letGo() // the next step follows it anew, to that deadline
+	}
+}
+
+func (o *WayOut) letGo() {
+	if o.cancel != nil {
+		o.cancel()
+		o.cancel = nil
+	}
 }
 
 // stop lets go of the command, which runs on.
 func (o *WayOut) stop() {
-	if o.cancel != nil {
-		o.cancel()
-	}
+	o.letGo()
 	o.running.Wait()
 }
