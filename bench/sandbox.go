@@ -48,7 +48,9 @@ func sandboxCost(ctx context.Context, l *lab) (err error) {
 		r := sandboxRig{s, model.New()}
 		defer r.model.Close()
 		s.env = append(s.env, "ANTHROPIC_BASE_URL="+r.model.URL, "GIT_CONFIG_NOSYSTEM=1")
-		_, err := r.output(ctx, "sh", "-ec", `git init -q; echo one >README.md; git add .
+		// A sandbox would drop the variable by which its processes are found.
+		_, err := r.output(ctx, "sh", "-ec", `mkdir ~/.reins; echo 'host.env_keep = ["BENCH_SCRATCH"]' >~/.reins/config.toml
+			git init -q; echo one >README.md; git add .
 			git -c user.name=bench -c user.email=bench@example.invalid commit -qm first`)
 		if err != nil {
 			return err

@@ -44,6 +44,10 @@ func (s *Sandboxes) unfit(machine gate.Gate, folder string) (why string) {
 			return "is or contains " + shared
 		}
 	}
+	// The database's journal comes and goes, so no mount could keep it from being made.
+	if db := s.Config.Hub.DB; filepath.IsAbs(db) && workspace.Within(folder, machine.Resolve(db)) && !workspace.Within(machine.Resolve(machine.ReinsHome), machine.Resolve(db)) {
+		return "holds the hub's database"
+	}
 	if _, inWorktree := workspace.Home(machine.Resolve(string(s.Home))).Find(folder); inWorktree {
 		return ""
 	}

@@ -110,6 +110,7 @@ func (b *builder) layOutReins(bwrap string) error {
 	self, _ := os.Executable() // the pinned copy is hidden
 	for _, program := range []string{bwrap, self, b.Command[0]} {
 		l.Protect(program)
+		l.Pin(program)
 	}
 	for _, path := range b.host.Config.Host.SandboxWrite {
 		l.Reset(path)
