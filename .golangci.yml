@@ -139,6 +139,15 @@ linters:
               desc: a keeper outlives upgrades, so it knows only its own small protocol
             - pkg: github.com/reins/reins/internal/host
               desc: a keeper outlives upgrades, so it knows only its own small protocol
+        sandbox:
+          files: ["**/internal/sandbox/**", "!$test"]
+          deny:
+            - pkg: github.com/reins/reins/internal/host
+              desc: a warden outlives its host, and knows it only by a socket and a few files
+            - pkg: github.com/reins/reins/internal/hub
+              desc: no sandbox reaches the hub
+            - pkg: github.com/reins/reins/internal/agent
+              desc: what differs by agent is in its Needs, which the host lays out
         cli-parts:
           files: ["**/internal/cli/*/**"]
           deny:
