@@ -23,7 +23,7 @@ nfpms:
     homepage: https://github.com/reins/reins
     license: Apache-2.0
     section: devel
-    recommends: [ca-certificates, git, tmux]
+    recommends: [bubblewrap, ca-certificates, git, tmux]
     contents:
       - { src: LICENSE, dst: /usr/share/doc/reins/copyright }
       - { src: README.md, dst: /usr/share/doc/reins/README.md }
