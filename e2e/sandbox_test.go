@@ -92,3 +92,17 @@ func TestSandbox_EndsWhenAWallGoesAndAlwaysHolds(t *testing.T) {
 	rig.Contains(t, b.does(id, "sh -c 'echo >>.mcp.json'"), "Read-only file system")
 	b.same("the person's file", b.ReadFile("work/.mcp.json"), `{"mcpServers": {}}`+"\n")
 }
+
+func TestSandbox_ATurnWhoseCommitsAreRefusedIsNotDone(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.script(b.Work, "git commit -q --allow-empty -m second")
+	b.Up()
+	// The refusal comes in the middle of the turn, before the command outside.
+	id := b.sandboxed(nil, b.shell("git reset -q --soft HEAD~ && git commit -q --allow-empty -m rewritten"), b.outside("true"), model.Text("Done."))
+	b.allowed(id)
+	rig.Contains(t, b.failed(id, "commits_not_taken"), "refs/reins/kept")
+	b.same("the branch", b.git("log", "--format=%s"), "second\nfirst")
+	b.same("what is kept", b.git("for-each-ref", "--format=%(subject)", "refs/reins/kept"), "rewritten")
+	b.turn(id, "Leave it at that.")
+}

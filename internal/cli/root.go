@@ -34,6 +34,10 @@ func Main(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	stdio := &cmdutil.IO{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}
+	// Each sandbox and each member of the mesh has this server, so it does not pay for the other commands.
+	if len(args) > 1 && args[0] == "mcp" && args[1] == "--home" {
+		return int(cmdutil.Execute(ctx, stdio, messaging.MCPCommand(), args[1:]))
+	}
 	return int(cmdutil.Execute(ctx, stdio, rootCommand(stdio), args))
 }
 

@@ -61,6 +61,13 @@ func (p *PrivateGit) Take(ctx context.Context, inside Inside, protected func(rel
 	return t.remarks, err
 }
 
+// Stranded returns the tip that Take has last returned an error for, or "" if the branch has arrived since.
+func (p *PrivateGit) Stranded() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.record.Reported
+}
+
 // HasUnsavedCommits reports whether Folder holds commits that Take has been unable to bring out. It should not be deleted then.
 func (p *PrivateGit) HasUnsavedCommits() bool {
 	p.mu.Lock()

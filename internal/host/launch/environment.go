@@ -12,6 +12,7 @@ import (
 	"github.com/reins/reins/internal/home"
 	p9 "github.com/reins/reins/internal/link/protocol9"
 	"github.com/reins/reins/internal/sandbox"
+	"github.com/reins/reins/internal/sandbox/warden"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -98,8 +99,8 @@ func sandboxEnv(inherited []string, config home.HostConfig, needs agent.Needs, c
 		return !slices.Contains(listed, entry) && !toolchains.MatchString(name) || secret.Keep([]string{entry}) != nil
 	})
 	// Node's own fetch takes no proxy unless it is told to.
-	set := slices.Concat([]string{"PWD=" + cwd, "TMPDIR=/tmp", "TMP=/tmp", "TEMP=/tmp", "NODE_USE_ENV_PROXY=1"}, sandbox.GoCaches,
-		sandbox.QuietTools, needs.Env)
+	set := slices.Concat([]string{"PWD=" + cwd, "TMPDIR=/tmp", "TMP=/tmp", "TEMP=/tmp", "NODE_USE_ENV_PROXY=1", warden.OneProcessor},
+		sandbox.GoCaches, sandbox.QuietTools, needs.Env)
 	for _, entry := range set {
 		name, _, _ := strings.Cut(entry, "=")
 		env = agent.Without(env, name)

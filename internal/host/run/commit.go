@@ -22,6 +22,9 @@ const (
 func (w *Worker) Commit() error {
 	s, cp := w.Step, w.State
 	w.closeStep()
+	if s.cutShort != nil {
+		return s.cutShort
+	}
 	prune := w.pruneDue()
 	needed, err := w.Process.Stage(w.Upstream.Stage() || prune || s.hasNews())
 	if err != nil {

@@ -21,9 +21,7 @@ func (w *Worker) Finish(ctx context.Context, failure *api.Failure) error {
 	if err := w.Env.Launcher.End(ctx, w.Run.Dir); err != nil {
 		return err
 	}
-	if left := w.Sandbox.close(); ctx.Err() != nil {
-		return ctx.Err()
-	} else if left != nil {
+	if left := w.Sandbox.close(); left != nil {
 		s.Report(agent.Report{Failure: left})
 	}
 	if w.Agent.started() {

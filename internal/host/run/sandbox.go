@@ -8,8 +8,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/base/lazy"
-	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/host/sandboxes"
 )
 
@@ -21,6 +19,7 @@ type sandboxState struct {
 	Network     networkState    `json:"network,omitzero"`
 	WayOut      wayOutState     `json:"way_out,omitzero"`
 	Notes       []string        `json:"notes,omitempty"`
+	Stranded    string          `json:"stranded,omitempty"` // the commit that a turn has last failed for
 }
 
 // Sandbox joins the features that a run has if its agent is in one. For any other run it does nothing.
@@ -40,7 +39,7 @@ type Sandbox struct {
 func newSandbox(r *Run, cp *Checkpoint, step *Step, driver *Agent, place *Place) *Sandbox {
 	all := r.runs.env.Launcher.Sandboxes
 	s := &Sandbox{state: &cp.sandboxState, step: step, agent: driver, box: all.Of(r.Dir), notes: &notes{&cp.Notes}, wayOut: all.HasWayOut()}
-	s.upkeep = &upkeep{life: r.runs.life, box: s.box, step: step, notes: s.notes}
+	s.upkeep = &upkeep{life: r.runs.life, box: s.box, step: step, notes: s.notes, stranded: &cp.Stranded}
 	s.Network = &Network{networkState: &cp.Network, step: step, place: place, notes: s.notes, box: s.box, settledAt: map[string]time.Time{}}
 	s.WayOut = &WayOut{wayOutState: &cp.WayOut, run: r, step: step, place: place, notes: s.notes, upkeep: s.upkeep}
 	return s
@@ -104,9 +103,6 @@ func (s *Sandbox) TurnEnded(failure *api.Failure) {
 	}
 }
 
-// stoppedWrite finds the line in which a program says that it has met a read-only mount.
-var stoppedWrite = lazy.MustCompile(`(?im)^.*(: |\] |\(|EROFS: )read-only file ?system.*$`)
-
 // followReports acts on those of the step that it has not seen yet.
 func (s *Sandbox) followReports() {
 	if !s.InUse() {
@@ -122,8 +118,7 @@ func (s *Sandbox) followReports() {
 		case ev.Transition != nil && ev.Transition.To == api.StateInterrupted:
 			s.WayOut.interrupt()
 		case ev.Kind == api.EventToolResult:
-			if line := stoppedWrite().FindString(ev.Text); line != "" {
-				message := "The sandbox stopped a write: " + text.Line(line, 300)
+			for _, message := range wallsMet(ev.Text) {
 				s.step.Notice(api.LevelWarning, NoticeSandboxBlocked, message)
 				s.notes.add(message + "\n" + adviceFor(s.wayOut))
 			}
@@ -151,7 +146,9 @@ func (s *Sandbox) close() *api.Failure {
 	if !s.InUse() {
 		return nil
 	}
-	failure := s.upkeep.settle()
-	s.box.Close()
+	failure := s.upkeep.conclude()
+	if s.step.cutShort == nil {
+		s.box.Close()
+	}
 	return failure
 }

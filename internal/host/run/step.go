@@ -22,6 +22,7 @@ type Step struct {
 	drop     []int64          // kept commands that are done with
 	written  uint64           // the last write that the journal shows
 	today    tally            // to add to the day's total
+	cutShort error            // set if the host's shutdown may have cut work of the step short, which the next host then does again
 	synced   bool
 	told     turnEnd // what the watchers have heard of this step
 	followed int     // how many of its reports the sandbox has seen

@@ -81,6 +81,15 @@ func (b Box) Settle(ctx context.Context) (remarks []Remark, _ *api.Failure) {
 	return remarks, nil
 }
 
+// Stranded returns what names the agent's last commit that could not be taken, or "".
+func (b Box) Stranded() string {
+	git, err := workspace.OpenPrivateGit(b.dir.Path(gitFolder))
+	if err != nil { // most often it has none, and Settle reports any other cause
+		return ""
+	}
+	return git.Stranded()
+}
+
 // Refresh shows the agent's git what has changed outside.
 func (b Box) Refresh(ctx context.Context) error {
 	return b.withGit(ctx, func(ctx context.Context, git *workspace.PrivateGit, inside workspace.Inside) error {

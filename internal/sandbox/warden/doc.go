@@ -12,3 +12,6 @@ const (
 	// RestrictFlag runs a command in a sandbox that has no warden, and so no network.
 	RestrictFlag = "--restrict"
 )
+
+// OneProcessor is a variable for a warden, and not for its agent. There is a warden for each sandbox, and this saves it memory.
+const OneProcessor = "GOMAXPROCS=1"

@@ -42,8 +42,7 @@ func Main(args []string) int {
 	case RestrictFlag:
 		return restrictAndRun(args[1:])
 	}
-	// There is one warden for each sandbox, and it mostly waits.
-	runtime.GOMAXPROCS(2)
+	_ = os.Unsetenv("GOMAXPROCS") // it is [OneProcessor]
 	debug.SetGCPercent(50)
 	// The kernel ends the sandbox when the thread that started it ends.
 	runtime.LockOSThread()
@@ -110,8 +109,6 @@ func (w *warden) run(command []string) (code int, failure *api.Failure) {
 	if err := release(handover); err != nil {
 		return 0, unavailable(err)
 	}
-	w.plan = sandbox.Plan{}
-	debug.FreeOSMemory()
 	return supervise(bwrap, inside.agent, stop, exited, watch)
 }
 

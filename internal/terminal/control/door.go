@@ -125,7 +125,8 @@ func RunOutside(ctx context.Context, dir home.Dir, command, reason string, waiti
 
 // SandboxTools returns the command of the MCP server in a sandbox, or nil if it would have no tool. member may be nil.
 func SandboxTools(exe string, dir home.Dir, member *api.Join, wayOut bool) []string {
-	command := MeshCommand(exe, dir, member != nil && member.CanSpawn)
+	// With one processor, the Go runtime takes less memory.
+	command := append([]string{"/usr/bin/env", "GOMAXPROCS=1"}, MeshCommand(exe, dir, member != nil && member.CanSpawn)...)
 	switch {
 	case member == nil && !wayOut:
 		return nil

@@ -13,6 +13,6 @@ func Commands(stdio *cmdutil.IO) []*cobra.Command {
 		rosterCommand(stdio),
 		tellCommand(stdio),
 		messagesCommand(stdio),
-		mcpCommand(),
+		MCPCommand(),
 	}
 }

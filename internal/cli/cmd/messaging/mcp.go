@@ -12,7 +12,8 @@ import (
 	"github.com/reins/reins/internal/terminal/control"
 )
 
-func mcpCommand() *cobra.Command {
+// MCPCommand returns `reins mcp`.
+func MCPCommand() *cobra.Command {
 	var (
 		dir                       string
 		canSpawn, outside, noMesh bool
