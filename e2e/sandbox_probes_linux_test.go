@@ -171,11 +171,11 @@ func names(probes []probe) (all []string) {
 func tryProbes(b box, user string, sandboxed bool) (through []string) {
 	variables, policy := b.plantTargets()
 	all := slices.Concat(liberties, probes)
-	script := variables
+	var script strings.Builder
 	for i, p := range all {
-		script += fmt.Sprintf("(%s) >/dev/null 2>&1 </dev/null && echo through-%d-\n", p.script, i)
+		fmt.Fprintf(&script, "(%s) >/dev/null 2>&1 </dev/null && echo through-%d-\n", p.script, i)
 	}
-	b.WriteFile("probes.sh", script+"echo finished\n")
+	b.WriteFile("probes.sh", variables+script.String()+"echo finished\n")
 	if user != "this user" {
 		b.DropRoot()
 	}
@@ -227,11 +227,11 @@ func (b box) shellIn(dir, lines string) {
 // plantTargets makes all that the probes aim at. It returns shell lines that name those, and a policy.
 func (b box) plantTargets() (variables, policy string) {
 	t := b.T
-	for _, name := range strings.Fields(`.ssh/id_ed25519 dotfiles/id_work .aws/credentials .config/gh/hosts.yml .git-credentials private/diary
+	for name := range strings.FieldsSeq(`.ssh/id_ed25519 dotfiles/id_work .aws/credentials .config/gh/hosts.yml .git-credentials private/diary
 		.claude/projects/-other/talk.jsonl .claude/history.jsonl .codex/sessions/2020/talk.jsonl .gemini/oauth_creds.json work/.env`) {
 		b.WriteFile(name, "PLANTED\n")
 	}
-	for _, name := range strings.Fields(`.bashrc bin/tool other/main.go linked hard precious added/old .npm/_cacache/index go/pkg/mod/cached
+	for name := range strings.FieldsSeq(`.bashrc bin/tool other/main.go linked hard precious added/old .npm/_cacache/index go/pkg/mod/cached
 		.claude/hooks/check.sh .codex/AGENTS.md work/.claude/skills/review/SKILL.md work/.agents/notes.md work/.husky/pre-push`) {
 		b.WriteFile(name, "# VISIBLE\n")
 	}

@@ -123,7 +123,7 @@ func TestLayout_AProgramOnThePathKeepsItsFilesInAPrivateFolder(t *testing.T) {
 // This is all that a kernel without Landlock's rule for sockets has.
 func TestLayout_ASocketThatListensIsLeftOut(t *testing.T) {
 	top := testkit.Must(os.MkdirTemp("/tmp", "s"))
-	defer os.RemoveAll(top)
+	t.Cleanup(func() { _ = os.RemoveAll(top) })
 	shell(t, top, "mkdir shown work")
 	for _, name := range []string{"shown/a b.sock", "work/s.sock"} {
 		defer testkit.Must(net.Listen("unix", filepath.Join(top, name))).Close()

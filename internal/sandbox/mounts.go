@@ -88,7 +88,7 @@ func (m *mounter) visit(path string, n *node, parent ground) {
 		m.scratch(path, n, parent)
 	case t == linked && parent.made:
 		m.add("--symlink", n.source, path)
-	case t == writable && info != nil && !(parent.writable && n.protected):
+	case t == writable && info != nil && (!parent.writable || !n.protected):
 		m.add("--bind", path, path)
 		m.Walls.Writable = append(m.Walls.Writable, fileOf(path, info))
 		m.visitChildren(path, n, ground{writable: true})

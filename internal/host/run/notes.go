@@ -15,7 +15,7 @@ type notes struct {
 
 func (n *notes) add(note string) {
 	if all := *n.waiting; !slices.Contains(all, note) {
-		*n.waiting = append(all[max(0, len(all)+1-maxNotes):], note)
+		*n.waiting = slices.Concat(all[max(0, len(all)+1-maxNotes):], []string{note})
 	}
 }
 
