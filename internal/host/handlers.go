@@ -27,7 +27,7 @@ func (h *host) addHandlers(t *requests.Table) {
 	requests.Handle(t, requests.InTurn, worktrees.List)
 	requests.Handle(t, requests.InTurn, worktrees.Release)
 
-	panes := terminals.Panes{Runs: h.runs, Powers: h.launcher.Powers, Typed: h.uplink.Repaint}
+	panes := terminals.Panes{Runs: h.runs, Powers: h.launcher.Powers, OnlySandboxed: h.launcher.Sandboxes.Always(), Typed: h.uplink.Repaint}
 	requests.Handle(t, requests.AtOnce, panes.TypeKeys)
 
 	transcripts := requests.Transcripts{Settings: h.settings, Folders: h.folders, Hub: h.Credential, Unmasked: h.uplink.Unmasked}

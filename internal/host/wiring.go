@@ -121,7 +121,7 @@ func (h *host) kindOf(cp *run.Checkpoint) (run.Kind, error) {
 func (h *host) hookHandler(life context.Context) func(context.Context, control.Call) (any, func(bool)) {
 	tools := meshtool.Tools{Life: life, Runs: h.runs, Rules: h.rules, Hub: h.Credential}
 	socket := &terminals.Socket{
-		Life: life, Runs: h.runs, Folders: h.folders, Refusal: h.protocol9.RefuseTerminals(), CheckMember: tools.CheckMember,
+		Life: life, Runs: h.runs, Folders: h.folders, Launcher: h.launcher, Refusal: h.protocol9.RefuseTerminals(), CheckMember: tools.CheckMember,
 	}
 	return func(ctx context.Context, call control.Call) (any, func(bool)) {
 		switch call.Op {

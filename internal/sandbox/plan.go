@@ -33,6 +33,7 @@ type Plan struct {
 	Open   []string `json:"open,omitempty"`   // the host:port of the agent's model and login, as patterns
 	Closed []string `json:"closed,omitempty"` // the hub's
 	Logins []Login  `json:"logins,omitempty"`
+	Hooks  bool     `json:"hooks,omitempty"` // the host follows the agent by those, so the door passes their events
 }
 
 // Login is a JSON file with an agent's login, of which the sandbox has a copy. The warden keeps the two the same.

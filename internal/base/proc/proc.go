@@ -33,8 +33,9 @@ type ID struct {
 type Process struct {
 	ID
 	Parent     int
-	Group      int // its process group
-	Foreground int // the group that its terminal's keys go to; not positive if it has no terminal
+	Group      int  // its process group
+	Foreground int  // the group that its terminal's keys go to; not positive if it has no terminal
+	Stopped    bool // by a signal; known only on Linux
 }
 
 // Args returns the arguments that a process was started with, or none if we may not inspect it.

@@ -81,7 +81,7 @@ func find(pid int) (Process, error) {
 	if err := errors.Join(parentErr, startErr, groupErr, frontErr); err != nil {
 		return Process{}, fmt.Errorf("process %d: %w", pid, err)
 	}
-	return Process{ID: ID{PID: pid, Start: start}, Parent: parent, Group: group, Foreground: front}, nil
+	return Process{ID: ID{PID: pid, Start: start}, Parent: parent, Group: group, Foreground: front, Stopped: state == "T"}, nil
 }
 
 func args(pid int) []string {

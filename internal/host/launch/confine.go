@@ -47,20 +47,7 @@ func (l *Launcher) Confinement(cwd string, launch agent.Launch) (c api.Confineme
 
 // confine returns the place as the agent finds it in its sandbox, and the command that starts it there.
 func (l *Launcher) confine(ctx context.Context, spec Spec, place agent.Place) (_ agent.Place, command []string, _ *api.Failure) {
-	p, machine := spec.Program, spec.Home.In(l.Rules.Gate())
-	var needs agent.Needs
-	if p.Needs != nil {
-		all := place
-		all.Env = spec.Home.Environment(os.Environ())
-		needs = p.Needs(machine, all, spec.Launch)
-	}
-	request := sandboxes.Request{
-		RunDir: spec.Dir, Machine: machine, Program: p, Command: slices.Concat([]string{spec.Path}, p.Command[1:]),
-		Env: sandboxEnv(spec.Home.Environment(os.Environ()), l.Config, needs, spec.Cwd), Needs: needs, Files: place.Findings.Files,
-		Placed: gate.Call{
-			Cwd: spec.Cwd, Workspace: rules.WorkspaceOf(machine, spec.Cwd), Agent: p.Name, Session: spec.Session, Confinement: spec.Launch.Confinement,
-		},
-	}
+	request := l.sandboxRequest(spec, place, os.Environ())
 	if !l.Keeper(spec.Dir).Alive() { // else an earlier worker has got this far
 		if failure := l.Sandboxes.Prepare(ctx, request); failure != nil {
 			return place, nil, failure
@@ -72,4 +59,22 @@ func (l *Launcher) confine(ctx context.Context, spec Spec, place agent.Place) (_
 	}
 	place.Env, place.Dir = request.Env, sandbox.InnerFiles
 	return place, append(warden, request.Command...), nil
+}
+
+// sandboxRequest describes the sandbox of an agent that is started from an environment.
+func (l *Launcher) sandboxRequest(spec Spec, place agent.Place, inherited []string) sandboxes.Request {
+	p, machine := spec.Program, spec.Home.In(l.Rules.Gate())
+	var needs agent.Needs
+	if p.Needs != nil {
+		all := place
+		all.Env = spec.Home.Environment(inherited)
+		needs = p.Needs(machine, all, spec.Launch)
+	}
+	return sandboxes.Request{
+		RunDir: spec.Dir, Machine: machine, Program: p, Command: slices.Concat([]string{spec.Path}, p.Command[1:]),
+		Env: sandboxEnv(spec.Home.Environment(inherited), l.Config, needs, spec.Cwd), Needs: needs, Files: place.Findings.Files,
+		Placed: gate.Call{
+			Cwd: spec.Cwd, Workspace: rules.WorkspaceOf(machine, spec.Cwd), Agent: p.Name, Session: spec.Session, Confinement: spec.Launch.Confinement,
+		},
+	}
 }

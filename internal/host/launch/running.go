@@ -28,8 +28,11 @@ func MarkedParked(dir string) bool {
 // StopParked stops the run in dir if it is parked.
 func StopParked(dir string) { _ = os.Remove(filepath.Join(dir, parkedFile)) } // most runs have none
 
-// UnderTerminal reports whether a person's terminal depends on the keeper in dir. Only they, or a stop of its session, end it.
+// UnderTerminal reports whether a person's terminal depends on the keeper or the sandbox in dir. Only they, or a stop of its session, end it.
 func UnderTerminal(dir string) bool {
+	if t, err := TerminalIn(dir); err == nil && t.Owner.Running() {
+		return true
+	}
 	_, err := os.Lstat(filepath.Join(dir, bridge.Socket))
 	return err == nil && keeper.Alive(dir)
 }
@@ -81,7 +84,7 @@ func EndAgents(ctx context.Context, dir home.Dir) error {
 func (l *Launcher) End(ctx context.Context, dir string) error { return endAll(ctx, l.Keeper, dir) }
 
 func endAll(ctx context.Context, keeperIn func(dir string) Keeper, dir string) error {
-	err := keeperIn(dir).End(ctx)
+	err := errors.Join(keeperIn(dir).End(ctx), endTerminal(ctx, dir))
 	for _, outside := range outsideDirs(dir) {
 		err = errors.Join(err, keeperIn(outside).End(ctx))
 	}

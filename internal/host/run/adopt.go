@@ -38,14 +38,36 @@ func (g *Registry) Adopt() error {
 	}
 	// A folder with no row is from a crash while cleaning up, or from a database that was lost.
 	for _, id := range launch.RunIDs(g.env.Home) {
-		if g.Get(id) == nil && !launch.UnderTerminal(g.env.Home.RunDir(id)) {
-			g.workers.Go(func() { g.env.Launcher.Remove(g.life, id) })
+		if g.Get(id) == nil {
+			g.RemoveUnlessAdded(id)
 		}
 	}
 	for _, r := range g.All() {
 		g.workers.Go(func() { r.supervise(g.life) })
 	}
 	return nil
+}
+
+// RemoveUnlessAdded removes a folder that has no run. If a terminal has it, that is once the terminal has gone without becoming one.
+func (g *Registry) RemoveUnlessAdded(id string) {
+	dir := g.env.Home.RunDir(id)
+	if !launch.UnderTerminal(dir) {
+		g.workers.Go(func() { g.env.Launcher.Remove(g.life, id) })
+		return
+	}
+	g.workers.Go(func() {
+		for tick := time.Tick(time.Second); g.Get(id) == nil; {
+			if !launch.UnderTerminal(dir) && g.Get(id) == nil {
+				g.env.Launcher.Remove(g.life, id)
+				return
+			}
+			select {
+			case <-g.life.Done():
+				return
+			case <-tick:
+			}
+		}
+	})
 }
 
 func (g *Registry) readCheckpoint(data []byte) (*Checkpoint, Kind, error) {

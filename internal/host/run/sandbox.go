@@ -33,7 +33,8 @@ type Sandbox struct {
 	box    sandboxes.Box
 	notes  *notes
 	upkeep *upkeep
-	wayOut bool // the host has one
+	mark   func(conversation string) // as one that stays in a sandbox
+	wayOut bool                      // the host has one
 }
 
 func newSandbox(r *Run, cp *Checkpoint, step *Step, driver *Agent, place *Place) *Sandbox {
@@ -42,6 +43,11 @@ func newSandbox(r *Run, cp *Checkpoint, step *Step, driver *Agent, place *Place)
 	s.upkeep = &upkeep{life: r.runs.life, box: s.box, step: step, notes: s.notes, stranded: &cp.Stranded}
 	s.Network = &Network{networkState: &cp.Network, step: step, place: place, notes: s.notes, box: s.box, settledAt: map[string]time.Time{}}
 	s.WayOut = &WayOut{wayOutState: &cp.WayOut, run: r, step: step, place: place, notes: s.notes, upkeep: s.upkeep}
+	s.mark = func(conversation string) {
+		if err := all.Mark(conversation, place.repo()); err != nil {
+			r.runs.env.Log.Warn("could not mark a conversation as sandboxed", "run", r.ID, "error", err)
+		}
+	}
 	return s
 }
 
@@ -110,6 +116,9 @@ func (s *Sandbox) followReports() {
 	}
 	unseen := slices.Clone(s.step.Reports[min(s.step.followed, len(s.step.Reports)):])
 	for _, report := range unseen {
+		if f := report.Facts; f != nil && f.Conversation != "" {
+			s.mark(f.Conversation)
+		}
 		switch ev := report.Event; {
 		case ev == nil:
 		case ev.Transition != nil && ev.Transition.To == api.StateWorking && ev.Transition.From != api.StateWorking:
@@ -125,6 +134,14 @@ func (s *Sandbox) followReports() {
 		}
 	}
 	s.step.followed = len(s.step.Reports)
+}
+
+// AskAnew forgets the cards that wait, which the hub has closed with the session that a terminal has left. Their callers ask again.
+func (s *Sandbox) AskAnew() {
+	s.Network.Asks = nil
+	if s.WayOut.Asking() {
+		s.WayOut.Current = nil
+	}
 }
 
 // takeNotes returns what the agent is to be told now, or "".

@@ -122,9 +122,10 @@ func (o *WayOut) ask(r control.Outside) {
 	}})
 }
 
-func (o *WayOut) asking() bool { return o.Current != nil && o.Current.Deadline.IsZero() }
+// Asking reports whether a card waits.
+func (o *WayOut) Asking() bool { return o.Current != nil && o.Current.Deadline.IsZero() }
 
-func (o *WayOut) owns(ref string) bool { return o.asking() && ref == o.ref() }
+func (o *WayOut) owns(ref string) bool { return o.Asking() && ref == o.ref() }
 
 func (o *WayOut) waits() bool { return o.Current != nil }
 
@@ -146,10 +147,25 @@ func (o *WayOut) finish(outcome control.Outcome) {
 
 // TurnEnded implements [TurnWatcher].
 func (o *WayOut) TurnEnded(*api.Failure) {
-	if o.asking() {
-		o.step.CloseAsk(o.ref(), api.AskWithdrawn, "The turn has ended.")
-		o.finish(control.Outcome{Text: "The turn ended before anyone had answered, so it has not run."})
+	// In a terminal, any script can say that a turn has ended. There, [WayOut.WithdrawIfLeft] has the last word.
+	if o.Asking() && o.place.cp.Terminal == nil {
+		o.withdraw()
 	}
+}
+
+// WithdrawIfLeft takes back the card of a command whose caller has stopped waiting. It is for a terminal that has no turn.
+func (o *WayOut) WithdrawIfLeft() {
+	if o.askedAt.IsZero() { // the host has restarted
+		o.askedAt = o.step.Now
+	}
+	if o.Asking() && o.step.Now.Sub(o.askedAt) > 25*control.AskAgainTime {
+		o.withdraw()
+	}
+}
+
+func (o *WayOut) withdraw() {
+	o.step.CloseAsk(o.ref(), api.AskWithdrawn, "The turn has ended.")
+	o.finish(control.Outcome{Text: "The turn ended before anyone had answered, so it has not run."})
 }
 
 // follow starts the command that has been allowed, or finds it running. It comes before a step's command, so that yes is committed.
@@ -172,7 +188,7 @@ func (o *WayOut) follow(ctx context.Context) {
 }
 
 func (o *WayOut) toFollow() bool {
-	return o.Current != nil && !o.asking() && o.cancel == nil && !o.place.cp.IsEnding()
+	return o.Current != nil && !o.Asking() && o.cancel == nil && !o.place.cp.IsEnding()
 }
 
 func (o *WayOut) ran(key, output, ending string) {

@@ -58,6 +58,9 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.startup = &startup{startupState: &cp.startupState, cp: cp, step: step, agent: driver}
 	w.parking = &parking{run: r, life: &cp.Lifecycle, step: step, agent: driver, turns: w.Turns, conversation: w.Conversation}
 
+	if env.Launcher.Sandboxes.Always() {
+		w.Turns.Guard(onlySandboxed{w.Sandbox, driver, w.Turns, w.parking})
+	}
 	w.Turns.Guard(w.Budget)
 	w.Turns.Watch(w.Sandbox)
 	w.Turns.Watch(roleWorkReturn{w.Mail})

@@ -35,7 +35,21 @@ func (ws Writers) InUse(p agent.Program, machine gate.Gate, conversation string,
 				"Another %s (pid %d) has this conversation open on %s. %s", p.Capabilities.Title, holder.PID, ws.Runs.env.HostName, advice)}
 		}
 	}
+	for _, r := range ws.Runs.Unended() { // no list outside its sandbox has such an agent
+		if s := r.Standing(); s.Sandboxed && s.Conversation == conversation && r.TerminalProcess.Running() {
+			return &api.Failure{Code: agent.CodeConversationInUse, Message: fmt.Sprintf(
+				"The terminal of session %s has this conversation open on %s. %s", s.Session, ws.Runs.env.HostName, advice)}
+		}
+	}
 	return nil
+}
+
+// InUseElsewhere is [Writers.InUse] for a terminal, which passes over this host's own runs: [Writers.MakeWay] deals with those.
+func (ws Writers) InUseElsewhere(p agent.Program, machine gate.Gate, conversation string) *api.Failure {
+	if slices.ContainsFunc(ws.Runs.Unended(), func(r *Run) bool { return r.Standing().Conversation == conversation }) {
+		return nil
+	}
+	return ws.InUse(p, machine, conversation, proc.ID{}, "Quit it first.")
 }
 
 // MakeWay ends the idle runs that have a conversation, but for self. It returns those that are on their way out, or one that is not.

@@ -30,6 +30,7 @@ type Request struct {
 	Env     []string // that it will have
 	Needs   agent.Needs
 	Files   map[string][]byte // by name, for [sandbox.InnerFiles]
+	Hooks   bool              // as in [sandbox.Plan]
 }
 
 // Warden returns the command that runs the one which follows it in a run's sandbox.
@@ -86,7 +87,7 @@ func (b *builder) build(ctx context.Context) error {
 	plan := sandbox.Plan{
 		Bubblewrap: bwrap, Args: mounts.Args, Walls: mounts.Walls, Cwd: b.Placed.Cwd, Home: string(b.host.Home),
 		Open:   append(hostPorts(b.Needs.URLs), b.host.Config.Agents[b.Program.Name].SandboxDomains...),
-		Closed: b.host.hubAddresses(),
+		Closed: b.host.hubAddresses(), Hooks: b.Hooks,
 	}
 	if plan.Logins, err = b.fillScratch(mounts); err != nil {
 		return err

@@ -3,9 +3,13 @@ package terminals
 import (
 	"context"
 	"slices"
+	"time"
 
+	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/builtin"
 	"github.com/reins/reins/internal/agent/codex"
+	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/host/run"
 	"github.com/reins/reins/internal/link"
 )
@@ -15,10 +19,11 @@ type bridgedProcess struct {
 	*run.Kept
 	w         *run.Worker
 	placement placement
+	keyboard  keyboard
 }
 
 func newBridged(w *run.Worker) run.Process {
-	p := &bridgedProcess{w: w, placement: placement{w}}
+	p := &bridgedProcess{w: w, placement: placement{w}, keyboard: keyboard{w: w}}
 	p.Kept = run.NewKept(w, p.claimThreads)
 	p.MayExit = true
 	w.Turns.Guard(p.placement)
@@ -31,6 +36,7 @@ func (p *bridgedProcess) Open(ctx context.Context) error {
 			return err
 		}
 		w.Step.Report(agent.Report{Found: new(describe(w))})
+		w.Sandbox.Announce()
 		w.Agent.SetPiped(codex.Attach(w.State.Cwd, w.Hooks, &w.Step.Output))
 		if err := w.Commit(); err != nil {
 			return err
@@ -44,11 +50,35 @@ func (p *bridgedProcess) claimThreads(ctx context.Context) {
 	s, cp := p.w.Step, p.w.State
 	for i := 0; i < len(s.Reports); i++ {
 		if f := s.Reports[i].Facts; f != nil && f.Conversation != "" && f.Conversation != cp.Conversation {
+			if why := p.refusal(f.Conversation); why != nil {
+				f.Conversation = ""
+				s.End(why.Code, why.Message)
+				continue
+			}
 			p.placement.claim(ctx, f.Conversation)
 			cp.Conversation = f.Conversation
 			s.Reports = slices.Insert(s.Reports, i, agent.Report{Entered: f.Conversation})
 		}
 	}
+}
+
+// refusal keeps a sandbox to the conversations of its own repository, as a script there can speak for the server,
+// and keeps those that have been in a sandbox from an agent in the open.
+func (p *bridgedProcess) refusal(conversation string) *api.Failure {
+	w := p.w
+	_, marked := w.Env.Launcher.Sandboxes.Marked(conversation)
+	if !w.Sandbox.InUse() {
+		if marked {
+			return &api.Failure{Code: api.CodeSandboxRequired, Message: staysSandboxed(codex.Name, conversation)}
+		}
+		return nil
+	}
+	t, _ := launch.TerminalIn(w.Run.Dir) // without its record, the person has named none
+	beganOutside := !marked && builtin.Named(codex.Name).Home.Has(w.Place.Machine(), conversation)
+	if conversation != t.Resumes && (beganOutside || markedElsewhere(w, conversation)) {
+		return &api.Failure{Code: api.CodeSandboxBroken, Message: "The sandboxed Codex claimed a conversation that it does not have, so it was ended."}
+	}
+	return nil
 }
 
 // Tick tells the hub if a host with other settings has taken over. A run that the hub has lost is left to its person.
@@ -59,8 +89,27 @@ func (p *bridgedProcess) Tick() {
 	}
 }
 
-// Settle has nothing to do, as an agent in a terminal is never parked.
-func (*bridgedProcess) Settle(bool) {}
+// Settle parks nothing, as the agent is in a terminal.
+func (p *bridgedProcess) Settle(bool) { p.keyboard.attend() }
+
+func (p *bridgedProcess) Stage(due bool) (bool, error) {
+	p.keyboard.sayLast()
+	return p.Kept.Stage(due)
+}
+
+func (p *bridgedProcess) Next(more bool) (time.Time, <-chan struct{}) {
+	due, sooner := p.Kept.Next(more)
+	if look := time.Now().Add(idleLook); p.w.Sandbox.WayOut.Asking() && (due.IsZero() || look.Before(due)) {
+		due = look
+	}
+	return due, sooner
+}
+
+func (p *bridgedProcess) leave(last chan<- []string) {
+	p.keyboard.last = last
+	p.w.State.End(nil)
+	p.w.Step.Sync()
+}
 
 // Placed implements [run.Placeable].
 func (p *bridgedProcess) Placed(placed *link.Placed) {

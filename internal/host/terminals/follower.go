@@ -29,6 +29,7 @@ const listLag = 3 * time.Second
 type follower struct {
 	w         *run.Worker
 	t         *run.TerminalState
+	files     claudeFiles
 	driver    *hooked.Driver
 	placement placement
 
@@ -54,21 +55,31 @@ func (f *follower) follow(ctx context.Context, hook *hookNews) (more bool) {
 
 // listed returns Claude's entry in its own list of sessions.
 func (f *follower) listed() (s hooked.Status) {
-	data, err := ondisk.Listing(f.w.Place.Machine(), f.t.PID)
+	data, err := f.files.listing()
 	if err != nil {
 		return s
 	} else if json.Unmarshal(data, &s) != nil { // it is being written
 		return f.status
 	}
-	if p, err := proc.Find(f.t.PID); err != nil || !ondisk.StartedAt(p, s.Start) {
+	// A sandbox's list is new, so it has no entry of an earlier process.
+	if p, err := proc.Find(f.t.PID); err != nil || !f.w.Sandbox.InUse() && !ondisk.StartedAt(p, s.Start) {
 		return hooked.Status{}
 	}
 	f.status = s
 	return s
 }
 
-func (f *follower) pathOf(conversation string) string {
-	return ondisk.TranscriptOf(f.w.Place.Machine(), conversation)
+func (f *follower) sizeOf(path string) int64 {
+	pinned, done := f.files.pin(path)
+	defer done()
+	return ondisk.SizeOf(pinned)
+}
+
+// eachEntry visits a transcript's entries before an offset.
+func (f *follower) eachEntry(path string, to int64, visit func(e *claude.Entry, line []byte, at int64) bool) {
+	pinned, done := f.files.pin(path)
+	defer done()
+	ondisk.EachEntry(pinned, 0, to, visit)
 }
 
 // recall logs the turns that the conversation had between its session's last run and this terminal, once the hub has said which.
@@ -78,7 +89,9 @@ func (f *follower) recall() error {
 		t.Recalling = false
 		return nil
 	}
-	gap := agent.Gap{Path: t.Transcript, Tip: t.Recalled, End: t.Entered, Cwd: w.State.Cwd}
+	path, done := f.files.pin(t.Transcript)
+	defer done()
+	gap := agent.Gap{Path: path, Tip: t.Recalled, End: t.Entered, Cwd: w.State.Cwd}
 	err := reader.Recall(gap, &w.Step.Output, func(tip string) error {
 		t.Recalled = tip // with each commit, so that a crash repeats nothing
 		return w.Commit()
@@ -98,8 +111,8 @@ func (f *follower) followHook(ctx context.Context, e *hooked.Event) {
 	case starts && (e.Source == "startup" || e.Source == "clear"):
 		f.switchTo(ctx, e.Conversation, e.Transcript, 0)
 	case starts || t.Conversation == "":
-		path := cmp.Or(f.pathOf(e.Conversation), e.Transcript)
-		f.switchTo(ctx, e.Conversation, path, ondisk.SizeOf(path))
+		path := cmp.Or(f.files.pathOf(e.Conversation), e.Transcript)
+		f.switchTo(ctx, e.Conversation, path, f.sizeOf(path))
 	default: // its start found no host
 		f.switchTo(ctx, e.Conversation, e.Transcript, f.missedFrom(e.Transcript))
 	}
@@ -118,13 +131,13 @@ func (f *follower) followList(ctx context.Context, conversation string) {
 	if f.driver.Hooked() && now.Sub(f.differsSince) < listLag {
 		return
 	}
-	switch path := f.pathOf(conversation); {
+	switch path := f.files.pathOf(conversation); {
 	case path == "":
 		f.absent = conversation
 	case f.absent == conversation:
 		f.switchTo(ctx, conversation, path, 0)
 	case t.Conversation == "":
-		f.switchTo(ctx, conversation, path, ondisk.SizeOf(path))
+		f.switchTo(ctx, conversation, path, f.sizeOf(path))
 	default:
 		f.switchTo(ctx, conversation, path, f.missedFrom(path))
 	}
@@ -133,14 +146,14 @@ func (f *follower) followList(ctx context.Context, conversation string) {
 // missedFrom returns where this terminal began to write in a file that it has gone to unseen: after it last wrote to the one before.
 func (f *follower) missedFrom(path string) (offset int64) {
 	since := f.w.State.StartedAt
-	ondisk.EachEntry(f.t.Transcript, 0, f.t.Offset, func(e *claude.Entry, _ []byte, _ int64) bool {
+	f.eachEntry(f.t.Transcript, f.t.Offset, func(e *claude.Entry, _ []byte, _ int64) bool {
 		if at, err := time.Parse(time.RFC3339, e.At); err == nil && e.ID != "" && at.After(since) {
 			since = at
 		}
 		return true
 	})
 	var ours bool // the turn is one that reins ran without a terminal
-	ondisk.EachEntry(path, 0, ondisk.SizeOf(path), func(e *claude.Entry, line []byte, start int64) bool {
+	f.eachEntry(path, f.sizeOf(path), func(e *claude.Entry, line []byte, start int64) bool {
 		if e.Opens {
 			ours = claude.FromReins(e.ID)
 		}
@@ -162,8 +175,8 @@ func (f *follower) switchTo(ctx context.Context, conversation, path string, offs
 	if offset == 0 {
 		return
 	}
-	if holder := f.placement.claim(ctx, conversation); holder != nil {
-		f.driver.Bar(inTheWay(holder), out)
+	if code, why := f.claim(ctx, conversation); why != "" {
+		f.driver.Bar(code, why, out)
 		if t.Origin != api.OriginWatch {
 			t.Barred = t.PID
 		}
@@ -174,10 +187,20 @@ func (f *follower) switchTo(ctx context.Context, conversation, path string, offs
 	f.driver.Enter(conversation, out)
 }
 
+// claim makes the terminal the writer of a conversation, or returns why it cannot be.
+func (f *follower) claim(ctx context.Context, conversation string) (code, why string) {
+	if _, marked := f.w.Env.Launcher.Sandboxes.Marked(conversation); marked && !f.w.Sandbox.InUse() {
+		return api.CodeSandboxRequired, staysSandboxed(claude.Name, conversation)
+	} else if holder := f.placement.claim(ctx, conversation); holder != nil {
+		return agent.CodeConversationInUse, inTheWay(holder)
+	}
+	return "", ""
+}
+
 // seed gives the driver the entries before the offset, which later ones refer to.
 func (f *follower) seed() {
 	t := f.t
-	ondisk.EachEntry(t.Transcript, 0, t.Offset, func(e *claude.Entry, _ []byte, _ int64) bool { f.driver.Earlier(e); return true })
+	f.eachEntry(t.Transcript, t.Offset, func(e *claude.Entry, _ []byte, _ int64) bool { f.driver.Earlier(e); return true })
 	f.seeded = true
 }
 
@@ -191,7 +214,7 @@ func (f *follower) forgoRecall() {
 		last string
 		ours bool // the last turn, which the log then has
 	)
-	ondisk.EachEntry(t.Transcript, 0, t.Entered, func(e *claude.Entry, _ []byte, _ int64) bool {
+	f.eachEntry(t.Transcript, t.Entered, func(e *claude.Entry, _ []byte, _ int64) bool {
 		last = cmp.Or(e.ID, last)
 		if e.Opens {
 			ours = claude.FromReins(e.ID)
@@ -205,18 +228,19 @@ func (f *follower) forgoRecall() {
 
 func (f *follower) read() (more bool) {
 	t := f.t
-	info, err := os.Stat(t.Transcript)
-	if err != nil && t.Offset > 0 { // Claude moves it, whole, when it enters or leaves a worktree
-		t.Transcript = cmp.Or(f.pathOf(t.Conversation), t.Transcript)
-		info, err = os.Stat(t.Transcript)
+	if _, err := os.Lstat(t.Transcript); err != nil && t.Offset > 0 { // Claude moves it, whole, when it enters or leaves a worktree
+		t.Transcript = cmp.Or(f.files.pathOf(t.Conversation), t.Transcript)
 	}
+	path, done := f.files.pin(t.Transcript)
+	defer done()
+	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() || info.Size() <= t.Offset {
 		if err == nil { // it has been rewritten, with nothing new
 			t.Offset = min(t.Offset, info.Size())
 		}
 		return false
 	}
-	file, err := os.Open(t.Transcript)
+	file, err := os.Open(path)
 	if err != nil {
 		return false
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/reins/reins/internal/agent/claude/ondisk"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/host/run"
+	"github.com/reins/reins/internal/host/sandboxes"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/terminal/control"
 	"github.com/reins/reins/internal/terminal/hooked"
@@ -36,13 +37,16 @@ type hookedProcess struct {
 	driver     *hooked.Driver // nil until it is open
 	placement  placement
 	home       homeFinder
+	files      claudeFiles
 	transcript *follower
+	keyboard   keyboard
 	effects    *effects
 
 	toldTerminal     agent.Found
 	toldCapabilities api.Capabilities
 	stored           []byte // the checkpoint as last committed; nil while a commit is under way
 	killAt           time.Time
+	exited           bool // the agent in a sandbox has, and the command around it waits for the run's end
 }
 
 // hookNews is what the socket has for a run: an event, or what became of one.
@@ -56,7 +60,7 @@ type hookNews struct {
 }
 
 func newHooked(w *run.Worker) run.Process {
-	p := &hookedProcess{w: w, placement: placement{w}}
+	p := &hookedProcess{w: w, placement: placement{w}, keyboard: keyboard{w: w}}
 	w.Turns.Guard(p.placement)
 	judge := w.Hooks.Judge
 	w.Hooks.Judge = func(call gate.Call) gate.Verdict { return w.Budget.AskAtEachCall(judge(call)) }
@@ -69,13 +73,15 @@ func (p *hookedProcess) Open(ctx context.Context) (err error) {
 	w, cp := p.w, p.w.State
 	if cp.Driver == nil {
 		p.announce()
+		w.Sandbox.Announce()
 		p.driver = hooked.Start(cp.Agent, cp.Cwd, w.Hooks, &w.Step.Output)
 	} else if p.driver, err = hooked.Restore(cp.Driver, w.Hooks); err != nil {
 		p.driver = nil
 		return w.Finish(ctx, &api.Failure{Code: agent.CodeHostLostRun, Message: err.Error() + "."})
 	}
 	w.Agent.Controls = p.driver
-	p.transcript = &follower{w: w, t: cp.Terminal, driver: p.driver, placement: p.placement}
+	p.files = filesOf(w)
+	p.transcript = &follower{w: w, files: p.files, t: cp.Terminal, driver: p.driver, placement: p.placement}
 	p.effects = startEffects(ctx, w.Run)
 	p.driver.Restarted(&w.Step.Output)
 	p.quitIfEnding()
@@ -91,10 +97,11 @@ func (p *hookedProcess) Close() {
 
 func (p *hookedProcess) Read(ctx context.Context, news any) (more bool, err error) {
 	w, t := p.w, p.w.State.Terminal
-	alive := t.Process.Running() // first, so that all that a dead agent wrote is read
+	alive := t.Process.Running() && !p.exited // first, so that all that a dead agent wrote is read
 	hook, _ := news.(*hookNews)
 	if hook != nil && hook.event != nil {
 		t.PID = cmp.Or(hook.from.AgentPID, t.PID)
+		p.files.vet(hook.event)
 	}
 	if err := p.home.refresh(w.State, w.Env.Rules); err != nil {
 		return false, err
@@ -127,7 +134,7 @@ func (p *hookedProcess) lookAtScreen(ctx context.Context) {
 	if p.w.State.Terminal.Pane != "" && p.driver.WantsScreen() {
 		ctx, cancel := context.WithTimeout(ctx, captureTime)
 		defer cancel()
-		reading, err := typist.Look(ctx, targetOf(p.w.State))
+		reading, err := typist.Look(ctx, p.target())
 		if err == nil {
 			sight = sightOf(ctx, p.w.Run, reading)
 		} else if !errors.Is(err, typist.ErrGone) { // what it showed last stands
@@ -176,19 +183,23 @@ func (p *hookedProcess) announce() {
 	}
 }
 
+// Tick lets go of a run that the hub has lost, unless it has a sandbox: that needs its host for as long as it lasts.
 func (p *hookedProcess) Tick() {
-	if p.w.Run.Disowned() {
+	if p.w.Run.Disowned() && !p.w.Sandbox.InUse() {
 		p.w.State.End(nil)
 	}
 }
 
 func (p *hookedProcess) Settle(bool) {
+	p.keyboard.attend()
 	if p.killAt.IsZero() {
 		p.quitIfEnding()
 	} else if t := p.w.State.Terminal; p.w.Step.Now.After(p.killAt) {
 		_, _ = t.AgentProcess().Signal(syscall.SIGKILL), t.Process.Signal(syscall.SIGKILL) // they may have gone by themselves
 	}
 }
+
+func (p *hookedProcess) leave(last chan<- []string) { p.exited, p.keyboard.last = true, last }
 
 // quitIfEnding asks the agent to end. One that is only watched, or that a hub has lost, is left to its person.
 func (p *hookedProcess) quitIfEnding() {
@@ -202,6 +213,7 @@ func (p *hookedProcess) leftToItsPerson() bool { return p.w.State.IsEnding() && 
 
 // Stage compares checkpoints, as a terminal has no journal whose cursor would show a change.
 func (p *hookedProcess) Stage(due bool) (_ bool, err error) {
+	p.keyboard.sayLast()
 	if p.driver == nil {
 		return true, nil
 	}
@@ -229,13 +241,13 @@ func (p *hookedProcess) Stored([][]byte) {
 	if p.stored == nil {
 		p.stored, _ = json.Marshal(cp) // the commit has just done the same
 	}
-	p.effects.carryOut(p.driver.Effects(), targetOf(cp), cp.Terminal.Inbox)
+	p.effects.carryOut(p.driver.Effects(), p.target(), cp.Terminal.Inbox)
 }
 
 func (p *hookedProcess) Next(more bool) (time.Time, <-chan struct{}) {
 	pause := idleLook
 	switch {
-	case more || p.w.State.Terminal.Recalling || p.leftToItsPerson():
+	case more || p.exited || p.w.State.Terminal.Recalling || p.leftToItsPerson():
 		pause = 0
 	case p.driver.Active() || p.w.State.IsEnding():
 		pause = activeLook
@@ -259,7 +271,9 @@ func (p *hookedProcess) finish(ctx context.Context) error {
 	p.announce()
 	p.transcript.forgoRecall()
 	p.w.Step.Report(agent.Report{Capabilities: new(builtin.Named(p.w.State.Agent).Capabilities)})
-	if p.w.State.Terminal.Leaving {
+	if failure := sandboxes.FailureIn(p.w.Run.Dir); failure != nil {
+		return p.w.Finish(ctx, failure)
+	} else if p.w.State.Terminal.Leaving {
 		return p.w.Finish(ctx, nil)
 	}
 	return p.w.Finish(ctx, &api.Failure{

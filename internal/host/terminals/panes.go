@@ -18,7 +18,9 @@ import (
 type Panes struct {
 	Runs   *run.Registry
 	Powers rules.Powers
-	Typed  func(run string) // is called after keys have been typed
+	// OnlySandboxed is set on a host with sandbox = "always", which may have adopted a terminal that has none.
+	OnlySandboxed bool
+	Typed         func(run string) // is called after keys have been typed
 }
 
 // View returns what a run's pane shows, with the agent's secrets covered.
@@ -51,6 +53,9 @@ func (p Panes) TypeKeys(ctx context.Context, request link.TypeKeys) (done link.D
 		}
 		if r.Terminal().NotifyOnly {
 			return done, &api.Failure{Code: api.CodeHostRefuses, Message: "This terminal is watched with --notify-only, so nothing is typed into it."}
+		}
+		if p.OnlySandboxed && !r.Standing().Sandboxed {
+			return done, &api.Failure{Code: api.CodeSandboxRequired, Message: `This terminal has no sandbox, and its host has sandbox = "always".`}
 		}
 		if err := pane.Type(ctx, keys); err != nil {
 			return done, paneFailure(err)

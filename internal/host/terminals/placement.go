@@ -57,6 +57,7 @@ func (p placement) take(placed *link.Placed) (moved, awaited bool) {
 	moved, awaited = placed.Session != cp.Session, placed.Conversation == t.Unplaced
 	if moved {
 		w.Turns.Forget() // the hub has settled what waited for the other session
+		w.Sandbox.AskAnew()
 		cp.Session, cp.Member = placed.Session, placed.Member
 		t.Used = w.Budget.ChangeAccount(placed.Account, t.Used)
 	}

@@ -11,9 +11,14 @@ import (
 	"github.com/reins/reins/internal/terminal/typist"
 )
 
-func targetOf(cp *run.Checkpoint) typist.Target {
-	t := cp.Terminal
-	return typist.Target{Pane: tmux.Pane{Socket: t.Socket, ID: t.Pane}, Agent: cp.Agent, Process: t.AgentProcess()}
+// target is the agent as a typist needs it. For one in a sandbox, the process in the pane is the command that relays its keys.
+func (p *hookedProcess) target() typist.Target {
+	cp, t := p.w.State, p.w.State.Terminal
+	target := typist.Target{Pane: tmux.Pane{Socket: t.Socket, ID: t.Pane}, Agent: cp.Agent, Process: t.AgentProcess()}
+	if p.w.Sandbox.InUse() {
+		target.Listing = p.files.listing
+	}
+	return target
 }
 
 // sightOf puts a reading of a run's screen in the driver's terms.

@@ -16,6 +16,7 @@ import (
 	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/host/folders"
+	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/host/rules"
 	"github.com/reins/reins/internal/host/run"
 	"github.com/reins/reins/internal/terminal/control"
@@ -25,9 +26,10 @@ import (
 
 // Socket answers the hooks of agents in terminals, and the commands that start such agents. It is safe for concurrent use.
 type Socket struct {
-	Life    context.Context // of the host's runs, which outlast a call
-	Runs    *run.Registry
-	Folders *folders.Folders
+	Life     context.Context // of the host's runs, which outlast a call
+	Runs     *run.Registry
+	Folders  *folders.Folders
+	Launcher *launch.Launcher
 	// Refusal, if set, is why this host can have no terminals.
 	Refusal error
 	// CheckMember refuses a name in the mesh that a terminal cannot have.
@@ -41,6 +43,8 @@ func (s *Socket) Answer(ctx context.Context, call control.Call) (any, func(bool)
 	switch call.Op {
 	case control.OpCheck:
 		return resultOf(nil, s.check(ctx, call.From)), nil
+	case control.OpDecide, control.OpPrepare, control.OpClose:
+		return s.answerSandbox(ctx, call), nil
 	case control.OpOpen:
 		r, err := s.open(call.Process, call.From)
 		if err == nil {
@@ -80,11 +84,10 @@ func (s *Socket) passEvent(ctx context.Context, call control.Call) (any, func(bo
 		fallback = control.AskAtDesk()
 	}
 	call.From.Cwd = event.Cwd
-	r := s.runOf(call.Process)
-	if r == nil && event.Name != "" && event.Name != "SessionEnd" {
-		r, _ = s.open(call.Process, call.From) // one outside the roots is not ours
-	}
-	if r == nil {
+	r, err := s.runOfEvent(call, event)
+	if errors.Is(err, errSandboxRequired) && event.Name == "SessionStart" {
+		return map[string]string{"systemMessage": "reins: " + err.Error()}, nil
+	} else if r == nil { // one outside the roots is not ours
 		return fallback, nil
 	}
 	call.From.Relay = cmp.Or(call.From.Relay, ids.New())
@@ -116,6 +119,20 @@ func (s *Socket) passEvent(ctx context.Context, call control.Call) (any, func(bo
 	}
 }
 
+// runOfEvent makes a run if need be, unless the event is from a sandbox: only the command outside that can.
+func (s *Socket) runOfEvent(call control.Call, event hooked.Event) (*run.Run, error) {
+	if call.From.ByDoor {
+		if r := s.Runs.OwnerOf(call.Peer); r != nil && r.Terminal() != nil && r.Standing().Sandboxed {
+			return r, nil
+		}
+		return nil, errors.New("its sandbox is no session's")
+	}
+	if r := s.runOf(call.Process); r != nil || event.Name == "" || event.Name == "SessionEnd" {
+		return r, nil
+	}
+	return s.open(call.Process, call.From)
+}
+
 // runOf returns the live run of a process, or nil.
 func (s *Socket) runOf(p proc.ID) *run.Run {
 	live, _ := proc.Find(p.PID) // npm's codex is only a launcher of its child
@@ -131,6 +148,9 @@ func (s *Socket) runOf(p proc.ID) *run.Run {
 // check refuses a terminal that is about to start. If it is to resume a conversation, it returns once no agent of this host has that open.
 func (s *Socket) check(ctx context.Context, from control.From) error {
 	_, err := s.folderOf(from)
+	if err == nil && !from.Sandboxed {
+		err = s.permitOpen(from)
+	}
 	if err = cmp.Or(err, s.CheckMember(ctx, from.Member)); err != nil || from.Resumes == "" {
 		return err
 	}
@@ -170,21 +190,25 @@ func (s *Socket) open(p proc.ID, from control.From) (*run.Run, error) {
 	if !p.Running() {
 		return nil, errors.New("that process has gone")
 	}
-	id, protocol, bridged := ids.New(), hooked.Protocol, from.Run != ""
+	id, protocol, bridged := cmp.Or(from.Run, ids.New()), hooked.Protocol, from.Run != "" && from.Agent == codex.Name
 	if bridged {
-		id, protocol = from.Run, codex.Name
+		protocol = codex.Name
 	}
 	if !ids.Valid(id) {
 		return nil, fmt.Errorf("%.40q is not the id of a run", id)
 	}
-	return s.Runs.Add(id, run.Checkpoint{
+	cp := run.Checkpoint{
 		Session: ids.New(), Member: from.Member, Agent: from.Agent, Protocol: protocol,
 		Location: run.Location{Cwd: cwd, Workspace: rules.WorkspaceOf(s.Folders.Machine, cwd)},
 		Terminal: &run.TerminalState{Process: p, Terminal: api.Terminal{
 			Origin: from.Origin, Pane: from.Pane.ID, Socket: from.Pane.Socket,
 			PID: cmp.Or(from.AgentPID, p.PID), NotifyOnly: from.NotifyOnly, Typed: !bridged,
 		}},
-	}, nil)
+	}
+	if err := s.confine(id, &cp, from, p); err != nil {
+		return nil, err
+	}
+	return s.Runs.Add(id, cp, nil)
 }
 
 // awaitPlacement gives the hub a moment to say which session a terminal belongs to.

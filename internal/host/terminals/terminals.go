@@ -35,17 +35,20 @@ func describe(w *run.Worker) agent.Found {
 	cp, t := w.State, w.State.Terminal
 	t.Keys = slices.Contains(w.Env.Launcher.Powers.Allowed, home.AllowKeys) && t.Pane != "" && !t.NotifyOnly
 	w.Run.ShowTerminal(t.Terminal)
-	return agent.Found{Session: cp.Session, Agent: cp.Agent, Cwd: cp.Cwd, Terminal: t.Terminal, Member: *cmp.Or(cp.Member, new(api.Join))}
+	return agent.Found{
+		Session: cp.Session, Agent: cp.Agent, Cwd: cp.Cwd, Terminal: t.Terminal, Member: *cmp.Or(cp.Member, new(api.Join)), Confinement: cp.Confinement,
+	}
 }
 
 // homeFinder notes where the agent keeps its settings. A wrapper may set that only for the process that it starts.
+// For a sandbox, the host has settled it beforehand.
 type homeFinder struct {
 	readOf proc.ID
 }
 
 func (f *homeFinder) refresh(cp *run.Checkpoint, hostRules *rules.Rules) error {
 	process := cp.Terminal.AgentProcess()
-	if process == f.readOf || len(proc.Environ(process.PID)) == 0 {
+	if cp.Confinement.Sandboxed || process == f.readOf || len(proc.Environ(process.PID)) == 0 {
 		return nil
 	}
 	variable := builtin.Named(cp.Agent).Home.Variable

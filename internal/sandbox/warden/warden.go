@@ -82,7 +82,7 @@ func (w *warden) run(command []string) (code int, failure *api.Failure) {
 	if err := w.dir.Read(sandbox.PlanFile, &w.plan); err != nil {
 		return 0, unavailable(err)
 	}
-	door, err := openDoor(w.dir, w.plan.Home)
+	door, err := openDoor(w.dir, w.plan)
 	if err != nil {
 		return 0, unavailable(err)
 	}
@@ -104,7 +104,7 @@ func (w *warden) run(command []string) (code int, failure *api.Failure) {
 	if err = cmp.Or(err, w.dir.Write(sandbox.AgentFile, inside.agent), w.serveNetwork(ctx, inside)); err != nil {
 		return 0, unavailable(err)
 	}
-	go door.serve(ctx, inside.agent)
+	go door.serve(ctx)
 	go logins.keep(ctx)
 	if err := release(handover); err != nil {
 		return 0, unavailable(err)
@@ -145,7 +145,7 @@ func (w *warden) start(command []string) (_ *exec.Cmd, handover int, err error) 
 	defer args.Close()
 	cmd := exec.Command(w.plan.Bubblewrap, append([]string{"--args", fmt.Sprint(argsFD), sandbox.InnerReins, sandbox.Command, enterFlag}, command...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = os.Stdin, os.Stdout, os.Stderr, []*os.File{theirs, args}
-	cmd.Env, cmd.Dir = withoutProxies(os.Environ()), "/"
+	cmd.Env, cmd.Dir, cmd.SysProcAttr = withoutProxies(os.Environ()), "/", inFront()
 	// The kernel then says who has sent each message, by the pid that it has out here.
 	err = unix.SetsockoptInt(pair[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1)
 	return cmd, pair[0], errors.Join(err, cmd.Start())

@@ -22,6 +22,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/terminal/tmux"
 	"github.com/reins/reins/internal/terminal/typist"
@@ -45,6 +46,8 @@ type Options struct {
 	Terminal proc.ID   // it and its descendants may connect, and the bridge lasts as long
 	Pane     tmux.Pane // the terminal's, if it has one
 	Server   []string  // the command of an app-server on stdio
+	// Sandboxed says that the server and the terminal each have a sandbox. Then only the first process to connect is ever admitted.
+	Sandboxed bool
 
 	Stdin          io.Reader // the driver's
 	Stdout, Stderr io.Writer
@@ -64,6 +67,10 @@ func Serve(ctx context.Context, o Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	server := exec.CommandContext(ctx, o.Server[0], o.Server[1:]...)
+	if o.Sandboxed {
+		server.Env = agent.Without(os.Environ(), "TMUX", "TMUX_PANE")
+		tmux.Pin()
+	}
 	toServer, inErr := server.StdinPipe()
 	fromServer, outErr := server.StdoutPipe()
 	server.Stderr, server.Cancel, server.WaitDelay = o.Stderr, toServer.Close, exitTime
@@ -81,7 +88,7 @@ func Serve(ctx context.Context, o Options) error {
 	r := newRouter(queue(toServer), queue(o.Stdout), func() { o.closePlan(ctx) })
 	web := &http.Server{Handler: http.HandlerFunc(r.seat), ReadHeaderTimeout: time.Minute}
 	defer web.Close()
-	go func() { _ = web.Serve(guarded{listener, o.Terminal}) }() // until it is closed
+	go func() { _ = web.Serve(&guarded{UnixListener: listener, terminal: o.Terminal, onlyFirst: o.Sandboxed}) }() // until it is closed
 	go r.read(o.Stdin, r.fromDriver)
 	go func() {
 		for tick := time.Tick(lookEvery); o.Terminal.Running() && ctx.Err() == nil; {
@@ -186,19 +193,34 @@ func (r *router) seat(w http.ResponseWriter, request *http.Request) {
 type guarded struct {
 	*net.UnixListener
 	terminal proc.ID
+
+	// onlyFirst also keeps out what the terminal runs on the agent's files, such as git or an editor.
+	onlyFirst bool
+	first     proc.ID
 }
 
-func (g guarded) Accept() (net.Conn, error) {
+func (g *guarded) Accept() (net.Conn, error) {
 	for {
 		conn, err := g.AcceptUnix()
 		if err != nil {
 			return nil, err
 		}
-		for p, err := proc.Peer(conn); err == nil; p, err = proc.Find(p.Parent) {
-			if p.ID == g.terminal {
-				return conn, nil
-			}
+		if peer, err := proc.Peer(conn); err == nil && g.admits(peer) {
+			return conn, nil
 		}
 		_ = conn.Close()
 	}
+}
+
+func (g *guarded) admits(peer proc.Process) bool {
+	if g.onlyFirst && g.first.PID != 0 {
+		return peer.ID == g.first
+	}
+	for p, err := peer, error(nil); err == nil; p, err = proc.Find(p.Parent) {
+		if p.ID == g.terminal {
+			g.first = peer.ID
+			return true
+		}
+	}
+	return false
 }

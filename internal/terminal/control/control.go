@@ -44,8 +44,11 @@ type From struct {
 	NotifyOnly bool       `json:"notify_only,omitempty"`
 	Member     *api.Join  `json:"member,omitempty"`
 	Inbox      Inbox      `json:"inbox,omitzero"`
-	Run        string     `json:"run,omitempty"`     // of a keeper that the client has started, with a bridge to Codex
+	Run        string     `json:"run,omitempty"`     // of a sandbox, or of a keeper that the client has started with a bridge to Codex
 	Resumes    string     `json:"resumes,omitempty"` // for a check: the conversation that the command line names
+
+	Sandboxed bool `json:"sandboxed,omitempty"` // the agent is to run in the sandbox of Run
+	ByDoor    bool `json:"by_door,omitempty"`   // a warden passes the event on, and any process inside may have sent it
 
 	Relay string `json:"relay,omitempty"` // an id of the hook's process
 	Again bool   `json:"again,omitempty"` // it has sent this event before

@@ -117,6 +117,16 @@ func WithoutSkillShell(settings []byte) ([]byte, error) {
 	return top.raw(), nil
 }
 
+// WithoutOwnSandbox returns Claude Code's settings with its own sandbox off, as that cannot be made inside ours.
+func WithoutOwnSandbox(settings []byte) ([]byte, error) {
+	top, err := readObject(settings)
+	if err != nil {
+		return nil, err
+	}
+	top.set("sandbox", encode(map[string]bool{"enabled": false}))
+	return top.raw(), nil
+}
+
 func entry(event, command string, strict bool) any {
 	e := struct {
 		Type      string `json:"type"`

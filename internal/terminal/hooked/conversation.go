@@ -63,10 +63,10 @@ func (d *Driver) DropPrompt() {
 	}
 }
 
-// Bar keeps the terminal from writing to a conversation that has another writer.
-func (d *Driver) Bar(why string, out *agent.Output) {
+// Bar keeps the terminal from writing to a conversation that it may not have, as one with another writer.
+func (d *Driver) Bar(code, why string, out *agent.Output) {
 	d.conversation.Barred = why
-	out.Notice(api.LevelWarning, agent.CodeConversationInUse, why)
+	out.Notice(api.LevelWarning, code, why)
 }
 
 // Barred reports whether it is kept from that.

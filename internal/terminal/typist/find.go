@@ -43,7 +43,7 @@ func Find(ctx context.Context, socket string) ([]Found, error) {
 			if p.Group != front[pane.PID] {
 				continue
 			}
-			t := Target{pane.Pane, agentOf(proc.Args(p.PID)), p.ID}
+			t := Target{Pane: pane.Pane, Agent: agentOf(proc.Args(p.PID)), Process: p.ID}
 			if t.Agent == "" {
 				continue
 			}

@@ -48,6 +48,8 @@ type Target struct {
 	Pane    tmux.Pane
 	Agent   string
 	Process proc.ID
+	// Listing, if set, returns Claude's entry in its list of sessions, for one that keeps it where Process does not show.
+	Listing func() ([]byte, error)
 }
 
 // view is a reading, with what tmux knows besides.
@@ -75,7 +77,7 @@ func look(ctx context.Context, t Target) (view, error) {
 	v := view{Reading: screen.Read(t.Agent, c.Text, c.Title), pane: c}
 	if t.Agent == screen.Claude {
 		var busy bool
-		if busy, v.since = claudeStatus(t.Process.PID); busy && v.State == screen.Idle {
+		if busy, v.since = t.claudeStatus(); busy && v.State == screen.Idle {
 			v.State = screen.Working
 		}
 	}
@@ -103,9 +105,8 @@ func InFront(id proc.ID, panePID int) bool {
 
 // claudeStatus asks Claude's own registry, if it keeps one. Its screen looks idle
 // while text streams above a draft, and while a dialog waits for typing to pause.
-func claudeStatus(pid int) (busy bool, since int64) {
-	dir := cmp.Or(proc.Getenv(pid, "CLAUDE_CONFIG_DIR"), filepath.Join(proc.Getenv(pid, "HOME"), ".claude"))
-	data, err := os.ReadFile(filepath.Join(dir, "sessions", strconv.Itoa(pid)+".json"))
+func (t Target) claudeStatus() (busy bool, since int64) {
+	data, err := t.listing()
 	var entry struct {
 		Status          string
 		StatusUpdatedAt int64
@@ -114,6 +115,15 @@ func claudeStatus(pid int) (busy bool, since int64) {
 		return false, 0
 	}
 	return entry.Status == "busy" || entry.Status == "waiting", entry.StatusUpdatedAt
+}
+
+func (t Target) listing() ([]byte, error) {
+	if t.Listing != nil {
+		return t.Listing()
+	}
+	pid := t.Process.PID
+	dir := cmp.Or(proc.Getenv(pid, "CLAUDE_CONFIG_DIR"), filepath.Join(proc.Getenv(pid, "HOME"), ".claude"))
+	return os.ReadFile(filepath.Join(dir, "sessions", strconv.Itoa(pid)+".json"))
 }
 
 // hand is one attempt at typing. It holds the last look.

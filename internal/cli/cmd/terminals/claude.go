@@ -6,14 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/cli/cmdutil"
 	"github.com/reins/reins/internal/host/launch"
+	"github.com/reins/reins/internal/sandbox"
 	"github.com/reins/reins/internal/terminal/control"
 )
 
@@ -23,39 +26,98 @@ func (n native) become(session string, args []string) error {
 }
 
 func claudeCommand(stdio *cmdutil.IO) *cobra.Command {
-	cmd := nativeCommand(stdio, "claude", "Claude Code", func(_ context.Context, n native, args []string) error {
-		command, err := hookLine(n.dir, n.self.PID)
-		if err != nil {
-			return err
+	start := func(ctx context.Context, n native, args []string) error {
+		if n.from.Sandboxed {
+			return runWalledClaude(context.WithoutCancel(ctx), stdio, n, args)
 		}
-		settings, args, err := withHookSettings(args, command)
-		if err != nil {
-			return err
-		}
-		path, err := control.SaveSettings(n.dir, n.self, settings)
-		if err != nil {
-			return err
-		}
-		args = append([]string{"--settings", path}, args...)
-		if n.from.Member != nil {
-			server, err := n.meshCommand()
-			if err != nil {
-				return err
+		return becomeClaude(n, args)
+	}
+	return nativeCommand(stdio, nativeAgent{name: claude.Name, title: "Claude Code", folders: claudeFolders, start: start})
+}
+
+// claudeFolders reads --add-dir as Claude does: it takes every word up to the next flag.
+func claudeFolders(args []string) (cwd string, added []string, err error) {
+	if _, _, err := withHookSettings(args, ""); err != nil {
+		return "", nil, err
+	}
+	if cwd, err = os.Getwd(); err != nil {
+		return "", nil, err
+	}
+	var adding bool
+	for _, arg := range args {
+		dir, joined := strings.CutPrefix(arg, "--add-dir=")
+		if arg == "--" {
+			break
+		} else if strings.HasPrefix(arg, "-") {
+			if adding = arg == "--add-dir"; !joined {
+				continue
 			}
-			servers, _ := json.Marshal(map[string]any{"mcpServers": claude.MeshServers(server)}) // strings
-			args = append([]string{"--mcp-config=" + string(servers)}, args...)
+		} else if !adding {
+			continue
 		}
-		session, err := control.Do(n.dir, control.OpOpen, n.self, n.from)
-		if err != nil {
-			return err
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(cwd, dir)
 		}
-		return n.become(session, args)
-	})
-	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
-		_, _, err := withHookSettings(args, "")
+		added = append(added, dir)
+	}
+	return cwd, added, nil
+}
+
+func becomeClaude(n native, args []string) error {
+	command, err := hookLine(n.dir, n.self.PID)
+	if err != nil {
 		return err
 	}
-	return cmd
+	settings, args, err := withHookSettings(args, command)
+	if err != nil {
+		return err
+	}
+	path, err := control.SaveSettings(n.dir, n.self, settings)
+	if err != nil {
+		return err
+	}
+	var server []string
+	if n.from.Member != nil {
+		if server, err = n.meshCommand(); err != nil {
+			return err
+		}
+	}
+	session, err := control.Do(n.dir, control.OpOpen, n.self, n.from)
+	if err != nil {
+		return err
+	}
+	return n.become(session, append(claudeFlags(path, server), args...))
+}
+
+// claudeFlags give Claude its settings and, unless it is nil, reins' MCP server.
+func claudeFlags(settings string, server []string) []string {
+	flags := []string{"--settings", settings}
+	if server == nil {
+		return flags
+	}
+	servers, _ := json.Marshal(map[string]any{"mcpServers": claude.MeshServers(server)}) // strings
+	return append([]string{"--mcp-config=" + string(servers)}, flags...)
+}
+
+func runWalledClaude(ctx context.Context, stdio *cmdutil.IO, n native, args []string) error {
+	const (
+		name     = "settings.json"
+		innerPID = 2 // of the agent, in every sandbox
+	)
+	settings, args, err := withHookSettings(args, control.Command(sandbox.InnerReins, sandbox.InnerHome, innerPID))
+	if err == nil {
+		settings, err = control.WithoutOwnSandbox(settings)
+	}
+	if err != nil {
+		return err
+	}
+	n.from.Run = ids.New()
+	w, err := n.wall(stdio, map[string][]byte{name: settings})
+	if err != nil {
+		return err
+	}
+	command := slices.Concat(w.Warden, n.command, claudeFlags(sandbox.InnerFiles+"/"+name, w.Tools), args)
+	return w.run(ctx, command, n.dir.RunDir(n.from.Run), func() bool { return true })
 }
 
 // withHookSettings takes any --settings out of args, and adds the hooks to it, as Claude takes only one.

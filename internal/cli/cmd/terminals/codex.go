@@ -22,7 +22,9 @@ import (
 	"github.com/reins/reins/internal/base/sockpath"
 	"github.com/reins/reins/internal/cli/cmdutil"
 	"github.com/reins/reins/internal/host/launch"
+	"github.com/reins/reins/internal/host/sandboxes"
 	"github.com/reins/reins/internal/keeper"
+	"github.com/reins/reins/internal/sandbox"
 	"github.com/reins/reins/internal/terminal/bridge"
 	"github.com/reins/reins/internal/terminal/control"
 	"github.com/reins/reins/internal/terminal/tmux"
@@ -79,27 +81,61 @@ func splitCodexArgs(args []string) (line codexLine, err error) {
 }
 
 func codexCommand(stdio *cmdutil.IO) *cobra.Command {
-	cmd := nativeCommand(stdio, codex.Name, "Codex", func(ctx context.Context, n native, args []string) error {
-		return runCodex(ctx, stdio, n, args)
-	})
-	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
-		_, err := splitCodexArgs(args)
-		return err
+	folders := func(args []string) (string, []string, error) {
+		line, err := splitCodexArgs(args)
+		return line.cwd, nil, err
 	}
-	return cmd
+	start := func(ctx context.Context, n native, args []string) error {
+		ctx = context.WithoutCancel(ctx) // an interrupt is for Codex, or for the editor that it has opened
+		line, err := splitCodexArgs(args)
+		if n.from.Run = ids.New(); err != nil {
+			return err
+		} else if n.from.Sandboxed {
+			return runWalledCodex(ctx, stdio, n, line)
+		}
+		return runCodex(ctx, stdio, n, line)
+	}
+	return nativeCommand(stdio, nativeAgent{name: codex.Name, title: "Codex", folders: folders, start: start})
 }
 
-// runCodex stays as the terminal's parent, since a Codex that is ended by a signal leaves the screen unusable.
-func runCodex(ctx context.Context, stdio *cmdutil.IO, n native, args []string) error {
-	ctx = context.WithoutCancel(ctx) // an interrupt is for Codex, or for the editor that it has opened
-	line, err := splitCodexArgs(args)
+// serverGone is for a person whose terminal has been ended for want of a server.
+const serverGone = "The session was stopped, or Codex's server has exited. `reins ls` says which."
+
+// runWalledCodex runs the server in the session's sandbox, and the terminal interface in one of its own, which alone has the bridge's socket.
+func runWalledCodex(ctx context.Context, stdio *cmdutil.IO, n native, line codexLine) error {
+	w, err := n.wall(stdio, nil)
 	if err != nil {
 		return err
 	}
-	n.from.Run, n.from.Cwd = ids.New(), line.cwd
-	if _, err := control.Do(n.dir, control.OpCheck, n.self, n.from); err != nil {
+	// Codex's own sandbox cannot be made inside ours. A person's flags come later, and so win.
+	server := slices.Concat(w.Warden, n.command, []string{"app-server", "-c", `sandbox_mode="danger-full-access"`}, line.server)
+	if w.Tools != nil {
+		server = append(server, codex.MeshFlags(w.Tools)...)
+	}
+	dir := n.dir.RunDir(n.from.Run)
+	socket, done, err := sockpath.Short(filepath.Join(dir, bridge.Socket))
+	if err != nil {
 		return err
 	}
+	defer done()
+	defer func() { _ = keeper.End(ctx, dir) }()                                                        // the host tries too, and reports a failure
+	env := append(slices.Clone(w.Env), "TMUX="+os.Getenv("TMUX"), "TMUX_PANE="+os.Getenv("TMUX_PANE")) // the bridge keeps these to itself
+	if err := startBridge(n, socket, server, env); err != nil {
+		return err
+	}
+	if err := os.Link(filepath.Join(dir, bridge.Socket), filepath.Join(sandboxes.InterfaceDoor(dir), bridge.Socket)); err != nil {
+		return err
+	}
+	cwd, err := filepath.EvalSymlinks(line.cwd) // a link on the way may not be there inside
+	if err != nil {
+		return err
+	}
+	remote := []string{"--remote", "unix://" + sandbox.InnerHome + "/" + bridge.Socket, "-C", cwd}
+	return w.run(ctx, slices.Concat(w.Interface, n.command, remote, line.terminal), sandboxes.InterfaceDir(dir), func() bool { return keeper.Alive(dir) })
+}
+
+// runCodex stays as the terminal's parent, since a Codex that is ended by a signal leaves the screen unusable.
+func runCodex(ctx context.Context, stdio *cmdutil.IO, n native, line codexLine) error {
 	if n.from.Member != nil {
 		server, err := n.meshCommand()
 		if err != nil {
@@ -114,7 +150,7 @@ func runCodex(ctx context.Context, stdio *cmdutil.IO, n native, args []string) e
 	}
 	defer done()
 	defer func() { _ = keeper.End(ctx, dir) }() // the host tries too, and reports a failure
-	if err := startBridge(n, dir, socket, line); err != nil {
+	if err := startBridge(n, socket, slices.Concat(n.command, []string{"app-server"}, line.server), agentEnv()); err != nil {
 		return err
 	}
 
@@ -141,7 +177,7 @@ func runCodex(ctx context.Context, stdio *cmdutil.IO, n native, args []string) e
 	case err != nil:
 		return err
 	case cutOff:
-		stdio.Notef("The session was stopped, or Codex's server has exited. `reins ls` says which.")
+		stdio.Notef("%s", serverGone)
 	case code < 0:
 		return errors.New("codex was ended: " + tui.ProcessState.String())
 	case code > 0:
@@ -151,10 +187,13 @@ func runCodex(ctx context.Context, stdio *cmdutil.IO, n native, args []string) e
 }
 
 // startBridge returns once the socket is there.
-func startBridge(n native, dir, socket string, line codexLine) error {
-	args := slices.Concat([]string{bridge.Command, socket, strconv.Itoa(n.self.PID)},
-		n.command, []string{"app-server"}, line.server, codex.GateFlags())
-	return launch.StartBridge(dir, socket, keeper.Spec{Args: args, Dir: line.cwd, Env: agentEnv(), JournalCap: n.journalCap})
+func startBridge(n native, socket string, server, env []string) error {
+	args := []string{bridge.Command, socket, strconv.Itoa(n.self.PID)}
+	if n.from.Sandboxed {
+		args = append(args, bridgeSandboxed)
+	}
+	spec := keeper.Spec{Args: slices.Concat(args, server, codex.GateFlags()), Dir: n.from.Cwd, Env: env, JournalCap: n.journalCap}
+	return launch.StartBridge(n.dir.RunDir(n.from.Run), socket, spec)
 }
 
 // awaitTerminal returns once Codex has exited, and reports whether it was ended for want of a server.
@@ -178,12 +217,14 @@ func awaitTerminal(tui *exec.Cmd, signals <-chan os.Signal, served func() bool) 
 	}
 }
 
+const bridgeSandboxed = "--sandboxed"
+
 func bridgeCommand(stdio *cmdutil.IO) *cobra.Command {
 	return &cobra.Command{
-		Use:                bridge.Command + " SOCKET PID SERVER...",
+		Use:                bridge.Command + " SOCKET PID [--sandboxed] SERVER...",
 		Hidden:             true,
 		DisableFlagParsing: true,
-		Args:               cobra.MinimumNArgs(3),
+		Args:               cobra.MinimumNArgs(4),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			pid, _ := strconv.Atoi(args[1]) // no process has the pid 0
 			terminal, err := proc.Find(pid)
@@ -191,8 +232,13 @@ func bridgeCommand(stdio *cmdutil.IO) *cobra.Command {
 				return err
 			}
 			pane, _ := tmux.Here()
+			server, sandboxed := args[2:], args[2] == bridgeSandboxed
+			if sandboxed {
+				server = server[1:]
+			}
 			return bridge.Serve(cmd.Context(), bridge.Options{
-				Socket: args[0], Terminal: terminal.ID, Pane: pane, Server: args[2:], Stdin: stdio.In, Stdout: stdio.Out, Stderr: stdio.Err,
+				Socket: args[0], Terminal: terminal.ID, Pane: pane, Server: server, Sandboxed: sandboxed,
+				Stdin: stdio.In, Stdout: stdio.Out, Stderr: stdio.Err,
 			})
 		},
 	}

@@ -3,9 +3,11 @@ package terminals
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,16 +30,16 @@ import (
 	"github.com/reins/reins/internal/terminal/tmux"
 )
 
-// cutJoin takes the flags for joining the mesh out of the arguments for an agent.
-func cutJoin(args []string) (join *api.Join, rest []string, err error) {
+// cutOurs takes reins' own flags out of the arguments for an agent.
+func cutOurs(args []string) (join *api.Join, sandboxed bool, rest []string, err error) {
 	var ours []string
 	for i := 0; i < len(args); i++ {
 		switch name, _, joined := strings.Cut(args[i], "="); {
 		case args[i] == "--":
 			rest, i = append(rest, args[i:]...), len(args)
-		case !slices.Contains([]string{"--name", "--role", "--space", "--can-spawn"}, name):
+		case !slices.Contains([]string{"--name", "--role", "--space", "--can-spawn", "--sandboxed"}, name):
 			rest = append(rest, args[i])
-		case joined || name == "--can-spawn" || i+1 == len(args):
+		case joined || name == "--can-spawn" || name == "--sandboxed" || i+1 == len(args):
 			ours = append(ours, args[i])
 		default:
 			ours, i = append(ours, args[i], args[i+1]), i+1
@@ -45,11 +47,12 @@ func cutJoin(args []string) (join *api.Join, rest []string, err error) {
 	}
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	given := cmdutil.JoinFlags(flags)
+	flags.BoolVar(&sandboxed, "sandboxed", false, "")
 	if err := flags.Parse(ours); err != nil {
-		return nil, nil, cmdutil.UsageError{Err: err}
+		return nil, false, nil, cmdutil.UsageError{Err: err}
 	}
 	join, err = given()
-	return join, rest, err
+	return join, sandboxed, rest, err
 }
 
 // native is an agent's own terminal, about to be started in this process.
@@ -58,19 +61,29 @@ type native struct {
 	command []string // the agent's, with its path first
 	self    proc.ID
 	from    control.From
+	wanted  control.SandboxRequest
 
 	journalCap int64 // for an agent that has a keeper
 }
 
-// nativeCommand hands all its arguments to the agent.
-func nativeCommand(stdio *cmdutil.IO, name, title string, start func(context.Context, native, []string) error) *cobra.Command {
-	return &cobra.Command{
-		Use:   name + " [ARGS]",
-		Short: "Start " + title + " in its own terminal, as a session",
-		Long: "Start " + title + ` in its own terminal, as a session.
+// nativeAgent is what differs between the agents that have such a command.
+type nativeAgent struct {
+	name, title string
+	// folders returns the one that a command line works in, and those that it adds. It fails if that cannot be run.
+	folders func(args []string) (cwd string, added []string, err error)
+	start   func(context.Context, native, []string) error
+}
 
-All arguments go to ` + name + `, except --name, --role, --space and --can-spawn,
-which let it message other agents as they do for reins run.
+// nativeCommand hands all its arguments to the agent.
+func nativeCommand(stdio *cmdutil.IO, a nativeAgent) *cobra.Command {
+	return &cobra.Command{
+		Use:   a.name + " [ARGS]",
+		Short: "Start " + a.title + " in its own terminal, as a session",
+		Long: "Start " + a.title + ` in its own terminal, as a session.
+
+All arguments go to ` + a.name + `, except --sandboxed, which runs the whole agent
+in a sandbox, and --name, --role, --space and --can-spawn, which let it message
+other agents. They work as they do for reins run.
 
 Outside tmux it starts a tmux of its own: Ctrl-b d leaves it running, and
 reins attach returns to it.`,
@@ -79,38 +92,45 @@ reins attach returns to it.`,
 			if len(args) == 1 && (args[0] == "--help" || args[0] == "-h") {
 				return cmd.Help()
 			}
-			member, own, err := cutJoin(args)
-			if err != nil {
-				return err
-			}
-			n, err := prepareNative(name, member, resumed(name, own))
+			n, own, err := prepareNative(a, args)
 			if err != nil {
 				return err
 			}
 			path, err := exec.LookPath("tmux")
-			if _, inTmux := os.LookupEnv("TMUX"); inTmux || err != nil || !stdio.Style().Terminal() {
-				leaveAlternateScreen(cmd.Context(), stdio, n.from.Pane)
-				return start(cmd.Context(), n, own)
+			if _, inTmux := os.LookupEnv("TMUX"); !inTmux && err == nil && stdio.Style().Terminal() {
+				return inOwnTmux(path, append([]string{a.name}, args...))
 			}
-			return inOwnTmux(path, append([]string{name}, args...))
+			leaveAlternateScreen(cmd.Context(), stdio, n.from.Pane)
+			err = a.start(cmd.Context(), n, own)
+			if err != nil && n.from.Sandboxed && isOwnTmux(n.from.Pane) && !errors.As(err, new(cmdutil.ExitCode)) {
+				stdio.Notef("reins: %v", err)
+				holdOwnTmux(stdio, n.from.Pane)
+			}
+			return err
 		},
 	}
 }
 
-// resumed returns the conversation that an agent's command line carries on, if it names one.
-func resumed(name string, args []string) string {
-	words := map[string][]string{claude.Name: {"--resume", "-r"}, codex.Name: {"resume"}}[name]
-	var resumes bool
+// carriedOn returns the conversation that an agent's command line resumes or forks, if it names one.
+func carriedOn(name string, args []string) (resumes, forks string) {
+	words := map[string][]string{claude.Name: {"--resume", "-r"}, codex.Name: {"resume", "fork"}}[name]
+	var word string
 	for _, arg := range args {
 		flag, value, _ := strings.Cut(arg, "=")
-		resumes = resumes || slices.Contains(words, flag)
-		if slices.Contains(args, "--fork-session") || arg == "--" {
-			break
-		} else if id := cmp.Or(value, flag); resumes && uuid.Validate(id) == nil {
-			return id
+		if slices.Contains(words, flag) {
+			word = flag
+		}
+		switch id := cmp.Or(value, flag); {
+		case arg == "--":
+			return "", ""
+		case word == "" || uuid.Validate(id) != nil:
+		case word == "fork" || slices.Contains(args, "--fork-session"):
+			return "", id
+		default:
+			return id, ""
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // leaveAlternateScreen puts right a pane in which a killed program has left the shell on its own screen.
@@ -121,14 +141,31 @@ func leaveAlternateScreen(ctx context.Context, stdio *cmdutil.IO, pane tmux.Pane
 	}
 }
 
-// prepareNative fails before any tmux starts, as that would take the message with it.
-func prepareNative(name string, member *api.Join, resumes string) (n native, err error) {
+// prepareNative fails before any tmux starts, as that would take the message with it. own are the agent's arguments.
+func prepareNative(a nativeAgent, args []string) (n native, own []string, err error) {
+	n.from = control.From{Origin: api.OriginStarted, Agent: a.name}
+	if n.from.Member, n.wanted.Sandboxed, own, err = cutOurs(args); err != nil {
+		return n, nil, err
+	}
+	if n.from.Cwd, n.wanted.AddDirs, err = a.folders(own); err != nil {
+		return n, nil, err
+	}
+	n.from.Resumes, n.wanted.Forks = carriedOn(a.name, own)
+	n.from.Pane, _ = tmux.Here()
+	if err := n.findAgent(a.name); err != nil {
+		return n, nil, err
+	}
+	err = n.askHost()
+	return n, own, err
+}
+
+func (n *native) findAgent(name string) (err error) {
 	if n.dir, err = cmdutil.OwnersHome(); err != nil {
-		return n, err
+		return err
 	}
 	config, err := n.dir.LoadConfig()
 	if err != nil {
-		return n, err
+		return err
 	}
 	n.journalCap = config.Host.JournalCap()
 	n.command = slices.Clone(config.Agents[name].Command)
@@ -136,20 +173,30 @@ func prepareNative(name string, member *api.Join, resumes string) (n native, err
 		n.command = []string{name}
 	}
 	if n.command[0], err = exec.LookPath(n.command[0]); err != nil {
-		return n, fmt.Errorf("%w; install it, or name its command under [agents.%s] in config.toml", err, name)
+		return fmt.Errorf("%w; install it, or name its command under [agents.%s] in config.toml", err, name)
 	}
+	n.command[0], err = filepath.Abs(n.command[0])
+	return err
+}
+
+// askHost finds out whether the terminal may be a session, and whether it is to be in a sandbox.
+func (n *native) askHost() error {
 	self, err := proc.Find(os.Getpid())
 	if err != nil {
-		return n, err
+		return err
 	}
-	n.self, n.from = self.ID, control.From{Origin: api.OriginStarted, Agent: name, Member: member, Resumes: resumes}
-	n.from.Pane, _ = tmux.Here()
-	if n.from.Cwd, err = os.Getwd(); err != nil {
-		return n, err
+	n.self, n.wanted.Env = self.ID, agentEnv()
+	decided, err := control.DoSandbox(n.dir, control.OpDecide, n.self, n.from, n.wanted)
+	if err != nil && (n.wanted.Sandboxed || !errors.Is(err, control.ErrOldHost)) {
+		return err
 	}
+	n.from.Sandboxed = decided.Sandboxed || n.wanted.Sandboxed
 	_, err = control.Do(n.dir, control.OpCheck, n.self, n.from)
-	return n, err
+	return err
 }
+
+// ownTmuxPrefix starts the name of each socket of [inOwnTmux].
+const ownTmuxPrefix = "reins-"
 
 // inOwnTmux runs reins again, in a server that is only for it and so has exactly this environment.
 func inOwnTmux(tmuxPath string, args []string) error {
@@ -157,7 +204,7 @@ func inOwnTmux(tmuxPath string, args []string) error {
 	if err != nil {
 		return err
 	}
-	line := strings.Fields("tmux -u -f " + os.DevNull + " -L reins-" + ids.New() +
+	line := strings.Fields("tmux -u -f " + os.DevNull + " -L " + ownTmuxPrefix + ids.New() +
 		" start-server ; set -g status off ; set -s escape-time 10 ; set -s focus-events on ; set -g history-limit 20000 ; new-session --")
 	for _, arg := range append([]string{self}, args...) {
 		if rest, ok := strings.CutSuffix(arg, ";"); ok { // it would end the command
