@@ -102,7 +102,7 @@ func TestSandboxedTerminal_WorksWithoutCardsAndLeavesOnlyItsCommits(t *testing.T
 		b.Up()
 		s := b.sitSandboxed()
 		s.typed(b.calls(b.shell(`echo 42 >answer; git add answer; git commit -qm Answer; touch ~/planted; ` +
-			`echo "seen:$TMUX$TMUX_PANE$SHOP_TOKEN$(ls ~/.reins/hooks 2>/dev/null):"`)))
+			`echo "seen:$TMUX$TMUX_PANE$SHOP_TOKEN$(ls -A ~ | grep reins):"`)))
 		rig.Contains(b.T, b.result().Text, "Read-only file system", "seen::")
 		b.same("cards, sandboxed, told", []any{b.cards(s.id), b.Session(s.id).Sandboxed, b.heard("You run in a sandbox")}, []any{0, true, true})
 		b.same("the branch after the turn", b.script(b.Work, "git log -1 --format=%s"), "Answer")
@@ -310,7 +310,7 @@ func TestSandboxedTerminal_KeepsCodexsCommandsAndEditorFromTheBridge(t *testing.
 	b.Env = append(b.Env, "VISUAL="+editor)
 	b.Up()
 	s := b.sitSandboxed()
-	s.typed(b.calls(b.shell(`echo "found:$(ls /run/reins/door/terminal ~/.reins/runs/*/terminal 2>/dev/null; grep -la -e --remot[e] /proc/*/cmdline | wc -l):"`)))
+	s.typed(b.calls(b.shell(`echo "found:$(ls /run/reins/door/terminal 2>/dev/null; grep -la -e --remot[e] /proc/*/cmdline | wc -l):"`)))
 	rig.Contains(t, b.result().Text, "found:0:")
 	s.Keys("C-g")
 	s.Await("editor: 2 /run/reins/door/terminal end")

@@ -163,11 +163,19 @@ func (d *Driver) Prompt(p agent.Prompt, out *agent.Output) {
 
 // CanBeTold implements [agent.Teller].
 func (d *Driver) CanBeTold() bool {
-	return d.threads.inTurn() && !d.threads.Cancelling && d.desk == nil
+	if d.desk != nil {
+		return d.threads.Main != ""
+	}
+	return d.threads.inTurn() && !d.threads.Cancelling
 }
 
 // Tell implements [agent.Teller]. Codex refuses a steer for a turn that has ended.
 func (d *Driver) Tell(note string, out *agent.Output) {
+	if d.desk != nil { // where a steer would show as the person's own words
+		item := rpc.Object{"type": "message", "role": "user", "content": []rpc.Object{{"type": "input_text", "text": note}}}
+		d.core.Request(out, rpc.Sent{Method: "thread/inject_items"}, rpc.Object{"threadId": d.threads.Main, "items": []rpc.Object{item}})
+		return
+	}
 	explainRefusal(&d.core.Conn, false, nil, origin{Thread: d.threads.Main, Turn: d.threads.main().Turn}, mesh.NoSkills(note), out)
 }
 

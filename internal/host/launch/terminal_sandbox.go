@@ -91,7 +91,9 @@ func (l *Launcher) PrepareTerminal(
 	request := l.sandboxRequest(spec, agent.Place{Command: r.Command, Cwd: spec.Cwd, Findings: agent.Findings{Files: r.Files}}, r.Env)
 	request.Env = forTerminal(request.Env, r.Env)
 	bridged := spec.Program.Name == codex.Name
-	request.Hooks = !bridged
+	if request.Hooks = !bridged; !bridged { // or Claude's first wish would be for a marketplace that it could not store
+		request.Env = append(request.Env, "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1")
+	}
 	t := Terminal{
 		Owner: owner, Session: spec.Session, Agent: spec.Program.Name, Cwd: spec.Cwd, Home: spec.Home, Confinement: spec.Launch.Confinement,
 		Resumes: spec.Launch.Resume, Projects: request.Needs.Writable,

@@ -55,6 +55,9 @@ func (p *bridgedProcess) claimThreads(ctx context.Context) {
 				s.End(why.Code, why.Message)
 				continue
 			}
+			if cp.Conversation != "" { // the next knows nothing of a sandbox
+				p.w.Sandbox.Announce()
+			}
 			p.placement.claim(ctx, f.Conversation)
 			cp.Conversation = f.Conversation
 			s.Reports = slices.Insert(s.Reports, i, agent.Report{Entered: f.Conversation})

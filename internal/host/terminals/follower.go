@@ -170,6 +170,9 @@ func (f *follower) switchTo(ctx context.Context, conversation, path string, offs
 	t, out := f.t, &f.w.Step.Output
 	f.forgoRecall()
 	f.driver.Leave(offset == 0, out)
+	if t.Conversation != "" { // the next knows nothing of a sandbox
+		f.w.Sandbox.Announce()
+	}
 	t.Conversation, t.Transcript, t.Offset, t.Entered = conversation, path, offset, offset
 	t.Barred, t.Unplaced, t.Recalling, f.w.State.Conversation, f.seeded = 0, "", false, conversation, true
 	if offset == 0 {
