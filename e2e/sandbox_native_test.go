@@ -238,7 +238,11 @@ func TestSandboxedTerminal_KeepsAConversationInItsSandbox(t *testing.T) {
 		b.same("woken", b.heard("wake up"), true)
 
 		s.Say(map[string]string{"claude": "/clear", "codex": "/new"}[b.name])
-		testkit.Eventually(b.T, "the reset", func() bool { return len(b.Notices(id, "conversation_reset")) > 0 })
+		testkit.Eventually(b.T, "the reset", func() bool {
+			return slices.ContainsFunc(b.Texts(id, api.EventNotice), func(text string) bool {
+				return strings.Contains(text, "was cleared") || strings.Contains(text, "another conversation")
+			})
+		})
 		b.turn(id, b.calls(model.Text("after the reset")))
 		b.same("the last message, and a new conversation", []any{b.Session(id).LastMessage, b.Session(id).AgentSession != conversation},
 			[]any{"after the reset", true})
@@ -257,7 +261,6 @@ func TestSandboxedTerminal_KeepsAConversationInItsSandbox(t *testing.T) {
 
 func TestSandboxedTerminal_TakesNoPathOrPowerFromAForgedEvent(t *testing.T) {
 	testkit.FullOnly(t)
-	t.Parallel()
 	b := terminalBox(t, subjects[0])
 	b.WriteFile("added/keep", "")
 	b.WriteFile("other/keep", "")
@@ -282,7 +285,13 @@ func TestSandboxedTerminal_TakesNoPathOrPowerFromAForgedEvent(t *testing.T) {
 		(until [ -e go ]; do sleep 0.1; done; echo '{"status":"idle","statusUpdatedAt":99999999999999}' >~/.claude/sessions/1.json
 		hook '{"hook_event_name":"Stop"}') >/dev/null 2>&1 &`)
 
-	s := b.sitSandboxed("--add-dir", "../added", "--name", "desk")
+	tui := b.Shell(100, 40).Launch("reins", "claude", "--sandboxed", "--permission-mode", "manual", "--add-dir", "../added")
+	s := b.seated(tui)
+	s.Await("Yes, add it")
+	s.choose("Down", "❯ No, start without it")
+	s.choose("Enter", "Yes, add it")
+	s.Await("manual mode on")
+	b.AwaitAsks(s.id, 0)
 	s.Say(b.calls(b.shell("bash forge.sh"), b.outside("touch ~/outside")))
 	ask := b.AwaitAsk(s.id)
 	b.sent(b.last(), 2, "that cannot be asked from inside a sandbox")
@@ -302,7 +311,6 @@ func TestSandboxedTerminal_TakesNoPathOrPowerFromAForgedEvent(t *testing.T) {
 
 func TestSandboxedTerminal_KeepsCodexsCommandsAndEditorFromTheBridge(t *testing.T) {
 	testkit.FullOnly(t)
-	t.Parallel()
 	b := terminalBox(t, subjects[1])
 	editor := b.WriteFile("editor", `#!/bin/sh
 		echo "editor: $(touch ~/planted planted 2>&1 | grep -c Read-only) $(ls /run/reins/door/terminal ~/.reins 2>/dev/null | xargs) end" >"$1"`)
@@ -318,7 +326,6 @@ func TestSandboxedTerminal_KeepsCodexsCommandsAndEditorFromTheBridge(t *testing.
 
 func TestSandboxedTerminal_IsTheOnlyKindWhereTheOwnerInsists(t *testing.T) {
 	testkit.FullOnly(t)
-	t.Parallel()
 	b := terminalBox(t, subjects[0])
 	up := b.Up()
 	open, headless := b.sit(), b.finished(b.calls(model.Text("in the open")))
@@ -341,7 +348,6 @@ func TestSandboxedTerminal_IsTheOnlyKindWhereTheOwnerInsists(t *testing.T) {
 
 func TestSandboxedTerminal_RefusesByNameAndClearsUpWhatWasNeverOpened(t *testing.T) {
 	testkit.FullOnly(t)
-	t.Parallel()
 	b := terminalBox(t, subjects[0])
 	up := b.Up()
 	rig.Contains(t, b.Expect(1, "claude", "--sandboxed", "--add-dir", b.Home).Stderr, "is or contains the home")

@@ -108,7 +108,8 @@ func runWalledCodex(ctx context.Context, stdio *cmdutil.IO, n native, line codex
 		return err
 	}
 	// Codex's own sandbox cannot be made inside ours. A person's flags come later, and so win.
-	server := slices.Concat(w.Warden, n.command, []string{"app-server", "-c", `sandbox_mode="danger-full-access"`}, line.server)
+	unwalled := []string{"-c", `sandbox_mode="danger-full-access"`}
+	server := slices.Concat(w.Warden, n.command, []string{"app-server"}, unwalled, line.server)
 	if w.Tools != nil {
 		server = append(server, codex.MeshFlags(w.Tools)...)
 	}
@@ -131,7 +132,8 @@ func runWalledCodex(ctx context.Context, stdio *cmdutil.IO, n native, line codex
 		return err
 	}
 	remote := []string{"--remote", "unix://" + sandbox.InnerHome + "/" + bridge.Socket, "-C", cwd}
-	return w.run(ctx, slices.Concat(w.Interface, n.command, remote, line.terminal), sandboxes.InterfaceDir(dir), func() bool { return keeper.Alive(dir) })
+	tui := slices.Concat(w.Interface, n.command, remote, unwalled, line.terminal)
+	return w.run(ctx, tui, sandboxes.InterfaceDir(dir), func() bool { return keeper.Alive(dir) })
 }
 
 // runCodex stays as the terminal's parent, since a Codex that is ended by a signal leaves the screen unusable.
