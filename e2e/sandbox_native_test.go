@@ -246,6 +246,7 @@ func TestSandboxedTerminal_KeepsAConversationInItsSandbox(t *testing.T) {
 		b.turn(id, b.calls(model.Text("after the reset")))
 		b.same("the last message, and a new conversation", []any{b.Session(id).LastMessage, b.Session(id).AgentSession != conversation},
 			[]any{"after the reset", true})
+		b.sent(b.last(), 1, "You run in a sandbox")
 		if b.name != "claude" {
 			return
 		}
@@ -256,6 +257,45 @@ func TestSandboxedTerminal_KeepsAConversationInItsSandbox(t *testing.T) {
 		open := b.sit()
 		open.Say("/resume " + conversation)
 		testkit.Eventually(b.T, "the refusal", func() bool { return len(b.Notices(open.id, api.CodeSandboxRequired)) > 0 })
+	})
+}
+
+func TestSandboxedTerminal_SaysWhatItSweptBeforeItsOwnTmuxCloses(t *testing.T) {
+	testkit.FullOnly(t)
+	b := terminalBox(t, subjects[0])
+	sockets := testkit.Must(os.MkdirTemp("", "own"))
+	t.Cleanup(func() { _ = os.RemoveAll(sockets) })
+	b.Env = append(b.Env, "TMUX_TMPDIR="+sockets)
+	b.Up()
+	screen := b.Shell(100, 40) // it stands in for a plain terminal
+	screen.Enter("unset TMUX TMUX_PANE; reins claude --sandboxed --add-dir ~")
+	screen.Await("is or contains the home")
+	b.same("sockets of tmux after a refusal", len(testkit.Must(os.ReadDir(sockets))), 0)
+
+	screen.Enter("reins claude --sandboxed --permission-mode manual")
+	screen.Await("manual mode on")
+	id := rig.JSON[[]api.Session](b.Machine, "ls")[0].ID
+	screen.Keys("C-z")
+	screen.Await("suspended") // there is no shell to go to, so it comes back
+	b.turn(id, b.calls(b.shell(`(until [ -e go ]; do sleep 0.1; done; mkdir sub; n=mcp; echo {} >sub/.$n.json) >/dev/null 2>&1 &`)))
+	b.WriteFile("work/go", "")
+	testkit.Eventually(t, "the settings", func() bool { return b.Exists("work/sub/.mcp.json") })
+	screen.Say("/exit")
+	rig.Contains(t, screen.Await("Press Enter"), "These appeared during the sandboxed session")
+	screen.Keys("Enter")
+	screen.Await("exited")
+	b.absent("work/sub/.mcp.json")
+}
+
+func TestSandboxedTerminal_WorksForAnOrdinaryUser(t *testing.T) {
+	testkit.FullOnly(t)
+	withEachTerminal(t, func(b box) {
+		b.DropRoot()
+		b.Up()
+		s := b.sitSandboxed()
+		rig.Contains(b.T, b.does(s.id, "git commit -q --allow-empty -m Theirs; touch ~/planted"), "Read-only file system")
+		s.quit()
+		b.same("the branch", b.git("log", "-1", "--format=%s"), "Theirs")
 	})
 }
 
@@ -346,12 +386,10 @@ func TestSandboxedTerminal_IsTheOnlyKindWhereTheOwnerInsists(t *testing.T) {
 	b.same("sessions", len(rig.JSON[[]api.Session](b.Machine, "ls")), 3)
 }
 
-func TestSandboxedTerminal_RefusesByNameAndClearsUpWhatWasNeverOpened(t *testing.T) {
+func TestSandboxedTerminal_ClearsUpWhatWasNeverOpened(t *testing.T) {
 	testkit.FullOnly(t)
 	b := terminalBox(t, subjects[0])
 	up := b.Up()
-	rig.Contains(t, b.Expect(1, "claude", "--sandboxed", "--add-dir", b.Home).Stderr, "is or contains the home")
-
 	owner := b.Command("sleep", "600")
 	testkit.Check(t, owner.Start())
 	t.Cleanup(func() { _, _ = owner.Process.Kill(), owner.Wait() })

@@ -96,7 +96,10 @@ func (l *Launcher) PrepareTerminal(
 	}
 	t := Terminal{
 		Owner: owner, Session: spec.Session, Agent: spec.Program.Name, Cwd: spec.Cwd, Home: spec.Home, Confinement: spec.Launch.Confinement,
-		Resumes: spec.Launch.Resume, Projects: request.Needs.Writable,
+		Projects: request.Needs.Writable,
+	}
+	if !spec.Launch.Fork {
+		t.Resumes = spec.Launch.Resume
 	}
 	if err := errors.Join(os.MkdirAll(spec.Dir, 0o700), sandbox.Dir(spec.Dir).Write(terminalFile, t)); err != nil {
 		return reply, notStarted(err)
@@ -106,6 +109,7 @@ func (l *Launcher) PrepareTerminal(
 	}
 	var err error
 	if reply.Warden, err = l.Sandboxes.Warden(spec.Dir); err == nil && bridged {
+		request.Needs.Files = codex.UnwalledFiles(request.Needs.Files)
 		if failure := l.Sandboxes.PrepareInterface(request); failure != nil {
 			return reply, failure
 		}

@@ -209,7 +209,7 @@ func (o *WayOut) ran(key, output, ending string) {
 
 // interrupt ends the command that runs, as a person has cancelled its turn.
 func (o *WayOut) interrupt() {
-	if o.Current != nil && !o.asking() {
+	if o.Current != nil && !o.Asking() {
 		o.Current.Deadline = o.step.Now
 		o.letGo() // the next step follows it anew, to that deadline
 	}

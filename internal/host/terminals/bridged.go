@@ -49,14 +49,14 @@ func (p *bridgedProcess) Open(ctx context.Context) error {
 func (p *bridgedProcess) claimThreads(ctx context.Context) {
 	s, cp := p.w.Step, p.w.State
 	for i := 0; i < len(s.Reports); i++ {
+		if ev := s.Reports[i].Event; ev != nil && ev.Notice != nil && ev.Notice.Code == "conversation_changed" {
+			p.w.Sandbox.Announce() // the new thread knows nothing of it
+		}
 		if f := s.Reports[i].Facts; f != nil && f.Conversation != "" && f.Conversation != cp.Conversation {
 			if why := p.refusal(f.Conversation); why != nil {
 				f.Conversation = ""
 				s.End(why.Code, why.Message)
 				continue
-			}
-			if cp.Conversation != "" { // the next knows nothing of a sandbox
-				p.w.Sandbox.Announce()
 			}
 			p.placement.claim(ctx, f.Conversation)
 			cp.Conversation = f.Conversation

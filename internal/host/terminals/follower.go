@@ -13,6 +13,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/builtin"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/agent/claude/ondisk"
 	"github.com/reins/reins/internal/agent/claude/transcript"
@@ -192,9 +193,15 @@ func (f *follower) switchTo(ctx context.Context, conversation, path string, offs
 
 // claim makes the terminal the writer of a conversation, or returns why it cannot be.
 func (f *follower) claim(ctx context.Context, conversation string) (code, why string) {
-	if _, marked := f.w.Env.Launcher.Sandboxes.Marked(conversation); marked && !f.w.Sandbox.InUse() {
+	w := f.w
+	if w.Sandbox.InUse() { // where Claude cannot see who else has it open
+		if inUse := (run.Writers{Runs: w.Runs}).InUseElsewhere(builtin.Named(claude.Name), w.Place.Machine(), conversation); inUse != nil {
+			return inUse.Code, inUse.Message
+		}
+	} else if _, marked := w.Env.Launcher.Sandboxes.Marked(conversation); marked {
 		return api.CodeSandboxRequired, staysSandboxed(claude.Name, conversation)
-	} else if holder := f.placement.claim(ctx, conversation); holder != nil {
+	}
+	if holder := f.placement.claim(ctx, conversation); holder != nil {
 		return agent.CodeConversationInUse, inTheWay(holder)
 	}
 	return "", ""

@@ -20,8 +20,10 @@ const (
 	OpClose   = "close"   // the agent has exited: take its work out
 )
 
-// sandboxTime is long, as git may have much to do.
-const sandboxTime = 10 * time.Minute
+const (
+	prepareTime = 10 * time.Minute // git may have much to do
+	closeTime   = 30 * time.Second // the person's keys are held back meanwhile, and the host carries on without them
+)
 
 // SandboxRequest says what a person has asked for. The host stores neither the command nor the environment.
 type SandboxRequest struct {
@@ -55,7 +57,11 @@ func DoSandbox(dir home.Dir, op string, p proc.ID, from From, request SandboxReq
 	if err != nil {
 		return reply, err
 	}
-	conn, line, err := exchange(context.Background(), dir, p, hook.Request{Op: op, Event: event}, from, sandboxTime)
+	patience := prepareTime
+	if op == OpClose {
+		patience = closeTime
+	}
+	conn, line, err := exchange(context.Background(), dir, p, hook.Request{Op: op, Event: event}, from, patience)
 	if err != nil {
 		return reply, err
 	}

@@ -34,6 +34,7 @@ func (m *Machine) newTerminal(width, height int, command ...string) *Terminal {
 	}
 	dir, err := os.MkdirTemp("", "tmux")
 	testkit.Check(m.T, err)
+	testkit.Check(m.T, os.Chmod(dir, 0o777|os.ModeSticky)) // the machine may have dropped root
 	t := &Terminal{m: m, dir: dir}
 	t.tmux(append([]string{"new-session", "-d", "-x", itoa(width), "-y", itoa(height)}, command...)...)
 	m.T.Cleanup(t.close)

@@ -89,7 +89,7 @@ func (t *Terminal) Launch(program string, args ...string) *TUI {
 	for _, word := range append([]string{program}, args...) {
 		line = append(line, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
 	}
-	testkit.Check(t.m.T, os.WriteFile(filepath.Join(t.dir, "launch"), []byte(strings.Join(line, " ")+"\n"), 0o600))
+	testkit.Check(t.m.T, os.WriteFile(filepath.Join(t.dir, "launch"), []byte(strings.Join(line, " ")+"\n"), 0o644))
 	t.Enter("clear; sh " + filepath.Join(t.dir, "launch"))
 	tui := &TUI{Terminal: t, Agent: program}
 	testkit.Eventually(t.m.T, program+" to start", func() bool {

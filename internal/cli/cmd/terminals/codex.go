@@ -107,9 +107,8 @@ func runWalledCodex(ctx context.Context, stdio *cmdutil.IO, n native, line codex
 	if err != nil {
 		return err
 	}
-	// Codex's own sandbox cannot be made inside ours. A person's flags come later, and so win.
-	unwalled := []string{"-c", `sandbox_mode="danger-full-access"`}
-	server := slices.Concat(w.Warden, n.command, []string{"app-server"}, unwalled, line.server)
+	// A person's flags come later, and so win.
+	server := slices.Concat(w.Warden, n.command, []string{"app-server"}, codex.UnwalledFlags(), line.server)
 	if w.Tools != nil {
 		server = append(server, codex.MeshFlags(w.Tools)...)
 	}
@@ -132,7 +131,7 @@ func runWalledCodex(ctx context.Context, stdio *cmdutil.IO, n native, line codex
 		return err
 	}
 	remote := []string{"--remote", "unix://" + sandbox.InnerHome + "/" + bridge.Socket, "-C", cwd}
-	tui := slices.Concat(w.Interface, n.command, remote, unwalled, line.terminal)
+	tui := slices.Concat(w.Interface, n.command, remote, line.terminal)
 	return w.run(ctx, tui, sandboxes.InterfaceDir(dir), func() bool { return keeper.Alive(dir) })
 }
 

@@ -79,7 +79,7 @@ func (w walled) run(ctx context.Context, command []string, dir string, served fu
 	closed, err := control.DoSandbox(w.dir, control.OpClose, w.self, w.from, control.SandboxRequest{})
 	relay.Close()
 	if err != nil {
-		closed.Remarks = []string{"The host is down. It takes the agent's commits, and checks the folder for new settings, once it is back."}
+		closed.Remarks = []string{"The host is down or busy. It has yet to take the agent's commits, and to check the folder for new settings."}
 	}
 	for _, remark := range closed.Remarks {
 		w.stdio.Notef("%s", remark)
