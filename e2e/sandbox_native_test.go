@@ -342,7 +342,8 @@ func TestSandboxedTerminal_TakesNoPathOrPowerFromAForgedEvent(t *testing.T) {
 
 	b.same("the added folder", b.ReadFile("added/new"), "here\n")
 	b.same("the log has the secret", slices.Contains(b.Texts(s.id, api.EventMessage), "LEAKED"), false)
-	b.same("its folder, and the other session's terminal", []any{b.Session(s.id).Cwd, b.Session(victim).Terminal}, []any{b.Work, (*api.Terminal)(nil)})
+	b.same("its folder, and the other session's terminal", []any{b.Session(s.id).Cwd, b.Session(victim).Terminal},
+		[]any{b.Work, (*api.Terminal)(nil)})
 	b.stopped(victim)
 	testkit.Eventually(t, "one run", func() bool { return len(testkit.Must(os.ReadDir(b.Home+"/.reins/runs"))) == 1 })
 	rig.Contains(t, hostCheckpoint(b.Machine), s.id)

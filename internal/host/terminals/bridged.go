@@ -79,7 +79,7 @@ func (p *bridgedProcess) refusal(conversation string) *api.Failure {
 	t, _ := launch.TerminalIn(w.Run.Dir) // without its record, the person has named none
 	beganOutside := !marked && builtin.Named(codex.Name).Home.Has(w.Place.Machine(), conversation)
 	if conversation != t.Resumes && (beganOutside || markedElsewhere(w, conversation)) {
-		return &api.Failure{Code: api.CodeSandboxBroken, Message: "The sandboxed Codex claimed a conversation that it does not have, so it was ended."}
+		return &api.Failure{Code: api.CodeSandboxBroken, Message: "The sandboxed Codex named another project's conversation, and was ended."}
 	}
 	return nil
 }

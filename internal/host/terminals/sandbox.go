@@ -99,7 +99,8 @@ func (s *Socket) permitOpen(from control.From) error {
 // staysSandboxed tells a person why they cannot have a conversation in the open.
 func staysSandboxed(agent, conversation string) string {
 	resume := map[string]string{"claude": "--resume", "codex": "resume"}[agent]
-	return fmt.Sprintf("This conversation has been in a sandbox, and stays in one. Open it with `reins %s --sandboxed %s %s`.", agent, resume, conversation)
+	return fmt.Sprintf("This conversation has been in a sandbox, and stays in one. Open it with `reins %s --sandboxed %s %s`.",
+		agent, resume, conversation)
 }
 
 // close returns once the run of a terminal whose agent has exited is over, and its commits are out.

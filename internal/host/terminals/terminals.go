@@ -36,7 +36,8 @@ func describe(w *run.Worker) agent.Found {
 	t.Keys = slices.Contains(w.Env.Launcher.Powers.Allowed, home.AllowKeys) && t.Pane != "" && !t.NotifyOnly
 	w.Run.ShowTerminal(t.Terminal)
 	return agent.Found{
-		Session: cp.Session, Agent: cp.Agent, Cwd: cp.Cwd, Terminal: t.Terminal, Member: *cmp.Or(cp.Member, new(api.Join)), Confinement: cp.Confinement,
+		Session: cp.Session, Agent: cp.Agent, Cwd: cp.Cwd, Terminal: t.Terminal, Member: *cmp.Or(cp.Member, new(api.Join)),
+		Confinement: cp.Confinement,
 	}
 }
 
