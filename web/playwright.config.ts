@@ -15,13 +15,17 @@ export default defineConfig({
     launchOptions,
     screenshot: "only-on-failure",
   },
-  // A test runs on the phone, unless its title says @desk or @both.
+  // A test runs on the phone, unless its title says @desk. make full repeats those with @both at the desk.
   projects: [
     {
       name: "phone",
       grepInvert: /@desk/,
       use: { viewport: { width: 390, height: 844 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true },
     },
-    { name: "desk", grep: /@desk|@both/, use: { viewport: { width: 1440, height: 900 } } },
+    {
+      name: "desk",
+      grep: process.env.REINS_TEST_FULL === "1" ? /@desk|@both/ : /@desk/,
+      use: { viewport: { width: 1440, height: 900 } },
+    },
   ],
 });
