@@ -254,6 +254,8 @@ func TestSandboxedTerminal_KeepsAConversationInItsSandbox(t *testing.T) {
 		testkit.Eventually(b.T, "the first conversation", func() bool { return b.Session(id).AgentSession == conversation })
 		s.quit()
 
+		// Claude offers only what is in the project's usual folder.
+		b.script(b.Work, `cd ~/.claude/projects; usual=./$(echo "$OLDPWD" | tr -c 'a-zA-Z0-9\n' -); mkdir -p $usual; mv sandbox-*/`+conversation+`.jsonl $usual`)
 		open := b.sit()
 		open.Say("/resume " + conversation)
 		testkit.Eventually(b.T, "the refusal", func() bool { return len(b.Notices(open.id, api.CodeSandboxRequired)) > 0 })

@@ -7,6 +7,9 @@ import (
 	"github.com/reins/reins/internal/gate"
 )
 
+// ToolTime is how long one of reins' tools may take, as one of them waits for a person. It fits a timer of JavaScript's.
+const ToolTime = 20 * 24 * time.Hour
+
 // Hooks are what a driver asks its host. All but the first two may be nil.
 type Hooks struct {
 	Judge  func(gate.Call) gate.Verdict
@@ -16,6 +19,8 @@ type Hooks struct {
 	Priced func() bool                // cost matters before the turn ends
 	// Restrictions returns the policy's rules that ask or deny in this session.
 	Restrictions func() gate.Restrictions
+	// Sandboxed reports whether the agent runs in a sandbox.
+	Sandboxed func() bool
 	// Lax says why the host refuses a mode that may not ask, or returns nil.
 	Lax func(mode string) *api.Failure
 	// Inline returns what the agent would go on to do by itself, if a call were let through.

@@ -74,6 +74,10 @@ type Findings struct {
 	Unasked []Unasked
 	// Excluded are patterns for the files that its instructions import, and that it must not load.
 	Excluded []string
+	// AskRules says that its own settings tell it to ask about some calls.
+	AskRules bool
+	// Trusted has it take an untrusted folder for trusted, which has nothing that it would run.
+	Trusted bool
 }
 
 // Unasked are tools that an agent's own settings keep it from asking about.

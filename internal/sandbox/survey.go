@@ -80,7 +80,7 @@ func (s Survey) Sweep(disarm func(path string) ([]string, error)) (renamed []str
 	defer root.Close()
 	isKnown := func(path string) bool { return slices.ContainsFunc(s.Known, entryAt(path).same) }
 	check := func(path string) {
-		if lstat(path) != nil && !isKnown(path) && !isEmptyFolder(path) {
+		if lstat(path) != nil && !isKnown(path) && !isEmptyFolder(path) && !IsPlaceholder(path) {
 			failure := setAside(root, path)
 			if err = errors.Join(err, failure); failure == nil {
 				renamed = append(renamed, path)

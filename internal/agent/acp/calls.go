@@ -210,6 +210,7 @@ func (cs *calls) toGate(r request, out *agent.Output) {
 		p.Tool = c.card(cs.core.Cwd)
 	}
 	p.Form, _ = json.Marshal(r.Form) // strings and a bool
+	p.Lasting = r.Form.Forever
 	switch {
 	case !known || c.Unclear || cs.peer.OpenCode && !c.Begun:
 		p.Personal, p.Reason = true, "The agent does not show all that this would do, so no rule or mode can allow it."

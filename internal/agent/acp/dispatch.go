@@ -28,6 +28,8 @@ func (d *Driver) dispatch(f *rpc.Frame, out *agent.Output) bool {
 		return d.onUpdate(f.Params, out)
 	case f.Method == "session/request_permission" && f.ID != nil:
 		d.calls.onPermissionRequest(f, out)
+	case f.Method == "_reins/gate" && f.ID == nil && d.peer.OpenCode:
+		d.handshake.Unproven = false
 	case f.Method == "_reins/usage" && f.ID == nil && d.usage.Metered:
 		if d.core.Working() { // else it is of history that a fork has copied
 			d.usage.onMetered(f.Params, out)

@@ -263,7 +263,7 @@ func TestALongMessageIsStoredInParts(t *testing.T) {
 
 func TestOpenCodesRequestWaitsForItsInput(t *testing.T) {
 	early := []string{
-		opening[0], result(2, `"sessionId":"s","configOptions":[{"id":"mode","currentValue":"build","options":[{"value":"build"}]}]`), "PROMPT",
+		opening[0], proof, result(2, `"sessionId":"s","configOptions":[{"id":"mode","currentValue":"build","options":[{"value":"build"}]}]`), "PROMPT",
 		news("tool_call", `"toolCallId":"c","title":"read","kind":"read","status":"pending","rawInput":{}`), asks("c", `"title":"read","kind":"read","rawInput":{}`),
 	}
 	input := func(path string) string {
@@ -284,6 +284,41 @@ func TestOpenCodeIsNotRunWithoutPlugins(t *testing.T) {
 		OpenCode().Start(agent.Place{Command: []string{"opencode", c.arg}, Env: []string{c.env}}, agent.Launch{}, hooks, &out)
 		if refused := out.Abort != nil && out.Abort.Code == agent.CodeGateNotInForce; refused != c.refused {
 			t.Errorf("%v: %v", c, out.Abort)
+		}
+	}
+}
+
+const proof = `{"method":"_reins/gate","params":{}}`
+
+func TestOpenCodeMustProveItsPlugin(t *testing.T) {
+	if out := play(t, OpenCode(), agent.Launch{}, opening[:2]...); out.Abort == nil || out.Abort.Code != agent.CodeGateNotInForce {
+		t.Errorf("without the proof: %v", out.Abort)
+	}
+}
+
+func TestASandboxMakesUpForAnUnclearCall(t *testing.T) {
+	for _, c := range []struct {
+		rule    api.Match
+		kind    string
+		allowed bool
+	}{
+		{api.Match{Tool: "network", Domain: "x.test"}, "execute", true},
+		{api.Match{Tool: "shell", Command: "rm *"}, "execute", false},
+		{api.Match{Tool: "shell", Command: "rm *"}, "edit", true},
+		{api.Match{Tool: "edit", Path: "locked/**"}, "edit", false},
+	} {
+		out := new(agent.Output)
+		d := generic.Start(agent.Place{Cwd: "/w"}, agent.Launch{}, agent.Hooks{
+			Judge:        func(gate.Call) gate.Verdict { return gate.Verdict{Action: gate.Allow, Rule: gate.RuleSandbox} },
+			Restrictions: func() gate.Restrictions { return gate.Restrictions{{Match: c.rule}} },
+			Sandboxed:    func() bool { return true },
+		}, out)
+		d.Line([]byte(opening[0]), false, out)
+		d.Line([]byte(opening[1]), false, out)
+		d.Prompt(agent.Prompt{ID: "p", Text: "go"}, out)
+		d.Line([]byte(asks("c", `"title":"something","kind":"`+c.kind+`"`)), false, out)
+		if allowed := strings.Contains(string(out.Writes[len(out.Writes)-1]), `"yes"`); allowed != c.allowed {
+			t.Errorf("%+v: allowed is %v", c, allowed)
 		}
 	}
 }

@@ -23,28 +23,39 @@ func Gemini() agent.Program {
 	caps := api.Capabilities{
 		Title: "Gemini CLI", Gate: api.GatePartial,
 		GateMisses: "Tools of MCP servers that its settings trust. What its hooks and extensions run. Subfolders of a listing.",
-		Features:   []api.Feature{api.FeatureResume, api.FeatureImages, api.FeatureModel, api.FeatureTokens},
-		Modes:      []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
+		SandboxNote: "In a sandbox, its hooks, extensions and MCP servers stay within the walls, and a listing shows nothing that is hidden. " +
+			"Your rules still miss what those do inside.",
+		Features: []api.Feature{api.FeatureResume, api.FeatureImages, api.FeatureModel, api.FeatureTokens},
+		Modes:    []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
 	}
 	return agent.Program{
 		Name: GeminiName, Protocol: Protocol, Command: []string{GeminiName},
 		Install: "npm install -g @google/gemini-cli", Tested: "0.72.0", Capabilities: caps,
 		Restore: Restore,
-		Needs:   geminiNeeds, OwnFolders: geminiFolders,
-		Survey: func(place agent.Place, _ agent.Hooks, out *agent.Output) (agent.Findings, *api.Failure) {
-			return gemini.Survey(place, out)
+		Needs:   gemini.Needs, OwnFolders: gemini.Folders,
+		Survey: func(place agent.Place, hooks agent.Hooks, out *agent.Output) (agent.Findings, *api.Failure) {
+			return gemini.Survey(place, hooks.InSandbox(), out)
 		},
-		Prepare: func(place agent.Place, _ agent.Launch) (args, env []string) {
+		Prepare: func(place agent.Place, launch agent.Launch) (args, env []string) {
 			if !slices.Contains(place.Command, "--acp") && !slices.Contains(place.Command, "--experimental-acp") {
 				args = []string{"--acp"}
 			}
-			if place.Trust == agent.TrustAll {
+			if place.Trust == agent.TrustAll || place.Findings.Trusted {
 				args = append(args, "--skip-trust")
+			}
+			for _, dir := range launch.AddDirs {
+				args = append(args, "--include-directories="+dir)
 			}
 			return append(args, "--admin-policy", place.Dir), place.Env
 		},
 		Start: func(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
+			if launch.Sandboxed { // its settings there have the server
+				place.Mesh = nil
+			}
 			d := start(caps, place, launch, hooks, out)
+			if slices.ContainsFunc(launch.AddDirs, func(dir string) bool { return strings.Contains(dir, ",") }) {
+				out.End(api.CodeUnsupported, "Gemini CLI cannot be given a folder with a comma in its path.")
+			}
 			d.peer.Gemini, d.settings.HomeMode, d.peer.Unasked = true, api.ModeDefault, place.Findings.Unasked
 			d.peer.checkCoverage(d.core.Restrictions, out)
 			for _, arg := range place.Command {

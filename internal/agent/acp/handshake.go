@@ -20,6 +20,7 @@ type handshake struct {
 	Fork      bool     `json:"fork,omitempty"`
 	Mesh      []string `json:"mesh,omitempty"`     // the command of an MCP server to add
 	OpenError string   `json:"unopened,omitempty"` // kept while the agent is asked whether it has the conversation at all
+	Unproven  bool     `json:"unproven,omitempty"` // OpenCode has yet to show that it has loaded reins' plugin
 
 	handshakeDeps
 }
@@ -122,6 +123,9 @@ func (h *handshake) onOpened(method string, f *rpc.Frame, out *agent.Output) {
 		h.failToOpen(explain(f.Error), false, out)
 	case session.ID == "" || len(session.ID) > maxName:
 		out.End(agent.CodeAgentProtocol, h.peer.Caps.Title+" gave its conversation no usable id. Check its command on the host.")
+	case h.Unproven:
+		out.End(agent.CodeGateNotInForce, "OpenCode has not loaded reins' plugin, without which it runs some shell lines unasked. "+
+			"Its log on the host may say why. Check what starts `opencode` there, and its managed settings.")
 	default:
 		h.peer.Session, h.core.Facts.Conversation = session.ID, session.ID
 		h.settings.takeOffer(session.offer)
@@ -153,7 +157,13 @@ func (h *handshake) onListed(f *rpc.Frame, out *agent.Output) {
 }
 
 func (h *handshake) failToOpen(why string, missing bool, out *agent.Output) {
-	if missing {
+	const apart = "A sandbox has only the conversations that began in one, as the agent stores all others together. "
+	if missing && h.core.Hooks.InSandbox() && h.Fork {
+		out.End(api.CodeUnsupported, h.peer.Caps.Title+" cannot fork this conversation into a sandbox. "+apart+"Start a new sandboxed session.")
+	} else if missing && h.core.Hooks.InSandbox() {
+		out.End(agent.CodeConversationMissing,
+			h.peer.Caps.Title+" does not have the conversation in its sandbox. "+apart+"The next prompt starts a new one in this session.")
+	} else if missing {
 		out.End(agent.CodeConversationMissing,
 			h.peer.Caps.Title+" no longer has the conversation. The next prompt starts a new one in this session.")
 	} else {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/agent/acp/opencode"
 	"github.com/reins/reins/internal/agent/rpc"
 	"github.com/reins/reins/internal/base/lazy"
 )
@@ -37,7 +38,8 @@ var pure = lazy.MustCompile(`(?i)^(--pure|(--pure|OPENCODE_PURE)=(1|true))$`)
 func OpenCode() agent.Program {
 	caps := api.Capabilities{
 		Title: "OpenCode", Gate: api.GatePartial,
-		GateMisses: "What plugins and their tools do. Formatters and language servers.",
+		GateMisses:  "What plugins and their tools do. Formatters and language servers.",
+		SandboxNote: "In a sandbox, its plugins, formatters and language servers stay within the walls. Your rules still miss what they do inside.",
 		Features: []api.Feature{
 			api.FeatureResume, api.FeatureFork, api.FeatureImages, api.FeatureModel, api.FeatureEffort, api.FeatureTokens, api.FeatureCost,
 		},
@@ -49,7 +51,7 @@ func OpenCode() agent.Program {
 		Restore: Restore,
 		Survey:  surveyOpenCode,
 		MayHang: true,
-		Needs:   openCodeNeeds, OwnFolders: openCodeFolders,
+		Needs:   opencode.Needs, OwnFolders: opencode.Folders,
 		FolderParts: []agent.FolderPart{
 			// It has a second loader of plugins, which no flag or variable turns off.
 			{Path: "opencode.json", What: "settings, which can name plugins", Forced: true},
@@ -67,6 +69,7 @@ func OpenCode() agent.Program {
 		Start: func(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
 			d := start(caps, place, launch, hooks, out)
 			d.peer.OpenCode, d.usage.Metered, d.settings.HomeMode = true, true, modeBuild
+			d.handshake.Unproven = !launch.Probe
 			for _, name := range []string{envConfig, envRules} {
 				if value := agent.Getenv(place.Env, name); value != "" && agent.ArgsOf([]byte(value)) == nil {
 					out.End(api.CodeInvalid, name+" on the host must be a plain JSON object, so that reins can add to it.")
@@ -92,7 +95,7 @@ func surveyOpenCode(_ agent.Place, hooks agent.Hooks, _ *agent.Output) (agent.Fi
 			closed = append(closed, rpc.Object{"name": r.Name, "tool": r.Tool})
 		}
 	}
-	tools, _ := json.Marshal(rpc.Object{"builtIn": slices.Sorted(maps.Keys(openCodeKinds)), "closed": closed}) // strings
+	tools, _ := json.Marshal(rpc.Object{"builtIn": slices.Sorted(maps.Keys(openCodeKinds)), "closed": closed, "sandboxed": hooks.InSandbox()}) // strings and a bool
 	return agent.Findings{Files: map[string][]byte{pluginFile: plugin, toolsFile: tools}}, nil
 }
 

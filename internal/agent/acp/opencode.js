@@ -46,8 +46,14 @@ printf '[This line was not run. Run it with the bash tool, and use its output he
   return script;
 }
 
+const notify = (method, params) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method, params })}\n`);
+
+const stoppedWrite =
+  "\n\nFrom reins: your sandbox lets you write only in your workspace and /tmp, and not to agents' settings. Do not try to get round that. " +
+  "If the task needs this write, use the tool reins_outside if you have it, or else say what is left to do.";
+
 export const Reins = async () => {
-  const { builtIn, closed } = JSON.parse(readFileSync(join(here, "opencode-tools.json"), "utf8"));
+  const { builtIn, closed, sandboxed } = JSON.parse(readFileSync(join(here, "opencode-tools.json"), "utf8"));
   const unasked = new Set();
   let shell;
   let metered;
@@ -62,6 +68,15 @@ export const Reins = async () => {
       servers = Object.keys(config.mcp ?? {}).concat("reins").map((name) => `${name.replace(/[^\w-]/g, "_")}_`);
       config.permission = asking(config.permission, [["*", "ask"]]);
       for (const agent of Object.values(config.agent ?? {})) agent.permission = asking(agent.permission);
+      notify("_reins/gate", {}); // without this, reins sends no prompt
+    },
+    // reins can tell the model nothing before the next prompt.
+    "experimental.chat.messages.transform": async (_, { messages }) => {
+      for (const { type, state } of sandboxed ? messages.flatMap((message) => message.parts) : []) {
+        const member = state?.status === "error" ? "error" : "output";
+        const said = type === "tool" && state[member];
+        if (said && /read-only file ?system|EROFS/i.test(said) && !said.endsWith(stoppedWrite)) state[member] += stoppedWrite;
+      }
     },
     // A file that a /command names with @ would be read in. Its name stays, so the model can ask to read it.
     "command.execute.before": async (_, { parts }) => {
@@ -79,8 +94,7 @@ export const Reins = async () => {
       const part = event.type === "message.part.updated" && event.properties.part;
       if (part?.type === "step-finish" && part.id !== metered) {
         metered = part.id;
-        const params = { sessionId: part.sessionID, tokens: part.tokens, cost: part.cost };
-        process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method: "_reins/usage", params })}\n`);
+        notify("_reins/usage", { sessionId: part.sessionID, tokens: part.tokens, cost: part.cost });
       }
     },
     // The last hook before the shell starts. OpenCode asks about a line only if it finds a program in it,

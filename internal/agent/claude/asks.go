@@ -15,8 +15,9 @@ const stoppedWaiting = "The agent stopped waiting for it."
 
 // asks holds Claude's requests while they wait for a person, and writes the answers.
 type asks struct {
-	Held     map[string]*held  `json:"asks"`     // by Claude's request id
-	Approved map[string]string `json:"approved"` // held calls that a person allowed, until their results: id to seal
+	Held     map[string]*held  `json:"asks"`                // by Claude's request id
+	Approved map[string]string `json:"approved"`            // held calls that a person allowed, until their results: id to seal
+	AskRules bool              `json:"ask_rules,omitempty"` // as in [agent.Findings]
 
 	asksDeps
 }
@@ -65,6 +66,10 @@ func (a *asks) onCanUseTool(f *frame, lastReply string, out *agent.Output) {
 			return
 		}
 		call.Cwd = a.folders.shell()
+		if a.isMereCaution(r) && a.hooks.Judge(call).Action == gate.Allow {
+			respond(out, f.RequestID, object{"behavior": "allow"})
+			return
+		}
 		if r.ToolName == SkillTool && a.hooks.Inline != nil {
 			found := a.hooks.Inline(call)
 			ask.Tool, h.Inline = ShowInline(ask.Tool, found), kept(found.Calls)
@@ -75,6 +80,14 @@ func (a *asks) onCanUseTool(f *frame, lastReply string, out *agent.Output) {
 		}
 	}
 	a.open(out, h, ask)
+}
+
+// isMereCaution reports whether Claude asks only for a safety check of its own, which a sandbox makes needless.
+// For a command, such a check may hide that a person's rule says to ask too.
+func (a *asks) isMereCaution(r incoming) bool {
+	checked := r.ReasonType == "safetyCheck" || r.ReasonType == "subcommandResults" && r.Approvable != nil
+	personal := r.HookAsked != nil || r.MatchedRule != nil || a.AskRules && KindOf(r.ToolName) != api.ToolEdit
+	return a.hooks.InSandbox() && checked && !personal && !a.settings.planning()
 }
 
 func (a *asks) open(out *agent.Output, h *held, ask api.Ask) {

@@ -104,7 +104,7 @@ func Start(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent
 	d := newDriver(newState(place.Cwd), hooks)
 	d.settings.Current = launch.Settings
 	d.billing.Resumed = launch.Resume != ""
-	d.guards.Imports = place.Findings.Excluded
+	d.guards.Imports, d.asks.AskRules = place.Findings.Excluded, place.Findings.AskRules
 	d.handshake.start(launch, place.Mesh, out)
 	return d
 }

@@ -51,6 +51,12 @@ type incoming struct {
 	AgentID   string          `json:"agent_id"`
 	Reason    string          `json:"decision_reason"`
 	Input     json.RawMessage `json:"input"`
+
+	// Why Claude asks:
+	ReasonType  string `json:"decision_reason_type"`
+	Approvable  *bool  `json:"classifier_approvable"` // set if one of its safety checks is a reason
+	HookAsked   any    `json:"hook_asked"`
+	MatchedRule any    `json:"matched_ask_rule"`
 }
 
 // callbackInput has the members that we read, of every hook.

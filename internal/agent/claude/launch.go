@@ -18,6 +18,8 @@ func Program() agent.Program {
 			Title: "Claude Code", Gate: api.GateFull,
 			GateMisses: "What hooks, plugins and MCP servers do by themselves. " +
 				"The git commands that Claude Code runs for itself. What it asks of another Claude Code.",
+			SandboxNote: "In a sandbox, its hooks, plugins, MCP servers and git commands stay within the walls, and it reaches no Claude Code outside. " +
+				"Your rules still miss what those do inside.",
 			Features: []api.Feature{
 				api.FeatureSteer, api.FeatureResume, api.FeatureFork, api.FeatureQuestions, api.FeatureImages, api.FeaturePDFs,
 				api.FeatureModel, api.FeatureEffort, api.FeatureThinking, api.FeatureSystemPrompt, api.FeatureTokens, api.FeatureCost,
@@ -48,12 +50,15 @@ func Program() agent.Program {
 
 // overrides beat the user's settings. CLAUDE_CODE_SIMPLE silences the gate's
 // callback, and plan mode would leave shell commands to a classifier, not a person.
-func overrides(excluded []string, sandboxed bool) string {
+func overrides(excluded []string, c api.Confinement) string {
 	settings := object{"env": object{"CLAUDE_CODE_SIMPLE": "0"}, "useAutoModeDuringPlan": false}
 	if excluded != nil {
 		settings["claudeMdExcludes"] = excluded
 	}
-	if sandboxed { // its own sandbox cannot be made inside ours
+	if c.AddDirs != nil { // with --add-dir it would load their skills and plugins, trusted or not
+		settings["permissions"] = object{"additionalDirectories": c.AddDirs}
+	}
+	if c.Sandboxed { // its own sandbox cannot be made inside ours
 		settings["sandbox"] = object{"enabled": false}
 	}
 	data, _ := json.Marshal(settings) // plain values
@@ -67,7 +72,7 @@ func Args(launch agent.Launch, place agent.Place) []string {
 		"--output-format", "stream-json", "--verbose", "--input-format", "stream-json",
 		"--permission-prompt-tool", "stdio", "--await-initialize",
 		"--include-partial-messages", "--replay-user-messages",
-		"--thinking-display", "summarized", "--settings", overrides(place.Findings.Excluded, launch.Sandboxed),
+		"--thinking-display", "summarized", "--settings", overrides(place.Findings.Excluded, launch.Confinement),
 		"--permission-mode=" + cmp.Or(launch.Mode, api.ModeDefault), // left out, it may be auto; a resume does not restore it
 	}
 	extras := cmp.Or(launch.Extras, &agent.Extras{})
@@ -83,9 +88,6 @@ func Args(launch agent.Launch, place agent.Place) []string {
 		args = append(args, "--setting-sources=user", "--add-dir=.")
 	default:
 		args = append(args, "--setting-sources=user")
-	}
-	for _, dir := range launch.AddDirs {
-		args = append(args, "--add-dir="+dir)
 	}
 	if launch.Model != "" {
 		args = append(args, "--model="+launch.Model)

@@ -1,6 +1,8 @@
 package claude
 
 import (
+	"strings"
+
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/lazy"
 )
@@ -25,6 +27,16 @@ func NeededToLogIn(name string, env []string) bool {
 		}
 	}
 	return loginVariables.MatchString(name)
+}
+
+var tuning = lazy.MustCompile(`^((CLAUDE_CODE_)?DISABLE_\w+|API_TIMEOUT_MS|CLAUDE_CODE_(MAX_OUTPUT_TOKENS|SUBAGENT_MODEL|USE_MANTLE))$`)
+
+// NeededInSandbox is [NeededToLogIn], with the switches that a gateway may depend on, and with no more of AWS than is used.
+func NeededInSandbox(name string, env []string) bool {
+	if strings.HasPrefix(name, "AWS_") && (IsOn(env, "CLAUDE_CODE_USE_BEDROCK") || IsOn(env, "CLAUDE_CODE_USE_MANTLE")) {
+		return agent.Getenv(env, "AWS_BEARER_TOKEN_BEDROCK") == "" || name == "AWS_BEARER_TOKEN_BEDROCK" || strings.HasSuffix(name, "_REGION")
+	}
+	return NeededToLogIn(name, env) || tuning.MatchString(name)
 }
 
 // IsOn reports whether one of Claude Code's switches is.

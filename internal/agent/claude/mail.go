@@ -9,7 +9,9 @@ import (
 
 // MeshServers is the mcpServers of a member. Its few tools are loaded at once, and not left for a search.
 func MeshServers(command []string) map[string]any {
-	return object{mesh.Server: object{"type": "stdio", "command": command[0], "args": command[1:], "alwaysLoad": true}}
+	return object{mesh.Server: object{
+		"type": "stdio", "command": command[0], "args": command[1:], "alwaysLoad": true, "timeout": agent.ToolTime.Milliseconds(),
+	}}
 }
 
 // mail hands peers' messages to Claude in the middle of a turn.

@@ -29,7 +29,7 @@ func JudgeInline(hooks agent.Hooks, call gate.Call, out *agent.Output) (gate.Ver
 	if len(found.Calls) > agent.MaxInlineCalls {
 		found.Doubt = "it has too many shell lines to check"
 	}
-	if found.Doubt != "" {
+	if found.Doubt != "" && !hooks.WallsSuffice("") {
 		verdict = gate.Verdict{Action: gate.Ask, Rule: gate.RuleUnclear, Reason: "reins cannot tell what this would do: " + found.Doubt + "."}
 	}
 	for _, c := range found.Calls {

@@ -63,6 +63,7 @@ func (a *approvals) onCommand(f *rpc.Frame, r *request, out *agent.Output) {
 		p.Personal, p.Tool.Input = true, bytes.Clone(f.Params)
 		p.Reason = "Codex asks for more than this command; the call's input has the details."
 	}
+	p.Insisted = strings.Contains(r.Reason, "` requires approval")
 	p.Harmless = len(r.ProposedExecpolicyAmendment) > 0 && a.coverage.Unasked.allowsCommand(r.Command)
 	a.toGate(f.ID, r, p, out)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/reins/reins/internal/agent/rpc"
 	"github.com/reins/reins/internal/base/build"
 	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/sandbox"
 )
 
 // handshake checks that Codex can be gated, and then opens the session's thread. It is unused with a desk, which makes its own.
@@ -142,7 +143,7 @@ func (h *handshake) onConfig(result json.RawMessage, out *agent.Output) {
 	}](result)
 	h.settings.Defaults = agent.Merge(h.settings.Defaults, api.Settings{Model: r.Config.Model, Effort: r.Config.Effort})
 	for _, layer := range r.Layers {
-		if folder := layer.Name.DotCodexFolder; folder != "" && layer.DisabledReason != "" {
+		if folder := layer.Name.DotCodexFolder; folder != "" && layer.DisabledReason != "" && !sandbox.IsPlaceholder(folder) {
 			out.Notice(api.LevelWarning, agent.NoticeFolderUntrusted, "The folder is not trusted, so the settings, hooks and rules in "+folder+
 				" were left out. To load them, run `reins trust` in it on the host, then stop and resume the session.")
 		}

@@ -19,9 +19,6 @@ const (
 	askAlways = "untrusted"
 	reviewer  = "user" // and not a model of Codex's
 
-	// toolSeconds is how long one of reins' tools may take. One of them waits for a person.
-	toolSeconds = 20 * 24 * 60 * 60
-
 	listFeatures = "experimentalFeature/list"
 
 	loginAdvice  = "Run `codex login` on the host, then send the prompt again."
@@ -36,6 +33,8 @@ func Program() agent.Program {
 			Title: "Codex", Gate: api.GatePartial,
 			GateMisses: "Calls that its own hooks approve. Viewing images and web search. The resources of MCP servers. " +
 				"Tools of its apps and plugins that it does not ask about. What its hooks run.",
+			SandboxNote: "In a sandbox, its hooks, its MCP servers and the calls that it does not ask about stay within the walls, and its apps and " +
+				"plugins are off. Your rules still miss those calls, and its web search runs at the model's provider.",
 			Features: []api.Feature{
 				api.FeatureSteer, api.FeatureResume, api.FeatureFork, api.FeatureQuestions, api.FeatureImages,
 				api.FeatureModel, api.FeatureEffort, api.FeatureSystemPrompt, api.FeatureTokens,
@@ -73,7 +72,7 @@ func MeshFlags(server []string) []string {
 	command, _ := json.Marshal(server[0])
 	rest, _ := json.Marshal(server[1:])
 	return []string{"-c", fmt.Sprintf(`mcp_servers.%s={command=%s,args=%s,default_tools_approval_mode="prompt",tool_timeout_sec=%d}`,
-		mesh.Server, command, rest, toolSeconds)}
+		mesh.Server, command, rest, int(agent.ToolTime.Seconds()))}
 }
 
 func start(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {

@@ -20,6 +20,8 @@ type Permission struct {
 	Subagent bool            `json:"subagent,omitempty"`
 	Personal bool            `json:"personal,omitempty"` // Call does not show all that a yes would grant, so only a person gives one
 	Harmless bool            `json:"harmless,omitempty"` // the agent would not have asked, but for reins, so every mode allows it
+	Lasting  bool            `json:"lasting,omitempty"`  // a yes covers later calls of any kind too
+	Insisted bool            `json:"insisted,omitempty"` // a rule of the agent's own says to ask, which holds in a sandbox too
 	Form     json.RawMessage `json:"form,omitempty"`     // the driver's own: what it needs to write the reply
 }
 
@@ -52,6 +54,12 @@ func (c *Core) Seek(p Permission, out *agent.Output) {
 
 func (c *Core) decide(p Permission, out *agent.Output) {
 	verdict := c.Hooks.Judge(p.Call)
+	if p.Insisted && verdict.Rule == gate.RuleSandbox {
+		verdict = gate.Verdict{Action: gate.Agent}
+	}
+	if p.Personal && c.wallsSuffice(p) {
+		p.Personal = false
+	}
 	allowed := verdict.AllowedInMode(c.Settings.Mode, p.Harmless, func() gate.Reach { return c.Hooks.Reach(p.Call) })
 	if allowed && verdict.Action == gate.Agent && !p.Personal {
 		verdict.Reason = "No rule covers all of this, and the mode " + c.Settings.Mode + " allows it."
@@ -72,6 +80,14 @@ func (c *Core) decide(p Permission, out *agent.Output) {
 		p.Call, p.Tool = *agent.Kept(p.Call), &api.Tool{ID: p.Tool.ID, Name: p.Tool.Name, Kind: p.Tool.Kind}
 		c.Open(out, &Held{Request: p.Request, Permission: &p, Kind: api.AskPermission}, ask)
 	}
+}
+
+// wallsSuffice reports whether a sandbox makes up for what a request does not show.
+func (c *Core) wallsSuffice(p Permission) bool {
+	if p.Lasting {
+		return c.Settings.Mode != api.ModePlan && c.Hooks.WallsSuffice("")
+	}
+	return c.Settings.Mode != api.ModePlan && c.Hooks.WallsSuffice(p.Tool.Kind)
 }
 
 // Restrictions returns the policy's rules that ask or deny in this session.

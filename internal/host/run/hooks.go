@@ -28,6 +28,7 @@ func hooksOf(w *Worker) agent.Hooks {
 		},
 		Restrictions: func() gate.Restrictions { return w.Env.Rules.Gate().Restrictions(inCwd()) },
 		Closed:       func() []string { return place.gate().ClosedToReading(inCwd()) },
+		Sandboxed:    func() bool { return cp.Confinement.Sandboxed },
 		Moved:        place.moved,
 		Paused:       w.Budget.paused,
 		Priced:       w.Budget.inDollars,

@@ -37,14 +37,46 @@ func (b *builder) layOutAgent() (err error) {
 		l.Reset(path)
 		l.Write(path)
 	}
-	for _, path := range b.Needs.ReadOnly {
-		err = errors.Join(err, makeFolder(path))
-		l.Protect(path)
+	for _, path := range b.Needs.Hidden {
+		l.Hide(path)
 	}
+	err = errors.Join(err, b.move(), b.fix(), ensure(b.Needs.Ensured))
 	for _, path := range b.Needs.Kept {
 		source := filepath.Join(b.repositoryFolder(conversationsFolder), b.Program.Name, filepath.Base(path))
 		err = errors.Join(err, os.MkdirAll(source, 0o700), b.carry(path, source))
 		l.ReplaceWritable(path, source)
+	}
+	return err
+}
+
+// move takes a conversation that began elsewhere to where the sandbox keeps its own.
+func (b *builder) move() (err error) {
+	for _, path := range b.Needs.Moved {
+		if _, absent := os.Lstat(path); absent == nil {
+			err = errors.Join(err, os.Rename(path, filepath.Join(b.Needs.Writable[0], filepath.Base(path))))
+		}
+	}
+	return err
+}
+
+// fix gives the agent the files that it has in place of its real settings.
+func (b *builder) fix() (err error) {
+	for path, content := range b.Needs.Fixed {
+		source := b.box.dir.Path("settings-" + filepath.Base(path))
+		err = errors.Join(err, os.WriteFile(source, content, 0o600))
+		b.layout.Protect(path) // it may be a link into the workspace
+		b.layout.Put(path, source)
+	}
+	return err
+}
+
+// ensure leaves alone a file that is there, and makes no folder.
+func ensure(files map[string][]byte) (err error) {
+	for path, content := range files {
+		if f, unneeded := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); unneeded == nil {
+			_, failure := f.Write(content)
+			err = errors.Join(err, failure, f.Close())
+		}
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/sandbox"
 )
@@ -71,12 +72,20 @@ func (l *login) sync() error {
 	}
 	defer folder.Close()
 	whole := readMembers(os.OpenFile, l.Path)
-	if real := l.shared(whole); !reflect.DeepEqual(real, l.agreed) {
-		return l.copyIn(folder, real)
+	if _, err := os.Stat(l.Path); whole == nil && err == nil { // it is being written
+		return nil
 	}
-	if copied := l.shared(readMembers(folder.OpenFile, l.Name)); l.isRenewal(copied) {
-		maps.Copy(whole, copied)
-		return l.copyOut(whole, copied)
+	copied := l.shared(readMembers(folder.OpenFile, l.Name))
+	if renew(whole, l.agreed, copied) {
+		if err := l.copyOut(whole); err != nil {
+			return err
+		}
+	}
+	real := l.shared(whole)
+	if reflect.DeepEqual(real, copied) {
+		l.agreed = real
+	} else if !reflect.DeepEqual(real, l.agreed) {
+		return l.copyIn(folder, real)
 	}
 	return nil
 }
@@ -91,9 +100,37 @@ func (l *login) shared(all members) members {
 	return all
 }
 
-// isRenewal reports whether the copy has changed, and has the members that it had. A further one could name a command or a server.
-func (l *login) isRenewal(copied members) bool {
-	return !reflect.DeepEqual(copied, l.agreed) && maps.EqualFunc(copied, l.agreed, func(any, any) bool { return true })
+var (
+	renewable  = lazy.MustCompile(`(?i)^(access|refresh|id)_?token$|^(access|refresh|last_refresh)$|expir`)
+	plainValue = lazy.MustCompile(`^[\w.~+/=:;,-]+$`)
+)
+
+// renew gives the real login the tokens and times that the copy has changed and it has not, and reports whether there were any.
+// Nothing else leaves the sandbox: another member could name a command, a server or an attacker's key.
+func renew(real, agreed, copied members) (changed bool) {
+	for name, was := range agreed {
+		if inner, nested := was.(map[string]any); nested {
+			theirs, _ := real[name].(map[string]any)
+			ours, _ := copied[name].(map[string]any)
+			changed = renew(theirs, inner, ours) || changed
+		} else if value := copied[name]; renewable.MatchString(name) && isPlainAs(was, value) && value != was && real[name] == was {
+			real[name], changed = value, true
+		}
+	}
+	return changed
+}
+
+// isPlainAs reports whether two values are both numbers or both strings, and the second has nothing that could act as syntax.
+func isPlainAs(was, value any) bool {
+	switch value := value.(type) {
+	case json.Number:
+		_, same := was.(json.Number)
+		return same
+	case string:
+		_, same := was.(string)
+		return same && plainValue.MatchString(value)
+	}
+	return false
 }
 
 func (l *login) copyIn(folder *os.Root, real members) (err error) {
@@ -118,17 +155,13 @@ func (l *login) copyIn(folder *os.Root, real members) (err error) {
 	return err
 }
 
-func (l *login) copyOut(whole, copied members) error {
+func (l *login) copyOut(whole members) error {
 	path, err := filepath.EvalSymlinks(l.Path)
 	if err != nil {
 		return err
 	}
 	data, _ := json.MarshalIndent(whole, "", "  ") // it came as JSON
-	if err := home.Dir(filepath.Dir(path)).WriteFile(filepath.Base(path), data); err != nil {
-		return err
-	}
-	l.agreed = copied
-	return nil
+	return home.Dir(filepath.Dir(path)).WriteFile(filepath.Base(path), data)
 }
 
 // readMembers returns nil for anything but a file with a JSON object.

@@ -22,6 +22,7 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/sandbox"
 )
 
 // Gemini's levels, in thousandths. A rule's priority, from 0 to 999, is added to that of its source.
@@ -42,7 +43,7 @@ const (
 type rule = map[string]any
 
 // Survey reads Gemini's settings and policies, and returns the files of reins' policy for it.
-func Survey(place agent.Place, out *agent.Output) (agent.Findings, *api.Failure) {
+func Survey(place agent.Place, sandboxed bool, out *agent.Output) (agent.Findings, *api.Failure) {
 	refuse := func(why string) (agent.Findings, *api.Failure) {
 		return agent.Findings{}, &api.Failure{Code: agent.CodeGateNotInForce, Message: "reins cannot make Gemini CLI ask: " + why + "."}
 	}
@@ -69,7 +70,9 @@ func Survey(place agent.Place, out *agent.Output) (agent.Findings, *api.Failure)
 	if found.Files, err = render(append(sources, s.rules(), ours())); err != nil {
 		return refuse(err.Error())
 	}
-	if !trusted { // and so it starts no MCP server
+	// It starts no MCP server in a folder that it does not trust, and so would have no way out of a sandbox.
+	found.Trusted = !trusted && sandboxed && m.hasNothingToRun() && m.getenv("GEMINI_RESTRICTED_MODE") != "true" && m.getenv("GEMINI_CLI_TRUST_WORKSPACE") != "false"
+	if !trusted && !found.Trusted { // and so it starts no MCP server
 		if left := m.leftOut(s); left != nil {
 			out.Notice(api.LevelWarning, agent.NoticeFolderUntrusted, place.Cwd+" is not trusted, so these were left out: "+strings.Join(left, ", ")+
 				". To load them, run `reins trust` in that folder on the host, then stop and resume the session.")
@@ -88,7 +91,7 @@ func Survey(place agent.Place, out *agent.Output) (agent.Findings, *api.Failure)
 func (m machine) leftOut(s settings) (left []string) {
 	for _, name := range []string{"GEMINI.md", ".gemini"} {
 		path := filepath.Join(m.Cwd, name)
-		if _, err := os.Lstat(path); err == nil && path != m.home {
+		if _, err := os.Lstat(path); err == nil && path != m.home && !sandbox.IsPlaceholder(path) {
 			left = append(left, name)
 		}
 	}

@@ -26,7 +26,7 @@ func survey(t *testing.T, trust agent.Trust, files map[string]string) (agent.Fin
 		testkit.Check(t, os.WriteFile(filepath.Join(home, name), []byte(strings.ReplaceAll(content, "@HOME", home)), 0o600))
 	}
 	env := []string{"HOME=" + home, "GEMINI_CLI_SYSTEM_SETTINGS_PATH=" + home + "/system.json"}
-	return Survey(agent.Place{Cwd: home + "/work", Env: env, Trust: trust}, new(agent.Output))
+	return Survey(agent.Place{Cwd: home + "/work", Env: env, Trust: trust}, false, new(agent.Output))
 }
 
 func TestSurvey_KeepsTheOrderOfEverySourceAndAllowsNothing(t *testing.T) {

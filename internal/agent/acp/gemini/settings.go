@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/reins/reins/internal/agent"
-	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/workspace"
 )
 
@@ -131,8 +130,6 @@ func (m machine) contained(s settings) bool {
 	return true
 }
 
-var stringOrComment = lazy.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|//[^\n]*|/\*.*?\*/`)
-
 // readJSON takes comments, and a missing file for an empty one.
 func readJSON(file string, v any) error {
 	data, err := os.ReadFile(file)
@@ -141,13 +138,7 @@ func readJSON(file string, v any) error {
 	} else if err != nil {
 		return err
 	}
-	data = stringOrComment().ReplaceAllFunc(data, func(match []byte) []byte {
-		if match[0] == '"' {
-			return match
-		}
-		return []byte(" ")
-	})
-	if err := json.Unmarshal(data, v); err != nil {
+	if err := json.Unmarshal(agent.PlainJSON(data), v); err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	return nil

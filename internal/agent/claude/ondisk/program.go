@@ -5,6 +5,7 @@ package ondisk
 import (
 	"strings"
 
+	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
 	"github.com/reins/reins/internal/agent/claude/inline"
@@ -16,6 +17,13 @@ func Program() agent.Program {
 	p := claude.Program()
 	p.Home, p.Transcripts = &home, transcripts{}
 	p.OwnFolders, p.Needs = ownFolders, needs
+	survey := p.Survey
+	p.Survey = func(place agent.Place, hooks agent.Hooks, out *agent.Output) (agent.Findings, *api.Failure) {
+		found, failure := survey(place, hooks, out)
+		machine := gate.Gate{UserHome: agent.Getenv(place.Env, "HOME"), ClaudeHome: agent.Getenv(place.Env, home.Variable), OnDisk: true}
+		found.AskRules = hooks.InSandbox() && hasAskRules(machine, place)
+		return found, failure
+	}
 	p.Inline, p.OwnWorktree = Inline, Worktree
 	p.TrustFile, p.PartialTrust = trustFile, partialTrust
 	p.Judge = func(hooks agent.Hooks, call gate.Call) gate.Verdict {

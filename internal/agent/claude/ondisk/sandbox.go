@@ -1,56 +1,108 @@
 package ondisk
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/agent/claude"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/workspace"
 )
 
-// ownState is what Claude Code writes in its folder. Some is of other projects, and some it would run in another session.
-// All else there is the person's: settings, skills, plugins and the scripts of hooks.
-const ownState = `.* projects history.jsonl file-history shell-snapshots session-env sessions todos tasks teams plans jobs daemon*
-	debug logs paste-cache image-cache cache backups ide statsig telemetry usage-data downloads chrome state *-cache.json *.lock`
+var contents = agent.Contents{
+	Settings: "skills commands agents rules output-styles workflows themes keybindings.json remote-settings.json policy-limits.json local",
+	State: `settings.json plugins projects history.jsonl file-history shell-snapshots session-env sessions todos tasks teams plans jobs daemon*
+		agent-memory debug logs paste-cache image-cache cache backups ide statsig telemetry usage-data downloads chrome state *-cache.json *.lock`,
+}
+
+const managedSettings = "/etc/claude-code/managed-settings.json"
+
+// quiet turns off what Claude Code would fetch or send by itself, and the account's connectors, which act outside.
+var quiet = []string{
+	"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1", "ENABLE_CLAUDEAI_MCP_SERVERS=false",
+}
 
 func ownFolders(machine gate.Gate, _ []string) []string { return []string{machine.ClaudeFolder()} }
 
 func needs(machine gate.Gate, place agent.Place, launch agent.Launch) agent.Needs {
-	folder, env := machine.ClaudeFolder(), slices.Concat(place.Env, UserEnv(machine))
-	project := filepath.Join(folder, "projects", projectName(place.Cwd))
+	in := func(names ...string) string { return filepath.Join(machine.ClaudeFolder(), filepath.Join(names...)) }
+	repo := machine.RepoOf(cmp.Or(workspace.Locate(place.Cwd).Worktree, place.Cwd))
+	// A repository's settings are not among these, as they could name any server.
+	env := slices.Concat(place.Env, UserEnv(machine), settingsEnv(managedSettings))
+	written := agent.ReadSettings(in("settings.json"))
+	settings, state := agent.TableOf(written), stateFor(machine, place.Cwd, repo)
 	n := agent.Needs{
-		Readable: agent.EntriesBut(folder, ownState),
-		Writable: []string{project},
-		// Every later session in the project loads its memory, and follows links there.
-		ReadOnly: []string{filepath.Join(project, "memory")},
-		Files:    map[string][]byte{filepath.Join(folder, ".claude.json"): stateFor(machine, place.Cwd)},
-		Logins:   []agent.Login{{Path: filepath.Join(folder, ".credentials.json"), Members: []string{"claudeAiOauth"}}},
-		Inherits: func(name string) bool { return claude.NeededToLogIn(name, env) },
+		Writable: []string{in("projects", sandboxProject(place.Cwd))},
+		Files:    map[string][]byte{in(".claude.json"): state.JSON()},
+		Inherits: func(name string) bool { return claude.NeededInSandbox(name, env) },
 		// With its folder named, it keeps .claude.json there, and not in the home, which is read-only.
-		Env:  []string{"CLAUDE_CONFIG_DIR=" + folder, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_AUTO_MEMORY=1"},
-		URLs: modelURLs(env),
+		Env: append([]string{"CLAUDE_CONFIG_DIR=" + in(), "CLAUDE_CODE_PROJECT_DIR_NAME=" + sandboxProject(place.Cwd)}, quiet...),
 	}
-	// A conversation may have begun in another folder.
-	if other := filepath.Dir(TranscriptOf(machine, launch.Resume)); launch.Resume != "" && filepath.IsAbs(other) && other != project {
-		if launch.Fork {
-			n.Readable = append(n.Readable, other)
-		} else {
-			n.Writable, n.ReadOnly = append(n.Writable, other), append(n.ReadOnly, filepath.Join(other, "memory"))
+	var ownLogin bool
+	if n.URLs, ownLogin = modelURLs(env, settings.Text("apiKeyHelper") != ""); ownLogin {
+		n.Logins = []agent.Login{{Path: in(".credentials.json"), Members: []string{"claudeAiOauth"}}}
+	}
+	if settings != nil {
+		n.Env = append(n.Env, trimEnv(settings.Table("env"), n.Inherits)...)
+		// Every later session in the repository loads its memory, so the sandbox only reads that.
+		memory := in("projects", projectName(repo), "memory")
+		if _, err := os.Stat(filepath.Join(memory, "MEMORY.md")); err == nil && settings["autoMemoryDirectory"] == nil {
+			n.Readable, settings["autoMemoryDirectory"] = append(n.Readable, memory), memory
+		} else if settings["autoMemoryDirectory"] == nil {
+			settings["autoMemoryEnabled"] = false
 		}
+		written = settings.JSON()
+	}
+	n.Fixed = map[string][]byte{in("settings.json"): written}
+	delete(settings, "permissions") // which name files to keep it from them
+	mentions := string(slices.Concat(settings.JSON(), state.Table("mcpServers").JSON(), agent.ReadSettings(in("CLAUDE.md"))))
+	n.Readable = slices.Concat(n.Readable, contents.In(in(), mentions), agent.EntriesBut(in("plugins"), "data"))
+
+	switch path := TranscriptOf(machine, launch.Resume); {
+	case launch.Resume == "" || path == "" || filepath.Dir(path) == n.Writable[0]:
+	case launch.Fork:
+		n.Readable = append(n.Readable, filepath.Dir(path))
+	default:
+		n.Moved = []string{strings.TrimSuffix(path, ".jsonl"), path}
 	}
 	return n
 }
 
-// projectName is that of the folder in which Claude Code keeps the conversations of a working folder.
+// trimEnv takes out of the variables of the person's settings the credentials that are not the model's,
+// and a proxy, which would replace the sandbox's. It returns that proxy, for the warden.
+func trimEnv(env agent.Table, needed func(string) bool) (proxies []string) {
+	kept := agent.Table{}
+	for name, value := range env {
+		if strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
+			proxies = append(proxies, name+"="+env.Text(name))
+			delete(env, name)
+		} else if needed(name) {
+			kept[name] = value
+		}
+	}
+	env.DropSecrets()
+	maps.Copy(env, kept)
+	return proxies
+}
+
+// sandboxProject names the folder for the conversations of a working folder's sandboxes. They cannot share the usual one:
+// a script could put a link in the place of a transcript, and a Claude Code outside would append to whatever that leads to.
+func sandboxProject(cwd string) string {
+	sum := sha256.Sum256([]byte(cwd))
+	return fmt.Sprintf("sandbox-%s-%x", text.Head(projectName(filepath.Base(cwd)), 32), sum[:8])
+}
+
+// projectName is that of the folder in which Claude Code keeps the conversations and the memory of a folder.
 func projectName(cwd string) string {
 	const longest = 200
 	var (
@@ -71,39 +123,70 @@ func projectName(cwd string) string {
 	return string(name[:longest]) + "-" + strconv.FormatInt(max(int64(hash), -int64(hash)), 36)
 }
 
-// stateFor returns the person's .claude.json, less what it has of other projects.
-func stateFor(machine gate.Gate, cwd string) []byte {
-	var state, projects map[string]json.RawMessage
-	data, _ := os.ReadFile(trustFile(machine)) // Claude makes one
-	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &state) != nil || state == nil {
-		return []byte("{}")
+// stateFor returns the person's .claude.json, less what it has of other projects, and the MCP servers that have a credential there.
+func stateFor(machine gate.Gate, cwd, repo string) agent.Table {
+	state := agent.TableOf(agent.ReadSettings(trustFile(machine)))
+	if state == nil {
+		return agent.Table{}
 	}
-	_ = json.Unmarshal(state["projects"], &projects) // what cannot be read is left out
-	repo := machine.RepoOf(cmp.Or(workspace.Locate(cwd).Worktree, cwd))
-	maps.DeleteFunc(projects, func(path string, _ json.RawMessage) bool { return !workspace.Within(path, cwd) && path != repo })
+	projects := state.Table("projects")
+	for path := range projects {
+		projects.Table(path).Table("mcpServers").DropSecrets()
+		if !workspace.Within(path, cwd) && path != repo {
+			delete(projects, path)
+		}
+	}
+	state.Table("mcpServers").DropSecrets()
 	delete(state, "githubRepoPaths")
-	if delete(state, "projects"); len(projects) > 0 {
-		state["projects"], _ = json.Marshal(projects) // it came as JSON
-	}
-	data, _ = json.Marshal(state) // likewise
-	return data
+	return state
 }
 
-// modelURLs go by the person's own settings alone, as a repository's could name any server.
-func modelURLs(env []string) []string {
+// modelURLs also reports whether Claude Code may use the login that it has stored.
+func modelURLs(env []string, hasKeyHelper bool) (urls []string, ownLogin bool) {
 	get := func(name string) string { return agent.Getenv(env, name) }
-	switch {
-	case claude.IsOn(env, "CLAUDE_CODE_USE_BEDROCK"):
-		domain := cmp.Or(get("AWS_REGION"), get("AWS_DEFAULT_REGION"), "us-east-1") + ".amazonaws.com"
-		return []string{cmp.Or(get("ANTHROPIC_BEDROCK_BASE_URL"), "https://bedrock-runtime."+domain), "https://bedrock." + domain, "https://sts." + domain}
+	bedrock, mantle := claude.IsOn(env, "CLAUDE_CODE_USE_BEDROCK"), claude.IsOn(env, "CLAUDE_CODE_USE_MANTLE")
+	switch base := get("ANTHROPIC_BASE_URL"); {
+	case bedrock || mantle:
+		region := cmp.Or(get("AWS_REGION"), get("AWS_DEFAULT_REGION"), "us-east-1")
+		if mantle {
+			urls = append(urls, cmp.Or(get("ANTHROPIC_BEDROCK_MANTLE_BASE_URL"), "https://bedrock-mantle."+region+".api.aws"))
+		}
+		if domain := region + ".amazonaws.com"; bedrock {
+			urls = append(urls, cmp.Or(get("ANTHROPIC_BEDROCK_BASE_URL"), "https://bedrock-runtime."+domain), "https://bedrock."+domain)
+		}
+		if get("AWS_BEARER_TOKEN_BEDROCK") == "" && get("AWS_PROFILE")+get("AWS_ROLE_ARN") != "" {
+			urls = append(urls, "https://sts."+region+".amazonaws.com")
+		}
 	case claude.IsOn(env, "CLAUDE_CODE_USE_VERTEX"):
-		regional := "https://" + cmp.Or(get("CLOUD_ML_REGION"), "us-east5") + "-aiplatform.googleapis.com"
-		return []string{cmp.Or(get("ANTHROPIC_VERTEX_BASE_URL"), regional), "https://aiplatform.googleapis.com", "https://oauth2.googleapis.com"}
+		urls = []string{"https://oauth2.googleapis.com", cmp.Or(get("ANTHROPIC_VERTEX_BASE_URL"), agent.VertexURL(cmp.Or(get("CLOUD_ML_REGION"), "us-east5")))}
+		for _, entry := range env {
+			if name, region, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "VERTEX_REGION_") {
+				urls = append(urls, agent.VertexURL(region))
+			}
+		}
 	case claude.IsOn(env, "CLAUDE_CODE_USE_FOUNDRY"):
-		resource := "https://" + get("ANTHROPIC_FOUNDRY_RESOURCE") + ".services.ai.azure.com"
-		return []string{cmp.Or(get("ANTHROPIC_FOUNDRY_BASE_URL"), resource), "https://login.microsoftonline.com"}
-	case get("ANTHROPIC_BASE_URL") != "" && get("ANTHROPIC_API_KEY")+get("ANTHROPIC_AUTH_TOKEN") != "": // a gateway, with a key of its own
-		return []string{get("ANTHROPIC_BASE_URL")}
+		urls = []string{cmp.Or(get("ANTHROPIC_FOUNDRY_BASE_URL"), "https://"+get("ANTHROPIC_FOUNDRY_RESOURCE")+".services.ai.azure.com")}
+		if get("ANTHROPIC_FOUNDRY_API_KEY") == "" {
+			urls = append(urls, "https://login.microsoftonline.com")
+		}
+	case base != "" && (hasKeyHelper || get("ANTHROPIC_API_KEY")+get("ANTHROPIC_AUTH_TOKEN") != ""): // a gateway, with a key of its own
+		urls = []string{base}
+	default:
+		return []string{cmp.Or(base, "https://api.anthropic.com"), "https://api.anthropic.com", "https://platform.claude.com"}, true
 	}
-	return []string{cmp.Or(get("ANTHROPIC_BASE_URL"), "https://api.anthropic.com"), "https://api.anthropic.com", "https://platform.claude.com"}
+	return urls, false
+}
+
+// hasAskRules reports whether some settings that Claude Code loads tell it to ask about a call.
+func hasAskRules(machine gate.Gate, place agent.Place) bool {
+	files := []string{filepath.Join(machine.ClaudeFolder(), "settings.json"), filepath.Join(machine.ClaudeFolder(), "remote-settings.json"), managedSettings}
+	more, _ := filepath.Glob(filepath.Join(filepath.Dir(managedSettings), "managed-settings.d", "*.json")) // a constant
+	if files = append(files, more...); place.Trust == agent.TrustAll {
+		top := cmp.Or(workspace.Locate(place.Cwd).Worktree, place.Cwd)
+		files = slices.Concat(files, folderSettings(place.Cwd), folderSettings(top), folderSettings(machine.RepoOf(top)))
+	}
+	return slices.ContainsFunc(files, func(file string) bool {
+		rules, _ := agent.TableOf(agent.ReadSettings(file)).Table("permissions")["ask"].([]any)
+		return len(rules) > 0
+	})
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/reins/reins/internal/agent"
@@ -64,8 +65,15 @@ func (transcripts) Scheduled(machine gate.Gate, conversation string, now time.Ti
 }
 
 func (transcripts) Lines(machine gate.Gate, path string, visit func(line []byte)) {
-	if workspace.Within(machine.Resolve(filepath.Join(machine.ClaudeFolder(), "projects")), machine.Resolve(path)) {
-		EachEntry(path, 0, SizeOf(path), func(_ *claude.Entry, line []byte, _ int64) bool { visit(line); return true })
+	projects := machine.Resolve(filepath.Join(machine.ClaudeFolder(), "projects"))
+	below, err := filepath.Rel(projects, machine.Resolve(path))
+	if err != nil || !filepath.IsLocal(below) {
+		return
+	}
+	project, name, _ := strings.Cut(below, string(filepath.Separator))
+	if f, info, err := transcript.OpenIn(filepath.Join(projects, project), name); err == nil {
+		defer f.Close()
+		eachEntry(f, 0, info.Size(), func(_ *claude.Entry, line []byte, _ int64) bool { visit(line); return true })
 	}
 }
 
@@ -77,7 +85,7 @@ func TranscriptOf(machine gate.Gate, conversation string) string {
 	entries, _ := os.ReadDir(projects) // no folder, no transcript
 	for _, project := range entries {
 		path := filepath.Join(projects, project.Name(), filepath.Base(conversation)+".jsonl")
-		if _, err := os.Stat(path); err == nil {
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() { // a sandbox can put a link there
 			return path
 		}
 	}
@@ -87,14 +95,24 @@ func TranscriptOf(machine gate.Gate, conversation string) string {
 // EachEntry visits the entries of a transcript's whole lines between two offsets, until visit
 // returns false. It returns where it stopped. A file that cannot be read has none.
 func EachEntry(path string, from, to int64, visit func(e *claude.Entry, line []byte, at int64) bool) int64 {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // opening a pipe would wait for ever
-		return from
-	}
-	f, err := os.Open(path)
+	f, err := openTranscript(path)
 	if err != nil {
 		return from
 	}
 	defer f.Close()
+	return eachEntry(f, from, to, visit)
+}
+
+func openTranscript(path string) (*os.File, error) {
+	if strings.HasPrefix(path, "/proc/self/fd/") { // the caller holds it open
+		f, _, err := transcript.Checked(os.OpenFile(path, transcript.ReadFlags, 0))
+		return f, err
+	}
+	f, _, err := transcript.OpenIn(filepath.Dir(path), filepath.Base(path))
+	return f, err
+}
+
+func eachEntry(f *os.File, from, to int64, visit func(e *claude.Entry, line []byte, at int64) bool) int64 {
 	at := from
 	for line, err := range transcript.Sized(io.NewSectionReader(f, from, to-from)) {
 		if err != nil && !errors.Is(err, transcript.ErrLongLine) || err == nil && !bytes.HasSuffix(line.Data, []byte("\n")) {

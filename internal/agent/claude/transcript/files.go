@@ -1,7 +1,7 @@
 // Package transcript finds and reads the conversations that Claude Code keeps on disk.
 //
 // No name, and no link on the way, leads to a file outside the folder of
-// transcripts, and a file of any size is read in bounded memory.
+// transcripts, and a file is read in bounded memory.
 package transcript
 
 import (
@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/reins/reins/internal/base/lazy"
 	"github.com/reins/reins/internal/base/text"
@@ -75,15 +76,36 @@ func (h Home) Open(slug, id string) (*os.File, fs.FileInfo, error) {
 	if err != nil || !filepath.IsLocal(rel) {
 		return nil, nil, escape
 	}
-	// Opening a pipe would wait for ever.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, nil, fmt.Errorf("%s is not a file", path)
+	return OpenIn(root, rel)
+}
+
+// ReadFlags keep the opening of a pipe from waiting for ever.
+const ReadFlags = os.O_RDONLY | syscall.O_NONBLOCK
+
+// maxFileBytes is far more than Claude Code could resume. A sandbox can make a file of any size at no cost.
+const maxFileBytes = 4 << 30
+
+// OpenIn opens a transcript in a folder that a sandbox may write in, and follows no link out of that.
+func OpenIn(folder, name string) (*os.File, fs.FileInfo, error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, nil, err
 	}
-	f, err := os.OpenInRoot(root, rel)
+	defer root.Close()
+	return Checked(root.OpenFile(name, ReadFlags, 0))
+}
+
+// Checked passes on a file that has been opened, if it can be a transcript.
+func Checked(f *os.File, err error) (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, err
 	}
 	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a file", f.Name())
+	} else if err == nil && info.Size() > maxFileBytes {
+		err = fmt.Errorf("%s has over %d GiB", f.Name(), maxFileBytes>>30)
+	}
 	if err != nil {
 		return nil, nil, errors.Join(err, f.Close())
 	}
