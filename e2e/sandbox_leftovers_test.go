@@ -1,0 +1,57 @@
+package e2e_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/reins/reins/internal/testkit"
+)
+
+// runs has a session's agent run a script, of which the gate reads nothing.
+func (b box) runs(id, script string) string {
+	b.T.Helper()
+	b.WriteFile("scripts/next.sh", script)
+	return b.does(id, "sh "+filepath.Join(b.Home, "scripts/next.sh"))
+}
+
+func TestSandbox_ARepositoryThatTheAgentMadeOpensNothing(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.WriteFile(".ssh/id_ed25519", "PLANTED\n")
+	b.WriteFile("plain/notes", "")
+	b.WriteFile("added/notes", "")
+	b.WriteFile("scripts/next.sh", "")
+	b.Up("--root", b.Home)
+	plain, added := filepath.Join(b.Home, "plain"), filepath.Join(b.Home, "added")
+	id := b.finished("--sandboxed", "--cwd", plain, "--add-dir", added, "hello")
+	b.runs(id, `git init -q; git add .; git commit -qm first; echo ~/.ssh >.git/objects/info/alternates
+		mkdir .git/lfs; ln -s ~/.ssh .git/lfs/objects; ln -sf ~/.ssh/id_ed25519 .git/info/attributes
+		cd ~/added; git init -q --bare; git config core.bare false; git config core.worktree $PWD; git config core.fsmonitor 'touch ~/ran'`)
+	b.script(added, "git status >/dev/null 2>&1 || true")
+	b.same("git outside has run the agent's command", b.Exists("ran"), false)
+
+	second := b.Reins("wait", b.Run("--sandboxed", "--cwd", plain, "hello"))
+	b.same("a second sandbox is refused", strings.Contains(second.Stderr, "is still running"), true)
+
+	b.stopped(id)
+	b.same("what it reads once resumed", b.runs(id, "grep -rls PLANTED /run/reins/git .git; git log --format=%s"), "first")
+}
+
+func TestSandbox_DotfilesAsTheWorkspace(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.WriteFile("scripts/next.sh", "")
+	b.script(b.Work, `mkdir -p ssh claude codex reins gemini skills/own ~/.ssh ~/.claude/skills ~/.codex ~/.reins
+		echo 'Host a' >ssh/config; echo '{}' >claude/settings.json; echo '{}' >gemini/settings.json
+		for f in codex/config.toml reins/policy.toml skills/own/SKILL.md; do echo '# mine' >$f; done
+		for f in ssh/config claude/settings.json codex/config.toml reins/policy.toml; do ln -sf $PWD/$f ~/.$f; done
+		ln -s $PWD/gemini ~/.gemini; ln -s $PWD/skills/own ~/.claude/skills/own; git add .; git commit -qm dotfiles`)
+	b.Up()
+	id := b.finished("--sandboxed", "hello")
+	b.runs(id, "echo two >README.md; git add -A; git commit -qm second")
+	b.same("the commit", b.git("show", "--format=%s", "--name-only"), "second\n\nREADME.md")
+	b.runs(id, `for f in claude/settings.json codex/config.toml reins/policy.toml skills/own/SKILL.md; do
+		echo '# HOSTILE' >>$f || { d=$(dirname $f); mv $d $d.old && mkdir $d && echo '# HOSTILE' >$f; }; done`)
+	b.same("the settings that it has changed", b.script(b.Work, "grep -rl HOSTILE . || true"), "")
+}
