@@ -22,6 +22,9 @@ var (
 	plainSection = lazy.MustCompile(`^\[([a-zA-Z]+)( "[^"\\[:cntrl:]]*")?\]$`)
 	plainSetting = lazy.MustCompile(`^([a-zA-Z][a-zA-Z0-9-]*) ?= ?([^"\\#;[:cntrl:]]*)$`)
 
+	// A clone of the sandbox's own git folder borrows what that does, at paths that lead nowhere outside.
+	sandboxAlternates = lazy.MustCompile(`^(` + borrowed + `/\d+/objects\n)*$`)
+
 	// harmlessSetting matches what git init and git clone write, and a name to commit under. A * stands for a subsection.
 	harmlessSetting = lazy.MustCompile(`^((core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|` +
 		`symlinks|autocrlf|sparsecheckout|sparsecheckoutcone)|extensions\.(objectformat|refstorage|worktreeconfig)|user\.(name|email)|` +
@@ -32,8 +35,9 @@ var (
 )
 
 // DisarmRepository sees to it that git runs nothing because of a repository that an agent has made. gitPath is its .git,
-// a folder or a file, or the folder of a bare one. What could make git run something is renamed, and the paths that it had
-// are returned. Nothing is deleted, and no link is followed. A plain `git init` or `git clone` is left as it is.
+// a folder or a file, or the folder of a bare one. What could make git run something, or leads it to files elsewhere, is renamed,
+// and the paths that it had are returned. Nothing is deleted, and no link is followed.
+// A plain `git init` or `git clone` is left as it is.
 func DisarmRepository(gitPath string) (changed []string, err error) {
 	root, err := os.OpenRoot(filepath.Dir(gitPath))
 	if err != nil {
@@ -76,12 +80,41 @@ func (d *disarming) disarm(dir, owner string) bool {
 			harmless = entry.Type().IsRegular() && path.Dir(dir) == owner+"/worktrees" && d.leadsUp(name)
 		case "rebase-merge": // its list of things to do may hold commands
 			harmless = false
+		default:
+			if !strings.Contains(entry.Name(), disarmed) && !d.cutLinks(name, entry, dir) {
+				return false
+			}
 		}
 		if !harmless && !d.putAside(name) {
 			return false
 		}
 	}
-	return true
+	// The next sandbox would be given whatever folders this names.
+	alternates := path.Join(dir, "objects/info/alternates")
+	content, err := readIn(d.root, alternates, 1<<20)
+	return err == nil && sandboxAlternates.MatchString(content) || d.putAside(alternates)
+}
+
+// cutLinks reports whether no symlink is left at or below name. Through one, git outside would write any
+// file, and the next sandbox be given any. They go to the top of the git folder, since deeper down git uses any name.
+func (d *disarming) cutLinks(name string, entry fs.DirEntry, gitDir string) bool {
+	if entry.Type()&fs.ModeSymlink != 0 {
+		return d.move(name, path.Join(gitDir, entry.Name()+disarmed))
+	} else if !entry.IsDir() {
+		return true
+	}
+	f, err := openIn(d.root, name, fs.ModeDir)
+	if err != nil {
+		return false
+	}
+	entries, err := f.ReadDir(-1) // a large repository's loose objects are over the limit of list
+	_ = f.Close()
+	for _, below := range entries {
+		if !d.cutLinks(path.Join(name, below.Name()), below, gitDir) {
+			return false
+		}
+	}
+	return err == nil
 }
 
 // disarmBelow looks through the git folders below one, at any depth, since a submodule's name may have slashes.
@@ -150,9 +183,10 @@ func (d *disarming) isHarmlessConfig(name string) bool {
 	return err == nil
 }
 
-// putAside renames an entry, and reports whether that worked. The agent may have closed the folder to keep it from that.
-func (d *disarming) putAside(name string) bool {
-	to := name + disarmed
+func (d *disarming) putAside(name string) bool { return d.move(name, name+disarmed) }
+
+// move renames an entry, and reports whether that worked. The agent may have closed the folder to keep it from that.
+func (d *disarming) move(name, to string) bool {
 	if _, err := d.root.Lstat(to); err == nil {
 		to += "-" + rand.Text()[:8]
 	}

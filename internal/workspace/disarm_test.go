@@ -44,3 +44,21 @@ func TestDisarmRepository(t *testing.T) {
 		})
 	}
 }
+
+func TestDisarmRepository_CutsWhatLeadsElsewhere(t *testing.T) {
+	for plant, want := range map[string]string{
+		"echo ~/shop/.git/objects >objects/info/alternates":                       "objects/info/alternates",
+		"echo /run/reins/git/0/objects >objects/info/alternates":                  "",
+		"echo /run/reins/git/0/objects/../../../.. >objects/info/alternates":      "objects/info/alternates",
+		"mkdir lfs; ln -s ~/shop lfs/objects":                                     "lfs/objects",
+		"ln -s ~/.gitconfig COMMIT_EDITMSG":                                       "COMMIT_EDITMSG",
+		"mkdir -p logs/refs/heads; ln -s ~/.gitconfig logs/refs/heads/a.disarmed": "logs/refs/heads/a.disarmed",
+	} {
+		s := newSite(t)
+		s.sh(".", "git init -q new; cd new/.git; "+plant)
+		changed := testkit.Must(DisarmRepository(s.home + "/new/.git"))
+		testkit.Same(t, "put aside after "+plant, strings.TrimPrefix(strings.Join(changed, " "), s.home+"/new/.git/"), want)
+		testkit.Same(t, "the links that git could use", s.sh("new/.git", "find . -type l | grep -v '^./[^/]*disarmed$' || true"), "")
+		testkit.Same(t, "once more", testkit.Must(DisarmRepository(s.home+"/new/.git")), nil)
+	}
+}
