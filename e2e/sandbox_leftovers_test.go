@@ -22,17 +22,22 @@ func TestSandbox_ARepositoryThatTheAgentMadeOpensNothing(t *testing.T) {
 	b.WriteFile("plain/notes", "")
 	b.WriteFile("added/notes", "")
 	b.WriteFile("scripts/next.sh", "")
+	b.script(b.Home, "git init -q plain/app; cd plain/app; mkdir -p .husky/_; echo : >.husky/pre-commit; git config core.hooksPath .husky/_")
 	b.Up("--root", b.Home)
 	plain, added := filepath.Join(b.Home, "plain"), filepath.Join(b.Home, "added")
 	id := b.finished("--sandboxed", "--cwd", plain, "--add-dir", added, "hello")
-	b.runs(id, `git init -q; git add .; git commit -qm first; echo ~/.ssh >.git/objects/info/alternates
+	b.runs(id, `echo HOSTILE >>app/.husky/pre-commit; git init -q; git add notes; git commit -qm first; echo ~/.ssh >.git/objects/info/alternates
 		mkdir .git/lfs; ln -s ~/.ssh .git/lfs/objects; ln -sf ~/.ssh/id_ed25519 .git/info/attributes
 		cd ~/added; git init -q --bare; git config core.bare false; git config core.worktree $PWD; git config core.fsmonitor 'touch ~/ran'`)
 	b.script(added, "git status >/dev/null 2>&1 || true")
 	b.same("git outside has run the agent's command", b.Exists("ran"), false)
+	b.same("the hook of a repository that was there", b.ReadFile("plain/app/.husky/pre-commit"), ":\n")
 
 	second := b.Reins("wait", b.Run("--sandboxed", "--cwd", plain, "hello"))
 	b.same("a second sandbox is refused", strings.Contains(second.Stderr, "is still running"), true)
+
+	b.script(b.Home, "git init -q --bare bare")
+	b.same("a bare repository is refused", strings.Contains(b.Expect(1, "run", "--sandboxed", "--add-dir", b.Home+"/bare", "hello").Stderr, "is a bare"), true)
 
 	b.stopped(id)
 	b.same("what it reads once resumed", b.runs(id, "grep -rls PLANTED /run/reins/git .git; git log --format=%s"), "first")

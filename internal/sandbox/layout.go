@@ -81,6 +81,20 @@ func (l *Layout) ReplaceWritable(path, source string) {
 // Reset forgets the rule for just this path, so that a weaker one can take its place.
 func (l *Layout) Reset(path string) { l.find(path, passage).treatment = passage }
 
+// Covered returns the paths in a folder that the rules so far hide, replace or keep read-only.
+func (l *Layout) Covered(dir string) []string { return l.at(dir).covered(dir) }
+
+func (n *node) covered(dir string) (paths []string) {
+	for name, child := range n.children {
+		if path := filepath.Join(dir, name); child.treatment >= scratch || child.protected {
+			paths = append(paths, path)
+		} else {
+			paths = append(paths, child.covered(path)...)
+		}
+	}
+	return paths
+}
+
 func (l *Layout) set(path string, rule node) {
 	onLinks := passage
 	switch rule.treatment {

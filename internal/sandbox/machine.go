@@ -34,6 +34,20 @@ func (l *Layout) HideWithTargets(path string) {
 	}
 }
 
+// ProtectTargets keeps in place what the symlinks in a folder lead to, down to some depth. The workspace may be where dotfiles are kept.
+func (l *Layout) ProtectTargets(dir string, depth int) {
+	entries, _ := os.ReadDir(dir) // most are absent
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if entry.Type() == fs.ModeSymlink {
+			l.Protect(path)
+			l.Pin(path)
+		} else if entry.IsDir() && depth > 1 {
+			l.ProtectTargets(path, depth-1)
+		}
+	}
+}
+
 // ShowPath keeps the programs on a PATH working, even if they lie in a folder that the sandbox has its own of.
 // It passes over the entries that isWritable says yes to, where an agent could have put a link to anything.
 func (l *Layout) ShowPath(path string, isWritable func(string) bool) {

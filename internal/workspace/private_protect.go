@@ -33,6 +33,17 @@ type protection struct {
 	submodules map[string]git // those that are checked out, by their git folders
 }
 
+// ProtectedIn is [PrivateGit.Protect] for a work tree whose own git folder a sandbox has, read-only. It leaves out that folder.
+func ProtectedIn(ctx context.Context, top string) ([]string, error) {
+	g, err := openGit(ctx, top)
+	if err != nil || g.common == "" { // the user's own git does not work there either
+		return nil, ctx.Err()
+	}
+	found := &protection{top: top, submodules: map[string]git{}}
+	err = found.survey(ctx, g, nil)
+	return found.outermost(resolve(g.common)), err
+}
+
 // survey looks at one repository, whose index has that content, and at its submodules.
 func (f *protection) survey(ctx context.Context, g git, index []byte) error {
 	f.add(filepath.Join(g.dir, ".git"))

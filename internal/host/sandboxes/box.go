@@ -148,16 +148,41 @@ func (b Box) Close() {
 	if b.dir.Read(placeholdersFile, &own) != nil {
 		return
 	}
-	runs, _ := os.ReadDir(b.host.Home.Path("runs")) // this run is one
-	for _, run := range runs {
+	for _, dir := range b.others() {
 		var held sandbox.Placeholders
-		if dir := dirIn(b.host.Home.RunDir(run.Name())); dir != b.dir && dir.Read(placeholdersFile, &held) == nil {
+		if dir.Read(placeholdersFile, &held) == nil {
 			others = slices.Concat(others, held)
 		}
 	}
 	own.Remove(others)
 	// What appears in the workspace from now on is not this sandbox's doing.
 	_ = errors.Join(os.Remove(b.dir.Path(surveysFile)), os.Remove(b.dir.Path(placeholdersFile))) // they go with the run's folder
+}
+
+// others returns where the host's other runs have their sandboxes, if they have any.
+func (b Box) others() (dirs []sandbox.Dir) {
+	runs, _ := os.ReadDir(b.host.Home.Path("runs")) // this run is one
+	for _, run := range runs {
+		if dir := dirIn(b.host.Home.RunDir(run.Name())); dir != b.dir {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
+// checkUnexposed refuses a git folder that another sandbox can write. Its links and settings decide what this one is given.
+func (b Box) checkUnexposed(git *workspace.PrivateGit) error {
+	for _, dir := range b.others() {
+		var surveys []sandbox.Survey
+		_ = dir.Read(surveysFile, &surveys) // only a sandbox that has not been closed has any
+		for _, survey := range surveys {
+			if survey.Exposes(git.Common) || survey.Exposes(filepath.Join(git.Top, ".git")) {
+				return fmt.Errorf("the repository of %s is newer than a sandboxed session in %s, which is still running and can "+
+					"change its git folder; stop that session first, and resume it afterwards", git.Top, survey.Top)
+			}
+		}
+	}
+	return nil
 }
 
 // Salvage comes before the run's folder is deleted. Its run may have been lost without an end, or its commits may not have come out.

@@ -44,8 +44,12 @@ func (s *Sandboxes) unfit(machine gate.Gate, folder string) (why string) {
 			return "is or contains " + shared
 		}
 	}
+	// A sweep would take the worktrees of other sessions for the agent's doing.
+	if workspace.Within(folder, machine.Resolve(string(s.Home))) {
+		return "is or contains reins' home"
+	}
 	// The database's journal comes and goes, so no mount could keep it from being made.
-	if db := s.Config.Hub.DB; filepath.IsAbs(db) && workspace.Within(folder, machine.Resolve(db)) && !workspace.Within(machine.Resolve(machine.ReinsHome), machine.Resolve(db)) {
+	if db := s.Config.Hub.DB; filepath.IsAbs(db) && workspace.Within(folder, machine.Resolve(db)) {
 		return "holds the hub's database"
 	}
 	if _, inWorktree := workspace.Home(machine.Resolve(string(s.Home))).Find(folder); inWorktree {
@@ -59,6 +63,8 @@ func (s *Sandboxes) unfit(machine gate.Gate, folder string) (why string) {
 	// Claude Code's own worktrees are the one thing in such a folder that is no setting.
 	if path := strings.Replace(folder, "/.claude/worktrees/", "/", 1); sandbox.IsSettings(path) || slices.Contains(strings.Split(path, "/"), ".git") {
 		return "holds an agent's settings, or git's"
+	} else if sandbox.IsGitFolder(folder) {
+		return "is a bare repository, with git's settings and hooks"
 	}
 	return ""
 }

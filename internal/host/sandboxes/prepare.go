@@ -113,6 +113,13 @@ func (b *builder) layOutReins(bwrap string) error {
 		l.Protect(program)
 		l.Pin(program)
 	}
+	// Agents keep a skill or a hook one folder down. There, reins has its links to repositories.
+	for _, folder := range b.host.secrets(b.Machine) {
+		if b.Machine.Resolve(folder) != b.Machine.Resolve(string(b.host.Home)) {
+			l.ProtectTargets(folder, 2)
+		}
+	}
+	l.ProtectTargets(string(b.host.Home), 1)
 	for _, path := range b.host.Config.Host.SandboxWrite {
 		l.Reset(path)
 		l.Write(path)
@@ -143,14 +150,10 @@ func (b *builder) layOutWorkspace(ctx context.Context) error {
 	if err := b.box.hold(placeholders); err != nil {
 		return err
 	}
-	var (
-		surveys []sandbox.Survey
-		masked  = slices.Concat(placeholders, b.hidden.Paths)
-	)
+	var surveys []sandbox.Survey
 	for _, folder := range b.writable() {
 		b.layout.Write(folder)
-		survey, hidden := b.survey(folder)
-		surveys, masked = append(surveys, survey), append(masked, hidden...)
+		surveys = append(surveys, b.survey(folder))
 	}
 	if repo := b.Machine.RepoOf(top); repo != top {
 		b.layout.Show(repo)
@@ -158,20 +161,24 @@ func (b *builder) layOutWorkspace(ctx context.Context) error {
 			b.survey(repo)
 		}
 	}
-	if workspace.Locate(top).Worktree == top {
-		masked = slices.DeleteFunc(masked, func(path string) bool { return !workspace.Within(top, path) })
+	hasGit := workspace.Locate(top).Worktree == top
+	if hasGit {
+		masked := slices.Concat(placeholders, b.layout.Covered(top))
 		if err := b.layOutGit(ctx, masked, &surveys[0]); err != nil {
 			return err
 		}
 	}
 	for i := range surveys {
+		if err := b.layOutRepositories(ctx, &surveys[i], hasGit && i == 0); err != nil {
+			return err
+		}
 		b.protect(&surveys[i])
 	}
 	return b.box.dir.Write(surveysFile, surveys)
 }
 
 // survey also hides what the policy denies reading in a folder.
-func (b *builder) survey(folder string) (sandbox.Survey, []string) {
+func (b *builder) survey(folder string) sandbox.Survey {
 	var covers func(string) bool
 	if b.hidden.Floats {
 		covers = b.hidden.Covers
@@ -180,7 +187,7 @@ func (b *builder) survey(folder string) (sandbox.Survey, []string) {
 	for _, path := range hidden {
 		b.layout.Hide(path)
 	}
-	return survey, hidden
+	return survey
 }
 
 func (b *builder) protect(survey *sandbox.Survey) {
@@ -194,6 +201,9 @@ func (b *builder) protect(survey *sandbox.Survey) {
 
 func (b *builder) layOutGit(ctx context.Context, masked []string, survey *sandbox.Survey) error {
 	git, err := workspace.SeedPrivateGit(ctx, b.Placed.Workspace, b.box.dir.Path(gitFolder), b.Placed.Session, masked)
+	if err == nil {
+		err = b.box.checkUnexposed(git)
+	}
 	if err != nil {
 		return err
 	}
@@ -203,6 +213,29 @@ func (b *builder) layOutGit(ctx context.Context, masked []string, survey *sandbo
 		b.layout.Pin(path)
 	}
 	survey.Expect(filepath.Join(git.Top, ".lfsconfig")) // it says where Git LFS connects
+	return nil
+}
+
+// layOutRepositories protects the hooks and the like that a folder's other repositories keep in their work trees.
+func (b *builder) layOutRepositories(ctx context.Context, survey *sandbox.Survey, hasPrivateGit bool) error {
+	if !hasPrivateGit {
+		survey.KeepFromGit()
+	}
+	for _, entry := range survey.Known {
+		top := filepath.Dir(entry.Path)
+		// The private git folder has seen to its own work tree, and to the submodules and worktrees in it, whose .git is a file.
+		if filepath.Base(entry.Path) != ".git" || hasPrivateGit && (top == survey.Top || !sandbox.IsGitFolder(entry.Path)) {
+			continue
+		}
+		paths, err := workspace.ProtectedIn(ctx, top)
+		if err != nil {
+			return fmt.Errorf("look for the hooks of %s: %w", top, err)
+		}
+		for _, path := range paths {
+			survey.Expect(path)
+			b.layout.Pin(path)
+		}
+	}
 	return nil
 }
 
