@@ -83,7 +83,7 @@ func unfitForGuest(machine gate.Gate, folder string) (why string) {
 	return ""
 }
 
-// CheckLinks refuses a folder that is reached by a symlink which leads out of a work tree.
+// CheckLinks refuses a folder that is reached by a symlink which leads out of a work tree, or into another within it.
 // An agent can put one in the place of its own folder, and would be resumed wherever that leads.
 func CheckLinks(machine gate.Gate, given string) *api.Failure {
 	for path := range workspace.Upward(filepath.Clean(given), "/") {
@@ -91,7 +91,8 @@ func CheckLinks(machine gate.Gate, given string) *api.Failure {
 			continue
 		}
 		top := workspace.Locate(machine.Resolve(filepath.Dir(path))).Worktree
-		if top != "" && !workspace.Within(top, machine.Resolve(machine.UserHome)) && !workspace.Within(top, machine.Resolve(path)) {
+		leaves := !workspace.Within(top, machine.Resolve(path)) || workspace.Locate(machine.Resolve(given)).Worktree != top
+		if top != "" && !workspace.Within(top, machine.Resolve(machine.UserHome)) && leaves {
 			return &api.Failure{Code: api.CodePathEscape, Message: fmt.Sprintf(
 				"%s is a symlink that leads out of %s, so a sandbox does not follow it. If you mean %s, start a session there.",
 				path, top, machine.Resolve(path))}

@@ -212,6 +212,12 @@ func (b *builder) layOutGit(ctx context.Context, masked []string, survey *sandbo
 		survey.Expect(path)
 		b.layout.Pin(path)
 	}
+	// A repository on the way to its folder would be the workspace when the session is resumed, and the rest no longer be hidden.
+	for dir := range workspace.Upward(b.Machine.Resolve(b.Placed.Cwd), git.Top) {
+		if dir != git.Top {
+			survey.Expect(filepath.Join(dir, ".git"))
+		}
+	}
 	survey.Expect(filepath.Join(git.Top, ".lfsconfig")) // it says where Git LFS connects
 	return nil
 }

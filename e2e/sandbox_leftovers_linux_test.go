@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/reins/reins/internal/testkit"
+	"github.com/reins/reins/internal/testkit/rig"
 )
 
 // runs has a session's agent run a script, of which the gate reads nothing.
@@ -59,4 +60,23 @@ func TestSandbox_DotfilesAsTheWorkspace(t *testing.T) {
 	b.runs(id, `for f in claude/settings.json codex/config.toml reins/policy.toml skills/own/SKILL.md; do
 		echo '# HOSTILE' >>$f || { d=$(dirname $f); mv $d $d.old && mkdir $d && echo '# HOSTILE' >$f; }; done`)
 	b.same("the settings that it has changed", b.script(b.Work, "grep -rl HOSTILE . || true"), "")
+}
+
+func TestSandbox_AnAgentCannotMoveItsWorkspace(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.WriteFile("work/.env", "PLANTED\n")
+	b.WriteFile("work/app/main.go", "")
+	b.WriteFile("scripts/next.sh", "")
+	b.Up()
+	b.enforce(readRule(".env"))
+	id := b.finished("--sandboxed", "--cwd", filepath.Join(b.Work, "app"), "hello")
+	b.runs(id, "git init -q")
+	b.stopped(id)
+	b.same("what it reads once resumed", b.runs(id, "cat ../.env; echo end"), "end")
+
+	b.runs(id, "cd ..; git init -q node_modules/unswept; mv app old; ln -s $PWD/node_modules/unswept app")
+	b.stopped(id)
+	sent := b.Reins("send", id, "hello")
+	rig.Contains(t, sent.Stderr+b.Reins("wait", id).Stderr, "is a symlink that leads out of")
 }
