@@ -80,3 +80,11 @@ func TestSandbox_AnAgentCannotMoveItsWorkspace(t *testing.T) {
 	sent := b.Reins("send", id, "hello")
 	rig.Contains(t, sent.Stderr+b.Reins("wait", id).Stderr, "is a symlink that leads out of")
 }
+
+func TestSandbox_AFolderWithReinsHomeIsRefused(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.script(b.Work, "mkdir -m 700 state; ln -s $PWD/state ~/.reins")
+	b.Up()
+	rig.Contains(t, b.Expect(1, "run", "--sandboxed", "hello").Stderr, "is or contains reins' home")
+}
