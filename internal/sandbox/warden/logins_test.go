@@ -17,7 +17,9 @@ func TestLogins_OnlyARenewalCrosses(t *testing.T) {
 	dir := t.TempDir()
 	real, copied := filepath.Join(dir, "real.json"), filepath.Join(dir, "copy.json")
 	write := func(path, text string) { testkit.Check(t, os.WriteFile(path, []byte(text), 0o600)) }
-	read := func(path string) string { return strings.Join(strings.Fields(string(testkit.Must(os.ReadFile(path)))), "") }
+	read := func(path string) string {
+		return strings.Join(strings.Fields(string(testkit.Must(os.ReadFile(path)))), "")
+	}
 	login := func(a, b string) string { return `{"a":{"access":"` + a + `","key":"k"},"b":{"refresh":"` + b + `"}` }
 	const others = `,"mcp":{"access":"other"}}`
 	write(real, login("a1", "b1")+others)
