@@ -125,7 +125,7 @@ func unknown(db store.Reader, space, what string) error {
 	}
 	var names []string
 	for _, s := range members {
-		if m := MemberOf(s); m.Role != "" {
+		if m := MemberOf(s); m.Role != "" && !s.Steered { // an agent that is closed to guests may be the reader
 			names = append(names, fmt.Sprintf("%s (@%s, %s)", m.Name, m.Role, m.Presence))
 		} else {
 			names = append(names, fmt.Sprintf("%s (%s)", m.Name, m.Presence))
