@@ -15,10 +15,17 @@ import (
 	"github.com/reins/reins/internal/workspace"
 )
 
+// NeedsSandbox reports whether a launch may run only in one. The hub may not know that its conversation has been in one,
+// as after an import or a restore.
+func (l *Launcher) NeedsSandbox(launch agent.Launch) bool {
+	_, wasSandboxed := l.Sandboxes.Marked(launch.Resume)
+	return launch.Sandboxed || wasSandboxed || l.Sandboxes.Always()
+}
+
 // Confinement returns the one that an agent gets which asks for cwd as launch does. Its folders have no symlinks, and lie outside the workspace.
 func (l *Launcher) Confinement(cwd string, launch agent.Launch) (c api.Confinement, _ *api.Failure) {
 	machine := l.Folders.Machine
-	c.Sandboxed = launch.Sandboxed || l.Sandboxes.Always()
+	c.Sandboxed = l.NeedsSandbox(launch)
 	top := rules.WorkspaceOf(machine, cwd)
 	for _, given := range launch.AddDirs {
 		dir, failure := l.Folders.Check(given)

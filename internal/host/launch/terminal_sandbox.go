@@ -49,8 +49,7 @@ func TerminalIn(dir string) (t Terminal, err error) {
 // CheckTerminal is [Launcher.Check] for a terminal. Its spec says whether that is to be in a sandbox.
 func (l *Launcher) CheckTerminal(from control.From, r control.SandboxRequest) (Spec, *api.Failure) {
 	launch := agent.Launch{Confinement: r.Confinement, Resume: cmp.Or(from.Resumes, r.Forks), Fork: r.Forks != ""}
-	_, wasSandboxed := l.Sandboxes.Marked(launch.Resume)
-	if launch.Sandboxed = launch.Sandboxed || wasSandboxed || l.Sandboxes.Always(); !launch.Sandboxed {
+	if !l.NeedsSandbox(launch) {
 		return Spec{}, nil
 	}
 	spec, failure := l.Check(from.Agent, from.Cwd, launch)

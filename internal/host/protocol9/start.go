@@ -73,10 +73,10 @@ func (u *upstream) prepare(ctx context.Context, request *wire.SessionNew) (*link
 	if failure := w.Env.Launcher.Powers.Permit(asked); failure != nil {
 		return nil, refusalOf(failure)
 	}
-	if w.Env.Launcher.Sandboxes.Always() {
+	if w.Env.Launcher.NeedsSandbox(asked) {
 		return nil, refusalOf(&api.Failure{
 			Code:    api.CodeSandboxRequired,
-			Message: "this host runs every agent in a sandbox, whose questions protocol 9 cannot carry",
+			Message: "this host runs every agent, or this conversation, only in a sandbox, whose questions protocol 9 cannot carry",
 		})
 	}
 	if failure := w.TakeSeat(ctx, seatTime); failure != nil {
