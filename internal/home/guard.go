@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -43,4 +44,24 @@ func (d Dir) Guard(c Config) Guard {
 		}
 	}
 	return g
+}
+
+// HubSecrets returns the paths that may hold a hub's secrets and lie outside the reins home in use:
+// the user's default one, the TLS key, and the database with its journals and the copies that restores have set aside.
+func (c Config) HubSecrets(userHome string) []string {
+	paths := []string{filepath.Join(userHome, strings.TrimPrefix(defaultHome, "~"))}
+	if c.Hub.TLSKey != "" {
+		paths = append(paths, c.Hub.TLSKey)
+	}
+	db := c.Hub.DB
+	if !filepath.IsAbs(db) {
+		return paths
+	}
+	beside, _ := os.ReadDir(filepath.Dir(db)) // the hub may be on another machine
+	for _, entry := range beside {
+		if strings.HasPrefix(entry.Name(), filepath.Base(db)+".replaced-") {
+			paths = append(paths, filepath.Join(filepath.Dir(db), entry.Name()))
+		}
+	}
+	return append(paths, db, db+"-wal", db+"-shm")
 }

@@ -55,6 +55,7 @@ func (h *host) load() error {
 	if h.rules, err = rules.Load(h.db, h.Home, machine, h.Log); err != nil {
 		return err
 	}
+	h.rules.HubSecrets = h.Config.HubSecrets
 	powers := rules.Powers{HostName: h.Name, Allowed: h.Config.Host.Allow}
 	defaults := settings.Defaults{Protocol9: h.Config.Protocol9, Roots: h.Roots}
 	defaults.ControllerURL = cmp.Or(defaults.ControllerURL, h.Credential.ControllerURL)

@@ -91,11 +91,30 @@ func verdictOn(g gate.Gate, call gate.Call) gate.Verdict {
 }
 
 // Files returns the files under root as a hub may read them for an agent whose workspace is top.
-// What the gate would deny that agent is closed, and so is .git, whose remotes may hold a password.
+// What the gate would deny that agent is closed, and so are a hub's own secrets, and .git, whose remotes may hold a password.
 func (r *Rules) Files(root, top, agentName string) workspace.Repository {
 	g := r.Gate()
+	isSecret := r.hubSecrets(g)
 	return workspace.Repository{Root: root, Protected: func(path string) bool {
+		if isSecret(path) {
+			return true
+		}
 		read := gate.Call{Tool: "Read", Kind: string(api.ToolRead), Paths: []string{path}, Cwd: root, Workspace: top, Agent: agentName}
 		return slices.Contains(strings.Split(strings.ToLower(path), string(filepath.Separator)), ".git") || g.Judge(read).Action == gate.Deny
 	}}
+}
+
+// hubSecrets returns a test for those that the gate does not know. It does know the home in use, whose worktrees are open.
+func (r *Rules) hubSecrets(g gate.Gate) func(path string) bool {
+	var secrets []string
+	if r.HubSecrets != nil {
+		for _, secret := range r.HubSecrets(g.UserHome) {
+			secrets = append(secrets, strings.ToLower(g.Resolve(secret))) // a disk may ignore case
+		}
+	}
+	own := g.Resolve(g.ReinsHome)
+	return func(path string) bool {
+		holds := func(secret string) bool { return workspace.Within(secret, strings.ToLower(path)) }
+		return slices.ContainsFunc(secrets, holds) && !workspace.Within(own, path)
+	}
 }

@@ -27,6 +27,9 @@ const storedAs = "rules"
 // Rules are what a host enforces: the hub's policy and grants, and its own file.
 // The last good form of each is stored, so it holds over a restart and a bad edit.
 type Rules struct {
+	// HubSecrets, if set, is [home.Config.HubSecrets].
+	HubSecrets func(userHome string) []string
+
 	db      *hostdb.DB
 	log     *slog.Logger
 	machine gate.Gate
