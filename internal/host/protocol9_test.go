@@ -6,6 +6,7 @@ import (
 
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host/launch"
+	"github.com/reins/reins/internal/host/sandboxes"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/testkit"
 	wire "github.com/reins/reins/wire/link"
@@ -53,6 +54,15 @@ func TestProtocol9_StartsNothingOnAKeyThatASessionHasHad(t *testing.T) {
 		c.logged()
 		testkit.Same(t, "runs", launch.RunIDs(c.opts.Home), nil)
 		c.hub.with(func() { testkit.Same(t, "connections", c.hub.dials, 2) })
+	})
+}
+
+func TestProtocol9_ResumesNoConversationThatHasBeenInASandbox(t *testing.T) {
+	withController(t, func(c *fakeController) {
+		testkit.Check(t, (&sandboxes.Sandboxes{Home: c.opts.Home}).Mark("talk", c.work))
+		c.send(&wire.SessionNew{Cwd: &c.work, Request: &wire.Request{Resume: new("talk")}})
+		c.logged("ended session-spawn-failed")
+		testkit.Same(t, "runs", launch.RunIDs(c.opts.Home), nil)
 	})
 }
 
