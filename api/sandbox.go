@@ -51,8 +51,8 @@ func (a Ask) LeavesSandbox() bool {
 	}
 	// A person's own rule takes the place of the one for private addresses, so any address counts as one.
 	target, _, _ := strings.Cut(a.Tool.Summary, " ")
-	_, named := netip.ParseAddrPort(target)
-	return named == nil
+	_, err := netip.ParseAddrPort(target)
+	return err == nil
 }
 
 // TakesGrant reports whether a grant could settle asks like this one. None beats a rule, but those of a sandbox stand for the lack of one.
