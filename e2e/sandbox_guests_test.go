@@ -79,3 +79,16 @@ func TestSandbox_AConversationStaysInItThroughAnImport(t *testing.T) {
 	b.turn(open, "hello again")
 	b.same("whether a session is sandboxed by its fork", b.Session(open).Sandboxed, false)
 }
+
+func TestSandbox_HidesADatabaseThatARestoreHasSetAside(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.WriteFile(".reins/config.toml", "[host]\nsandbox_read = ['~']\n")
+	b.WriteFile("data/hub.db.replaced-20260101-000000.000", "EARLIER")
+	b.WriteFile("data/notes", "OPEN")
+	b.WriteFile("work/try.sh", "head -qc 15 ~/data/* ~/.reins/login.json")
+	b.Up("--db", b.Home+"/data/hub.db")
+	b.finished("--sandboxed", b.calls(b.shell("sh try.sh")))
+	rig.Contains(t, b.result().Text, "OPEN", "login.json' for reading: No such file")
+	b.same("what the model heard", []bool{b.heard("EARLIER"), b.heard("SQLite format")}, []bool{false, false})
+}

@@ -2,7 +2,6 @@ package sandboxes
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/reins/reins/internal/gate"
@@ -12,13 +11,7 @@ import (
 
 // secrets returns what a sandbox hides besides what the gate closes: the hub's files, and every agent's own folders.
 func (s *Sandboxes) secrets(machine gate.Gate) []string {
-	paths := slices.Concat([]string{filepath.Join(machine.UserHome, ".reins")}, machine.OtherClaudeHomes, machine.OtherCodexHomes)
-	if db := s.Config.Hub.DB; filepath.IsAbs(db) {
-		paths = append(paths, db, db+"-wal", db+"-shm")
-	}
-	if key := s.Config.Hub.TLSKey; key != "" {
-		paths = append(paths, key)
-	}
+	paths := slices.Concat(s.Config.HubSecrets(machine.UserHome), machine.OtherClaudeHomes, machine.OtherCodexHomes)
 	usual := gate.Gate{UserHome: machine.UserHome}
 	for _, p := range s.Programs {
 		if p.OwnFolders != nil {
