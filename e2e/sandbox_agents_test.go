@@ -67,6 +67,7 @@ func TestSandbox_AnAgentAsInstalledNeedsNoCard(t *testing.T) {
 		b.Wait(id, 0)
 		rig.Contains(b.T, b.result().Text, "FOUND-0")
 		b.same("the cards and warnings", []any{b.cards(id), b.warnings(id)}, []any{0, []string(nil)})
+		b.same("notices of what was left out", len(b.Notices(id, "sandbox_left_out")), 1)
 		b.same("what git shows", b.script(b.Work, "git status --porcelain | xargs"), "?? .bashrc ?? .vscode/ ?? .zshrc")
 		if b.name == "opencode" {
 			b.does(id, "touch ~/planted")

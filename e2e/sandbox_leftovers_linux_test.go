@@ -88,3 +88,19 @@ func TestSandbox_AFolderWithReinsHomeIsRefused(t *testing.T) {
 	b.Up()
 	rig.Contains(t, b.Expect(1, "run", "--sandboxed", "hello").Stderr, "is or contains reins' home")
 }
+
+func TestSandbox_LinksThatOneLeavesLeadNobodyAstray(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	for _, name := range []string{"plain/part/notes", "other/notes", "scripts/next.sh"} {
+		b.WriteFile(name, "")
+	}
+	b.Up("--root", b.Home)
+	inner := b.finished("--sandboxed", "--cwd", filepath.Join(b.Home, "plain/part"), "hello")
+	b.stopped(inner)
+	outer := b.finished("--sandboxed", "--cwd", filepath.Join(b.Home, "plain"), "hello")
+	rig.Contains(t, b.runs(outer, "mv part was; ln -s ~/other part; cd ~/.claude/projects/sandbox-plain-* && ln -s ~/.bashrc planted.jsonl && echo LINKED"), "LINKED")
+	b.same("links among its conversations", b.script(b.Home, "find .claude/projects -type l"), "")
+	b.Must("send", inner, "go on")
+	rig.Contains(t, b.failed(inner, "path_escape"), "now leads to")
+}

@@ -27,6 +27,7 @@ type Needs struct {
 	Fixed   map[string][]byte // likewise, and read-only
 	Ensured map[string][]byte // real files that it would make at its start, and could not. Each is made if its folder is there
 	Logins  []Login
+	LeftOut []string // the MCP servers and variables that those copies of its settings lack, as a credential is written in each
 
 	// Inherits reports whether the agent needs a variable that is not on the allow-list. It may be nil.
 	Inherits func(name string) bool

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/reins/reins/internal/base/lazy"
@@ -78,8 +79,16 @@ func (t Table) JSON() []byte {
 	return data
 }
 
-// DropSecrets deletes the members that have a credential written in them, such as MCP servers with a token.
-func (t Table) DropSecrets() { maps.DeleteFunc(t, holdsSecret) }
+// DropSecrets deletes the members that have a credential written in them, such as MCP servers with a token, and returns their names.
+func (t Table) DropSecrets() (dropped []string) {
+	for _, name := range slices.Sorted(maps.Keys(t)) {
+		if holdsSecret(name, t[name]) {
+			delete(t, name)
+			dropped = append(dropped, name)
+		}
+	}
+	return dropped
+}
 
 var (
 	reference = lazy.MustCompile(`^(\w+ )?(\$\w+|\$\{[^}]*}|\{env:\w+})$`)

@@ -39,3 +39,23 @@ func RemoveAll(dir string) error {
 	})
 	return os.RemoveAll(dir)
 }
+
+// RemoveLinks removes all that is neither a file nor a folder from below a folder.
+func RemoveLinks(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil: // it has just gone
+			return nil
+		case entry.IsDir():
+			return root.Chmod(name, 0o700) // or it could hide one
+		case entry.Type().IsRegular():
+			return nil
+		}
+		return root.Remove(name)
+	})
+}

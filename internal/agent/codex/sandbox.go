@@ -36,8 +36,8 @@ func needs(machine gate.Gate, place agent.Place, launch agent.Launch) agent.Need
 	c.take(agent.ReadSettings("/etc/codex/managed_config.toml"))
 
 	repo := machine.RepoOf(cmp.Or(workspace.Locate(place.Cwd).Worktree, place.Cwd))
-	config := configFor(written, c.Provider, func(dir string) bool { return workspace.Within(dir, place.Cwd) || dir == repo })
-	n.Files = map[string][]byte{in("config.toml"): config}
+	config, leftOut := configFor(written, c.Provider, func(dir string) bool { return workspace.Within(dir, place.Cwd) || dir == repo })
+	n.Files, n.LeftOut = map[string][]byte{in("config.toml"): config}, leftOut
 	mentions := string(agent.ReadSettings(in("hooks.json"))) + strings.ReplaceAll(string(config), "'", `"`)
 	// It installs skills of its own beside the person's.
 	n.Readable = slices.Concat(contents.In(in(""), mentions), agent.EntriesBut(in("skills"), ".system"))
@@ -74,13 +74,12 @@ func history(machine gate.Gate, conversation string) (files []string) {
 }
 
 // configFor returns the person's settings as a sandbox has them. isOurs picks the projects that it may know of.
-func configFor(written []byte, provider string, isOurs func(dir string) bool) []byte {
+func configFor(written []byte, provider string, isOurs func(dir string) bool) (_ []byte, leftOut []string) {
 	config := agent.Table{}
 	if toml.Unmarshal(written, (*map[string]any)(&config)) != nil {
-		return written // Codex says what is wrong with it, and runs nothing
+		return written, nil // Codex says what is wrong with it, and runs nothing
 	}
-	config.Table("mcp_servers").DropSecrets()
-	config.Table("shell_environment_policy").Table("set").DropSecrets()
+	leftOut = append(config.Table("mcp_servers").DropSecrets(), config.Table("shell_environment_policy").Table("set").DropSecrets()...)
 	maps.DeleteFunc(config.Table("model_providers"), func(name string, _ any) bool { return name != provider })
 	maps.DeleteFunc(config.Table("projects"), func(dir string, _ any) bool { return !isOurs(dir) })
 	for _, name := range []string{"otel", "sqlite_home", "log_dir", "cli_auth_credentials_store"} { // each leads out of the sandbox
@@ -92,7 +91,7 @@ func configFor(written []byte, provider string, isOurs func(dir string) bool) []
 	}
 	config.Made("analytics")["enabled"], config["check_for_update_on_startup"] = false, false
 	data, _ := toml.Marshal(config) // it came as TOML
-	return data
+	return data, leftOut
 }
 
 // modelConfig has the members of Codex's settings that say where its model is.

@@ -4,10 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/host/rules"
 	"github.com/reins/reins/internal/host/sandboxes"
@@ -49,12 +52,23 @@ func (l *Launcher) Confinement(cwd string, launch agent.Launch) (c api.Confineme
 			return c, failure
 		}
 	}
+	// In a folder that is no repository, nothing tells a person's link from one that another sandbox has put there since.
+	if repo, marked := l.Sandboxes.Marked(launch.Resume); marked && machine.Resolve(cwd) != filepath.Clean(cwd) && repo != machine.RepoOf(top) {
+		return c, &api.Failure{Code: api.CodePathEscape, Message: fmt.Sprintf(
+			"This conversation was in %s, and %s now leads to %s by a symlink. If you mean that, start a session there.", repo, cwd, top)}
+	}
 	return c, l.Sandboxes.Check(append([]string{top}, c.AddDirs...), launch.Guest)
 }
 
 // confine returns the place as the agent finds it in its sandbox, and the command that starts it there.
-func (l *Launcher) confine(ctx context.Context, spec Spec, place agent.Place) (_ agent.Place, command []string, _ *api.Failure) {
+func (l *Launcher) confine(
+	ctx context.Context, spec Spec, place agent.Place, warnings *agent.Output,
+) (_ agent.Place, command []string, _ *api.Failure) {
 	request := l.sandboxRequest(spec, place, os.Environ())
+	if names := request.Needs.LeftOut; names != nil {
+		warnings.Notice(api.LevelInfo, "sandbox_left_out", "These have a credential written in the agent's settings, so the sandbox lacks them: "+
+			text.Line(strings.Join(names, ", "), 500)+". To keep one, have it refer to a variable, and list that in the host's env_keep.")
+	}
 	if !l.Keeper(spec.Dir).Alive() { // else an earlier worker has got this far
 		if failure := l.Sandboxes.Prepare(ctx, request); failure != nil {
 			return place, nil, failure

@@ -107,7 +107,7 @@ func (l *Launcher) Start(ctx context.Context, spec Spec, out *agent.Output) (age
 	}
 	command := slices.Concat([]string{spec.Path}, p.Command[1:])
 	if spec.Launch.Sandboxed {
-		place, command, failure = l.confine(ctx, spec, place)
+		place, command, failure = l.confine(ctx, spec, place, warnings)
 	} else if err := writeFiles(place); err != nil {
 		failure = notStarted(err)
 	}

@@ -40,7 +40,7 @@ func (b *builder) layOutAgent() (err error) {
 	for _, path := range b.Needs.Hidden {
 		l.Hide(path)
 	}
-	err = errors.Join(err, b.move(), b.fix(), ensure(b.Needs.Ensured))
+	err = errors.Join(err, b.move(), b.fix(), ensure(b.Needs.Ensured), b.box.dir.Write(conversationsFile, b.Needs.Writable))
 	for _, path := range b.Needs.Kept {
 		source := filepath.Join(b.repositoryFolder(conversationsFolder), b.Program.Name, filepath.Base(path))
 		err = errors.Join(err, os.MkdirAll(source, 0o700), b.carry(path, source))

@@ -20,9 +20,10 @@ import (
 
 // The host's own files in a [sandbox.Dir].
 const (
-	surveysFile      = "surveys.json"
-	placeholdersFile = "placeholders.json" // while it has any
-	gitFolder        = "git"
+	surveysFile       = "surveys.json"
+	placeholdersFile  = "placeholders.json"  // while it has any
+	conversationsFile = "conversations.json" // the agent's own folders that it can write
+	gitFolder         = "git"
 )
 
 // The codes of what a [Box] has to say.
@@ -68,6 +69,7 @@ type Remark struct{ Code, Text string }
 // It may be called at any time, and again after a crash.
 func (b Box) Settle(ctx context.Context) (remarks []Remark, _ *api.Failure) {
 	remarks = b.sweep()
+	b.removeLinks()
 	err := b.withGit(ctx, func(ctx context.Context, git *workspace.PrivateGit, inside workspace.Inside) error {
 		said, err := git.Take(ctx, inside, sandbox.IsSettings)
 		for _, one := range said {
@@ -128,6 +130,15 @@ func (b Box) sweep() (remarks []Remark) {
 		}
 	}
 	return remarks
+}
+
+// removeLinks leaves only files and folders among the agent's conversations. If a person resumes one without reins, it is written through a link.
+func (b Box) removeLinks() {
+	var folders []string
+	_ = b.dir.Read(conversationsFile, &folders) // most agents have none that is real
+	for _, folder := range folders {
+		_ = sandbox.RemoveLinks(folder) // reins' own readers follow none
+	}
 }
 
 // hold makes placeholders, and records that this sandbox has them.

@@ -41,7 +41,7 @@ func Needs(host gate.Gate, place agent.Place, launch agent.Launch) agent.Needs {
 	written := agent.ReadSettings(in("settings.json"))
 	settings := agent.TableOf(agent.PlainJSON(written))
 	if settings != nil { // else the survey has refused it
-		settings.Made("mcpServers").DropSecrets()
+		n.LeftOut = settings.Made("mcpServers").DropSecrets()
 		if len(place.Mesh) > 0 { // the protocol has no way to give a server more than ten minutes
 			settings.Made("mcpServers")[mesh.Server] = agent.Table{"command": place.Mesh[0], "args": place.Mesh[1:], "timeout": agent.ToolTime.Milliseconds()}
 		}

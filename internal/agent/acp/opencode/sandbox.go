@@ -58,8 +58,8 @@ func Needs(machine gate.Gate, place agent.Place, _ agent.Launch) agent.Needs {
 	var mentions []byte
 	for _, name := range settingsFiles {
 		if path := filepath.Join(config, name); len(agent.ReadSettings(path)) > 0 {
-			written, loading := withoutSecrets(agent.ReadSettings(path))
-			n.Fixed[path], mentions = written, append(mentions, loading...)
+			written, loading, leftOut := withoutSecrets(agent.ReadSettings(path))
+			n.Fixed[path], mentions, n.LeftOut = written, append(mentions, loading...), append(n.LeftOut, leftOut...)
 		}
 	}
 	n.Readable = append(n.Readable, contents.In(config, string(mentions))...)
@@ -113,18 +113,17 @@ func installed(config string) map[string][]byte {
 
 // withoutSecrets returns settings less the MCP servers that have a credential there, and their part that may load files.
 // The rest stays as it is written, since the order of its rules counts.
-func withoutSecrets(written []byte) (_, loading []byte) {
+func withoutSecrets(written []byte) (_, loading []byte, leftOut []string) {
 	members := agent.ArgsOf(agent.PlainJSON(written))
 	if members == nil {
-		return written, written
+		return written, written, nil
 	}
 	servers := agent.TableOf(members["mcp"])
-	before := len(servers)
-	if servers.DropSecrets(); len(servers) < before {
+	if leftOut = servers.DropSecrets(); leftOut != nil {
 		members["mcp"] = servers.JSON()
 		written, _ = json.Marshal(members) // it came as JSON
 	}
 	maps.DeleteFunc(members, func(name string, _ json.RawMessage) bool { return name == "permission" || name == "permissions" })
 	loading, _ = json.Marshal(members) // likewise
-	return written, loading
+	return written, loading, leftOut
 }

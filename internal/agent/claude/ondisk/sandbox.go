@@ -40,10 +40,12 @@ func needs(machine gate.Gate, place agent.Place, launch agent.Launch) agent.Need
 	// A repository's settings are not among these, as they could name any server.
 	env := slices.Concat(place.Env, UserEnv(machine), settingsEnv(managedSettings))
 	written := agent.ReadSettings(in("settings.json"))
-	settings, state := agent.TableOf(written), stateFor(machine, place.Cwd, repo)
+	settings := agent.TableOf(written)
+	state, leftOut := stateFor(machine, place.Cwd, repo)
 	n := agent.Needs{
 		Writable: []string{in("projects", sandboxProject(place.Cwd))},
 		Files:    map[string][]byte{in(".claude.json"): state.JSON()},
+		LeftOut:  leftOut,
 		Inherits: func(name string) bool { return claude.NeededInSandbox(name, env) },
 		// With its folder named, it keeps .claude.json there, and not in the home, which is read-only.
 		Env: append([]string{"CLAUDE_CONFIG_DIR=" + in(), "CLAUDE_CODE_PROJECT_DIR_NAME=" + sandboxProject(place.Cwd)}, quiet...),
@@ -53,7 +55,8 @@ func needs(machine gate.Gate, place agent.Place, launch agent.Launch) agent.Need
 		n.Logins = []agent.Login{{Path: in(".credentials.json"), Members: []string{"claudeAiOauth"}}}
 	}
 	if settings != nil {
-		n.Env = append(n.Env, trimEnv(settings.Table("env"), n.Inherits)...)
+		proxies, credentials := trimEnv(settings.Table("env"), n.Inherits)
+		n.Env, n.LeftOut = append(n.Env, proxies...), append(n.LeftOut, credentials...)
 		// Every later session in the repository loads its memory, so the sandbox only reads that.
 		memory := in("projects", projectName(repo), "memory")
 		if _, err := os.Stat(filepath.Join(memory, "MEMORY.md")); err == nil && settings["autoMemoryDirectory"] == nil {
@@ -79,8 +82,8 @@ func needs(machine gate.Gate, place agent.Place, launch agent.Launch) agent.Need
 }
 
 // trimEnv takes out of the variables of the person's settings the credentials that are not the model's,
-// and a proxy, which would replace the sandbox's. It returns that proxy, for the warden.
-func trimEnv(env agent.Table, needed func(string) bool) (proxies []string) {
+// and a proxy, which would replace the sandbox's. It returns that proxy, for the warden, and the credentials' names.
+func trimEnv(env agent.Table, needed func(string) bool) (proxies, credentials []string) {
 	kept := agent.Table{}
 	for name, value := range env {
 		if strings.HasSuffix(strings.ToUpper(name), "_PROXY") {
@@ -88,11 +91,12 @@ func trimEnv(env agent.Table, needed func(string) bool) (proxies []string) {
 			delete(env, name)
 		} else if needed(name) {
 			kept[name] = value
+			delete(env, name)
 		}
 	}
-	env.DropSecrets()
+	credentials = env.DropSecrets()
 	maps.Copy(env, kept)
-	return proxies
+	return proxies, credentials
 }
 
 // sandboxProject names the folder for the conversations of a working folder's sandboxes. They cannot share the usual one:
@@ -124,21 +128,20 @@ func projectName(cwd string) string {
 }
 
 // stateFor returns the person's .claude.json, less what it has of other projects, and the MCP servers that have a credential there.
-func stateFor(machine gate.Gate, cwd, repo string) agent.Table {
+func stateFor(machine gate.Gate, cwd, repo string) (_ agent.Table, leftOut []string) {
 	state := agent.TableOf(agent.ReadSettings(trustFile(machine)))
 	if state == nil {
-		return agent.Table{}
+		return agent.Table{}, nil
 	}
 	projects := state.Table("projects")
 	for path := range projects {
-		projects.Table(path).Table("mcpServers").DropSecrets()
 		if !workspace.Within(path, cwd) && path != repo {
 			delete(projects, path)
 		}
+		leftOut = append(leftOut, projects.Table(path).Table("mcpServers").DropSecrets()...)
 	}
-	state.Table("mcpServers").DropSecrets()
 	delete(state, "githubRepoPaths")
-	return state
+	return state, append(leftOut, state.Table("mcpServers").DropSecrets()...)
 }
 
 // modelURLs also reports whether Claude Code may use the login that it has stored.
