@@ -26,7 +26,7 @@ const (
 	startsPerRound  = 6
 	startTarget     = 0.10 // of the time to the first reply
 	srtTarget       = 0.2
-	sessionsWeighed = 6
+	sessionsWeighed = 10
 	memoryTarget    = 6.0 // MiB
 	downloadBytes   = 200e6
 	downloadRate    = 100e6 // bytes a second
@@ -55,10 +55,7 @@ func sandboxCost(ctx context.Context, l *lab) (err error) {
 		if err != nil {
 			return err
 		}
-		up := reinsUp{s}
-		if _, err := s.start(ctx, up); err != nil {
-			return err
-		} else if err := up.connect(ctx); err != nil {
+		if err := r.restart(ctx); err != nil {
 			return err
 		}
 		for _, measure := range []func(context.Context) error{r.starts, r.memory, r.download, r.startsInAFullHome} {
@@ -68,6 +65,17 @@ func sandboxCost(ctx context.Context, l *lab) (err error) {
 		}
 		return nil
 	})
+}
+
+// restart leaves a new `reins up` running.
+func (r sandboxRig) restart(ctx context.Context) error {
+	up := reinsUp{r.scratch}
+	if err := r.stop(); err != nil {
+		return err
+	} else if _, err := r.start(ctx, up); err != nil {
+		return err
+	}
+	return up.connect(ctx)
 }
 
 func (r sandboxRig) command(ctx context.Context, name string, args ...string) *exec.Cmd {
@@ -175,6 +183,10 @@ func (r sandboxRig) startsInAFullHome(ctx context.Context) error {
 
 // perSession returns what one more session costs in every process but its agent's.
 func (r sandboxRig) perSession(ctx context.Context, sandboxed bool) (float64, error) {
+	// An old one would be giving memory back meanwhile.
+	if err := r.restart(ctx); err != nil {
+		return 0, err
+	}
 	var weights [2]footprint
 	for i := range 1 + sessionsWeighed {
 		if _, err := r.output(ctx, r.reins, runArgs(sandboxed, "hello")...); err != nil {

@@ -106,3 +106,13 @@ func TestSandbox_ATurnWhoseCommitsAreRefusedIsNotDone(t *testing.T) {
 	b.same("what is kept", b.git("for-each-ref", "--format=%(subject)", "refs/reins/kept"), "rewritten")
 	b.turn(id, "Leave it at that.")
 }
+
+func TestSandbox_FromAnEditor(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.Up()
+	e := b.editor(false, "--sandboxed")
+	id := e.newSession().SessionId
+	e.prompt(id, b.calls(b.shell("touch ~/planted")))()
+	rig.Contains(t, b.result().Text, "Read-only file system")
+}

@@ -39,8 +39,9 @@ In Zed's settings.json:
 	f.StringVar(&s.Host, "host", "", "the `HOST` to run them on; needed when several are online")
 	f.StringVar(&s.Cwd, "cwd", "", "the project's absolute `DIR` on that host (default the editor's folder)")
 	f.StringVar(&opts.Join, "session", "", "join this `SESSION` in place of starting one")
+	f.BoolVar(&s.Sandboxed, "sandboxed", false, "run new sessions in a sandbox")
 	settingsFlags(cmd, &s.Settings)
-	for _, name := range []string{"agent", "host", "mode", "model", "effort", "thinking"} {
+	for _, name := range []string{"agent", "host", "sandboxed", "mode", "model", "effort", "thinking"} {
 		cmd.MarkFlagsMutuallyExclusive("session", name)
 	}
 	_ = cmd.RegisterFlagCompletionFunc("host", cmdutil.CompleteHosts)
