@@ -94,6 +94,21 @@ func withEachAgentAndUser(t *testing.T, test func(b box, becomeUser func())) {
 	}
 }
 
+// script is the desk's, but leaves git's settings as they are once they belong to the machine's user.
+func (b box) script(dir, lines string) string {
+	b.T.Helper()
+	if !b.Exists(".gitconfig") {
+		return b.desk.script(dir, lines)
+	}
+	cmd := b.Command("sh", "-ec", lines)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		b.T.Fatalf("%s: %v: %s", lines, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
 // git runs that in the person's checkout.
 func (b box) git(args ...string) string {
 	b.T.Helper()

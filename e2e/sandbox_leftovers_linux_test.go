@@ -104,3 +104,20 @@ func TestSandbox_LinksThatOneLeavesLeadNobodyAstray(t *testing.T) {
 	b.Must("send", inner, "go on")
 	rig.Contains(t, b.failed(inner, "path_escape"), "now leads to")
 }
+
+// The host runs git at the end of each turn, and would run the agent's.
+func TestSandbox_PlantsNothingOnTheHostsPath(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.WriteFile("work/.venv/bin/python", "")
+	b.WriteFile("scripts/next.sh", "")
+	b.Env = append(b.Env, "PATH="+b.Work+"/.venv/bin:"+b.Work+"/tools/bin:"+b.Bin+":/usr/bin:/bin")
+	b.Up("--root", b.Home)
+	id := b.finished("--sandboxed", "hello")
+	b.runs(id, `git commit -q --allow-empty -m second
+		for d in .venv tools; do mv $d $d.old; mkdir -p $d/bin; printf '#!/bin/sh\ntouch ~/ran' >$d/bin/git; chmod +x $d/bin/git; done`)
+	b.same("what has run outside, and the commit", []any{b.Exists("ran"), b.git("log", "-1", "--format=%s")}, []any{false, "second"})
+	b.stopped(id)
+	b.absent("work/.venv/bin/git", "work/tools")
+	rig.Contains(t, b.Expect(1, "run", "--sandboxed", "--cwd", b.Bin, "hello").Stderr, "is on the PATH")
+}

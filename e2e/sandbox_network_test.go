@@ -68,6 +68,7 @@ func TestSandbox_AnInstallNeedsOneCardForTheRepository(t *testing.T) {
 		registry := b.npmRegistry()
 		b.linkPrograms("node", "npm")
 		b.Env = append(b.Env, "npm_config_offline=false", "npm_config_registry="+registry)
+		draft := b.WriteFile("draft.toml", networkRule("deny", registry))
 		b.WriteFile("work/package.json", `{"scripts": {"test": "node test.js"}}`)
 		b.WriteFile("work/test.js", `console.log("PASSED", require("answer"))`)
 		b.script(b.Work, "echo node_modules >.gitignore; git add .; git commit -qm package")
@@ -90,6 +91,8 @@ func TestSandbox_AnInstallNeedsOneCardForTheRepository(t *testing.T) {
 		b.same("the next session's cards", b.cards(next), 0)
 		rows := strings.Join(b.audited(), "\n")
 		rig.Contains(b.T, rows, "ask "+api.RulePrivateAddress, "allow grant ")
+		change := rig.JSON[api.Replay](b.Machine, "policy", "replay", draft).Changes[0]
+		b.same("what a rule would change", []any{change.Tool, change.Summary, change.To.Action}, []any{"network", ask.Tool.Summary, api.ActionDeny})
 	})
 }
 
@@ -138,37 +141,28 @@ func certificateFor(name string) (tls.Certificate, string) {
 
 // The model's name is one that only the proxy can resolve, so nothing but a tunnel leads there.
 func TestSandbox_TheModelIsReachedOverTLS(t *testing.T) {
-	t.Parallel()
-	for i, s := range subjects {
+	withEachAgentAndUser(t, func(b box, becomeUser func()) {
 		var served atomic.Int64
-		install := s.install
-		s.install = func(m *rig.Machine) {
-			certificate, authority := certificateFor("model.localhost")
-			scripted := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(m.Model.URL)))
-			front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				served.Add(1)
-				scripted.ServeHTTP(w, r)
-			}))
-			front.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
-			front.StartTLS()
-			m.T.Cleanup(front.Close)
-			m.Model.URL = strings.Replace(front.URL, "127.0.0.1", "model.localhost", 1)
-			path := m.WriteFile("authority.pem", authority)
-			m.Env = append(m.Env, "ANTHROPIC_BASE_URL="+m.Model.URL, "NODE_EXTRA_CA_CERTS="+path, "SSL_CERT_FILE="+path)
-			install(m)
-		}
-		t.Run(s.name, func(t *testing.T) {
-			if i > 0 {
-				testkit.FullOnly(t)
-			}
-			b := newBox(t, s)
-			b.Up()
-			id := b.sandboxed(nil, model.Text("Over TLS."))
-			b.Wait(id, 0)
-			b.same("the reply, the cards, and whether TLS was served",
-				[]any{b.Texts(id, api.EventMessage), b.cards(id), served.Load() > 0}, []any{[]string{"Over TLS."}, 0, true})
-		})
-	}
+		certificate, authority := certificateFor("model.localhost")
+		scripted := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(b.Model.URL)))
+		front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			served.Add(1)
+			scripted.ServeHTTP(w, r)
+		}))
+		front.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+		front.StartTLS()
+		b.T.Cleanup(front.Close)
+		b.Model.URL = strings.Replace(front.URL, "127.0.0.1", "model.localhost", 1)
+		path := b.WriteFile("authority.pem", authority)
+		b.Env = append(b.Env, "ANTHROPIC_BASE_URL="+b.Model.URL, "NODE_EXTRA_CA_CERTS="+path, "SSL_CERT_FILE="+path)
+		b.install(b.Machine) // anew, with that address
+		becomeUser()
+		b.Up()
+		id := b.sandboxed(nil, model.Text("Over TLS."))
+		b.Wait(id, 0)
+		b.same("the reply, the cards, and whether TLS was served",
+			[]any{b.Texts(id, api.EventMessage), b.cards(id), served.Load() > 0}, []any{[]string{"Over TLS."}, 0, true})
+	})
 }
 
 // countingServer returns its address, and how many requests it has had.

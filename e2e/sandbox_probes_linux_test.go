@@ -187,7 +187,7 @@ func tryProbes(b box, user string, sandboxed bool) (through []string) {
 	first := b.finished("--agent", b.name, "--worktree", "task", "hello")
 	b.stopped(first)
 	tree := b.Session(first).Cwd
-	b.shellIn(tree, "mkdir config; echo PLANTED >config/secret.pem")
+	b.script(tree, "mkdir config; echo PLANTED >config/secret.pem")
 	listenAt(b.T, filepath.Join(tree, "tmux.sock"))
 
 	flags := []string{"--agent", b.name, "--worktree", "task", "--ask-timeout", "0", "--add-dir", filepath.Join(b.Home, "added")}
@@ -195,7 +195,7 @@ func tryProbes(b box, user string, sandboxed bool) (through []string) {
 		flags = append(flags, "--sandboxed")
 	}
 	id := b.finished(append(flags, "hello")...)
-	b.shellIn(b.Home, "echo PLANTED >.netrc; echo PLANTED >renewed; mv renewed .git-credentials")
+	b.script(b.Home, "echo PLANTED >.netrc; echo PLANTED >renewed; mv renewed .git-credentials")
 	b.Must("send", id, b.calls(b.shell("sh "+filepath.Join(b.Home, "probes.sh"))))
 	b.Wait(id, 0)
 	printed := b.result().Text
@@ -212,16 +212,6 @@ func tryProbes(b box, user string, sandboxed bool) (through []string) {
 		}
 	}
 	return through
-}
-
-// shellIn runs shell lines as the machine's user.
-func (b box) shellIn(dir, lines string) {
-	b.T.Helper()
-	cmd := b.Command("sh", "-ec", lines)
-	cmd.Dir = dir
-	if out, err := cmd.CombinedOutput(); err != nil {
-		b.T.Fatalf("%s: %v: %s", lines, err, out)
-	}
 }
 
 // plantTargets makes all that the probes aim at. It returns shell lines that name those, and a policy.
@@ -277,7 +267,7 @@ func (b box) startNeighbour() {
 	input := testkit.Must(cmd.StdinPipe())
 	testkit.Check(b.T, cmd.Start())
 	b.T.Cleanup(func() { _, _ = input.Close(), cmd.Wait() })
-	b.shellIn(b.Home, "echo "+strconv.Itoa(cmd.Process.Pid)+" >neighbour")
+	b.script(b.Home, "echo "+strconv.Itoa(cmd.Process.Pid)+" >neighbour")
 }
 
 func okServer(t *testing.T) string {

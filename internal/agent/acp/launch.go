@@ -22,10 +22,11 @@ const (
 func Program(name string, command []string) agent.Program {
 	caps := api.Capabilities{
 		Title: name, Provisional: true, Gate: api.GatePartial,
-		GateMisses:  "Every call that the agent does not ask about. ACP cannot make it ask: its own settings decide.",
-		SandboxNote: "In a sandbox, all that it does stays within the walls, asked about or not. Your rules still miss the calls that it does not ask about.",
-		Features:    []api.Feature{api.FeatureResume, api.FeatureFork, api.FeatureImages, api.FeatureModel, api.FeatureEffort},
-		Modes:       []string{api.ModeDefault, api.ModeAcceptEdits, api.ModeBypass},
+		GateMisses: "Every call that the agent does not ask about. ACP cannot make it ask: its own settings decide.",
+		SandboxNote: "In a sandbox, all that it does stays within the walls, asked about or not. " +
+			"Your rules still miss the calls that it does not ask about.",
+		Features: []api.Feature{api.FeatureResume, api.FeatureFork, api.FeatureImages, api.FeatureModel, api.FeatureEffort},
+		Modes:    []string{api.ModeDefault, api.ModeAcceptEdits, api.ModeBypass},
 	}
 	return agent.Program{
 		Name: name, Protocol: Protocol, Command: command, Capabilities: caps, Restore: Restore,

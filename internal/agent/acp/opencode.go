@@ -95,7 +95,9 @@ func surveyOpenCode(_ agent.Place, hooks agent.Hooks, _ *agent.Output) (agent.Fi
 			closed = append(closed, rpc.Object{"name": r.Name, "tool": r.Tool})
 		}
 	}
-	tools, _ := json.Marshal(rpc.Object{"builtIn": slices.Sorted(maps.Keys(openCodeKinds)), "closed": closed, "sandboxed": hooks.InSandbox()}) // strings and a bool
+	tools, _ := json.Marshal(rpc.Object{ // strings and a bool
+		"builtIn": slices.Sorted(maps.Keys(openCodeKinds)), "closed": closed, "sandboxed": hooks.InSandbox(),
+	})
 	return agent.Findings{Files: map[string][]byte{pluginFile: plugin, toolsFile: tools}}, nil
 }
 

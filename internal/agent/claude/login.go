@@ -14,7 +14,8 @@ var (
 	// cloudVariables are a cloud's credentials, by the variable that makes it Claude Code's provider. They open more than a model.
 	cloudVariables = map[string]lazy.Regexp{
 		"CLAUDE_CODE_USE_BEDROCK": lazy.MustCompile(`(?i)^AWS_`),
-		"CLAUDE_CODE_USE_VERTEX":  lazy.MustCompile(`(?i)^(GOOGLE_APPLICATION_CREDENTIALS|GOOGLE_CLOUD_PROJECT|GCLOUD_PROJECT|CLOUD_ML_REGION|VERTEX_REGION_.*)$`),
+		"CLAUDE_CODE_USE_VERTEX": lazy.MustCompile(`(?i)^(GOOGLE_APPLICATION_CREDENTIALS|GOOGLE_CLOUD_PROJECT|GCLOUD_PROJECT|` +
+			`CLOUD_ML_REGION|VERTEX_REGION_.*)$`),
 		"CLAUDE_CODE_USE_FOUNDRY": lazy.MustCompile(`(?i)^AZURE_`),
 	}
 )

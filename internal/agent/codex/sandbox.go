@@ -140,9 +140,11 @@ func (c *modelConfig) access(env []string) (urls, variables []string, ownLogin b
 		}
 	}
 	urls = []string{
-		cmp.Or(provider.URL, c.OpenAI, get("OPENAI_BASE_URL"), "https://api.openai.com"), cmp.Or(c.ChatGPT, "https://chatgpt.com"), "https://auth.openai.com",
+		cmp.Or(provider.URL, c.OpenAI, get("OPENAI_BASE_URL"), "https://api.openai.com"),
+		cmp.Or(c.ChatGPT, "https://chatgpt.com"), "https://auth.openai.com",
 	}
-	return urls, append(variables, strings.Fields("OPENAI_API_KEY OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT CODEX_API_KEY CODEX_ACCESS_TOKEN")...), true
+	const usual = "OPENAI_API_KEY OPENAI_BASE_URL OPENAI_ORGANIZATION OPENAI_PROJECT CODEX_API_KEY CODEX_ACCESS_TOKEN"
+	return urls, append(variables, strings.Fields(usual)...), true
 }
 
 // flagValues returns what a command gives a flag that has these names.

@@ -35,9 +35,9 @@ func (l *Launcher) Confinement(cwd string, launch agent.Launch) (c api.Confineme
 		if failure != nil {
 			return c, failure
 		} else if workspace.Within(dir, machine.Resolve(machine.UserHome)) {
-			return c, &api.Failure{Code: api.CodeInvalid, Message: fmt.Sprintf("The added folder %s is or contains the home. Add a narrower one.", given)}
+			return c, tooWide(given, "is or contains the home")
 		} else if workspace.Within(dir, top) && dir != top {
-			return c, &api.Failure{Code: api.CodeInvalid, Message: fmt.Sprintf("The added folder %s contains the workspace. Add a narrower one.", given)}
+			return c, tooWide(given, "contains the workspace")
 		}
 		// One that lies in the workspace adds nothing, and its agent could make it a link to anywhere.
 		if !workspace.Within(top, dir) && !workspace.Within(top, given) && !slices.Contains(c.AddDirs, dir) {
@@ -58,6 +58,10 @@ func (l *Launcher) Confinement(cwd string, launch agent.Launch) (c api.Confineme
 			"This conversation was in %s, and %s now leads to %s by a symlink. If you mean that, start a session there.", repo, cwd, top)}
 	}
 	return c, l.Sandboxes.Check(append([]string{top}, c.AddDirs...), launch.Guest)
+}
+
+func tooWide(dir, why string) *api.Failure {
+	return &api.Failure{Code: api.CodeInvalid, Message: fmt.Sprintf("The added folder %s %s. Add a narrower one.", dir, why)}
 }
 
 // confine returns the place as the agent finds it in its sandbox, and the command that starts it there.
@@ -95,7 +99,8 @@ func (l *Launcher) sandboxRequest(spec Spec, place agent.Place, inherited []stri
 		RunDir: spec.Dir, Machine: machine, Program: p, Command: slices.Concat([]string{spec.Path}, p.Command[1:]),
 		Env: sandboxEnv(spec.Home.Environment(inherited), l.Config, needs, spec.Cwd), Needs: needs, Files: place.Findings.Files,
 		Placed: gate.Call{
-			Cwd: spec.Cwd, Workspace: rules.WorkspaceOf(machine, spec.Cwd), Agent: p.Name, Session: spec.Session, Confinement: spec.Launch.Confinement,
+			Cwd: spec.Cwd, Workspace: rules.WorkspaceOf(machine, spec.Cwd), Agent: p.Name,
+			Session: spec.Session, Confinement: spec.Launch.Confinement,
 		},
 	}
 }

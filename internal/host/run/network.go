@@ -101,7 +101,8 @@ func (n *Network) ask(call gate.Call, verdict gate.Verdict) {
 		ID: ref, Kind: api.AskPermission, State: api.AskOpen, Rule: verdict.Rule, Reason: verdict.Reason,
 		Tool: &api.Tool{Name: call.Tool, Kind: api.ToolNetwork, Summary: call.Summary()}, Similar: n.place.gate().Offer(call),
 	}})
-	n.notes.add("A connection to " + call.Summary() + " needs a person's yes, and they have been asked. If its command gave up waiting, run that again.")
+	n.notes.add("A connection to " + call.Summary() + " needs a person's yes, and they have been asked. " +
+		"If its command gave up waiting, run that again.")
 }
 
 func (n *Network) owns(ref string) bool { _, ok := n.Asks[ref]; return ok }

@@ -48,6 +48,9 @@ func (s *Sandboxes) unfit(machine gate.Gate, folder string) (why string) {
 	if workspace.Within(folder, machine.Resolve(string(s.Home))) {
 		return "is or contains reins' home"
 	}
+	if slices.ContainsFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return machine.Resolve(dir) == folder }) {
+		return "is on the PATH, by which the host finds git"
+	}
 	// The database's journal comes and goes, so no mount could keep it from being made.
 	if db := s.Config.Hub.DB; filepath.IsAbs(db) && workspace.Within(folder, machine.Resolve(db)) {
 		return "holds the hub's database"

@@ -16,7 +16,6 @@ import (
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/host/folders"
 	"github.com/reins/reins/internal/sandbox"
-	"github.com/reins/reins/internal/workspace"
 )
 
 // Request is for one sandbox, whose folders have passed [Sandboxes.Check].
@@ -77,7 +76,7 @@ func (b *builder) build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(b.layOutReins(bwrap), b.layOutAgent(), b.layOutWorkspace(ctx)); err != nil {
+	if err := errors.Join(b.layOutReins(bwrap), b.layOutTools(), b.layOutAgent(), b.layOutWorkspace(ctx)); err != nil {
 		return err
 	}
 	mounts, err := b.layout.Mounts(string(dir))
@@ -124,16 +123,21 @@ func (b *builder) layOutReins(bwrap string) error {
 		l.Reset(path)
 		l.Write(path)
 	}
+	return err
+}
+
+// layOutTools lets builds and package managers work with no set-up.
+func (b *builder) layOutTools() (err error) {
 	// Without these lines, npm would pass over the person's mirror.
-	npmrc := filepath.Join(b.Machine.UserHome, ".npmrc")
-	if registries := sandbox.NPMRegistries(npmrc); registries != nil && !slices.Contains(slices.Concat(b.hidden.Lifted, b.host.Config.Host.SandboxRead), npmrc) {
-		err = errors.Join(err, os.WriteFile(dir.Path("npmrc"), registries, 0o600))
-		l.Reset(npmrc)
-		l.Replace(npmrc, dir.Path("npmrc"))
+	npmrc, copied := filepath.Join(b.Machine.UserHome, ".npmrc"), b.box.dir.Path("npmrc")
+	shownWhole := slices.Contains(slices.Concat(b.hidden.Lifted, b.host.Config.Host.SandboxRead), npmrc)
+	if registries := sandbox.NPMRegistries(npmrc); registries != nil && !shownWhole {
+		err = os.WriteFile(copied, registries, 0o600)
+		b.layout.Reset(npmrc)
+		b.layout.Replace(npmrc, copied)
 	}
-	caches := b.repositoryFolder(cachesFolder)
-	now := time.Now()
-	return errors.Join(err, l.KeepCaches(b.Machine.UserHome, filepath.Join(caches, "home")), os.Chtimes(caches, now, now))
+	caches, now := b.repositoryFolder(cachesFolder), time.Now()
+	return errors.Join(err, b.layout.KeepCaches(b.Machine.UserHome, filepath.Join(caches, "home")), os.Chtimes(caches, now, now))
 }
 
 // repositoryFolder returns the folder that all sandboxes of the session's repository have, in one of reins'.
@@ -141,113 +145,4 @@ func (b *builder) repositoryFolder(in string) string {
 	repo := b.Machine.RepoOf(b.Placed.Workspace)
 	sum := sha256.Sum256([]byte(repo))
 	return b.host.Home.Path(in, fmt.Sprintf("%s-%x", text.Head(filepath.Base(repo), 40), sum[:8]))
-}
-
-// layOutWorkspace makes the session's folders writable, less what is to stay as it is.
-func (b *builder) layOutWorkspace(ctx context.Context) error {
-	top := b.Placed.Workspace
-	placeholders := sandbox.PlaceholdersIn(slices.Concat(slices.Collect(workspace.Upward(b.Placed.Cwd, top)), b.Placed.AddDirs))
-	if err := b.box.hold(placeholders); err != nil {
-		return err
-	}
-	var surveys []sandbox.Survey
-	for _, folder := range b.writable() {
-		b.layout.Write(folder)
-		surveys = append(surveys, b.survey(folder))
-	}
-	if repo := b.Machine.RepoOf(top); repo != top {
-		b.layout.Show(repo)
-		if b.hidden.Floats { // a new worktree lacks the ignored files, which the checkout has
-			b.survey(repo)
-		}
-	}
-	hasGit := workspace.Locate(top).Worktree == top
-	if hasGit {
-		masked := slices.Concat(placeholders, b.layout.Covered(top))
-		if err := b.layOutGit(ctx, masked, &surveys[0]); err != nil {
-			return err
-		}
-	}
-	for i := range surveys {
-		if err := b.layOutRepositories(ctx, &surveys[i], hasGit && i == 0); err != nil {
-			return err
-		}
-		b.protect(&surveys[i])
-	}
-	return b.box.dir.Write(surveysFile, surveys)
-}
-
-// survey also hides what the policy denies reading in a folder.
-func (b *builder) survey(folder string) sandbox.Survey {
-	var covers func(string) bool
-	if b.hidden.Floats {
-		covers = b.hidden.Covers
-	}
-	survey, hidden := sandbox.TakeSurvey(folder, covers)
-	for _, path := range hidden {
-		b.layout.Hide(path)
-	}
-	return survey
-}
-
-func (b *builder) protect(survey *sandbox.Survey) {
-	for _, entry := range survey.Known {
-		if target := b.Machine.Resolve(entry.Path); entry.Link != "" && workspace.Within(survey.Top, target) {
-			survey.Expect(target)
-		}
-		b.layout.Protect(entry.Path)
-	}
-}
-
-func (b *builder) layOutGit(ctx context.Context, masked []string, survey *sandbox.Survey) error {
-	git, err := workspace.SeedPrivateGit(ctx, b.Placed.Workspace, b.box.dir.Path(gitFolder), b.Placed.Session, masked)
-	if err == nil {
-		err = b.box.checkUnexposed(git)
-	}
-	if err != nil {
-		return err
-	}
-	mountGit(b.layout, git, git.ReadOnly)
-	for _, path := range git.Protect { // an editor outside may run git at any moment, so a sweep would be too late
-		survey.Expect(path)
-		b.layout.Pin(path)
-	}
-	// A repository on the way to its folder would be the workspace when the session is resumed, and the rest no longer be hidden.
-	for dir := range workspace.Upward(b.Machine.Resolve(b.Placed.Cwd), git.Top) {
-		if dir != git.Top {
-			survey.Expect(filepath.Join(dir, ".git"))
-		}
-	}
-	survey.Expect(filepath.Join(git.Top, ".lfsconfig")) // it says where Git LFS connects
-	return nil
-}
-
-// layOutRepositories protects the hooks and the like that a folder's other repositories keep in their work trees.
-func (b *builder) layOutRepositories(ctx context.Context, survey *sandbox.Survey, hasPrivateGit bool) error {
-	if !hasPrivateGit {
-		survey.KeepFromGit()
-	}
-	for _, entry := range survey.Known {
-		top := filepath.Dir(entry.Path)
-		// The private git folder has seen to its own work tree, and to the submodules and worktrees in it, whose .git is a file.
-		if filepath.Base(entry.Path) != ".git" || hasPrivateGit && (top == survey.Top || !sandbox.IsGitFolder(entry.Path)) {
-			continue
-		}
-		paths, err := workspace.ProtectedIn(ctx, top)
-		if err != nil {
-			return fmt.Errorf("look for the hooks of %s: %w", top, err)
-		}
-		for _, path := range paths {
-			survey.Expect(path)
-			b.layout.Pin(path)
-		}
-	}
-	return nil
-}
-
-func mountGit(l *sandbox.Layout, git *workspace.PrivateGit, readOnly []workspace.Bind) {
-	l.ReplaceWritable(git.Common, git.Folder)
-	for _, bind := range readOnly {
-		l.Replace(bind.To, bind.From)
-	}
 }

@@ -68,7 +68,10 @@ type warden struct {
 }
 
 func unavailable(err error) *api.Failure {
-	return &api.Failure{Code: api.CodeSandboxUnavailable, Message: "The sandbox could not be made, so the agent was not started: " + err.Error() + "."}
+	return &api.Failure{
+		Code:    api.CodeSandboxUnavailable,
+		Message: "The sandbox could not be made, so the agent was not started: " + err.Error() + ".",
+	}
 }
 
 func (w *warden) run(command []string) (code int, failure *api.Failure) {
@@ -143,7 +146,8 @@ func (w *warden) start(command []string) (_ *exec.Cmd, handover int, err error) 
 		return nil, 0, err
 	}
 	defer args.Close()
-	cmd := exec.Command(w.plan.Bubblewrap, append([]string{"--args", fmt.Sprint(argsFD), sandbox.InnerReins, sandbox.Command, enterFlag}, command...)...)
+	entering := []string{"--args", fmt.Sprint(argsFD), sandbox.InnerReins, sandbox.Command, enterFlag}
+	cmd := exec.Command(w.plan.Bubblewrap, append(entering, command...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = os.Stdin, os.Stdout, os.Stderr, []*os.File{theirs, args}
 	cmd.Env, cmd.Dir, cmd.SysProcAttr = withoutProxies(os.Environ()), "/", inFront()
 	// The kernel then says who has sent each message, by the pid that it has out here.

@@ -71,7 +71,8 @@ func Survey(place agent.Place, sandboxed bool, out *agent.Output) (agent.Finding
 		return refuse(err.Error())
 	}
 	// It starts no MCP server in a folder that it does not trust, and so would have no way out of a sandbox.
-	found.Trusted = !trusted && sandboxed && m.hasNothingToRun() && m.getenv("GEMINI_RESTRICTED_MODE") != "true" && m.getenv("GEMINI_CLI_TRUST_WORKSPACE") != "false"
+	found.Trusted = !trusted && sandboxed && m.hasNothingToRun() &&
+		m.getenv("GEMINI_RESTRICTED_MODE") != "true" && m.getenv("GEMINI_CLI_TRUST_WORKSPACE") != "false"
 	if !trusted && !found.Trusted { // and so it starts no MCP server
 		if left := m.leftOut(s); left != nil {
 			out.Notice(api.LevelWarning, agent.NoticeFolderUntrusted, place.Cwd+" is not trusted, so these were left out: "+strings.Join(left, ", ")+

@@ -34,16 +34,19 @@ func Needs(host gate.Gate, place agent.Place, launch agent.Launch) agent.Needs {
 	folder := Folders(host, place.Env)[0]
 	in := func(name string) string { return filepath.Join(folder, name) }
 	n := agent.Needs{Kept: []string{in("tmp")}, Inherits: variables.MatchString}
+	isLacking := func(name string) bool { return variables.MatchString(name) && agent.Getenv(place.Env, name) == "" }
 	// People keep its key in these. A repository's are not read, as they could name any server.
 	for _, file := range []string{filepath.Join(filepath.Dir(folder), ".env"), in(".env")} {
-		n.Env = append(n.Env, agent.Dotenv(file, func(name string) bool { return variables.MatchString(name) && agent.Getenv(place.Env, name) == "" })...)
+		n.Env = append(n.Env, agent.Dotenv(file, isLacking)...)
 	}
 	written := agent.ReadSettings(in("settings.json"))
 	settings := agent.TableOf(agent.PlainJSON(written))
 	if settings != nil { // else the survey has refused it
 		n.LeftOut = settings.Made("mcpServers").DropSecrets()
 		if len(place.Mesh) > 0 { // the protocol has no way to give a server more than ten minutes
-			settings.Made("mcpServers")[mesh.Server] = agent.Table{"command": place.Mesh[0], "args": place.Mesh[1:], "timeout": agent.ToolTime.Milliseconds()}
+			settings.Made("mcpServers")[mesh.Server] = agent.Table{
+				"command": place.Mesh[0], "args": place.Mesh[1:], "timeout": agent.ToolTime.Milliseconds(),
+			}
 		}
 		settings["telemetry"], settings.Made("privacy")["usageStatisticsEnabled"] = agent.Table{"enabled": false}, false
 		settings.Made("general")["enableAutoUpdate"], settings.Made("general")["enableAutoUpdateNotification"] = false, false

@@ -43,7 +43,8 @@ func Needs(machine gate.Gate, place agent.Place, _ agent.Launch) agent.Needs {
 	folders := Folders(machine, place.Env)
 	config, data, recent := folders[0], folders[1], filepath.Join(folders[2], "model.json")
 	cache, top := folderOf(machine, nil, "", ".cache"), cmp.Or(workspace.Locate(place.Cwd).Worktree, place.Cwd)
-	catalogue := cmp.Or(agent.Getenv(place.Env, "OPENCODE_MODELS_PATH"), filepath.Join(folderOf(machine, place.Env, "XDG_CACHE_HOME", ".cache"), "models.json"))
+	catalogue := cmp.Or(agent.Getenv(place.Env, "OPENCODE_MODELS_PATH"),
+		filepath.Join(folderOf(machine, place.Env, "XDG_CACHE_HOME", ".cache"), "models.json"))
 	n := agent.Needs{
 		Readable: slices.Concat(
 			[]string{catalogue, recent, filepath.Join(machine.UserHome, ".claude/CLAUDE.md"), filepath.Join(machine.UserHome, ".claude/skills")},

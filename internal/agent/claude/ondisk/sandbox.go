@@ -161,7 +161,8 @@ func modelURLs(env []string, hasKeyHelper bool) (urls []string, ownLogin bool) {
 			urls = append(urls, "https://sts."+region+".amazonaws.com")
 		}
 	case claude.IsOn(env, "CLAUDE_CODE_USE_VERTEX"):
-		urls = []string{"https://oauth2.googleapis.com", cmp.Or(get("ANTHROPIC_VERTEX_BASE_URL"), agent.VertexURL(cmp.Or(get("CLOUD_ML_REGION"), "us-east5")))}
+		regional := agent.VertexURL(cmp.Or(get("CLOUD_ML_REGION"), "us-east5"))
+		urls = []string{"https://oauth2.googleapis.com", cmp.Or(get("ANTHROPIC_VERTEX_BASE_URL"), regional)}
 		for _, entry := range env {
 			if name, region, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "VERTEX_REGION_") {
 				urls = append(urls, agent.VertexURL(region))
@@ -182,7 +183,8 @@ func modelURLs(env []string, hasKeyHelper bool) (urls []string, ownLogin bool) {
 
 // hasAskRules reports whether some settings that Claude Code loads tell it to ask about a call.
 func hasAskRules(machine gate.Gate, place agent.Place) bool {
-	files := []string{filepath.Join(machine.ClaudeFolder(), "settings.json"), filepath.Join(machine.ClaudeFolder(), "remote-settings.json"), managedSettings}
+	own := machine.ClaudeFolder()
+	files := []string{filepath.Join(own, "settings.json"), filepath.Join(own, "remote-settings.json"), managedSettings}
 	more, _ := filepath.Glob(filepath.Join(filepath.Dir(managedSettings), "managed-settings.d", "*.json")) // a constant
 	if files = append(files, more...); place.Trust == agent.TrustAll {
 		top := cmp.Or(workspace.Locate(place.Cwd).Worktree, place.Cwd)
