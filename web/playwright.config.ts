@@ -1,6 +1,8 @@
 import { defineConfig } from "@playwright/test";
 import { launchOptions } from "./test/chromium.js";
 
+const full = process.env.REINS_TEST_FULL === "1";
+
 export default defineConfig({
   testDir: "test",
   globalSetup: "./test/setup.ts",
@@ -15,16 +17,17 @@ export default defineConfig({
     launchOptions,
     screenshot: "only-on-failure",
   },
-  // A test runs on the phone, unless its title says @desk. make full repeats those with @both at the desk.
+  // A test runs on the phone, unless its title says @desk.
+  // make full repeats those with @both at the desk, and adds those with @full.
   projects: [
     {
       name: "phone",
-      grepInvert: /@desk/,
+      grepInvert: full ? /@desk/ : /@desk|@full/,
       use: { viewport: { width: 390, height: 844 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true },
     },
     {
       name: "desk",
-      grep: process.env.REINS_TEST_FULL === "1" ? /@desk|@both/ : /@desk/,
+      grep: full ? /@desk|@both/ : /@desk/,
       use: { viewport: { width: 1440, height: 900 } },
     },
   ],

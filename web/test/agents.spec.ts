@@ -8,7 +8,7 @@ const group = (page: Page, name: string) => page.getByRole("group", { name, exac
 const attach = (page: Page, name: string, content: string) =>
   page.getByLabel("Attach files").setInputFiles({ name, mimeType: "application/octet-stream", buffer: Buffer.from(content) });
 
-test("Codex is started with its limits in sight, and its patch shows every file", async ({ m, page }) => {
+test("Codex is started with its limits in sight, and its patch shows every file @full", async ({ m, page }) => {
   m.addCodex();
   m.write("work/schema.sql", "select 1;\n-- notes.md\n");
   m.write("work/old.txt", "unused\n");
@@ -123,7 +123,7 @@ test("the demo's agent has few features and a partial gate, and is shown so", as
   await look(page, "demo-denied");
 });
 
-test("a card shows the whole of a command that Gemini CLI gives only as a title", async ({ m, page }) => {
+test("a card shows the whole of a command that Gemini CLI gives only as a title @full", async ({ m, page }) => {
   m.addGemini();
   m.write(".reins/config.toml", "agents.other.command = ['gemini', '--acp']\n");
   m.write("work/sub/file", "");

@@ -8,7 +8,7 @@ test.beforeEach(({ m }) => m.up());
 
 const visit = (page: Page, route: string) => page.evaluate((hash) => (location.hash = hash), `#/${route}`);
 
-test("every screen that was opened in an outage fills when it ends", async ({ page, m, relay }) => {
+test("every screen that was opened in an outage fills when it ends @full", async ({ page, m, relay }) => {
   m.write("work/notes.txt", "a line\n");
   const id = await m.run("Listing", [sh("ls -a")]);
   await m.settle(id, "done");

@@ -104,7 +104,7 @@ async function busyMorning(m: Machine) {
   return { fixed, editing, working };
 }
 
-test("every screen @both", async ({ page, m }) => {
+test("every screen @both @full", async ({ page, m }) => {
   test.slow();
   await m.up();
   await page.goto(m.url);
