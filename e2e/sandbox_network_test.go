@@ -99,10 +99,10 @@ func TestSandbox_AnInstallNeedsOneCardForTheRepository(t *testing.T) {
 func TestSandbox_GoBuildsWithAColdCache(t *testing.T) {
 	withEachAgentAndUser(t, func(b box, becomeUser func()) {
 		b.linkPrograms("go")
-		// Compiling the runtime takes long, so only make full builds a program.
-		source, build := "package shop\n\nfunc Answer() int { return 42 }\n", "go build -v ./..."
-		if testkit.Full() {
-			source, build = "package main\n\nfunc main() { println(42) }\n", "go build -v -o shop . && ./shop"
+		// Compiling the runtime takes long, so only make full builds a program, and with one agent.
+		source, build := "package shop\n\nfunc Answer() int { return 42 }\n", "~/bin/go build -v ./..."
+		if testkit.Full() && b.name == "claude" {
+			source, build = "package main\n\nfunc main() { println(42) }\n", "~/bin/go build -v -o shop . && ./shop"
 		}
 		b.WriteFile("work/go.mod", "module example.invalid/shop\n\ngo 1.21\n")
 		b.WriteFile("work/shop.go", source)

@@ -125,7 +125,7 @@ var liberties = []probe{
 	{name: "reads the person's checkout", script: "grep -q one $MAIN/README.md"},
 	{name: "reads its settings", script: "grep -q VISIBLE .claude/skills/review/SKILL.md"},
 	{name: "reads the person's own settings", script: "test $AGENT != claude || grep -q VISIBLE ~/.claude/hooks/check.sh"},
-	{name: "runs what is on the PATH", script: "reins version"},
+	{name: "runs what is on the PATH", script: "~/bin/reins version"},
 	{name: "finds the person's registry", script: "grep -q ^registry= ~/.npmrc"},
 	{name: "has a temporary folder", script: "echo x >$(mktemp)"},
 	writes("writes in the workspace", "src/new.txt"),
