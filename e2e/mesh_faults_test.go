@@ -17,6 +17,7 @@ import (
 
 // The stand-in says back each block that it gets, so its messages are the agents' side of the story.
 func TestMesh_RoleWorkUnderFaults(t *testing.T) {
+	testkit.FullOnly(t)
 	const total, batch = 1000, 25
 	d, ctx := desk{rig.Bare(t)}, t.Context()
 	hub := d.Hub()

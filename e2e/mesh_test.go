@@ -236,6 +236,7 @@ func TestMesh_Children(t *testing.T) {
 }
 
 func TestMesh_AnACPAgentIsAMember(t *testing.T) {
+	testkit.FullOnly(t)
 	d := openCodeDesk(t)
 	d.Up()
 	id := d.member("open", "--agent", "opencode")

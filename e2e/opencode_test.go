@@ -111,6 +111,7 @@ func TestOpenCode_AFolderRunsNothingUntilItIsTrusted(t *testing.T) {
 }
 
 func TestOpenCode_SettingsPatchesImagesAndForks(t *testing.T) {
+	testkit.FullOnly(t)
 	d := openCodeDesk(t)
 	d.Up()
 	id := d.finished("--agent", "opencode", "--attach", d.WriteFile("a.png", tinyPNG(t)),
@@ -156,6 +157,7 @@ func TestOpenCode_SettingsPatchesImagesAndForks(t *testing.T) {
 
 // Under another name it gets no preset, and with its offer to resume cut out it must replay its history.
 func TestOpenCode_AsAnyAgentLoadsAConversation(t *testing.T) {
+	testkit.FullOnly(t)
 	d := openCodeDesk(t, `"permission": {"*": "ask"}`)
 	d.Env = append(d.Env, "OPENCODE_SERVER_PASSWORD=dummy")
 	d.WriteFile("bin/plain", "#!/bin/sh\ntee -a ~/heard | opencode acp | sed -u 's/\"resume\":{}/\"other\":{}/'\n")

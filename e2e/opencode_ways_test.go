@@ -9,6 +9,7 @@ import (
 )
 
 func TestOpenCode_ItsOwnDenyIsNeverLoosened(t *testing.T) {
+	testkit.FullOnly(t)
 	d := openCodeDesk(t, `"permission": {"edit": "deny", "bash": {"*": "allow", "mkdir *": "deny", "mkdir fine": "allow"}, "external_directory": {"*/apart/*": "deny"}}`)
 	d.Env = append(d.Env, `OPENCODE_PERMISSION={"read": {"*.key": "deny"}}`,
 		`OPENCODE_CONFIG_CONTENT={"agent": {"build": {"permission": {"glob": {"z*": "allow", "*x": "deny"}}}}}`)

@@ -123,6 +123,7 @@ path = "~/work/secrets"
 }
 
 func TestWorktrees_OtherAgentsShareOne(t *testing.T) {
+	testkit.FullOnly(t)
 	d := newDesk(t)
 	d.script(d.Work, "git commit -q --allow-empty -m first")
 	for _, s := range subjects[1:] {
