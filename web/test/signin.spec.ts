@@ -35,7 +35,8 @@ test("the cookie that another server on the machine is sent opens nothing", asyn
 
 test("what is unsent or drafted goes with its sign-in", async ({ page, m, relay }) => {
   const id = await m.run("Risky", [sh("touch made"), says("Done.")]);
-  const invite = async (user: string) => `${relay.url}#/signin/${(await m.api("POST", "invites", { user })).code}`;
+  // On the hub's own machine, only an admin may steer a session that has no sandbox.
+  const invite = async (user: string) => `${relay.url}#/signin/${(await m.api("POST", "invites", { user, role: "admin" })).code}`;
   await page.goto(await invite("ann"));
   await expect(card(page)).toBeVisible();
   await page.goto(`${relay.url}#/s/${id}`);
