@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -8,7 +9,10 @@ import (
 )
 
 // IsGitFolder reports whether git would take a folder for a bare repository.
-func IsGitFolder(dir string) bool { return isRepository(dir) }
+func IsGitFolder(dir string) bool {
+	entries, _ := os.ReadDir(dir) // a file is none
+	return holdsRepository(entries)
+}
 
 // KeepFromGit sees to it that the folder does not itself become a bare repository, whose settings git outside would obey.
 func (s *Survey) KeepFromGit() { s.Expect(filepath.Join(s.Top, "HEAD")) }

@@ -97,7 +97,7 @@ func (s Survey) Sweep(disarm func(path string) ([]string, error)) (renamed []str
 		check(path)
 	}
 	for _, entry := range s.Known { // it may be a link by now, or lie in another folder of the same name
-		if filepath.Base(entry.Path) != ".git" && !isRepository(entry.Path) {
+		if filepath.Base(entry.Path) != ".git" && !IsGitFolder(entry.Path) {
 			check(entry.Path)
 		}
 	}
@@ -168,11 +168,6 @@ func (w walker) walk(dir string, isProtected bool) {
 			w.walk(path, isProtected)
 		}
 	}
-}
-
-func isRepository(dir string) bool {
-	entries, _ := os.ReadDir(dir) // a file is none
-	return holdsRepository(entries)
 }
 
 // holdsRepository reports whether git would take a folder for a bare repository, and read its settings.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/reins/reins/internal/base/text"
 )
 
 // A sandboxed agent can change what a filter loads, and can swap a folder for a link just as git opens a file in it.
@@ -131,18 +133,16 @@ func (b *Sandbox) enclose(s setting) setting {
 	}
 	var words []string
 	for _, word := range b.Prefix {
-		words = append(words, shellQuoted(word))
+		words = append(words, text.ShellQuote(word))
 	}
 	shell := strings.Join(words, " ") + " sh -c "
 	if strings.HasSuffix(s.key, ".process") {
-		s.value = shell + shellQuoted(s.value)
+		s.value = shell + text.ShellQuote(s.value)
 		return s
 	}
 	// In the others git puts the file's name, quoted, for %f. That is left to the shell inside, which is given the name.
 	const quoteName = `f=$(printf '%s.' "$1" | sed "s/'/'\\\\''/g"); f="'${f%.}'"; eval `
-	command := strings.NewReplacer("%%", "%", "%f", `'"$f"'`).Replace(shellQuoted(s.value))
-	s.value = strings.ReplaceAll(shell+shellQuoted(quoteName+command), "%", "%%") + " sh %f"
+	command := strings.NewReplacer("%%", "%", "%f", `'"$f"'`).Replace(text.ShellQuote(s.value))
+	s.value = strings.ReplaceAll(shell+text.ShellQuote(quoteName+command), "%", "%%") + " sh %f"
 	return s
 }
-
-func shellQuoted(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

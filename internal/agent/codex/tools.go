@@ -27,7 +27,7 @@ func describeTool(it *item, cwd string) *rpc.Permission {
 		call.Command, call.Cwd = unwrap(it.Command), cmp.Or(it.Cwd, cwd)
 		tool.Name, tool.Kind, tool.Command = "Bash", api.ToolShell, call.Command
 		if call.Cwd != cwd { // where it runs is part of what a person allows
-			tool.Command = "cd '" + strings.ReplaceAll(call.Cwd, "'", `'\''`) + "'\n" + call.Command
+			tool.Command = "cd " + text.ShellQuote(call.Cwd) + "\n" + call.Command
 		}
 		input, tool.Summary = rpc.Object{"command": call.Command, "cwd": call.Cwd}, call.Command
 	case "fileChange":

@@ -18,6 +18,7 @@ import (
 
 	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/base/sockpath"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/testkit"
 	"github.com/reins/reins/wire/hook"
@@ -186,7 +187,7 @@ func TestCommand_IsHarmlessWithoutReins(t *testing.T) {
 	}
 
 	// The line of an earlier release is still known as ours.
-	for _, line := range []string{command, "exec " + quote(exe) + " hook --home " + quote(string(dir))} {
+	for _, line := range []string{command, "exec " + text.ShellQuote(exe) + " hook --home " + text.ShellQuote(string(dir))} {
 		settings := testkit.Must(WithHooks(nil, line, false))
 		if installed, err := CheckHooks(settings, dir); !installed || err != nil || HasHooks(testkit.Must(WithHooks(settings, "", false))) {
 			t.Errorf("%s: %v, %v", line, installed, err)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/internal/base/lazy"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/home"
 )
 
@@ -29,12 +30,10 @@ var ours = lazy.MustCompile(`^(test -x .* \|\| exit 0; )?exec ((?:"\$HOME")?'.*'
 // HasHooks reports whether settings have any such command.
 func HasHooks(settings []byte) bool { return bytes.Contains(settings, []byte("' hook --home ")) }
 
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-
 // Command returns the shell line of the hook: for the session that started as a process, or for 0 that of every terminal.
 func Command(exe string, dir home.Dir, started int) string {
 	if started != 0 {
-		return fmt.Sprintf("exec %s hook --home %s --started %d", quote(exe), quote(string(dir)), started)
+		return fmt.Sprintf("exec %s hook --home %s --started %d", text.ShellQuote(exe), text.ShellQuote(string(dir)), started)
 	}
 	// This one lies in the user's own file, which may outlast reins or be shared with machines that lack it.
 	return fmt.Sprintf("test -x %[1]s || exit 0; exec %[1]s hook --home %s", portable(exe), portable(string(dir)))
@@ -46,13 +45,13 @@ const homeWord = `"$HOME"`
 func portable(path string) string {
 	if userHome, err := os.UserHomeDir(); err == nil {
 		if rest, ok := strings.CutPrefix(path, strings.TrimSuffix(userHome, "/")+"/"); ok {
-			return homeWord + quote("/"+rest)
+			return homeWord + text.ShellQuote("/"+rest)
 		}
 	}
-	return quote(path)
+	return text.ShellQuote(path)
 }
 
-// pathOf is the reverse of [portable] and of [quote].
+// pathOf is the reverse of [portable] and of [text.ShellQuote].
 func pathOf(word string) string {
 	word, inHome := strings.CutPrefix(word, homeWord)
 	path := strings.ReplaceAll(word[1:len(word)-1], `'\''`, "'")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/terminal/tmux"
 	"github.com/reins/reins/internal/testkit"
 )
@@ -87,7 +88,7 @@ func (t *Terminal) Launch(program string, args ...string) *TUI {
 	_ = os.Remove(pidFile)
 	line := []string{"echo $$ > '" + pidFile + "'; exec"}
 	for _, word := range append([]string{program}, args...) {
-		line = append(line, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
+		line = append(line, text.ShellQuote(word))
 	}
 	testkit.Check(t.m.T, os.WriteFile(filepath.Join(t.dir, "launch"), []byte(strings.Join(line, " ")+"\n"), 0o644))
 	t.Enter("clear; sh " + filepath.Join(t.dir, "launch"))

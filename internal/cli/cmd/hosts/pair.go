@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/cli/cmdutil"
 	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/home"
@@ -49,7 +50,7 @@ there.`,
 func shellWord(s string) string {
 	s = ui.Line(s)
 	if strings.ContainsFunc(s, func(r rune) bool { return r != ':' && cmdutil.ShellSpecial(r) }) {
-		return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+		return text.ShellQuote(s)
 	}
 	return s
 }
