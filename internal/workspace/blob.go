@@ -11,14 +11,22 @@ import (
 	"strings"
 )
 
-// isBlob reports whether content, of that size, is what git stores under id.
-func isBlob(id string, content io.Reader, size int64) bool {
+// blobID returns the id under which git stores content of that size, in a repository whose ids have that length.
+func blobID(length int, content io.Reader, size int64) (string, error) {
 	sum := sha256.New()
-	if len(id) == 2*sha1.Size {
+	if length == 2*sha1.Size {
 		sum = sha1.New() //nolint:gosec // as above
 	}
-	_, err := io.Copy(sum, io.MultiReader(strings.NewReader(fmt.Sprintf("blob %d\x00", size)), content))
-	return err == nil && hex.EncodeToString(sum.Sum(nil)) == id
+	_, err := io.Copy(sum, io.MultiReader(strings.NewReader(blobHeader(size)), content))
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
+
+func blobHeader(size int64) string { return fmt.Sprintf("blob %d\x00", size) }
+
+// isBlob reports whether content, of that size, is what git stores under id.
+func isBlob(id string, content io.Reader, size int64) bool {
+	found, err := blobID(len(id), content, size)
+	return err == nil && found == id
 }
 
 func isTextBlob(id, text string) bool {

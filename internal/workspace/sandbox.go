@@ -58,7 +58,7 @@ func (p Provider) sandboxMark(key string) string { return filepath.Join(p.Bases,
 
 // readsWorkTree reports whether what a command prints comes from the work tree's files.
 func readsWorkTree(args []string) bool {
-	return slices.Contains([]string{"diff", "diff-files", "diff-index", "status"}, args[0]) || slices.Contains(args, "--others")
+	return slices.Contains([]string{"diff", "diff-files", "diff-index", "status", treeCommand}, args[0]) || slices.Contains(args, "--others")
 }
 
 // withIndex is a script that runs a command with its input for an index, of a given time.

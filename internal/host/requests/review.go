@@ -3,7 +3,6 @@ package requests
 import (
 	"context"
 	"io"
-	"os"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/host/folders"
@@ -25,7 +24,7 @@ type Review struct {
 func (v *Review) ListFolder(ctx context.Context, request link.ListFolder) (*wire.RepositoryListResult, *api.Failure) {
 	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
 	defer cancel()
-	files, failure := v.filesOf(ctx, request.Checkout)
+	files, failure := v.Folders.Files(ctx, v.Rules, request.Checkout)
 	if failure != nil {
 		return nil, failure
 	}
@@ -37,7 +36,7 @@ func (v *Review) ListFolder(ctx context.Context, request link.ListFolder) (*wire
 func (v *Review) ReadFile(ctx context.Context, request link.ReadFile) (*wire.RepositoryReadResult, *api.Failure) {
 	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
 	defer cancel()
-	files, failure := v.filesOf(ctx, request.Checkout)
+	files, failure := v.Folders.Files(ctx, v.Rules, request.Checkout)
 	if failure != nil {
 		return nil, failure
 	}
@@ -49,7 +48,7 @@ func (v *Review) ReadFile(ctx context.Context, request link.ReadFile) (*wire.Rep
 func (v *Review) Diff(ctx context.Context, request link.Diff) (*api.Diff, *api.Failure) {
 	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
 	defer cancel()
-	files, failure := v.filesOf(ctx, request.Checkout)
+	files, failure := v.Folders.Files(ctx, v.Rules, request.Checkout)
 	if failure != nil {
 		return nil, failure
 	}
@@ -64,7 +63,7 @@ func (v *Review) Patch(ctx context.Context, request link.Patch) (*api.PatchPart,
 	}
 	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
 	defer cancel()
-	files, failure := v.filesOf(ctx, request.Checkout)
+	files, failure := v.Folders.Files(ctx, v.Rules, request.Checkout)
 	if failure != nil {
 		return nil, failure
 	}
@@ -72,36 +71,4 @@ func (v *Review) Patch(ctx context.Context, request link.Patch) (*api.PatchPart,
 		return files.Patch(ctx, w, request.Base, request.Path, request.Binary)
 	})
 	return part, workspace.FailureOf(err)
-}
-
-// filesOf returns a session's workspace, as far as it is under the roots.
-func (v *Review) filesOf(ctx context.Context, checkout link.Checkout) (workspace.Repository, *api.Failure) {
-	f, cwd := v.Folders, checkout.Cwd
-	if checkout.Worktree != "" {
-		spot, failure := f.Spot(cwd, checkout.Worktree)
-		if failure != nil {
-			return workspace.Repository{}, failure
-		}
-		cwd = spot.Top()
-		if _, err := os.Lstat(cwd); err != nil {
-			return workspace.Repository{}, &api.Failure{
-				Code:    api.CodeFolderMissing,
-				Message: "The worktree " + spot.Key + " has been released, or is not made yet. The session's next prompt makes it.",
-			}
-		}
-	}
-	root, failure := f.Check(cwd)
-	if failure != nil {
-		return workspace.Repository{}, failure
-	}
-	top := rules.WorkspaceOf(f.Machine, root)
-	if _, outside := f.Check(top); outside == nil {
-		root = top
-	}
-	files, repository := v.Rules.Files(root, top, checkout.Agent), workspace.Locate(root).Worktree
-	if spot, ok := f.Worktrees().Find(repository); ok && spot.Below == "" {
-		files.Spot, repository = &spot, spot.Repository
-	}
-	files.Approved, files.Confine = f.ApprovedFilters(ctx, repository), f.Confine(checkout.Confinement)
-	return files, nil
 }
