@@ -13,6 +13,11 @@ func (c *Client) Worktrees(ctx context.Context, host string) ([]Worktree, error)
 	return list[Worktree](ctx, c, "/worktrees", params("host", host), 0)
 }
 
+// Bases asks a host for the branches that a worktree of a folder's repository could start from.
+func (c *Client) Bases(ctx context.Context, host, cwd string) ([]Base, error) {
+	return list[Base](ctx, c, "/worktrees/bases", params("host", host, "cwd", cwd), 0)
+}
+
 // ReleaseWorktrees returns one result for each path, in their order. A refusal of one is in its result.
 func (c *Client) ReleaseWorktrees(ctx context.Context, req ReleaseWorktrees) ([]Release, error) {
 	page, err := write[Page[Release]](ctx, c, http.MethodPost, "/worktrees/release", req, nil)

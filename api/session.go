@@ -59,6 +59,9 @@ type Session struct {
 	Worktree   string `json:"worktree,omitempty" doc:"The key of the worktree that it runs in."`
 	WorktreeOf string `json:"worktree_of,omitempty" doc:"With a worktree: the folder that was asked for."`
 
+	WorktreeBase   string `json:"worktree_base,omitempty" doc:"The base that was asked for, if one was."`
+	WorktreeBranch string `json:"worktree_branch,omitempty" doc:"The branch that was asked for, if one was."`
+
 	Confinement
 
 	Settings           // Mode is always set
@@ -127,6 +130,8 @@ type NewSession struct {
 	Title string `json:"title,omitempty" maxLength:"200" doc:"Default: the start of the prompt."`
 
 	Worktree string `json:"worktree,omitempty" maxLength:"200" doc:"A key. The session runs in that git worktree of the folder's repository, which is made if need be."`
+	Base     string `json:"base,omitempty" maxLength:"400" doc:"With a worktree: the branch, tag or commit that it starts from. Default: the repository's HEAD."`
+	Branch   string `json:"branch,omitempty" maxLength:"400" doc:"With a worktree: its branch, which is made if need be. Default: reins/KEY."`
 
 	Confinement
 	Settings

@@ -41,6 +41,12 @@ type Worktree struct {
 	Sessions []string `json:"sessions" doc:"Those whose agent is running in it."`
 }
 
+// Base is a branch that a new worktree could start from.
+type Base struct {
+	Name    string `json:"name"`
+	Current bool   `json:"current,omitempty" doc:"The repository is on it, so it is the default."`
+}
+
 // ReleaseWorktrees asks a host to remove worktrees, with their branches.
 type ReleaseWorktrees struct {
 	Host       string   `json:"host,omitempty" maxLength:"200" doc:"A name, an id or a prefix of one. May be left out when only one host is online."`

@@ -25,6 +25,7 @@ func (h *host) addHandlers(t *requests.Table) {
 
 	worktrees := requests.Worktrees{Folders: h.folders, Runs: h.runs, Log: h.Log}
 	requests.Handle(t, requests.InTurn, worktrees.List)
+	requests.Handle(t, requests.InTurn, worktrees.Bases)
 	requests.Handle(t, requests.InTurn, worktrees.Release)
 
 	panes := terminals.Panes{Runs: h.runs, Powers: h.launcher.Powers, OnlySandboxed: h.launcher.Sandboxes.Always(), Typed: h.uplink.Repaint}

@@ -139,6 +139,7 @@ func (h *host) describe() *link.Describe {
 	d := &link.Describe{
 		Name: h.Name, OS: runtime.GOOS, Version: build.Version(), Roots: h.settings.Roots(), Policy: h.rules.Describe(),
 		Agents: []string{}, Capabilities: map[string]api.Capabilities{}, Labels: h.Labels, MaxSessions: h.MaxSessions, Trouble: h.disk.Trouble(),
+		Features: link.Features,
 	}
 	guard := h.Home.Guard(h.Config)
 	d.Sandbox, d.Logins = &api.HostSandbox{Available: true, Always: h.launcher.Sandboxes.Always(), Guarded: guard.Guarded}, guard.Logins

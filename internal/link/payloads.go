@@ -62,6 +62,7 @@ func kinds(makers ...func() wire.Payload) map[string]func() wire.Payload {
 // cancelled with protocol 9's own [wire.SessionCancel].
 type Start struct {
 	Account
+	Wish
 	Session      string       `json:"session"`
 	Agent        string       `json:"agent"`
 	Cwd          string       `json:"cwd"`
@@ -138,6 +139,7 @@ type Describe struct {
 	Labels      []string `json:"labels,omitempty"`
 	MaxSessions int      `json:"max_sessions,omitempty"`
 	Allow       []string `json:"allow,omitempty"`
+	Features    []string `json:"features,omitempty"`
 
 	Trouble *api.Failure     `json:"trouble,omitempty"`
 	Sandbox *api.HostSandbox `json:"sandbox,omitempty"`

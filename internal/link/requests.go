@@ -12,6 +12,7 @@ type Done struct{}
 // Check asks whether a session could start with this agent, folder and settings.
 type Check struct {
 	Checkout
+	Wish
 	Settings     api.Settings `json:"settings,omitzero"`
 	Conversation string       `json:"conversation,omitempty"` // and whether this one is free to be resumed
 	Guest        bool         `json:"guest,omitempty"`        // as in [agent.Launch]

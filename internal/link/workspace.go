@@ -19,6 +19,21 @@ type Checkout struct {
 	api.Confinement // of the session that it is asked about
 }
 
+// Wish is what a session asks of its worktree, besides the key.
+type Wish struct {
+	WorktreeBase   string `json:"worktree_base,omitempty"`
+	WorktreeBranch string `json:"worktree_branch,omitempty"`
+}
+
+// ListBases asks for the branches that a worktree of a folder's repository could start from.
+type ListBases struct {
+	Cwd string `json:"cwd,omitempty"`
+}
+
+func (ListBases) LinkMethod() Method[[]api.Base] {
+	return Method[[]api.Base]{Name: "bases", member: "workspace", inner: "bases"}
+}
+
 // ListWorktrees asks for all the worktrees that reins has made on a host.
 type ListWorktrees struct{}
 

@@ -15,6 +15,18 @@ import (
 type base struct {
 	Branch string `json:"branch,omitempty"` // empty if the repository was on none
 	Commit string `json:"commit"`
+
+	Asked    string `json:"asked,omitempty"`    // the base as a person spelled it
+	Named    string `json:"named,omitempty"`    // the worktree's own branch, if a person has named it
+	Borrowed bool   `json:"borrowed,omitempty"` // that branch was there before, so no release deletes it
+}
+
+func (p Provider) recordedBase(key string) (b base, ok bool) {
+	if p.Bases == "" {
+		return b, false
+	}
+	data, err := os.ReadFile(filepath.Join(p.Bases, key))
+	return b, err == nil && json.Unmarshal(data, &b) == nil
 }
 
 func (p Provider) saveBase(key string, b base) error {
@@ -33,8 +45,14 @@ func (p Provider) saveBase(key string, b base) error {
 
 func (p Provider) forgetBase(key string) {
 	if p.Bases != "" {
-		_ = os.Remove(filepath.Join(p.Bases, key)) // the next branch of that name replaces it anyway
+		p.forgetRecord(key)
 		_ = os.Remove(p.sandboxMark(key))
+	}
+}
+
+func (p Provider) forgetRecord(key string) {
+	if p.Bases != "" {
+		_ = os.Remove(filepath.Join(p.Bases, key)) // the next branch of that name replaces it anyway
 	}
 }
 
@@ -43,7 +61,7 @@ func (p Provider) baseOf(ctx context.Context, g git, key string, trunk target) (
 	if p.Bases == "" {
 		return b
 	}
-	if data, err := os.ReadFile(filepath.Join(p.Bases, key)); err == nil && json.Unmarshal(data, &b) == nil {
+	if b, ok := p.recordedBase(key); ok {
 		b.Commit = g.commit(ctx, b.Commit) // git may have dropped it since
 		return b
 	}
@@ -58,7 +76,7 @@ func (p Provider) baseOf(ctx context.Context, g git, key string, trunk target) (
 	others := slices.DeleteFunc(strings.Fields(holders), func(name string) bool { return strings.HasPrefix(name, "reins/") })
 	for _, name := range append([]string{trunk.name, Locate(p.Repository).Branch}, others...) {
 		if slices.Contains(others, name) {
-			return base{name, commit}
+			return base{Branch: name, Commit: commit}
 		}
 	}
 	return base{Commit: commit}

@@ -9,13 +9,9 @@ import (
 	"slices"
 )
 
-// checkOut fills a new worktree. It writes all files without filters first, so that the
+// checkOut fills the new worktree at top, or a submodule in it. It writes all files without filters first, so that the
 // scripts which those name can be checked as this branch has them, before any is run.
-func (p Provider) checkOut(ctx context.Context, top string) error {
-	g, err := openGit(ctx, top) // anew, as includeIf can give it settings of its own
-	if err != nil {
-		return err
-	}
+func (p Provider) checkOut(ctx context.Context, g git, top string) error {
 	if _, err := g.run(ctx, "read-tree", "--reset", "-u", "HEAD"); err != nil {
 		return err
 	}

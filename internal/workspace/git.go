@@ -221,6 +221,9 @@ func (g git) stream(ctx context.Context, stdin io.Reader, read func(io.Reader) e
 	defer cancel()
 	// The work tree is named, or core.worktree could point anywhere.
 	argv := append([]string{"git", "--no-pager", "--git-dir=.git", "--work-tree=."}, args...)
+	if args[0] == "clone" { // which makes a repository, and reads the settings of none
+		argv = append([]string{"git"}, args...)
+	}
 	if g.confined != nil && readsWorkTree(args) {
 		argv, stdin = g.confined.command(g, argv[1:])
 	}
@@ -251,8 +254,23 @@ func (g git) stream(ctx context.Context, stdin io.Reader, read func(io.Reader) e
 	case readErr != nil || err == nil:
 		return readErr
 	default:
-		return fmt.Errorf("git %s in %s: %s", args[0], g.dir, cmp.Or(text.Line(string(stderr), 500), err.Error()))
+		said := cmp.Or(text.Line(string(stderr), 500), err.Error())
+		return &gitError{fmt.Sprintf("git %s in %s: %s", args[0], g.dir, said), cmd.ProcessState.ExitCode()}
 	}
+}
+
+// gitError is that of a command which ran to its end.
+type gitError struct {
+	message string
+	status  int
+}
+
+func (e *gitError) Error() string { return e.message }
+
+// saidNo reports whether git exited with 1, which for some commands is an answer and no failure.
+func saidNo(err error) bool {
+	e, ok := errors.AsType[*gitError](err)
+	return ok && e.status == 1
 }
 
 type lastBytes []byte

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -28,6 +29,15 @@ type Provider struct {
 	// InUse, if set, keeps a workspace from any release, a forced one too. It gets a path
 	// without symlinks. Whoever says yes from before Provision on cannot lose a race with Release.
 	InUse func(path string) bool
+	Wish  Wish
+	// Warn, if set, is told what a new worktree has to do without.
+	Warn func(message string)
+}
+
+func (p Provider) warn(format string, args ...any) {
+	if p.Warn != nil {
+		p.Warn(fmt.Sprintf(format, args...))
+	}
 }
 
 var turns sync.Map // by root, a channel with room for one
@@ -52,8 +62,15 @@ func (p Provider) root(reason wire.Reason) (string, error) {
 	return resolve(p.Root), nil
 }
 
-// Branch returns the branch that a new worktree with this key gets.
+// Branch returns the key's own branch: the one that was named for it, or else the scheme's.
 func (p Provider) Branch(key string) (string, error) {
+	if b, _ := p.recordedBase(key); b.Named != "" {
+		return b.Named, nil
+	}
+	return p.schemeBranch(key)
+}
+
+func (p Provider) schemeBranch(key string) (string, error) {
 	return ExpandScheme(cmp.Or(p.Scheme, DefaultScheme), p.Repository, key)
 }
 
@@ -67,28 +84,15 @@ func (p Provider) Check(ctx context.Context, key string) (err error) {
 	if err != nil {
 		return err
 	}
-	_, exists, err := p.branchFor(ctx, g, key)
-	if err == nil && !exists {
+	start, err := p.startOf(ctx, g, key)
+	if err == nil && start.from != "" {
 		_, err = g.withFilters(ctx, p.Approved, toCheckOut, nil)
 	}
 	return err
 }
 
-func (p Provider) branchFor(ctx context.Context, g git, key string) (branch string, exists bool, err error) {
-	if branch, err = p.Branch(key); err != nil {
-		return "", false, err
-	}
-	if exists = g.commit(ctx, "refs/heads/"+branch) != ""; exists || g.commit(ctx, "HEAD") != "" {
-		return branch, exists, nil
-	}
-	if _, err := g.run(ctx, "rev-parse", "--git-dir"); err != nil {
-		return "", false, err
-	}
-	return "", false, refuse(ProvisionFailed, api.CodeNoRepository, "%s has no commit yet, and a worktree starts from one. Commit something first.", p.Repository)
-}
-
 // Provision returns the workspace of a key, and makes it if it is not there. A worktree
-// gets the key's branch as it is, or else a new one from the repository's HEAD.
+// gets the key's branch as it is, or else a new one from the base that is wished for, by default the repository's HEAD.
 func (p Provider) Provision(ctx context.Context, key string) (path string, err error) {
 	defer wrap(ProvisionFailed, &err)
 	root, err := p.root(ProvisionFailed)
@@ -124,6 +128,9 @@ func (p Provider) Provision(ctx context.Context, key string) (path string, err e
 			return "", refuse(ProvisionFailed, named(ProvisionFailed, err).Code, "Its folder is gone, and it cannot be made anew. %v Release it first.", err)
 		}
 	} else if known {
+		if _, err := p.startOf(ctx, g, key); err != nil && p.Wish.binds() {
+			return "", err
+		}
 		return path, p.adopt(ctx, g, key, path)
 	} else if there && os.Remove(path) != nil { // an empty folder is no workspace yet
 		return path, nil
@@ -132,32 +139,54 @@ func (p Provider) Provision(ctx context.Context, key string) (path string, err e
 }
 
 func (p Provider) add(ctx context.Context, g git, key, path string) error {
-	branch, exists, err := p.branchFor(ctx, g, key)
+	start, err := p.startOf(ctx, g, key)
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	from := []string{path, branch}
-	if !exists {
-		start := base{Branch: g.branch(ctx), Commit: g.commit(ctx, "HEAD")}
-		if err := p.saveBase(key, start); err != nil {
+	if start.record != nil {
+		if err := p.saveBase(key, *start.record); err != nil {
 			return err
 		}
-		from = []string{"-b", branch, path, start.Commit}
 	}
-	if _, err := g.run(ctx, append([]string{"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", unfinished}, from...)...); err != nil {
-		return err
+	args := []string{"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", unfinished}
+	if start.from == "" {
+		args = append(args, path, start.branch)
+	} else {
+		args = append(args, "-b", start.branch, path, start.from)
 	}
-	if err := p.checkOut(ctx, path); err != nil {
-		// Nobody has worked here yet. If this fails too, the lock has the next try begin again.
-		_, _ = g.run(ctx, "worktree", "remove", "--force", "--force", path)
-		if !exists {
-			_, _ = g.run(ctx, "branch", "-D", "--", branch)
+	if _, err = g.run(ctx, args...); err == nil {
+		if err = p.fill(ctx, g, path); err != nil {
+			// Nobody has worked here yet. If this fails too, the lock has the next try begin again.
+			_, _ = g.run(ctx, "worktree", "remove", "--force", "--force", path)
+			if start.from != "" {
+				_, _ = g.run(ctx, "branch", "-D", "--", start.branch)
+			}
+		}
+	}
+	if err != nil {
+		if start.record != nil {
+			p.forgetRecord(key)
 		}
 		return err
 	}
 	_, err = g.run(ctx, "worktree", "unlock", path)
 	return err
+}
+
+// fill gives a new worktree its files, and what the checkout has besides: submodules, and the files of .worktreeinclude.
+func (p Provider) fill(ctx context.Context, checkout git, top string) error {
+	g, err := openGit(ctx, top) // anew, as includeIf can give it settings of its own
+	if err != nil {
+		return err
+	}
+	if err := p.checkOut(ctx, g, top); err != nil {
+		return err
+	}
+	if err := p.addSubmodules(ctx, checkout, g, top, maxSubmoduleDepth); err != nil {
+		return err
+	}
+	return p.copyIncluded(ctx, checkout, g)
 }

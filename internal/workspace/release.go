@@ -112,7 +112,8 @@ func (p Provider) releaseWorktree(ctx context.Context, ask wire.Release, path st
 		branch, _ = p.Branch(key) // a key that gives no legal branch has none
 	}
 	tip := g.commit(ctx, "refs/heads/"+branch)
-	if !ask.DeleteBranch || branch == trunk.name || tip == "" {
+	recorded, _ := p.recordedBase(key)
+	if !ask.DeleteBranch || branch == trunk.name || tip == "" || recorded.Borrowed {
 		branch = ""
 	}
 
@@ -136,6 +137,7 @@ func (p Provider) releaseWorktree(ctx context.Context, ask wire.Release, path st
 			return Released{AtStake: s.losses}, s.refusal
 		}
 		result.Trash, err = p.Trash.take(ctx, path, record, s.inGit)
+		result.Trash = dropCopies(ctx, g, result.Trash)
 	}
 	if err != nil {
 		return result, err
@@ -147,6 +149,9 @@ func (p Provider) releaseWorktree(ctx context.Context, ask wire.Release, path st
 		if _, err := g.run(ctx, "worktree", "remove", "--force", "--force", path); err != nil {
 			return result, err
 		}
+	}
+	if recorded.Borrowed && ask.DeleteBranch {
+		p.forgetRecord(key)
 	}
 	if branch == "" {
 		return result, nil

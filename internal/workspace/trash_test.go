@@ -41,7 +41,7 @@ func TestReleaseKeepsAllThatGitDoesNotHold(t *testing.T) {
 	s.trustFilters()
 	for key, tc := range map[string]struct{ script, kept string }{
 		"ignored":     {"touch src/a.log; ln -s ../../shop link.log", "link.log src/a.log"},
-		"unseen":      {"touch lib/not-checked-out; mkdir src/.git; touch src/.git/stray; mkfifo pipe", "lib/not-checked-out pipe src/.git/stray"},
+		"unseen":      {"rm -r lib; mkdir lib; touch lib/not-checked-out; mkdir src/.git; touch src/.git/stray; mkfifo pipe", "lib/not-checked-out pipe src/.git/stray"},
 		"submodule":   {checkOutLib + "touch lib/a.o", "lib/a.o"},
 		"not-changed": {"git update-index --assume-unchanged a.txt", ""},
 		"stripped":    {"echo output >>n.nb; git add n.nb", ""},
@@ -132,7 +132,7 @@ func TestReleaseDeletesOnlyWhatItHasComparedWithGitsCopy(t *testing.T) {
 func TestATagDoesNotMakeASubmodulesCommitPushed(t *testing.T) {
 	s := siteWithSubmodule(t)
 	s.sh("lib", "git checkout -q --detach; git commit -q --allow-empty -m theirs; git tag v1; git checkout -q main")
-	s.tree("theirs", checkOutLib+"git -C lib checkout -q v1; git commit -qam v1; git -C ../../shop merge -q shop/theirs")
+	s.tree("theirs", checkOutLib+"git -C lib fetch -q --tags origin; git -C lib checkout -q v1; git commit -qam v1; git -C ../../shop merge -q shop/theirs")
 	_, err := s.release("theirs")
 	testkit.Check(t, err)
 	s.tree("own", checkOutLib+"git -C lib commit -q --allow-empty -m own; git -C lib tag v2; git commit -qam v2; git -C ../../shop merge -q shop/own")

@@ -16,7 +16,7 @@ test("a session in a worktree is reviewed", async ({ m, page }) => {
   m.write(".gitconfig", "[user]\nname = test\nemail = test@example.invalid\n");
   m.write("work/src/price.js", before);
   m.write("work/notes.txt", "MENTIONED-CONTENT\n");
-  run("seq 30 >old.txt; git add .; git commit -qm first");
+  run("seq 30 >old.txt; git add .; git commit -qm first; git branch next");
   await m.up();
   await m.reins("policy", "set", m.write("policy.toml", '[[rule]]\naction = "allow"\ntool = "*"\n'));
   const after = m.write("after.js", before.replace("> 10) sum *= 0.9;", ">= 10 || member) sum *= 0.9; // see @notes.txt"));
@@ -25,13 +25,15 @@ test("a session in a worktree is reviewed", async ({ m, page }) => {
   await page.getByRole("radio", { name: "A worktree" }).check();
   const marker = await m.script(sh(`cp ${after} src/price.js && git commit -qam discount`), says("Members get the discount."));
   await page.getByRole("textbox", { name: "What should the agent do?" }).fill(`Give members a discount ${marker}`);
-  await startUnconfined(page);
-  await expect(page.getByRole("alert")).toHaveText("Give the worktree a name.");
-  await page.getByRole("textbox", { name: "The worktree's name" }).fill("discount");
+  const name = page.getByRole("textbox", { name: "The worktree's name" });
+  await expect(name).toHaveAttribute("placeholder", "give-members-discount");
+  await name.fill("discount");
+  await page.getByRole("combobox", { name: "From" }).selectOption("next");
   await look(page, "new-worktree");
   await startUnconfined(page);
   await expect(transcript(page)).toContainText("Members get the discount.");
-  const [{ id, cwd }] = await m.json("ls");
+  const [{ id, cwd, worktree_base }] = await m.json("ls");
+  expect(worktree_base).toBe("next");
   await m.settle(id, "done");
   run(
     `mv old.txt new.txt; printf 'a\\0' >logo.png; seq 40000 >long.txt; echo '<img src=x>' >'a #1?.md'; ln -s ~/policy.toml out`,

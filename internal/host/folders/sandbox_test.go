@@ -32,7 +32,7 @@ func TestConfine_RemembersASandboxedSessionsWorktreeWhileItsBranchLasts(t *testi
 	enter := func(sandboxed bool) string {
 		start := link.Start{}
 		start.Cwd, start.Worktree, start.Launch.Sandboxed = dir+"/shop", "k", sandboxed
-		testkit.Same(t, "the failure", f.Enter(t.Context(), &start, func(string) {}), nil)
+		testkit.Same(t, "the failure", f.Enter(t.Context(), &start, func(string) {}, nil), nil)
 		return start.Cwd
 	}
 	confined := func(top string) bool { return testkit.Must(f.Confine(api.Confinement{})(top)) != nil }

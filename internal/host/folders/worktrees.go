@@ -44,7 +44,7 @@ func (f *Folders) Spot(cwd, key string) (workspace.Spot, *api.Failure) {
 }
 
 // CheckWorktree says whether a worktree could be had, and returns the folder to check in its place.
-func (f *Folders) CheckWorktree(ctx context.Context, cwd, key string) (string, *api.Failure) {
+func (f *Folders) CheckWorktree(ctx context.Context, cwd, key string, wish link.Wish) (string, *api.Failure) {
 	if key == "" {
 		return cwd, nil
 	}
@@ -53,12 +53,13 @@ func (f *Folders) CheckWorktree(ctx context.Context, cwd, key string) (string, *
 		return "", failure
 	}
 	spot.Approved = f.ApprovedFilters(ctx, spot.Repository)
+	spot.Wish = workspace.Wish{Base: wish.WorktreeBase, Branch: wish.WorktreeBranch}
 	return spot.Repository, workspace.FailureOf(spot.Check(ctx, key))
 }
 
 // Enter moves a start into its worktree, if it asks for one, and makes that if need be.
-// It calls occupy first, so that no release of the folder slips in between.
-func (f *Folders) Enter(ctx context.Context, start *link.Start, occupy func(dir string)) *api.Failure {
+// It calls occupy first, so that no release of the folder slips in between. warn is told what a new worktree lacks.
+func (f *Folders) Enter(ctx context.Context, start *link.Start, occupy func(dir string), warn func(message string)) *api.Failure {
 	if start.Worktree == "" {
 		// A conversation outlives the worktree that Claude made for it.
 		if repo, top, ok := ondisk.Worktree(start.Cwd); ok && start.Launch.Resume != "" && workspace.Locate(top).Worktree != top {
@@ -79,6 +80,8 @@ func (f *Folders) Enter(ctx context.Context, start *link.Start, occupy func(dir 
 	ctx, cancel := context.WithTimeout(ctx, ProvisionTime)
 	defer cancel()
 	spot.Approved, spot.Confine = f.ApprovedFilters(ctx, spot.Repository), f.Confine(start.Launch.Confinement)
+	spot.Wish = workspace.Wish{Base: start.WorktreeBase, Branch: start.WorktreeBranch, Yields: start.Launch.Resume != ""}
+	spot.Warn = warn
 	err := f.Worktrees().Enrol(spot.Provider)
 	if err == nil {
 		err = f.markSandboxed(spot, start.Launch.Confinement)

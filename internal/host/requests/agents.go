@@ -24,7 +24,7 @@ type Agents struct {
 
 // Check refuses what a start would refuse.
 func (a Agents) Check(ctx context.Context, request link.Check) (done link.Done, _ *api.Failure) {
-	cwd, failure := a.Folders.CheckWorktree(ctx, request.Cwd, request.Worktree)
+	cwd, failure := a.Folders.CheckWorktree(ctx, request.Cwd, request.Worktree, request.Wish)
 	if failure != nil {
 		return done, failure
 	}

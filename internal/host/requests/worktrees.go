@@ -60,6 +60,18 @@ func (w Worktrees) List(ctx context.Context, _ link.ListWorktrees) (all []link.W
 	return all, workspace.FailureOf(ctx.Err())
 }
 
+// Bases returns the branches that a new one could start from.
+func (w Worktrees) Bases(ctx context.Context, request link.ListBases) ([]api.Base, *api.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
+	defer cancel()
+	spot, failure := w.Folders.Spot(request.Cwd, "any")
+	if failure != nil {
+		return nil, failure
+	}
+	bases, err := spot.Starts(ctx)
+	return bases, workspace.FailureOf(err)
+}
+
 // Release removes some, and never one that an agent works in.
 func (w Worktrees) Release(ctx context.Context, request link.Release) (results []link.Released, _ *api.Failure) {
 	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)

@@ -100,7 +100,9 @@ func (h *hub) makeRoom(ctx context.Context, start *link.Start) *api.Failure {
 	if failure := w.TakeSeat(ctx, seatTime); failure != nil {
 		return failure
 	}
-	return w.Env.Folders.Enter(ctx, start, w.Run.Occupy)
+	return w.Env.Folders.Enter(ctx, start, w.Run.Occupy, func(message string) {
+		w.Step.Notice(api.LevelWarning, "worktree_incomplete", message)
+	})
 }
 
 func (h *hub) Take(frame wire.Frame) error {

@@ -88,8 +88,16 @@ func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSessio
 	if err != nil {
 		return at, err
 	}
+	wish := link.Wish{WorktreeBase: req.Base, WorktreeBranch: req.Branch}
+	if wish != (link.Wish{}) {
+		if req.Worktree == "" {
+			return at, problem.New(api.CodeInvalid, "A base or a branch is a worktree's. Name one with --worktree.")
+		} else if err := ledger.NeedFeature(host, link.FeatureBases, "choose a worktree's base or branch"); err != nil {
+			return at, err
+		}
+	}
 	checkout := link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Confinement: confined.Confinement}
-	return at, f.Check(ctx, host.ID, link.Check{Checkout: checkout, Settings: req.Settings, Guest: confined.Guest})
+	return at, f.Check(ctx, host.ID, link.Check{Checkout: checkout, Wish: wish, Settings: req.Settings, Guest: confined.Guest})
 }
 
 // ChooseAgent returns the agent that is wanted, or else the host's default.

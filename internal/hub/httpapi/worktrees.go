@@ -45,6 +45,20 @@ func (g worktreeRoutes) register(r *router) {
 			}), err
 		})
 
+	handle(r, operation(Operator, "listBases", "GET /worktrees/bases", "Ask a host for up to 100 branches that a worktree could start from"),
+		func(ctx context.Context, in *struct {
+			Host string `query:"host" doc:"May be left out when only one host is online."`
+			Cwd  string `query:"cwd" required:"true" maxLength:"4096" doc:"A folder in the repository."`
+		},
+		) (api.Page[api.Base], error) {
+			host, err := g.fleet.Choose(ctx, in.Host)
+			if err != nil {
+				return api.Page[api.Base]{}, err
+			}
+			bases, err := hostlink.Ask(ctx, g.links, host.ID, link.ListBases{Cwd: in.Cwd}, workspaceTime)
+			return api.Page[api.Base]{Items: append([]api.Base{}, bases...)}, err
+		})
+
 	handle(r, operation(Operator, "releaseWorktrees", "POST /worktrees/release", "Remove worktrees and their branches"),
 		func(ctx context.Context, in *withBody[api.ReleaseWorktrees]) (api.Page[api.Release], error) {
 			host, err := g.fleet.Choose(ctx, in.Body.Host)

@@ -103,6 +103,7 @@ func (e *Edit) takeTerminal(was api.Session) {
 	s.Branch = was.Branch
 	if s.Cwd != was.Cwd {
 		s.Cwd, s.Worktree, s.WorktreeOf = was.Cwd, was.Worktree, was.WorktreeOf
+		s.WorktreeBase, s.WorktreeBranch = was.WorktreeBase, was.WorktreeBranch
 	}
 	s.Stopped, s.Archived, s.Member.Shut = false, false, false
 	if s.HeldPrompts == 0 {

@@ -201,7 +201,7 @@ func (in *intake) describe(d *link.Describe) error {
 	}
 	noteTrouble(in.tx, host, d.Trouble)
 	noteSandbox(in.tx, host, d.Sandbox, d.Logins)
-	host.Policy = d.Policy
+	host.Policy, host.Features = d.Policy, tidyNames(d.Features)
 	if !host.Online {
 		host.Online, host.LastSeen = true, new(Now())
 		in.tx.Fail(mailHost(in.tx, host.ID))

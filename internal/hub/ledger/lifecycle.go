@@ -49,6 +49,7 @@ func (life lifecycle) nextRun(woken bool) {
 	life.tx.AddRun(life.run)
 	start := &link.Start{
 		Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS,
+		Wish:    link.Wish{WorktreeBase: s.WorktreeBase, WorktreeBranch: s.WorktreeBranch},
 		Account: life.account(), Member: s.Mesh, Woken: woken, Tip: s.Import.Tip,
 		Launch: agent.Launch{
 			Settings: s.Settings, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append, Confinement: s.Confinement, Guest: s.Guest,

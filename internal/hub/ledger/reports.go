@@ -55,6 +55,9 @@ func (rr reportReader) apply(r agent.Report) {
 		rr.mail.settle(*r.Mailed)
 	case r.Moved != nil:
 		if s := rr.s; s.Cwd != r.Moved.Where.Cwd {
+			if s.Worktree != r.Moved.Key {
+				s.WorktreeBase, s.WorktreeBranch = "", ""
+			}
 			s.Cwd, s.Worktree, s.WorktreeOf = r.Moved.Where.Cwd, r.Moved.Key, r.Moved.Of
 		}
 		rr.s.Branch = r.Moved.Where.Branch

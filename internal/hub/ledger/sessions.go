@@ -75,6 +75,7 @@ func newSession(tx *store.Tx, req api.NewSession, at Placement, byGuest bool) (*
 	}
 	if req.Worktree != "" {
 		s.Worktree, s.WorktreeOf = req.Worktree, at.Cwd
+		s.WorktreeBase, s.WorktreeBranch = req.Base, req.Branch
 	}
 	e := create(tx, s, store.SystemPrompt{Replace: req.SystemPrompt, Append: req.AppendSystemPrompt})
 	if req.Mesh == nil {
@@ -104,7 +105,7 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork) (string, error) {
 		s := &store.Session{CopyOf: cmp.Or(from.AgentSession, from.CopyOf), Session: api.Session{
 			Title: text.Line(cmp.Or(req.Title, "Fork of "+from.Title), titleLength), Agent: from.Agent, Host: from.Host, Cwd: from.Cwd,
 			Settings: from.Settings, AskTimeoutMS: from.AskTimeoutMS, ForkedFrom: id, Capabilities: from.Capabilities,
-			Worktree: from.Worktree, WorktreeOf: from.WorktreeOf,
+			Worktree: from.Worktree, WorktreeOf: from.WorktreeOf, WorktreeBase: from.WorktreeBase, WorktreeBranch: from.WorktreeBranch,
 		}}
 		if err := problem.Of(agent.Need(s.Capabilities, api.FeatureFork)); err != nil {
 			return "", err

@@ -14,8 +14,9 @@ type Host struct {
 	Link    string `json:"link,omitempty"`    // names the connection, until it is taken to have ended
 	Replica string `json:"replica,omitempty"` // that has it
 
-	Settings api.HostSettings `json:"settings,omitzero"` // as it last gave them
-	Logins   [][]byte         `json:"logins,omitempty"`  // hashes of the tokens whose roles decide whether it is guarded
+	Settings api.HostSettings `json:"settings,omitzero"`  // as it last gave them
+	Features []string         `json:"features,omitempty"` // of link's, as it last listed them
+	Logins   [][]byte         `json:"logins,omitempty"`   // hashes of the tokens whose roles decide whether it is guarded
 
 	// The generations of the two databases when they last met.
 	Generation    string `json:"generation,omitempty"`

@@ -1,5 +1,5 @@
 // Starting a session. Every choice is one tap, and starts out as it was last time.
-import { type Signal, useSignal } from "@preact/signals";
+import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { attempt } from "../data/deeds";
@@ -15,10 +15,11 @@ import { AgentSettings } from "../session/settings";
 import { capabilitiesOn, GateNote } from "../ui/agent";
 import { Choice, Empty, Failure, Screen, useFailure } from "../ui/bits";
 import { TextBox } from "../ui/field";
-import { baseName, titleOf } from "../ui/format";
+import { baseName } from "../ui/format";
 import { hasKeyboard } from "../ui/page";
 import { Unreached } from "../ui/unreached";
 import { AddedFolders, getsSandbox, SandboxChoice } from "./confinement";
+import { useWorkIn } from "./workin";
 
 export function NewSessionScreen(): JSX.Element {
   const chosen = saved("new host", "");
@@ -68,14 +69,14 @@ function Form({ host }: { host: Host }): JSX.Element {
     choices.value = { cwd: choices.value.cwd, agent, ...settings, ...change };
   };
   const draft = useDraft("new", able);
-  const worktree = saved<string | null>("draft new worktree", null);
+  const workIn = useWorkIn(host, cwd.trim(), draft.text);
   const join = saved<Join | null>("draft new member", null);
   const declined = saved("draft new without sandbox", false);
   const added = saved<string[]>(`draft new folders on ${host.id}`, []);
   const sandboxed = getsSandbox(host, declined.value);
   const busy = useSignal(false);
   const failure = useFailure();
-  useEffect(failure.clear, [worktree.value, join.value, declined.value, added.value]);
+  useEffect(failure.clear, [workIn.chosen, join.value, declined.value, added.value]);
 
   async function start(): Promise<void> {
     if (busy.value || draft.uploads.length > 0) return;
@@ -84,7 +85,7 @@ function Form({ host }: { host: Host }): JSX.Element {
     request.sandboxed = sandboxed || undefined;
     const further = new Set(added.value.map((path) => path.trim()).filter(Boolean));
     request.add_dirs = host.sandbox && further.size > 0 ? [...further] : undefined;
-    request.worktree = worktree.value?.trim();
+    Object.assign(request, workIn.settle());
     if (request.worktree === "") {
       failure.report("Give the worktree a name.");
       return;
@@ -98,7 +99,7 @@ function Form({ host }: { host: Host }): JSX.Element {
       const created = postOnce("new in doubt", request, (key) => write("post", "/sessions", { body: request, key }));
       const session = await sessions.load(created);
       draft.clear();
-      worktree.value = null;
+      workIn.clear();
       join.value = null;
       added.value = [];
       // Running unconfined or unasked is chosen each time.
@@ -134,7 +135,7 @@ function Form({ host }: { host: Host }): JSX.Element {
         />
       </Choice>
       {host.sandbox && <AddedFolders chosen={added} />}
-      <WorktreeChoice host={host} cwd={cwd} chosen={worktree} />
+      {workIn.draw}
       <SandboxChoice host={host} declined={declined} />
       <Choice
         legend="Agent"
@@ -182,43 +183,5 @@ function Form({ host }: { host: Host }): JSX.Element {
         </div>
       </div>
     </>
-  );
-}
-
-/** null is the folder itself. A name that is in use joins that worktree. */
-function WorktreeChoice({ host, cwd, chosen }: { host: Host; cwd: string; chosen: Signal<string | null> }): JSX.Element {
-  const key = chosen.value;
-  const sharers = sessions.all().filter((s) => s.host === host.id && s.worktree_of === cwd && s.worktree === key?.trim());
-  return (
-    <Choice
-      legend="Work in"
-      value={key === null ? "folder" : "worktree"}
-      onChange={(where) => (chosen.value = where === "folder" ? null : "")}
-      options={[
-        ["folder", "The folder"],
-        ["worktree", "A worktree"],
-      ]}
-    >
-      {key !== null && (
-        <div>
-          <input
-            class="mono"
-            aria-label="The worktree's name"
-            placeholder="A name, such as fix-login"
-            maxLength={200}
-            autocapitalize="off"
-            autocorrect="off"
-            spellcheck={false}
-            value={key}
-            onInput={(event) => (chosen.value = event.currentTarget.value)}
-          />
-          <small>
-            {sharers[0]
-              ? `Shared with “${titleOf(sharers[0])}”.`
-              : `A folder of its own, on the branch reins/${key.trim() || "NAME"}, from the last commit.`}
-          </small>
-        </div>
-      )}
-    </Choice>
   );
 }

@@ -70,7 +70,7 @@ export function Releasing({ tree: w, changed, kept, onClose }: Props): JSX.Eleme
           }}
         />
         <span>
-          Keep the branch <bdi>reins/{w.key}</bdi>
+          Keep the branch <bdi>{w.branch || `reins/${w.key}`}</bdi>
         </span>
       </label>
       <Failure text={error.text || (failure?.message ?? "")} />

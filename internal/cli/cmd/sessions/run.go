@@ -59,8 +59,12 @@ lacks is refused by name, and nothing starts.`,
 				}
 				o.session.AskTimeoutMS = new(askTimeout.Milliseconds())
 			}
-			if cmd.Flags().Changed("worktree") && o.session.Worktree == "" { // an unset variable must not mean the repository itself
-				return cmdutil.Usagef("--worktree is empty")
+			for _, name := range []string{"worktree", "base", "branch"} { // an unset variable must not mean the default
+				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+					return cmdutil.Usagef("--%s is empty", name)
+				} else if flag.Changed && o.session.Worktree == "" {
+					return cmdutil.Usagef("--%s needs --worktree", name)
+				}
 			}
 			var err error
 			if o.session.Mesh, err = join(); err != nil {
@@ -74,6 +78,8 @@ lacks is refused by name, and nothing starts.`,
 	f.StringVar(&s.Host, "host", "", "the `HOST` to run it on, or a label for the least loaded that has it; needed when several are online")
 	f.StringVar(&s.Cwd, "cwd", "", "the `DIR` to work in; for another machine, an absolute path there (default the current one)")
 	f.StringVar(&s.Worktree, "worktree", "", "work in the git worktree with this `KEY`, on the branch reins/KEY; made if need be")
+	f.StringVar(&s.Base, "base", "", "start a new worktree from this branch, tag or commit, a `REF` (default the repository's HEAD)")
+	f.StringVar(&s.Branch, "branch", "", "the `NAME` of the worktree's branch, new or existing, in place of reins/KEY")
 	f.StringVar(&s.Title, "title", "", "the session's `TITLE` (default the start of the prompt)")
 	f.StringVar(&s.SystemPrompt, "system-prompt", "", "`TEXT` in place of the agent's system prompt")
 	f.StringVar(&s.AppendSystemPrompt, "append-system-prompt", "", "`TEXT` to add to the agent's system prompt")

@@ -1,0 +1,9 @@
+package link
+
+// A host passes over members that it does not know. So it lists these in its [Describe], and the hub refuses what a host has not listed.
+const (
+	FeatureBases = "bases" // it heeds a [Wish]
+)
+
+// Features are those of this release's hosts.
+var Features = []string{FeatureBases}
