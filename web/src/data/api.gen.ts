@@ -995,6 +995,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/worktrees/bases": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Ask a host for up to 100 branches that a worktree could start from */
+        get: operations["listBases"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/worktrees/release": {
         parameters: {
             query?: never;
@@ -1212,6 +1229,13 @@ export interface components {
             /** @description Its id. */
             token?: string;
             tool?: string;
+        } & {
+            [key: string]: unknown;
+        };
+        Base: {
+            /** @description The repository is on it, so it is the default. */
+            current?: boolean;
+            name: string;
         } & {
             [key: string]: unknown;
         };
@@ -1665,6 +1689,10 @@ export interface components {
             usage: components["schemas"]["Usage"];
             /** @description The key of the worktree that it runs in. */
             worktree?: string;
+            /** @description The base that was asked for, if one was. */
+            worktree_base?: string;
+            /** @description The branch that was asked for, if one was. */
+            worktree_branch?: string;
             /** @description With a worktree: the folder that was asked for. */
             worktree_of?: string;
         } & {
@@ -1937,6 +1965,10 @@ export interface components {
              */
             ask_timeout_ms?: number;
             attachments?: components["schemas"]["Attachment"][];
+            /** @description With a worktree: the branch, tag or commit that it starts from. Default: the repository's HEAD. */
+            base?: string;
+            /** @description With a worktree: its branch, which is made if need be. Default: reins/KEY. */
+            branch?: string;
             /** @description An absolute path on the host. Default: its first root. */
             cwd?: string;
             effort?: string;
@@ -2013,6 +2045,13 @@ export interface components {
         };
         PageAuditRow: {
             items: components["schemas"]["AuditRow"][];
+            /** @description Pass as 'after' for the next page. Absent on the last one. */
+            next?: string;
+        } & {
+            [key: string]: unknown;
+        };
+        PageBase: {
+            items: components["schemas"]["Base"][];
             /** @description Pass as 'after' for the next page. Absent on the last one. */
             next?: string;
         } & {
@@ -2438,6 +2477,10 @@ export interface components {
             usage: components["schemas"]["Usage"];
             /** @description The key of the worktree that it runs in. */
             worktree?: string;
+            /** @description The base that was asked for, if one was. */
+            worktree_base?: string;
+            /** @description The branch that was asked for, if one was. */
+            worktree_branch?: string;
             /** @description With a worktree: the folder that was asked for. */
             worktree_of?: string;
         } & {
@@ -4979,6 +5022,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageWorktree"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listBases: {
+        parameters: {
+            query: {
+                /** @description May be left out when only one host is online. */
+                host?: string;
+                /** @description A folder in the repository. */
+                cwd: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageBase"];
                 };
             };
             /** @description Error */

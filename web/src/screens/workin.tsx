@@ -34,7 +34,8 @@ export function useWorkIn(host: Host, cwd: string, task: string): WorkIn {
   const name = saved<string | null>("draft new worktree", null);
   const picked = saved<string>(`draft new base on ${host.id} in ${cwd}`, "");
   const wanted = name.value !== null;
-  const load = async () => (wanted && host.online ? (await get("/worktrees/bases", { query: { host: host.id, cwd } })).items : []);
+  const load = async () =>
+    wanted && host.online ? (await get("/worktrees/bases", { query: { host: host.id, cwd } })).items : [];
   const bases = useLoaded(load, [host.id, host.online, cwd, wanted]).value ?? [];
 
   const here = sessions.all().filter((s) => s.host === host.id && s.worktree_of === cwd);
