@@ -33,6 +33,7 @@ var harmless = map[string]string{
 	"GET /api/v1/sessions/{id}/patch":   "the host keeps protected files back",
 	"GET /api/v1/transcripts":           "only reads",
 	"GET /api/v1/worktrees":             "only reads",
+	"GET /api/v1/worktrees/bases":       "only reads",
 	"POST /api/v1/blobs":                "reaches an agent only with a prompt",
 	"POST /api/v1/invites":              "never above the caller's role",
 	"POST /api/v1/policy/check":         "runs nothing",
