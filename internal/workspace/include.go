@@ -155,13 +155,24 @@ func (g git) included(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	matched, err := matcher.ignoredAmong(ctx, names)
+	// Git knows a folder by what is on the disk. After a trailing slash it would see a file with no name, which * matches.
+	asked := make([]string, len(names))
+	for i, name := range names {
+		if asked[i] = strings.TrimSuffix(name, "/"); isFolderName(name) {
+			err = errors.Join(err, os.MkdirAll(filepath.Join(matcher.dir, name), 0o700))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	matched, err := matcher.ignoredAmong(ctx, asked)
 	if err != nil {
 		return nil, err
 	}
 	// A folder that is ignored as a whole is searched only if a pattern leads there. So .env does not mean those in node_modules.
 	folders := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return !isFolderName(name) || !matched[name] && !slices.ContainsFunc(patterns, func(pattern string) bool { return leadsInto(pattern, name) })
+		folder, isFolder := strings.CutSuffix(name, "/")
+		return !isFolder || !matched[folder] && !slices.ContainsFunc(patterns, func(pattern string) bool { return leadsInto(pattern, name) })
 	})
 	for batch := range slices.Chunk(folders, 200) {
 		inside, err := g.list(ctx, slices.Concat(listIgnored, []string{"--"}, batch)...)
