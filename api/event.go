@@ -21,6 +21,8 @@ const (
 	EventUsage      EventKind = "usage"       // Usage, of one turn
 	EventPeer       EventKind = "peer"        // Text, Message: once the agent has it
 	EventNotice     EventKind = "notice"      // Text, Notice; Prompt, Ask or Tool if it is about one
+	EventJob        EventKind = "job"         // Job: at each change of its state
+	EventJobOutput  EventKind = "job_output"  // Text, Output: what a job's command prints
 	EventRaw        EventKind = "raw"         // Text: output that the driver does not know
 )
 
@@ -29,7 +31,7 @@ type Event struct {
 	Session string    `json:"session"`
 	Seq     int64     `json:"seq"`
 	At      time.Time `json:"at"`
-	Kind    EventKind `json:"kind" doc:"prompt, message, thinking, tool_call, tool_result, ask, answer, state, usage, peer, notice or raw."`
+	Kind    EventKind `json:"kind" doc:"prompt, message, thinking, tool_call, tool_result, ask, answer, state, usage, peer, notice, job, job_output or raw."`
 	Text    string    `json:"text,omitempty"`
 	Blob    *Blob     `json:"blob,omitempty" doc:"The whole text, when text holds only its start."`
 	Cut     bool      `json:"cut,omitempty" doc:"The agent's line was over 64 MiB, and only that much is kept."`
@@ -44,6 +46,8 @@ type Event struct {
 	Transition *Transition `json:"transition,omitempty"`
 	Usage      *Usage      `json:"usage,omitempty"`
 	Notice     *Notice     `json:"notice,omitempty"`
+	Job        *Job        `json:"job,omitempty"`
+	Output     *JobOutput  `json:"output,omitempty"`
 
 	Native     string `json:"native,omitempty" doc:"On request: the agent's own line, verbatim, on the first event made from it."`
 	NativeBlob *Blob  `json:"native_blob,omitempty" doc:"The same, for a line that is long or not UTF-8."`

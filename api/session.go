@@ -78,6 +78,10 @@ type Session struct {
 	Activity *Activity `json:"activity,omitempty"`
 	Failure  *Failure  `json:"failure,omitempty" doc:"Why the last turn did not finish. The next prompt or a resume clears it."`
 
+	Job       *Job         `json:"job,omitempty" doc:"What reins itself does for it, or did last."`
+	Check     *CheckResult `json:"check,omitempty" doc:"Of its last check."`
+	AutoCheck *AutoCheck   `json:"auto_check,omitempty" doc:"If a check follows each turn."`
+
 	Unread   bool `json:"unread" doc:"A turn has finished or failed since it was last marked read or prompted."`
 	Archived bool `json:"archived"`
 	Parked   bool `json:"parked" doc:"Its idle agent has no process for now. Whatever needs one starts it again."`
@@ -139,6 +143,8 @@ type NewSession struct {
 	AppendSystemPrompt string `json:"append_system_prompt,omitempty"`
 	AskTimeoutMS       *int64 `json:"ask_timeout_ms,omitempty" minimum:"0" maximum:"31536000000" doc:"Deny asks left open this long; 0 denies at once. Absent: wait for ever."`
 	Mesh               *Join  `json:"mesh,omitempty" doc:"To make it a member, which can message other agents."`
+
+	AutoCheck *AutoCheck `json:"auto_check,omitempty" doc:"To have a check follow each turn, and a failure go back to the agent."`
 
 	Prompt      string       `json:"prompt,omitempty" doc:"Without one, the agent starts and waits."`
 	Attachments []Attachment `json:"attachments,omitempty"`

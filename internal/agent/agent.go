@@ -109,6 +109,10 @@ type Report struct {
 	Unrecalled string `json:"unrecalled,omitempty"`
 	// Tip is the id of the last entry of the agent's transcript that the log has.
 	Tip string `json:"tip,omitempty"`
+	// Repair is a prompt that the hub is to send, after a check has failed.
+	Repair string `json:"repair,omitempty"`
+	// CheckAllowed is the command that a person lets run after each turn.
+	CheckAllowed string `json:"check_allowed,omitempty"`
 }
 
 // Held gives a run's queue back to the hub.

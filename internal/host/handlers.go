@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 
+	"github.com/reins/reins/internal/host/checks"
 	"github.com/reins/reins/internal/host/requests"
 	"github.com/reins/reins/internal/host/run"
 	"github.com/reins/reins/internal/host/terminals"
@@ -22,6 +23,7 @@ func (h *host) addHandlers(t *requests.Table) {
 	requests.Handle(t, requests.InTurn, review.Diff)
 	requests.Handle(t, requests.InTurn, review.Patch)
 	requests.Handle(t, requests.AtOnce, new(requests.Branches).Read)
+	requests.Handle(t, requests.InTurn, (&checks.Trees{Folders: h.folders, Rules: h.rules}).Read)
 
 	worktrees := requests.Worktrees{Folders: h.folders, Runs: h.runs, Log: h.Log}
 	requests.Handle(t, requests.InTurn, worktrees.List)

@@ -88,7 +88,7 @@ func (h *host) join(life context.Context, crashes *crash.Log) {
 		Home: h.Home, HomeGone: h.HomeGone, HostName: h.Name, Log: h.Log, Hub: h.Credential,
 		DB: h.db, Rules: h.rules, Folders: h.folders, Launcher: h.launcher, Disk: h.disk, Crashes: crashes,
 		MaxSessions: h.MaxSessions, ParkAfter: h.Config.Host.ParkAfter.Or(home.DefaultParkAfter),
-		KindOf: h.kindOf, Forgotten: h.scrubber.request,
+		Jobs: jobs, KindOf: h.kindOf, Forgotten: h.scrubber.request,
 	})
 	h.protocol9 = &protocol9.Host{
 		Hub: h.Credential, DB: h.db, Settings: h.settings, Runs: h.runs, Log: h.Log,
@@ -139,7 +139,7 @@ func (h *host) describe() *link.Describe {
 	d := &link.Describe{
 		Name: h.Name, OS: runtime.GOOS, Version: build.Version(), Roots: h.settings.Roots(), Policy: h.rules.Describe(),
 		Agents: []string{}, Capabilities: map[string]api.Capabilities{}, Labels: h.Labels, MaxSessions: h.MaxSessions, Trouble: h.disk.Trouble(),
-		Features: link.Features,
+		Features: features(),
 	}
 	guard := h.Home.Guard(h.Config)
 	d.Sandbox, d.Logins = &api.HostSandbox{Available: true, Always: h.launcher.Sandboxes.Always(), Guarded: guard.Guarded}, guard.Logins

@@ -63,6 +63,7 @@ func TestGuests_EveryRouteOfAnOperatorIsHarmlessOrRefused(t *testing.T) {
 	attempts := map[string][]attempt{
 		"POST /api/v1/sessions":              {{"", `{}`}},
 		"POST /api/v1/sessions/{id}/fork":    {{session.ID, `{}`}},
+		"POST /api/v1/sessions/{id}/check":   {{session.ID, `{"command":"true"}`}},
 		"POST /api/v1/sessions/{id}/prompts": {{session.ID, `{"text":"go"}`}, {terminal.ID, `{"text":"go","delivery":"interrupt"}`}},
 		"POST /api/v1/sessions/{id}/resume":  {{session.ID, ``}},
 		"POST /api/v1/sessions/{id}/steer":   {{session.ID, `go`}, {session.ID, granted}},

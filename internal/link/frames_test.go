@@ -33,13 +33,13 @@ func everyRequest(t *testing.T, encode func(wire.Payload) json.RawMessage) (call
 	for _, e := range []exchange{
 		exchangeOf[Check](t), exchangeOf[ListModels](t), exchangeOf[Judge](t), exchangeOf[Titles](t), exchangeOf[TypeKeys](t),
 		exchangeOf[ListWorktrees](t), exchangeOf[Release](t), exchangeOf[Branches](t), exchangeOf[ListBases](t),
-		exchangeOf[ListFolder](t), exchangeOf[ReadFile](t), exchangeOf[Diff](t), exchangeOf[Patch](t),
+		exchangeOf[ListFolder](t), exchangeOf[ReadFile](t), exchangeOf[Diff](t), exchangeOf[Patch](t), exchangeOf[ReadTree](t),
 	} {
 		names = append(names, e.call.Method)
 		e.call.ID, e.call.Method, e.reply.ID, e.reply.Failure = "s", "s", "s", golden.Filled[api.Failure]()
 		calls, replies = merge(calls, golden.Plain(t, encode(e.call))), merge(replies, golden.Plain(t, encode(e.reply)))
 	}
-	testkit.Same(t, "the methods", strings.Join(names, " "), "check models judge titles keys worktrees release branches bases folder file diff patch")
+	testkit.Same(t, "the methods", strings.Join(names, " "), "check models judge titles keys worktrees release branches bases folder file diff patch tree")
 	return testkit.Must(json.Marshal(calls)), testkit.Must(json.Marshal(replies))
 }
 

@@ -38,7 +38,8 @@ const HeaderProcess = "Reins-Process"
 
 var dialect = wire.Dialect{
 	MaxFrameBytes: MaxFrameBytes,
-	Session:       kinds(maker[Start], maker[Prompt], maker[Answer], maker[Configure], maker[Stop], maker[Mail], maker[Placed], maker[Output]),
+	Session: kinds(maker[Start], maker[Prompt], maker[Answer], maker[Configure], maker[Stop], maker[Mail], maker[Placed], maker[Job],
+		maker[Output]),
 	Control: kinds(maker[Describe], maker[Deltas], maker[Call], maker[Reply], maker[Policy], maker[Spent], maker[Watch],
 		maker[Produce], maker[Credit], maker[Disown]),
 }
@@ -72,6 +73,10 @@ type Start struct {
 	Member       *api.Join    `json:"member,omitempty"`
 	Woken        bool         `json:"woken,omitempty"` // it takes over from a parked run
 	Tip          string       `json:"tip,omitempty"`   // the last entry of the transcript that the log is known to have
+
+	AutoCheck *AutoCheck `json:"auto_check,omitempty"`
+	// OnlyJob makes a run that does this job and ends, and never has an agent.
+	OnlyJob *Job `json:"only_job,omitempty"`
 }
 
 // Placed answers a terminal that has entered a conversation, and says which session the run belongs to from now on.
@@ -97,6 +102,8 @@ type Prompt struct {
 	// Round is one more than the times that the hub has heard the run give its queue back. A run
 	// that has done so since drops the prompt, as the hub holds it. With 0 it is never held.
 	Round int `json:"round,omitempty"`
+	// CarriesOn marks one of reins' own, which finishes the turn before it and so goes ahead of those that wait.
+	CarriesOn bool `json:"carries_on,omitempty"`
 	api.NewPrompt
 }
 

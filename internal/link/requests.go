@@ -13,9 +13,10 @@ type Done struct{}
 type Check struct {
 	Checkout
 	Wish
-	Settings     api.Settings `json:"settings,omitzero"`
-	Conversation string       `json:"conversation,omitempty"` // and whether this one is free to be resumed
-	Guest        bool         `json:"guest,omitempty"`        // as in [agent.Launch]
+	Settings     api.Settings   `json:"settings,omitzero"`
+	Conversation string         `json:"conversation,omitempty"` // and whether this one is free to be resumed
+	Guest        bool           `json:"guest,omitempty"`        // as in [agent.Launch]
+	AutoCheck    *api.AutoCheck `json:"auto_check,omitempty"`
 }
 
 func (Check) LinkMethod() Method[Done] { return Method[Done]{Name: "check"} }

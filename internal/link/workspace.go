@@ -69,8 +69,10 @@ func (Branches) LinkMethod() Method[map[string]string] {
 }
 
 // GivesWay reports whether a call should rather go unanswered than join many that wait for a host. Any viewer's
-// read of sessions asks for [Branches], and can do without. It goes by the frame, as another replica may have made that.
-func (c *Call) GivesWay() bool { return c.Method == Branches{}.LinkMethod().Name }
+// read of sessions asks for [Branches] and [ReadTree], and can do without. It goes by the frame, as another replica may have made that.
+func (c *Call) GivesWay() bool {
+	return c.Method == Branches{}.LinkMethod().Name || c.Method == ReadTree{}.LinkMethod().Name
+}
 
 // ListFolder asks for a page of a folder's entries.
 type ListFolder struct {

@@ -54,6 +54,9 @@ func (s Style) Status(session api.Session, elapsed time.Duration, hubLost bool) 
 	if session.BackgroundTasks > 0 {
 		facts = append(facts, fmt.Sprintf("%d in the background", session.BackgroundTasks))
 	}
+	if session.Check != nil && !Busy(session) {
+		facts = append(facts, "check "+Check(session.Check))
+	}
 	if usage := Usage(session.Usage); usage != "" {
 		facts = append(facts, usage)
 	}
@@ -65,6 +68,8 @@ func (s Style) Status(session api.Session, elapsed time.Duration, hubLost bool) 
 
 func activity(session api.Session) string {
 	switch a := session.Activity; {
+	case a == nil && session.Job != nil && !session.Job.Ended():
+		return jobActivity(session.Job.Kind)
 	case a == nil:
 		return Line(string(session.Status))
 	case a.Kind == "tool" || a.Kind == "subagent":

@@ -96,6 +96,14 @@ func (t *Transcript) Event(e api.Event) []string {
 			rows = append(t.gap(""), s.Fit(s.Paint(Chosen, s.mark("✉ ", "@ ")+head)))
 			rows = append(rows, t.preview("  | ", "  | ", NoInk, e, promptLines)...)
 		}
+	case api.EventJob:
+		if e.Job != nil {
+			rows = t.job(*e.Job)
+		}
+	case api.EventJobOutput:
+		if e.Output != nil {
+			rows = t.jobOutput(e)
+		}
 	case api.EventAsk:
 	default:
 		if e.Text != "" && (t.Whole || e.Kind != api.EventRaw || e.Cut) {

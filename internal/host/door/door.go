@@ -16,6 +16,9 @@ type Door struct{ Runs *run.Registry }
 func (d Door) Answer(ctx context.Context, call control.Call) (any, func(bool)) {
 	outcome := control.Outcome{Text: "This process is in no sandbox of a running session."}
 	r := d.Runs.OwnerOf(call.Peer)
+	if r == nil && call.Op == control.OpConnect {
+		r = d.Runs.OwnerOfCommand(call.Peer)
+	}
 	if r == nil {
 		return outcome, nil
 	}

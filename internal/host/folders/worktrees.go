@@ -3,8 +3,6 @@ package folders
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -87,6 +85,9 @@ func (f *Folders) Enter(ctx context.Context, start *link.Start, occupy func(dir 
 		err = f.markSandboxed(spot, start.Launch.Confinement)
 	}
 	if err == nil {
+		err = markIfNew(spot)
+	}
+	if err == nil {
 		_, err = spot.Provision(ctx, spot.Key)
 	}
 	if err != nil {
@@ -95,11 +96,7 @@ func (f *Folders) Enter(ctx context.Context, start *link.Start, occupy func(dir 
 	if workspace.Locate(top).Worktree != top {
 		return &api.Failure{Code: api.CodeGitFailed, Message: top + " is no longer a git worktree. Move it away, or use another key."}
 	}
-	// The folder may be one that git does not track.
-	start.Cwd = f.Machine.Resolve(filepath.Join(top, spot.Below))
-	if info, err := os.Stat(start.Cwd); err != nil || !info.IsDir() || !workspace.Within(top, start.Cwd) {
-		start.Cwd = top
-	}
+	start.Cwd = f.cwdIn(spot)
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/reins/reins/internal/home"
+	"github.com/reins/reins/internal/host/sandboxes"
 	"github.com/reins/reins/internal/keeper"
 	"github.com/reins/reins/internal/sandbox"
 	"github.com/reins/reins/internal/terminal/bridge"
@@ -85,8 +86,8 @@ func (l *Launcher) End(ctx context.Context, dir string) error { return endAll(ct
 
 func endAll(ctx context.Context, keeperIn func(dir string) Keeper, dir string) error {
 	err := errors.Join(keeperIn(dir).End(ctx), endTerminal(ctx, dir))
-	for _, outside := range outsideDirs(dir) {
-		err = errors.Join(err, keeperIn(outside).End(ctx))
+	for _, command := range sandboxes.CommandDirs(dir) {
+		err = errors.Join(err, keeperIn(command).End(ctx))
 	}
 	return err
 }
@@ -96,6 +97,10 @@ func (l *Launcher) Remove(ctx context.Context, id string) {
 	dir := l.Home.RunDir(id)
 	err := l.End(ctx, dir)
 	if err == nil {
+		for _, command := range sandboxes.CommandDirs(dir) {
+			l.Sandboxes.Of(command).Sweep()
+			l.Sandboxes.Of(command).Close()
+		}
 		err = l.Sandboxes.Of(dir).Salvage(ctx)
 	}
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/proc"
+	"github.com/reins/reins/internal/host/checks"
 	"github.com/reins/reins/internal/host/folders"
 	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/host/rules"
@@ -30,10 +31,26 @@ func (a Agents) Check(ctx context.Context, request link.Check) (done link.Done, 
 	}
 	launch := agent.Launch{Settings: request.Settings, Confinement: request.Confinement, Guest: request.Guest}
 	spec, failure := a.Launcher.Check(request.Agent, cwd, launch)
+	if failure == nil {
+		failure = a.checkCommands(request, spec)
+	}
 	if failure != nil || request.Conversation == "" {
 		return done, failure
 	}
 	return done, a.Writers.InUse(spec.Program, a.Folders.Machine, request.Conversation, proc.ID{}, "Quit it, and import again.")
+}
+
+// checkCommands refuses a set-up or a check of the repository's that could not run.
+func (a Agents) checkCommands(request link.Check, spec launch.Spec) *api.Failure {
+	if check := request.AutoCheck; check != nil {
+		if _, failure := checks.Choose(a.Folders, spec.Cwd, check.Command, spec.Launch.Sandboxed); failure != nil {
+			return failure
+		}
+	}
+	if request.Worktree == "" {
+		return nil
+	}
+	return a.Folders.CheckSetup(request.Cwd, request.Worktree, spec.Launch.Sandboxed)
 }
 
 // ListModels returns those that an agent offers.

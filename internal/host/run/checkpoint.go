@@ -37,6 +37,8 @@ type Checkpoint struct {
 	budgetState
 	deadlineState
 	sandboxState
+	jobsState
+	autoCheckState
 }
 
 // Cursors say how far a run has got in the two directions of its lane.

@@ -24,6 +24,9 @@ func (w *Worker) Finish(ctx context.Context, failure *api.Failure) error {
 	if left := w.Sandbox.close(); left != nil {
 		s.Report(agent.Report{Failure: left})
 	}
+	if err := w.Jobs.windUp(ctx); err != nil {
+		return err
+	}
 	if w.Agent.started() {
 		idle := w.Agent.idle() // else it began a turn by itself at the last moment
 		w.Agent.Gone(&s.Output)

@@ -12,6 +12,9 @@ type headless struct{ *Kept }
 
 // Headless makes that process.
 func Headless(w *Worker) Process {
+	if w.State.NoAgent {
+		return agentless{w}
+	}
 	if w.Upstream.CanResume() {
 		w.parking.allowed = true
 		w.Turns.Guard(soleWriter{w.Conversation, w.Run.Keeper, w.Step, w.Agent, w.Turns, w.parking})
@@ -27,9 +30,16 @@ func (h headless) Open(ctx context.Context) error {
 		}
 	}
 	if w.State.Driver == nil {
+		if w.State.IsEnding() { // it was stopped just as its set-up had ended
+			return w.Finish(ctx, nil)
+		}
 		if err := w.Upstream.Start(ctx); err != nil || !w.State.HasProcess() {
 			return err
 		}
+	}
+	if w.State.NoAgent {
+		w.Process = agentless{w}
+		return nil
 	}
 	return h.Connect(ctx)
 }

@@ -38,7 +38,7 @@ func Starting(start *link.Start) Checkpoint {
 		Session: start.Session, Agent: start.Agent, Member: start.Member,
 		Location: Location{Cwd: start.Cwd}, Cursors: Cursors{Received: StartSeq, Taken: StartSeq},
 	}
-	cp.AskTimeoutMS = start.AskTimeoutMS
+	cp.AskTimeoutMS, cp.AutoCheck = start.AskTimeoutMS, start.AutoCheck
 	cp.inherit(start.Account)
 	return cp
 }
@@ -61,6 +61,12 @@ func (h *hub) Start(ctx context.Context) error {
 		return ctx.Err()
 	} else if failure != nil {
 		return w.Finish(ctx, failure)
+	}
+	if start.OnlyJob != nil || !w.Run.Keeper.Alive() && w.Env.Folders.NeedsSetup(start.Cwd) {
+		if failure := w.beginWithoutAgent(&start); failure != nil {
+			return w.Finish(ctx, failure)
+		}
+		return w.Commit()
 	}
 	cp.Home, cp.Tip = w.Env.Rules.HomeOf(start.Agent, start.Launch.Resume), cmp.Or(cp.Tip, start.Tip)
 	if conversation := resumed(&start); conversation != "" && !w.Run.Keeper.Alive() {
@@ -97,6 +103,9 @@ func (h *hub) makeRoom(ctx context.Context, start *link.Start) *api.Failure {
 			return failure
 		}
 	}
+	if start.OnlyJob != nil {
+		return w.Env.Folders.Revisit(start, w.Run.Occupy)
+	}
 	if failure := w.TakeSeat(ctx, seatTime); failure != nil {
 		return failure
 	}
@@ -109,7 +118,10 @@ func (h *hub) Take(frame wire.Frame) error {
 	w, out := h.w, &h.w.Step.Output
 	switch p := frame.Payload.(type) {
 	case *link.Prompt:
+		w.State.AwaitsRepair = w.State.AwaitsRepair && !p.CarriesOn
 		return w.Turns.Enqueue(frame.Seq, p)
+	case *link.Job:
+		w.Jobs.add(*p)
 	case *link.Answer:
 		// The driver reports a delivery once the agent confirms it, but some asks are the host's own.
 		ours := w.Turns.isOwnAsk(p.Ref)
@@ -125,7 +137,7 @@ func (h *hub) Take(frame wire.Frame) error {
 	case *link.Configure:
 		w.Turns.Configure(p.Settings)
 	case *wire.SessionCancel:
-		w.Turns.Cancel()
+		w.cancel()
 	case *link.Stop:
 		w.Turns.Stop()
 	case *link.Unreadable:
@@ -134,6 +146,14 @@ func (h *hub) Take(frame wire.Frame) error {
 		out.Notice(api.LevelWarning, "command_unknown", "This host's reins does not know the command "+p.Kind()+". Upgrade it.")
 	}
 	return nil
+}
+
+// cancel ends the jobs, and the turn. Between turns it takes only one of a job and a prompt that waits.
+func (w *Worker) cancel() {
+	w.AutoCheck.cancel()
+	if hadJobs := w.Jobs.cancel(); !hadJobs || w.Agent.ready() && w.Agent.Busy() {
+		w.Turns.Cancel()
+	}
 }
 
 func (h *hub) Line(line []byte, cut bool) bool {

@@ -23,7 +23,7 @@ type queued struct {
 	ID       string `json:"id"`
 	Round    int    `json:"round,omitempty"` // as its command has it
 	Steer    bool   `json:"steer,omitempty"`
-	Jumps    bool   `json:"jumps,omitempty"`    // it interrupted a turn, and goes before those that did not
+	Jumps    bool   `json:"jumps,omitempty"`    // it interrupted a turn or carries one on, and goes before the others
 	Fetching bool   `json:"fetching,omitempty"` // its attachments may not be here yet
 }
 

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/base/proc"
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host/crash"
@@ -21,6 +22,7 @@ import (
 	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/host/pairing"
 	"github.com/reins/reins/internal/host/rules"
+	"github.com/reins/reins/internal/host/sandboxes"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/workspace"
 	wire "github.com/reins/reins/wire/link"
@@ -43,6 +45,8 @@ type Env struct {
 
 	MaxSessions int           // 0: any number
 	ParkAfter   time.Duration // 0: never
+
+	Jobs map[api.JobKind]Performer
 
 	// KindOf fails only if its part of the checkpoint cannot be read.
 	KindOf func(*Checkpoint) (Kind, error)
@@ -131,7 +135,7 @@ func (g *Registry) register(id string, cp *Checkpoint, kind Kind) *Run {
 	if t := cp.Terminal; t != nil {
 		r.TerminalProcess = t.Process
 		r.ShowTerminal(t.Terminal)
-	} else if cp.Driver != nil {
+	} else if cp.Driver != nil || cp.NoAgent {
 		g.seats.try(r, true)
 	}
 	g.mu.Lock()
@@ -187,8 +191,23 @@ func (g *Registry) OwnerOf(pid int) *Run {
 			agents[r.TerminalProcess] = r
 		}
 	}
+	return ownerAmong(agents, pid)
+}
+
+// OwnerOfCommand is [Registry.OwnerOf] for a process of a job's command, which has a sandbox but is no agent.
+func (g *Registry) OwnerOfCommand(pid int) *Run {
+	commands := map[proc.ID]*Run{}
+	for _, r := range g.Unended() {
+		for _, dir := range sandboxes.CommandDirs(r.Dir) {
+			commands[g.env.Launcher.Keeper(dir).Agent()] = r
+		}
+	}
+	return ownerAmong(commands, pid)
+}
+
+func ownerAmong(owners map[proc.ID]*Run, pid int) *Run {
 	for p, err := proc.Find(pid); err == nil; p, err = proc.Find(p.Parent) {
-		if r := agents[p.ID]; r != nil {
+		if r := owners[p.ID]; r != nil {
 			return r
 		}
 	}

@@ -54,7 +54,7 @@ func (t *Turns) Enqueue(seq int64, p *link.Prompt) error {
 	}
 	t.add(queued{
 		Seq: seq, ID: p.ID, Round: p.Round, Fetching: len(p.Attachments) > 0,
-		Steer: p.Delivery == api.DeliverySteer, Jumps: p.Delivery == api.DeliveryInterrupt,
+		Steer: p.Delivery == api.DeliverySteer, Jumps: p.Delivery == api.DeliveryInterrupt || p.CarriesOn,
 	})
 	return nil
 }
@@ -71,7 +71,7 @@ func (t *Turns) Configure(change api.Settings) {
 // Cancel interrupts the turn. While the agent starts, or a prompt waits on a budget or its attachments, that is the first in the queue.
 func (t *Turns) Cancel() {
 	fetching := len(t.Queue) > 0 && t.Queue[0].Fetching
-	waiting := (t.budget.BudgetAsk != nil || fetching) && !t.agent.Busy() && !t.agent.deferred()
+	waiting := (t.budget.BudgetAsk != nil || fetching) && t.step.WasReady && !t.agent.Busy() && !t.agent.deferred()
 	if t.step.WasReady && !waiting {
 		t.agent.Cancel(&t.step.Output)
 	} else if len(t.Queue) > 0 {
@@ -99,7 +99,7 @@ func (t *Turns) Answer(ref string, answer api.Answer) bool {
 	}
 	ask, out := t.budget.BudgetAsk, &t.step.Output
 	if ask == nil || ask.Ref != ref {
-		return t.agent.Answer(ref, answer, out)
+		return t.agent.started() && t.agent.Answer(ref, answer, out)
 	}
 	t.budget.BudgetAsk = nil
 	if answer.Decision == api.Allow {
@@ -149,7 +149,7 @@ func (t *Turns) tellWatchers() { t.tell(t.step) }
 
 // nothingWaits reports whether the end of the agent would lose nothing that has been sent to it.
 func (t *Turns) nothingWaits() bool {
-	return len(t.Queue)+len(t.mail.Mail) == 0 && t.Settings == api.Settings{} && t.budget.BudgetAsk == nil &&
+	return len(t.Queue)+len(t.mail.Mail) == 0 && t.Settings == api.Settings{} && t.budget.BudgetAsk == nil && !t.cp.AwaitsRepair &&
 		!slices.ContainsFunc(t.askers, asker.waits)
 }
 

@@ -24,6 +24,8 @@ type Worker struct {
 	Budget       *Budget
 	Mail         *Mailbox
 	Sandbox      *Sandbox
+	Jobs         *Jobs
+	AutoCheck    *AutoCheck
 	deadlines    *deadlines
 	attachments  *attachments
 	startup      *startup
@@ -48,16 +50,21 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.Mail = &Mailbox{
 		mailState: &cp.mailState, run: r.ID, step: step, agent: driver, defuse: program.Defuse, notes: w.Sandbox.takeNotes, restarted: true,
 	}
+	w.Jobs = &Jobs{jobsState: &cp.jobsState, w: w}
+	w.AutoCheck = &AutoCheck{autoCheckState: &cp.autoCheckState, step: step, jobs: w.Jobs}
+	w.Jobs.ended = []func(*Job){w.afterJob, w.AutoCheck.jobEnded}
 	w.attachments = &attachments{run: r, kept: kept}
 	w.Turns = &Turns{
 		queueState: &cp.queueState, cp: cp, step: step, agent: driver, kept: kept,
 		budget: w.Budget, mail: w.Mail, attachments: w.attachments, powers: env.Launcher.Powers,
-		askers: []asker{w.Sandbox.Network, w.Sandbox.WayOut},
+		askers: []asker{w.Sandbox.Network, w.Sandbox.WayOut, w.Jobs},
 	}
 	w.deadlines = &deadlines{deadlineState: &cp.deadlineState, step: step, answer: w.Turns.Answer}
 	w.startup = &startup{startupState: &cp.startupState, cp: cp, step: step, agent: driver}
 	w.parking = &parking{run: r, life: &cp.Lifecycle, step: step, agent: driver, turns: w.Turns, conversation: w.Conversation}
 
+	w.Turns.Guard(w.Jobs)
+	w.Turns.Guard(w.AutoCheck)
 	if env.Launcher.Sandboxes.Always() {
 		w.Turns.Guard(onlySandboxed{w.Sandbox, driver, w.Turns, w.parking})
 	}
@@ -65,6 +72,7 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.Turns.Watch(w.Sandbox)
 	w.Turns.Watch(roleWorkReturn{w.Mail})
 	w.Turns.Watch(queueHold{cp, step})
+	w.Turns.Watch(w.AutoCheck)
 
 	w.Hooks = hooksOf(w)
 	if w.Upstream, err = r.kind.Upstream(w); err != nil {
@@ -80,10 +88,10 @@ func (w *Worker) Begin() {
 	*w.Step = Step{Output: agent.Output{Now: time.Now().UTC()}, WasReady: w.Agent.ready()}
 }
 
-// work returns once the run is forgotten, or with again if a new worker is to replace a process that hung.
+// work returns once the run is forgotten, or with again if a new worker is to start an agent: the first, or one in place of a process that hung.
 func (w *Worker) work(ctx context.Context) (again bool, err error) {
 	if w.State.HasProcess() {
-		if err := w.follow(ctx); err != nil || w.startup.replacing() {
+		if err := w.follow(ctx); err != nil || w.startup.replacing() || w.awaitsLaunch() {
 			return err == nil, err
 		}
 	}
@@ -97,7 +105,7 @@ func (w *Worker) work(ctx context.Context) (again bool, err error) {
 
 // follow is the run's loop. It returns when the agent has gone, or is to be replaced.
 func (w *Worker) follow(ctx context.Context) error {
-	defer w.Process.Close()
+	defer func() { w.Process.Close() }() // opening it may replace it
 	if err := w.Process.Open(ctx); err != nil || !w.State.HasProcess() {
 		return err
 	}
@@ -106,6 +114,7 @@ func (w *Worker) follow(ctx context.Context) error {
 	defer stop()
 	defer w.attachments.stop()
 	defer w.Sandbox.WayOut.stop()
+	defer w.Jobs.stop()
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 
@@ -123,10 +132,11 @@ func (w *Worker) follow(ctx context.Context) error {
 		} else if !w.State.HasProcess() {
 			return w.takeLate(cmd)
 		}
-		if err := cmd.reply(w.step(ctx, cmd, more)); err != nil || w.startup.replacing() {
+		if err := cmd.reply(w.step(ctx, cmd, more)); err != nil || w.startup.replacing() || w.awaitsLaunch() {
 			return err
 		}
 		w.Upstream.Stored(following)
+		w.Jobs.stored(following)
 
 		next, sooner := w.Process.Next(more)
 		if due := earliest(next, w.pruneAt, w.Budget.due(), w.deadlines.due(), w.Sandbox.due(), w.Upstream.Due()); due.IsZero() {
@@ -152,7 +162,9 @@ func (w *Worker) step(ctx context.Context, cmd *command, more bool) error {
 	w.Sandbox.tick(ctx)
 	w.expire()
 	if !more {
-		w.Agent.Tick(&w.Step.Output)
+		if w.Agent.started() {
+			w.Agent.Tick(&w.Step.Output)
+		}
 		w.Process.Tick()
 	}
 	if err := w.take(cmd); err != nil {
@@ -161,6 +173,7 @@ func (w *Worker) step(ctx context.Context, cmd *command, more bool) error {
 	if err := w.attachments.fetchNext(ctx, w.State.Queue); err != nil {
 		return err
 	}
+	w.Jobs.advance()
 	if err := w.Turns.advance(); err != nil {
 		return err
 	}

@@ -45,6 +45,18 @@ func (s *Sandboxes) Of(runDir string) Box { return Box{s, dirIn(runDir)} }
 
 func dirIn(runDir string) sandbox.Dir { return sandbox.Dir(filepath.Join(runDir, "sandbox")) }
 
+// CommandsFolder is where in a run's folder each command that the host runs for it has its own. That may have a sandbox, as a run's does.
+const CommandsFolder = "commands"
+
+// CommandDirs returns those of a run.
+func CommandDirs(runDir string) (dirs []string) {
+	entries, _ := os.ReadDir(filepath.Join(runDir, CommandsFolder)) // most runs have none
+	for _, entry := range entries {
+		dirs = append(dirs, filepath.Join(runDir, CommandsFolder, entry.Name()))
+	}
+	return dirs
+}
+
 // AgentIn returns the process of the agent in a run's sandbox, or the zero value.
 func AgentIn(runDir string) (id proc.ID) {
 	_ = dirIn(runDir).Read(sandbox.AgentFile, &id) // most runs have no sandbox
@@ -68,7 +80,7 @@ type Remark struct{ Code, Text string }
 // Settle makes the agent's work safe and whole outside: it sweeps the workspace, and takes the agent's commits.
 // It may be called at any time, and again after a crash.
 func (b Box) Settle(ctx context.Context) (remarks []Remark, _ *api.Failure) {
-	remarks = b.sweep()
+	remarks = b.Sweep()
 	b.removeLinks()
 	err := b.withGit(ctx, func(ctx context.Context, git *workspace.PrivateGit, inside workspace.Inside) error {
 		said, err := git.Take(ctx, inside, sandbox.IsSettings)
@@ -113,7 +125,8 @@ func (b Box) withGit(ctx context.Context, use func(context.Context, *workspace.P
 	return use(ctx, git, inside)
 }
 
-func (b Box) sweep() (remarks []Remark) {
+// Sweep puts aside the settings that have appeared in the workspace.
+func (b Box) Sweep() (remarks []Remark) {
 	var surveys []sandbox.Survey
 	if err := b.dir.Read(surveysFile, &surveys); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return []Remark{{NoticeSwept, "The workspace could not be checked for new settings: " + err.Error()}}
@@ -170,12 +183,15 @@ func (b Box) Close() {
 	_ = errors.Join(os.Remove(b.dir.Path(surveysFile)), os.Remove(b.dir.Path(placeholdersFile))) // they go with the run's folder
 }
 
-// others returns where the host's other runs have their sandboxes, if they have any.
+// others returns where the host's other runs and their commands have their sandboxes, if they have any.
 func (b Box) others() (dirs []sandbox.Dir) {
 	runs, _ := os.ReadDir(b.host.Home.Path("runs")) // this run is one
 	for _, run := range runs {
-		if dir := dirIn(b.host.Home.RunDir(run.Name())); dir != b.dir {
-			dirs = append(dirs, dir)
+		runDir := b.host.Home.RunDir(run.Name())
+		for _, owner := range append(CommandDirs(runDir), runDir) {
+			if dir := dirIn(owner); dir != b.dir {
+				dirs = append(dirs, dir)
+			}
 		}
 	}
 	return dirs

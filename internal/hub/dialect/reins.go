@@ -40,7 +40,7 @@ func (Reins) AdmitPrompt(Run, api.NewPrompt) error { return nil }
 func (Reins) SendPrompt(r Run, p *store.Prompt, body string) {
 	p.Round = r.Holds + 1
 	content := api.NewPrompt{Text: body, Delivery: p.Delivery, Attachments: p.Attachments, Literal: p.Literal}
-	p.Command = r.Send(&link.Prompt{ID: p.ID, Round: p.Round, NewPrompt: content})
+	p.Command = r.Send(&link.Prompt{ID: p.ID, Round: p.Round, CarriesOn: p.CarriesOn, NewPrompt: content})
 }
 
 func (Reins) SendWaiting(Run)                  {}

@@ -96,8 +96,13 @@ func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSessio
 			return at, err
 		}
 	}
+	if req.AutoCheck != nil {
+		if err := cmp.Or(ledger.CheckCommand(req.AutoCheck.NewCheck), ledger.NeedFeature(host, link.FeatureOfJob(api.JobCheck), "run checks")); err != nil {
+			return at, err
+		}
+	}
 	checkout := link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Confinement: confined.Confinement}
-	return at, f.Check(ctx, host.ID, link.Check{Checkout: checkout, Wish: wish, Settings: req.Settings, Guest: confined.Guest})
+	return at, f.Check(ctx, host.ID, link.Check{Checkout: checkout, Wish: wish, Settings: req.Settings, Guest: confined.Guest, AutoCheck: req.AutoCheck})
 }
 
 // ChooseAgent returns the agent that is wanted, or else the host's default.

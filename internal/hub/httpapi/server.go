@@ -83,9 +83,11 @@ func declareRoutes(p Parts) *router {
 	load := loader{db}
 	traffic := newTraffic(p.Metrics, p.Log)
 	steering := steerRoutes{loader: load, ledger: p.Sessions}
+	checks := checkRoutes{loader: load, links: p.Links, ledger: p.Sessions}
 	r := newRouter(p.Trouble, &guard{users: p.Users, store: db, traffic: traffic})
 	for _, group := range []interface{ register(*router) }{
-		sessionRoutes{loader: load, ledger: p.Sessions, fleet: p.Fleet, branches: branches{p.Links, p.Sessions}},
+		sessionRoutes{loader: load, ledger: p.Sessions, fleet: p.Fleet, branches: branches{p.Links, p.Sessions}, checks: checks},
+		checks,
 		steering,
 		relayRoutes{
 			loader: load, steering: steering, terminals: p.Terminals, users: p.Users, site: p.Site, trouble: p.Trouble,

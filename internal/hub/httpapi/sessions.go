@@ -19,6 +19,7 @@ type sessionRoutes struct {
 	ledger   ledger.Sessions
 	fleet    *fleet.Fleet
 	branches branches
+	checks   checkRoutes
 }
 
 func (g sessionRoutes) register(r *router) {
@@ -36,17 +37,21 @@ func (g sessionRoutes) register(r *router) {
 		},
 		) (api.Page[api.Session], error) {
 			rows, err := g.store.Sessions(in.View, in.Status, cmp.Or(in.After, math.MaxInt64), in.Limit+1)
+			err = cmp.Or(err, g.checks.refresh(ctx, rows))
 			p := page(rows, in.Limit, func(s *store.Session) (api.Session, int64) { return s.Session, s.Num })
 			return p, cmp.Or(err, g.branches.refresh(ctx, p.Items))
 		})
 
 	handle(r, operation(Viewer, "getSession", "GET /sessions/{id}", "Describe a session"),
 		func(ctx context.Context, in *Target) (api.Session, error) {
-			s, err := g.session(g.sessionID(in.ID))
-			if err != nil {
-				return s, err
+			s, err := g.storedSession(in.ID)
+			if err == nil {
+				err = g.checks.refresh(ctx, []*store.Session{s})
 			}
-			one := []api.Session{s}
+			if err != nil {
+				return api.Session{}, err
+			}
+			one := []api.Session{s.Session}
 			err = g.branches.refresh(ctx, one)
 			return one[0], err
 		})

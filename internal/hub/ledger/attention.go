@@ -34,7 +34,11 @@ func (rw *rows) fail(f *api.Failure) {
 	rw.log(notice(api.LevelError, f.Code, f.Message))
 	if !rw.run.Stopping {
 		rw.s.Unread = true
-		rw.alert(api.AlertFailed, "Failed: "+f.Message, "")
+		failed := "Failed"
+		if f.Code == api.CodeCheckFailed {
+			failed += checkText(rw.s.Check)
+		}
+		rw.alert(api.AlertFailed, failed+": "+f.Message, "")
 	}
 }
 
@@ -44,7 +48,7 @@ func (rw *rows) conclude() {
 		return
 	}
 	rw.s.Worked, rw.s.Concluded, rw.s.Unread = false, true, true
-	finished := finishedText(rw.s.DeniedCalls)
+	finished := finishedText(rw.s.DeniedCalls) + checkText(rw.s.Check)
 	if rw.s.OpenAsks > 0 {
 		finished += ", but a connection still waits for your answer"
 	}

@@ -31,6 +31,11 @@ func shorten(r agent.Report) {
 		failure = r.Failure
 	case r.End != nil:
 		failure = r.End.Failure
+	case r.Event != nil && r.Event.Job != nil:
+		failure = r.Event.Job.Failure
+		if c := r.Event.Job.Check; c != nil {
+			cut(maxFactBytes, &c.Command, &c.Tree)
+		}
 	case r.Facts != nil:
 		cut(maxFactBytes, &r.Facts.Conversation, &r.Facts.Model)
 	case r.Moved != nil:

@@ -18,6 +18,11 @@ func (life lifecycle) end(end agent.End) {
 		life.unpark()
 		return
 	}
+	life.jobs().cutOff(end)
+	if run.OnlyJob {
+		life.endJobRun(end)
+		return
+	}
 	// Whoever stops a session or quits its terminal means to end its background work. reins down does not.
 	meant := end.Failure == nil && (run.Stopping || s.Terminal != nil)
 	backgroundLost := !meant && (s.BackgroundTasks > 0 || s.Winding && !run.Again)
@@ -69,16 +74,28 @@ func (life lifecycle) end(end agent.End) {
 	life.move(api.StateEnded, end.Cause)
 	run.Ended = true
 
-	resumed := run.Again || run.ResumedAt > end.Taken && !run.Stopping
-	if !resumed && len(next) == 0 {
-		return
+	life.goOn(run.Again || run.ResumedAt > end.Taken && !run.Stopping, next)
+}
+
+// endJobRun leaves the session as it was before a run that had no agent.
+func (life lifecycle) endJobRun(end agent.End) {
+	life.asks.closeAll(end)
+	if pending := life.s.Pending; pending != nil {
+		life.settings.Settle(agent.SettingsChange{Settings: *pending})
 	}
-	life.tx.SaveRun(run)
+	life.run.Ended = true
+	life.goOn(life.run.Again, slices.DeleteFunc(life.prompts.inLine(), func(p *store.Prompt) bool { return p.Held }))
+}
+
+// goOn starts the next run, if a resume, prompts or a job have waited for this one to end.
+func (life lifecycle) goOn(resumed bool, next []*store.Prompt) {
+	life.tx.SaveRun(life.run)
 	if resumed {
 		life.tx.Fail(life.resume(life.startRun))
-	} else {
+	} else if len(next) > 0 {
 		life.startRun()
 	}
+	life.dispatchAll()
 	for _, p := range next {
 		life.prompts.sendWithHeld(p, life.prompts.TextOf(p))
 	}
@@ -107,7 +124,7 @@ func (q promptQueue) fate(p *store.Prompt, end agent.End) fate {
 		return fails
 	case !arrived && q.run.Ready: // it was sent to a run that was gone already
 		return startsNextRun
-	case q.run.Ready, p.WasHeld, end.Failure == nil, end.Failure.Code == agent.CodeKeeperLost:
+	case q.run.Ready, p.WasHeld, end.Failure == nil, end.Failure.Code == agent.CodeKeeperLost, q.failedInSetup():
 		return becomesHeld
 	default: // the start was refused, and whoever has just sent the prompt is told why
 		return fails
@@ -116,4 +133,10 @@ func (q promptQueue) fate(p *store.Prompt, end agent.End) fate {
 
 func handedOver(p *store.Prompt, end agent.End) bool {
 	return p.Command != 0 && p.Command <= end.Taken && !slices.Contains(end.Unread, p.ID)
+}
+
+// failedInSetup reports whether the run's start got as far as its worktree's set-up. A resume runs that again.
+func (q promptQueue) failedInSetup() bool {
+	job := q.s.Job
+	return job != nil && job.Kind == api.JobSetup && job.State == api.JobFailed
 }

@@ -35,22 +35,23 @@ func (life lifecycle) startIfRoom() {
 
 // startRun replaces the run, which has ended, with a new one.
 func (life lifecycle) startRun() {
-	life.nextRun(false)
+	life.nextRun(false, nil)
 	life.s.Failure, life.s.Stopped, life.s.Member.Shut = nil, false, false
 	life.mail.scheduleDelivery()
 	life.move(api.StateSpawning, api.Cause{Kind: "control", Event: "create_requested"})
 }
 
-func (life lifecycle) nextRun(woken bool) {
+// nextRun makes a run that has an agent, or with onlyJob, one that has none.
+func (life lifecycle) nextRun(woken bool, onlyJob *link.Job) {
 	s := life.s
 	prompt, err := life.tx.SystemPrompt(s.ID)
 	life.tx.Fail(err)
-	life.run = &store.Run{ID: ids.New(), Session: s.ID, Host: s.Host}
+	life.run = &store.Run{ID: ids.New(), Session: s.ID, Host: s.Host, OnlyJob: onlyJob != nil}
 	life.tx.AddRun(life.run)
 	start := &link.Start{
 		Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS,
 		Wish:    link.Wish{WorktreeBase: s.WorktreeBase, WorktreeBranch: s.WorktreeBranch},
-		Account: life.account(), Member: s.Mesh, Woken: woken, Tip: s.Import.Tip,
+		Account: life.account(), Member: s.Mesh, Woken: woken, Tip: s.Import.Tip, AutoCheck: autoCheckOf(s), OnlyJob: onlyJob,
 		Launch: agent.Launch{
 			Settings: s.Settings, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append, Confinement: s.Confinement, Guest: s.Guest,
 			Resume: cmp.Or(s.AgentSession, s.CopyOf), Fork: s.AgentSession == "" && s.CopyOf != "",
@@ -70,6 +71,10 @@ func (life lifecycle) nextRun(woken bool) {
 }
 
 func (life lifecycle) cancel(c Caller, reason string) {
+	if len(life.s.Jobs) > 0 && life.s.State != api.StateWorking {
+		life.cancelJobs(c)
+		return
+	}
 	waitsForPerson := !life.busy() || life.s.HeldPrompts > 0 && life.s.State != api.StateWorking // background work may go on beside that
 	if life.s.Failure != nil && waitsForPerson && !life.run.Again {
 		life.cancelUnfinished(c)
@@ -96,6 +101,7 @@ func (life lifecycle) stop() {
 		life.tx.Command(life.run, &link.Stop{})
 	}
 	life.run.Stopping, life.run.Again = true, false
+	life.jobs().dropUnsent()
 	for _, ask := range life.asks.inState(api.AskOpen) {
 		life.asks.close(ask, api.AskWithdrawn, "The session was stopped.")
 	}

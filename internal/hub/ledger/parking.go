@@ -17,7 +17,8 @@ func (life lifecycle) unpark() {
 	leased := life.mail.leases()
 	life.run.Ended = true
 	life.tx.SaveRun(life.run)
-	life.nextRun(true)
+	life.nextRun(true, nil)
+	life.dispatchAll()
 	if life.s.Pending != nil {
 		life.tx.Command(life.run, &link.Configure{Settings: *life.s.Pending})
 	}

@@ -77,7 +77,7 @@ func (e *Edit) prompt(c Caller, req api.NewPrompt) (string, error) {
 	if err := e.dialect().AdmitPrompt(e.commanded(), req); err != nil {
 		return "", err
 	}
-	if e.run.Stopping {
+	if !e.live() {
 		e.tx.SavePrompt(p) // for the run after
 		return p.ID, nil
 	}

@@ -74,6 +74,10 @@ func (rr reportReader) apply(r agent.Report) {
 		rr.dialect().TurnFailed(rr.commanded())
 	case r.Held != nil:
 		rr.prompts.takeBack(*r.Held)
+	case r.Repair != "":
+		rr.life.repair(r.Repair)
+	case r.CheckAllowed != "":
+		rr.s.CheckAllowed = text.Head(r.CheckAllowed, api.MaxCheckCommandBytes)
 	case r.Spent != nil:
 		rr.spend(r.Spent)
 	case r.End != nil:
@@ -87,7 +91,7 @@ func (rr reportReader) changesMoreThanTail(r agent.Report) bool {
 	if !rr.run.Ready || rr.s.Parked || r != (agent.Report{Event: ev, Judged: r.Judged}) {
 		return true
 	}
-	return ev != nil && (ev.Kind == api.EventPrompt || ev.Ask != nil || denies(ev) || ev.Transition != nil && ev.Transition.To != rr.s.State)
+	return ev != nil && (ev.Kind == api.EventPrompt || ev.Ask != nil || ev.Job != nil || denies(ev) || ev.Transition != nil && ev.Transition.To != rr.s.State)
 }
 
 func (rr reportReader) event(ev api.Event) {
@@ -108,6 +112,9 @@ func (rr reportReader) event(ev api.Event) {
 		ev.Ask = nil
 	}
 	switch {
+	case ev.Job != nil:
+		rr.jobs().take(*ev.Job)
+		return
 	case ev.Kind == api.EventMessage && ev.Parent == "":
 		rr.s.LastMessage = text.Line(ev.Text, lastMessageLength)
 	case denies(&ev):
@@ -145,6 +152,7 @@ func (rr reportReader) transition(t *api.Transition) bool {
 			s.DeniedCalls = 0
 		}
 		s.Worked, s.Concluded = true, false
+		rr.doubtCheck()
 	case api.StateInterrupted:
 		s.Worked, s.Concluded = false, s.Failure == nil
 	}

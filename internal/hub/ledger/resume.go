@@ -28,6 +28,8 @@ func (l Sessions) Resume(c Caller, id string) (string, error) {
 		}
 		e.s.Archived = false
 		switch {
+		case e.run.OnlyJob && !e.run.Ended:
+			e.run.Again = true
 		case e.run.Stopping && !e.run.Ended:
 			e.run.Again, e.s.Winding = true, true
 		case e.busy() && e.s.Failure == nil && e.dialect().Abilities().CountsCommands:

@@ -37,6 +37,10 @@ func (rw *rows) Save() {
 
 func status(s *store.Session) api.Status {
 	switch {
+	case len(s.Jobs) > 0 && s.OpenAsks == 0 && s.State != api.StateSpawning:
+		return api.StatusWorking
+	case len(s.Jobs) > 0 && s.OpenAsks > 0:
+		return api.StatusNeedsYou
 	case s.State == api.StateEnded && (s.Stopped || s.Failure == nil):
 		return api.StatusStopped
 	case s.State == api.StateEnded:
@@ -54,8 +58,8 @@ func status(s *store.Session) api.Status {
 	}
 }
 
-// live reports whether the run can still be given commands.
-func (rw *rows) live() bool { return !rw.run.Ended && !rw.run.Stopping }
+// live reports whether the run can still be given work for an agent.
+func (rw *rows) live() bool { return !rw.run.Ended && !rw.run.Stopping && !rw.run.OnlyJob }
 
 // log appends an event and returns its seq.
 func (rw *rows) log(ev api.Event) int64 {
@@ -86,7 +90,7 @@ func (rw *rows) busy() bool {
 	if work == api.StatusNeedsYou {
 		work = rw.workStatus()
 	}
-	return rw.live() && work != api.StatusDone && work != api.StatusFailed
+	return len(rw.s.Jobs) > 0 && !rw.run.Stopping || rw.live() && work != api.StatusDone && work != api.StatusFailed
 }
 
 // workStatus is the status but for the asks about connections that have outlasted their turn. No agent waits for those.

@@ -68,7 +68,7 @@ func newSession(tx *store.Tx, req api.NewSession, at Placement, byGuest bool) (*
 	}
 	s := &store.Session{Session: api.Session{
 		Title: text.Line(req.Title, titleLength), Capabilities: at.Capabilities, Agent: at.Agent, Host: at.Host, Cwd: at.Cwd,
-		Settings: agent.Merge(api.Settings{Mode: api.ModeDefault}, req.Settings), AskTimeoutMS: req.AskTimeoutMS,
+		Settings: agent.Merge(api.Settings{Mode: api.ModeDefault}, req.Settings), AskTimeoutMS: req.AskTimeoutMS, AutoCheck: req.AutoCheck,
 	}}
 	if err := confine(tx, s, req.Confinement, byGuest); err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork) (string, error) {
 		}
 		s := &store.Session{CopyOf: cmp.Or(from.AgentSession, from.CopyOf), Session: api.Session{
 			Title: text.Line(cmp.Or(req.Title, "Fork of "+from.Title), titleLength), Agent: from.Agent, Host: from.Host, Cwd: from.Cwd,
-			Settings: from.Settings, AskTimeoutMS: from.AskTimeoutMS, ForkedFrom: id, Capabilities: from.Capabilities,
+			Settings: from.Settings, AskTimeoutMS: from.AskTimeoutMS, ForkedFrom: id, Capabilities: from.Capabilities, AutoCheck: from.AutoCheck,
 			Worktree: from.Worktree, WorktreeOf: from.WorktreeOf, WorktreeBase: from.WorktreeBase, WorktreeBranch: from.WorktreeBranch,
 		}}
 		if err := problem.Of(agent.Need(s.Capabilities, api.FeatureFork)); err != nil {

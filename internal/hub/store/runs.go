@@ -22,6 +22,7 @@ type Run struct {
 	Stopping bool   `json:"stopping,omitempty"`
 	Again    bool   `json:"again,omitempty"` // resume once it has stopped
 	Ended    bool   `json:"ended,omitempty"`
+	OnlyJob  bool   `json:"only_job,omitempty"` // it does one job, with no agent. Its session counts as ended meanwhile
 
 	Holds     int   `json:"holds,omitempty"`      // how often it has given its queue back
 	ResumedAt int64 `json:"resumed_at,omitempty"` // a command that stands for a resume, in case the run never takes it

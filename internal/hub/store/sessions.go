@@ -27,6 +27,10 @@ type Session struct {
 	Steered bool             `json:"steered,omitempty"` // the words or approvals of such a person have reached it, on any host
 	Kept    *api.Confinement `json:"kept,omitempty"`    // for later runs, while a terminal has the conversation on its own terms
 
+	Jobs         []*Job `json:"jobs,omitempty"`
+	CheckAllowed string `json:"check_allowed,omitempty"` // the command that a person lets run after each turn
+	SeenTree     string `json:"seen_tree,omitempty"`     // the files that the changes of its check's result were counted in
+
 	Member Membership `json:"member,omitzero"`
 	Import Import     `json:"import,omitzero"`
 

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -37,8 +38,11 @@ func lsCommand(stdio *cmdutil.IO) *cobra.Command {
 			} else if archived {
 				none = "No archived sessions."
 			}
-			return cmdutil.PrintList(stdio, asJSON, sessions, none,
-				[]string{"ID", "STATUS", "AGENT", "HOST", "FOLDER", "ACTIVE", "TITLE"}, sessionRow)
+			head, row := []string{"ID", "STATUS", "AGENT", "HOST", "FOLDER", "ACTIVE", "TITLE"}, sessionRow
+			if slices.ContainsFunc(sessions, func(s api.Session) bool { return s.Check != nil }) {
+				head, row = slices.Insert(head, checkColumn, "CHECK"), checkedRow
+			}
+			return cmdutil.PrintList(stdio, asJSON, sessions, none, head, row)
 		}),
 	}
 	cmd.Flags().StringVar((*string)(&query.Status), "status", "", "only those with this `STATUS`")
@@ -75,4 +79,15 @@ func sessionRow(style ui.Style, s api.Session) []string {
 		ui.Duration(time.Since(s.UpdatedAt)),
 		ui.Title(s),
 	}
+}
+
+// checkColumn is where a list has the results of checks, if any of its sessions has one.
+const checkColumn = 5
+
+func checkedRow(style ui.Style, s api.Session) []string {
+	cell := "-"
+	if s.Check != nil {
+		cell = style.Paint(ui.CheckInk(s.Check.State), ui.Check(s.Check))
+	}
+	return slices.Insert(sessionRow(style, s), checkColumn, cell)
 }

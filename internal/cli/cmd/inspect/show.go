@@ -78,6 +78,12 @@ func describe(style ui.Style, s api.Session) []string {
 		add("Sandboxed", ui.Green, "yes")
 	}
 	add("Branch", ui.NoInk, s.Branch)
+	if c := s.Check; c != nil {
+		add("Check", ui.CheckInk(c.State), ui.Check(c)+" ("+c.Command+", "+ui.Ago(c.At)+")")
+	}
+	if job := s.Job; job != nil && !job.Ended() {
+		add("Job", ui.Cyan, string(job.Kind)+", "+string(job.State))
+	}
 	add("Conversation", ui.NoInk, s.AgentSession)
 	add("Settings", ui.NoInk, ui.Settings(s.Settings))
 	if s.Pending != nil {

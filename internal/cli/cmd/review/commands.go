@@ -1,4 +1,4 @@
-// Package review has the commands that show an agent's changes and clear away its worktrees.
+// Package review has the commands that show and check an agent's changes, and clear away its worktrees.
 package review
 
 import (
@@ -11,6 +11,7 @@ import (
 func Commands(stdio *cmdutil.IO) []*cobra.Command {
 	return []*cobra.Command{
 		diffCommand(stdio),
+		checkCommand(stdio),
 		worktreesCommand(stdio),
 	}
 }

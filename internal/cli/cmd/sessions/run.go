@@ -26,6 +26,7 @@ func runCommand(stdio *cmdutil.IO) *cobra.Command {
 	var (
 		o          = &runOptions{stdio: stdio}
 		askTimeout time.Duration
+		autoCheck  func() (*api.AutoCheck, error)
 		join       func() (*api.Join, error)
 	)
 	cmd := &cobra.Command{
@@ -42,7 +43,7 @@ A prompt is UTF-8 text of at most 1 MiB, with up to 20 attachments of 20 MiB
 together, 4 MiB of them text. A flag or a kind of attachment that the agent
 lacks is refused by name, and nothing starts.`,
 		Example: `  reins run "fix the failing test"
-  reins run --sandboxed --worktree fix "fix the flaky test"
+  reins run --sandboxed --worktree fix --check "fix the flaky test"
   reins run --mode plan --attach screen.png "why is the button hidden?"
   id=$(reins run --detach --ask-timeout 0 - < task.md)`,
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -70,6 +71,9 @@ lacks is refused by name, and nothing starts.`,
 			if o.session.Mesh, err = join(); err != nil {
 				return err
 			}
+			if o.session.AutoCheck, err = autoCheck(); err != nil {
+				return err
+			}
 			return o.run(cmd.Context(), args)
 		},
 	}
@@ -88,7 +92,7 @@ lacks is refused by name, and nothing starts.`,
 	f.BoolVarP(&o.detach, "detach", "d", false, "print the session's id and return")
 	cmdutil.ConfinementFlags(cmd, &s.Confinement)
 	settingsFlags(cmd, &s.Settings)
-	join = cmdutil.JoinFlags(f)
+	join, autoCheck = cmdutil.JoinFlags(f), autoCheckFlags(cmd)
 	cmdutil.KeyFlag(cmd, &o.key)
 	cmdutil.JSONFlag(cmd, &o.asJSON)
 	_ = cmd.MarkFlagDirname("cwd")

@@ -1,0 +1,95 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/hub/problem"
+	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link"
+)
+
+// CheckCommand refuses one that no shell could take.
+func CheckCommand(req api.NewCheck) error {
+	if len(req.Command) > api.MaxCheckCommandBytes || strings.ContainsRune(req.Command, 0) {
+		return problem.New(api.CodeInvalid, "A check's command is text of at most %d bytes. Put a longer one in a script.", api.MaxCheckCommandBytes)
+	}
+	return nil
+}
+
+// autoCheckOf returns what a session's next run is to do after each turn, or nil.
+func autoCheckOf(s *store.Session) *link.AutoCheck {
+	if s.AutoCheck == nil {
+		return nil
+	}
+	return &link.AutoCheck{AutoCheck: *s.AutoCheck, Allowed: s.CheckAllowed}
+}
+
+// noteCheck takes the result of a job's check, if it has run one.
+func (rw *rows) noteCheck(result *api.CheckResult) {
+	if result == nil {
+		return
+	}
+	rw.s.Check, rw.s.SeenTree = result, ""
+	if result.State != api.CheckStale {
+		rw.s.SeenTree = result.Tree
+	}
+	if f := rw.s.Failure; f != nil && f.Code == api.CodeCheckFailed && result.Passed && rw.s.HeldPrompts == 0 {
+		rw.s.Failure = nil
+	}
+}
+
+// doubtCheck makes a result stale as something begins that may change the files. [Sessions.NoteTree] can undo that.
+func (rw *rows) doubtCheck() {
+	if rw.s.Check != nil {
+		stale := *rw.s.Check
+		stale.State, rw.s.Check = api.CheckStale, &stale
+	}
+}
+
+// NoteTree takes a host's word on a session's files, unless the session has moved on since it was seen. It returns the result as it then stands.
+func (l Sessions) NoteTree(seen *store.Session, tree link.Tree) (*api.CheckResult, error) {
+	result := seen.Check.Against(tree.ID)
+	if tree.Changes != nil {
+		result.Changes = tree.Changes
+	}
+	if result.State == seen.Check.State && tree.ID == seen.SeenTree {
+		return seen.Check, nil
+	}
+	return &result, l.Store.Write(func(tx *store.Tx) error {
+		e, err := Open(tx, seen.ID)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		} else if err == nil && e.s.LastSeq == seen.LastSeq {
+			e.s.Check, e.s.SeenTree, e.quiet = &result, text.Head(tree.ID, maxFactBytes), true
+			e.Save()
+		}
+		return err
+	})
+}
+
+// repair gives a failed check back to the agent. The host holds its queue until it has this prompt.
+func (life lifecycle) repair(words string) {
+	if !life.live() {
+		return
+	}
+	req := api.NewPrompt{Text: strings.ToValidUTF8(text.Head(words, 4*maxFailureBytes), ""), Literal: true}
+	p := life.prompts.accept(byReins, req)
+	p.CarriesOn = true
+	life.prompts.send(p, req.Text)
+}
+
+// checkText completes an alert's first words, as in "Finished (check passed, 3 files, +10 -2)". It is empty without a check.
+func checkText(result *api.CheckResult) string {
+	if result == nil {
+		return ""
+	}
+	words := "check " + string(result.State)
+	if c := result.Changes; c != nil && result.State != api.CheckStale {
+		words += ", " + c.String()
+	}
+	return fmt.Sprintf(" (%s)", words)
+}
