@@ -646,6 +646,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/sessions/{id}/check": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Start a check of a session's files */
+        post: operations["checkSession"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sessions/{id}/diff": {
         parameters: {
             query?: never;
@@ -1232,6 +1249,17 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        AutoCheck: {
+            /** @description A shell command. Default: check in the repository's .reins.toml. */
+            command?: string;
+            /**
+             * Format: int64
+             * @description How often in a row a failure goes back to the agent. Default: 3.
+             */
+            tries?: number;
+        } & {
+            [key: string]: unknown;
+        };
         Base: {
             /** @description The repository is on it, so it is the default. */
             current?: boolean;
@@ -1321,6 +1349,19 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Changes: {
+            /**
+             * Format: int64
+             * @description Lines.
+             */
+            added: number;
+            /** Format: int64 */
+            files: number;
+            /** Format: int64 */
+            removed: number;
+        } & {
+            [key: string]: unknown;
+        };
         Check: {
             /** @description Further folders that count as its workspace: absolute paths under the host's roots. */
             add_dirs?: string[];
@@ -1336,6 +1377,26 @@ export interface components {
             session?: string;
             /** @description shell, read, edit, search, fetch, mcp, network, or an agent's own tool name. */
             tool: string;
+        };
+        CheckResult: {
+            /** Format: date-time */
+            at: string;
+            /** @description The size of the session's diff, as last seen. */
+            changes?: components["schemas"]["Changes"];
+            command: string;
+            /**
+             * Format: int64
+             * @description -1 if it was killed.
+             */
+            exit_code: number;
+            /** @description Whether it passed on the files that it ran on. */
+            passed: boolean;
+            /** @description passed, failed, or stale once the files have changed. */
+            state: string;
+            /** @description Names the files that it ran on. Absent outside a git repository. */
+            tree?: string;
+        } & {
+            [key: string]: unknown;
         };
         ConfigureHost: {
             /** @description By the names of the settings. The empty string removes one. */
@@ -1407,7 +1468,8 @@ export interface components {
             /** @description The agent's line was over 64 MiB, and only that much is kept. */
             cut?: boolean;
             images?: components["schemas"]["Blob"][];
-            /** @description prompt, message, thinking, tool_call, tool_result, ask, answer, state, usage, peer, notice or raw. */
+            job?: components["schemas"]["Job"];
+            /** @description prompt, message, thinking, tool_call, tool_result, ask, answer, state, usage, peer, notice, job, job_output or raw. */
             kind: string;
             message?: components["schemas"]["Message"];
             /** @description On request: the agent's own line, verbatim, on the first event made from it. */
@@ -1415,6 +1477,7 @@ export interface components {
             /** @description The same, for a line that is long or not UTF-8. */
             native_blob?: components["schemas"]["Blob"];
             notice?: components["schemas"]["Notice"];
+            output?: components["schemas"]["JobOutput"];
             /** @description For a subagent's event, the id of the tool call that started it. */
             parent?: string;
             prompt?: components["schemas"]["Prompt"];
@@ -1614,12 +1677,16 @@ export interface components {
              * @description Absent: asks wait for ever.
              */
             ask_timeout_ms?: number;
+            /** @description If a check follows each turn. */
+            auto_check?: components["schemas"]["AutoCheck"];
             /** Format: int64 */
             background_tasks: number;
             /** @description Empty outside a git branch. */
             branch: string;
             /** @description Absent until a host has described the agent. */
             capabilities?: components["schemas"]["Capabilities"];
+            /** @description Of its last check. */
+            check?: components["schemas"]["CheckResult"];
             /** Format: date-time */
             created_at: string;
             cwd: string;
@@ -1643,6 +1710,8 @@ export interface components {
             /** @description While false, work for the session waits. */
             host_online: boolean;
             id: string;
+            /** @description What reins itself does for it, or did last. */
+            job?: components["schemas"]["Job"];
             /** @description The start of what the agent said last. */
             last_message?: string;
             /**
@@ -1808,6 +1877,35 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Job: {
+            /** @description Who asked for it. Absent when reins began it by itself. */
+            by?: string;
+            /** @description Once it has run a check. */
+            check?: components["schemas"]["CheckResult"];
+            /** Format: date-time */
+            created_at: string;
+            failure?: components["schemas"]["Failure"];
+            id: string;
+            /** @description setup, check, undo, redo or land. */
+            kind: string;
+            /**
+             * Format: int64
+             * @description Of its first event. Its output and its end follow that in the log.
+             */
+            seq: number;
+            session: string;
+            /** @description waiting, running, succeeded or failed. */
+            state: string;
+        } & {
+            [key: string]: unknown;
+        };
+        JobOutput: {
+            /** @description Set, with no text, as a command starts. The output that follows is that command's. */
+            command?: string;
+            job: string;
+        } & {
+            [key: string]: unknown;
+        };
         Join: {
             /** @description It may start, wait for and stop sessions of its own. */
             can_spawn?: boolean;
@@ -1910,6 +2008,10 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        NewCheck: {
+            /** @description A shell command. Default: check in the repository's .reins.toml. */
+            command?: string;
+        };
         NewInvite: {
             /**
              * @description Of a new user, operator by default. For one who exists, the most that this device may do.
@@ -1965,6 +2067,8 @@ export interface components {
              */
             ask_timeout_ms?: number;
             attachments?: components["schemas"]["Attachment"][];
+            /** @description To have a check follow each turn, and a failure go back to the agent. */
+            auto_check?: components["schemas"]["AutoCheck"];
             /** @description With a worktree: the branch, tag or commit that it starts from. Default: the repository's HEAD. */
             base?: string;
             /** @description With a worktree: its branch, which is made if need be. Default: reins/KEY. */
@@ -2402,12 +2506,16 @@ export interface components {
              * @description Absent: asks wait for ever.
              */
             ask_timeout_ms?: number;
+            /** @description If a check follows each turn. */
+            auto_check?: components["schemas"]["AutoCheck"];
             /** Format: int64 */
             background_tasks: number;
             /** @description Empty outside a git branch. */
             branch: string;
             /** @description Absent until a host has described the agent. */
             capabilities?: components["schemas"]["Capabilities"];
+            /** @description Of its last check. */
+            check?: components["schemas"]["CheckResult"];
             /** Format: date-time */
             created_at: string;
             cwd: string;
@@ -2431,6 +2539,8 @@ export interface components {
             /** @description While false, work for the session waits. */
             host_online: boolean;
             id: string;
+            /** @description What reins itself does for it, or did last. */
+            job?: components["schemas"]["Job"];
             /** @description The start of what the agent said last. */
             last_message?: string;
             /**
@@ -4195,6 +4305,45 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    checkSession: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["NewCheck"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
                 };
             };
             /** @description Error */
