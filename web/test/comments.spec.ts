@@ -66,7 +66,7 @@ test("an empty comment counts for nothing", async ({ page, m }) => {
   await button(page, "Comment on line 2").click();
   await m.reins("send", id, await m.script(sh("echo '// more' >>code.js")));
   await expect(page.locator(".lines")).toContainText("// more");
-  await expect(button(page, "Tap a line to comment on it")).toBeDisabled();
+  await expect(page.getByRole("button", { name: /^Send \d/ })).toHaveCount(0);
 });
 
 test("a comment that the first release stored is still on its line", async ({ page, m }) => {

@@ -10,9 +10,11 @@ import { Empty } from "../ui/bits";
 import { Revealed } from "../ui/code";
 import { plural } from "../ui/format";
 import { Icon } from "../ui/icons";
+import { Counts } from "../ui/job";
 import { Shown } from "../ui/loaded";
 import { patchLines } from "./comments";
 import { Lines } from "./lines";
+import { isSeen, markSeen } from "./seen";
 
 /** Files start out open while their changed lines add up to no more. */
 const openLines = 400;
@@ -47,32 +49,27 @@ function Listing({ diff, ...props }: Props & { diff: Diff }): JSX.Element {
     );
   }
   const sum = (side: "added" | "removed"): number => files.reduce((n, file) => n + file[side], 0);
+  const seen = new Set(files.filter((file) => isSeen(props.session, file)));
   let room = openLines;
   return (
     <>
       <p class="summary">
         {more ? `${files.length} of ${files.length + more} files` : plural(files.length, "file")}{" "}
         <Counts added={sum("added")} removed={sum("removed")} /> <bdi>{against}</bdi>
+        {seen.size > 0 && ` · ${seen.size} seen`}
       </p>
       {files.map((file) => {
         const cost = file.added + file.removed + 8;
-        const open = !file.cut && cost <= room;
+        const open = !file.cut && !seen.has(file) && cost <= room;
         if (open) room -= cost;
-        return <Change key={file.path} {...props} listed={file} first={open} />;
+        return <Change key={file.path} {...props} listed={file} first={open} seen={seen.has(file)} />;
       })}
+      <p class="remark">Tap a line to comment on it.</p>
     </>
   );
 }
 
-function Counts({ added, removed }: { added: number; removed: number }): JSX.Element {
-  return (
-    <span class="counts">
-      {added > 0 && <span class="good">+{added}</span>} {removed > 0 && <span class="bad">−{removed}</span>}
-    </span>
-  );
-}
-
-function Change({ listed, first, ...props }: Props & { listed: ChangedFile; first: boolean }): JSX.Element {
+function Change({ listed, first, seen, ...props }: Props & { listed: ChangedFile; first: boolean; seen: boolean }): JSX.Element {
   const open = useSignal(first);
   const wanted = useSignal(false);
   const apart = wanted.value && listed.cut;
@@ -81,16 +78,26 @@ function Change({ listed, first, ...props }: Props & { listed: ChangedFile; firs
   });
   const file = alone.value ?? listed;
   const lines = useMemo(() => (open.value ? patchLines(file.patch ?? "") : []), [file.patch, open.value]);
+  const see = ({ currentTarget: box }: { currentTarget: HTMLInputElement }): void => {
+    markSeen(props.session, listed, !seen);
+    open.value = seen;
+    requestAnimationFrame(() => box.closest("section")?.scrollIntoView({ block: "nearest" })); // its head may have been stuck far below its start
+  };
   return (
     <section class="change" aria-label={file.path}>
-      <button type="button" class="change-head" aria-expanded={open.value} onClick={() => (open.value = !open.value)}>
-        <Icon name="chevron" />
-        <span class="path exact">
-          <Revealed text={file.old_path ? `${file.old_path} → ${file.path}` : file.path} />
-        </span>
-        {file.status !== "modified" && <span class="tag">{file.status === "added" ? "new" : file.status}</span>}
-        <Counts {...file} />
-      </button>
+      <div class={seen ? "change-top seen" : "change-top"}>
+        <button type="button" class="change-head" aria-expanded={open.value} onClick={() => (open.value = !open.value)}>
+          <Icon name="chevron" />
+          <span class="path exact">
+            <Revealed text={file.old_path ? `${file.old_path} → ${file.path}` : file.path} />
+          </span>
+          {file.status !== "modified" && <span class="tag">{file.status === "added" ? "new" : file.status}</span>}
+          <Counts {...file} />
+        </button>
+        <label title="Seen">
+          <input type="checkbox" aria-label="Seen" checked={seen} onChange={see} />
+        </label>
+      </div>
       {open.value && (
         <>
           {lines.length > 0 && <Lines {...props} path={file.path} lines={lines} />}

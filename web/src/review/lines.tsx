@@ -3,10 +3,12 @@ import { signal, useSignal } from "@preact/signals";
 import { Fragment, type JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { newKey } from "../data/http";
-import { Revealed } from "../ui/code";
+import { highlighter, Revealed } from "../ui/code";
 import { TextBox } from "../ui/field";
+import type { Token } from "../ui/highlight";
 import { Icon } from "../ui/icons";
 import { anchorAt, type Line, locate } from "./anchor";
+import { colour } from "./colours";
 import { type Comment, commentsOf } from "./comments";
 
 const atOnce = 1000;
@@ -24,6 +26,7 @@ export function Lines({ session, path, base, lines }: Props): JSX.Element {
     const number = comment.path === path && !comment.outdated ? locate(comment, lines) : undefined;
     return lines.findIndex((line) => line.number === number && (line.sign === "-") === comment.removed);
   };
+  const coloured = useMemo(() => colour(path, lines.slice(0, shown.value)), [lines, shown.value, highlighter()]);
   const rows = useMemo(
     () =>
       lines.slice(0, shown.value).map((line, place) => {
@@ -34,9 +37,9 @@ export function Lines({ session, path, base, lines }: Props): JSX.Element {
           comments.value = there ? kept : [...kept, comment];
           writing.value = comment.id;
         };
-        return <Row line={line} open={open} />;
+        return <Row line={line} tokens={coloured.get(line)} open={open} />;
       }),
-    [lines, shown.value],
+    [coloured],
   );
   // Typing changes no place, and finding one takes a pass over the lines.
   const anchors = comments.value.map((c) => [c.id, c.number, c.outdated]).join();
@@ -65,7 +68,9 @@ export function Lines({ session, path, base, lines }: Props): JSX.Element {
   );
 }
 
-function Row({ line: { sign, number, code }, open }: { line: Line; open: () => void }): JSX.Element {
+type RowProps = { line: Line; tokens?: Token[]; open: () => void };
+
+function Row({ line: { sign, number, code }, tokens = [{ text: code }], open }: RowProps): JSX.Element {
   if (sign === "@") {
     return (
       <div class="gap exact">
@@ -84,7 +89,11 @@ function Row({ line: { sign, number, code }, open }: { line: Line; open: () => v
       </button>
       <span class="sign">{sign}</span>
       <code class="exact">
-        <Revealed text={code} />
+        {tokens.map(({ text, kind }) => (
+          <span class={kind}>
+            <Revealed text={text} />
+          </span>
+        ))}
       </code>
     </div>
   );

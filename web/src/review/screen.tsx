@@ -2,6 +2,7 @@
 import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
+import { get } from "../data/http";
 import { useLoaded } from "../data/loader";
 import { post } from "../data/outbox";
 import { whyClosed } from "../data/sandbox";
@@ -16,8 +17,10 @@ import { TextBox } from "../ui/field";
 import { named, plural } from "../ui/format";
 import { OfflineBanner } from "../ui/freshness";
 import { Icon } from "../ui/icons";
+import { CheckSummary } from "../ui/job";
 import { Sheet } from "../ui/sheet";
 import { ChangedFiles } from "./changes";
+import { CheckButton } from "./check";
 import { type Comment, commentsOf, reviewPrompt, written } from "./comments";
 import { FileView, Folder, Trail } from "./files";
 import { followComments } from "./follow";
@@ -39,6 +42,8 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
   // What a turn leaves is read again, also when the turn was too short to be seen at work.
   const reasons = [refreshes.value, isBusy(session) || session.last_seq];
   useLoaded((over) => followComments(id, over), [id], { reasons });
+  // Reading a session has its check's result held against the files.
+  useLoaded(async () => session.check && sessions.load(get("/sessions/{id}", { path: { id } })), [id], { reasons });
   useEffect(() => stopWriting, [view, path, sending.value]);
   const outdated = comments.filter((c) => c.outdated);
   const browsing = view === "files" || view === "file";
@@ -92,9 +97,15 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
         </div>
       </div>
       <footer class="column dock review-dock">
-        <button type="button" class="button primary" disabled={count === 0} onClick={prepare}>
-          {count > 0 ? `Send ${plural(count, "comment")}…` : "Tap a line to comment on it"}
-        </button>
+        {count > 0 && (
+          <button type="button" class="button primary" onClick={prepare}>
+            Send {plural(count, "comment")}…
+          </button>
+        )}
+        {session.check && <CheckSummary result={session.check} />}
+        <div class="review-actions">
+          <CheckButton session={session} />
+        </div>
       </footer>
       {sending.value && <Send session={session} onClose={() => (sending.value = false)} />}
     </>

@@ -18,6 +18,7 @@ import { TextBox } from "../ui/field";
 import { baseName } from "../ui/format";
 import { hasKeyboard } from "../ui/page";
 import { Unreached } from "../ui/unreached";
+import { useAutoCheck } from "./autocheck";
 import { AddedFolders, getsSandbox, SandboxChoice } from "./confinement";
 import { useWorkIn } from "./workin";
 
@@ -70,6 +71,7 @@ function Form({ host }: { host: Host }): JSX.Element {
   };
   const draft = useDraft("new", able);
   const workIn = useWorkIn(host, cwd.trim(), draft.text);
+  const check = useAutoCheck(host, cwd.trim());
   const join = saved<Join | null>("draft new member", null);
   const declined = saved("draft new without sandbox", false);
   const added = saved<string[]>(`draft new folders on ${host.id}`, []);
@@ -82,6 +84,7 @@ function Form({ host }: { host: Host }): JSX.Element {
     if (busy.value || draft.uploads.length > 0) return;
     const request: NewSession = { ...settings, host: host.id, agent, cwd: cwd.trim(), attachments: draft.attachments };
     request.prompt = draft.text.trim() ? draft.text : undefined;
+    request.auto_check = check.request;
     request.sandboxed = sandboxed || undefined;
     const further = new Set(added.value.map((path) => path.trim()).filter(Boolean));
     request.add_dirs = host.sandbox && further.size > 0 ? [...further] : undefined;
@@ -137,6 +140,7 @@ function Form({ host }: { host: Host }): JSX.Element {
       {host.sandbox && <AddedFolders chosen={added} />}
       {workIn.draw}
       <SandboxChoice host={host} declined={declined} />
+      {check.draw}
       <Choice
         legend="Agent"
         value={agent ?? ""}

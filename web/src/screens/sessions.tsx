@@ -8,6 +8,7 @@ import { Transcripts } from "../hosts/transcripts";
 import { link, replace } from "../router";
 import { Action, Ago, Choice, Empty, Place, Screen, StatusDot } from "../ui/bits";
 import { activityOf, cost, dots, failureOf, statusOf, titleOf, undoneOf } from "../ui/format";
+import { CheckSummary } from "../ui/job";
 import { Missing } from "../ui/loaded";
 import { Worktrees } from "./worktrees";
 
@@ -79,6 +80,7 @@ export function SessionRows({ sessions: rows, children }: { sessions: Session[];
             <bdi class={s.status === "failed" ? "line bad" : "line"}>
               {isBusy(s) ? activityOf(s) : dots(undoneOf(s), failureOf(s) ?? gist(s))}
             </bdi>
+            {s.check && !isBusy(s) && <CheckSummary result={s.check} />}
             <Place session={s} />
             <span class="cost">{cost(s.usage)}</span>
           </a>

@@ -1,6 +1,6 @@
 // Folds a window of the log into what a reader sees: a call with its result, a subagent
 // under the call that started it, a prompt or an ask with what became of it.
-import type { Ask, LogEvent, Prompt } from "../data/types";
+import type { Ask, Job, LogEvent, Prompt } from "../data/types";
 
 export type Item = {
   event: LogEvent;
@@ -13,6 +13,8 @@ export type Item = {
   result?: LogEvent;
   /** Why the gate refused the call. Not every agent repeats that in the result. */
   denial?: string;
+  /** In its last state. Its children are its commands' output. */
+  job?: Job;
   children: Item[];
 };
 
@@ -28,10 +30,24 @@ export function fold(events: LogEvent[], records: Prompt[] = []): Item[] {
     top.push(item);
   };
   const asks = new Map<string, Item>();
+  const jobs = new Map<string, Item>();
+  const addToJob = (event: LogEvent, id: string): void => {
+    const item = jobs.get(id) ?? { event, seqs: [], children: [] };
+    if (!jobs.has(id)) top.push(item);
+    jobs.set(id, item);
+    item.seqs.push(event.seq);
+    if (event.job) item.job = event.job;
+    else item.children.push({ event, seqs: [], children: [] });
+  };
 
   for (const record of records) if (record.state === "queued" && record.seq < (events[0]?.seq ?? 0)) addDistant(record);
   for (const event of events) {
     const { kind, prompt, ask, tool } = event;
+    const job = event.job?.id ?? event.output?.job;
+    if (job) {
+      addToJob(event, job);
+      continue;
+    }
     if (prompt && kind !== "prompt" && !prompts.has(prompt.id)) addDistant(prompt);
     // What an event refers to may lie before the window. The event then stands alone.
     const earlier = prompt ? prompts.get(prompt.id) : ask ? asks.get(ask.id) : calls.get(tool?.id ?? "");

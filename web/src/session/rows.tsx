@@ -5,6 +5,7 @@ import type { ComponentChildren, JSX } from "preact";
 import { outcomeOf } from "../ask/outcome";
 import { ToolInput } from "../ask/tool";
 import { get } from "../data/http";
+import { hasEnded } from "../data/jobs";
 import { useLoaded } from "../data/loader";
 import type { Draft } from "../data/log";
 import { otherUser } from "../data/role";
@@ -15,6 +16,7 @@ import { Long, Output, Revealed } from "../ui/code";
 import { diffStat } from "../ui/diff";
 import { cost, dots, tokens } from "../ui/format";
 import { Icon, type IconName, iconFor } from "../ui/icons";
+import { JobOutput, outputOf } from "../ui/job";
 import { Markdown } from "../ui/markdown";
 import { FileChip } from "./draft";
 import { type Item, stateLine } from "./items";
@@ -75,6 +77,9 @@ function Row({ item, view }: { item: Item; view: View }): JSX.Element {
     case "ask":
     case "answer":
       return ask ? <AskRecord ask={ask} view={view} found={open} /> : <p />;
+    case "job":
+    case "job_output":
+      return <JobRow item={item} />;
     case "state":
       return <p class="divider">{stateLine(event)}</p>;
     case "usage":
@@ -215,6 +220,35 @@ function Call({ item, view }: { item: Item; view: View }): JSX.Element {
       {result?.images?.map((image) => (
         <Picture key={image.id} id={image.id} alt={`What ${tool.name} returned`} />
       ))}
+    </>
+  );
+}
+
+const jobNames: Record<string, string> = { setup: "Set-up", check: "Check", undo: "Undo", redo: "Redo", land: "Land" };
+
+/** It is open while it runs, and stays so if it fails. */
+function JobRow({ item: { job, children } }: { item: Item }): JSX.Element {
+  const events = children.map((child) => child.event);
+  const running = job !== undefined && !hasEnded(job);
+  const aside = (
+    <span class="aside">
+      {running && <span class="dot working" role="img" aria-label="Running" />}
+      {job?.state === "succeeded" && <span class="good">{job.kind === "check" ? "passed" : "done"}</span>}
+      {job?.state === "failed" && <span class="bad">failed</span>}
+    </span>
+  );
+  return (
+    <>
+      <Fold
+        key={job?.state === "succeeded"}
+        icon={job?.kind === "check" ? "check" : "shell"}
+        name={jobNames[job?.kind ?? ""] ?? job?.kind ?? "Output"}
+        summary={events.findLast((event) => event.output?.command)?.output?.command ?? job?.check?.command}
+        aside={aside}
+        open={job?.state !== "succeeded"}
+        body={() => (events.length > 0 ? <JobOutput text={outputOf(events)} /> : <p class="note">No output.</p>)}
+      />
+      {job?.failure && !job.check && job.kind !== "setup" && <p class="notice error">{job.failure.message}</p>}
     </>
   );
 }

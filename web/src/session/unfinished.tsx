@@ -7,7 +7,8 @@ import { named, plural } from "../ui/format";
 /** What can be done about a turn that failed or was cut off. */
 export function Unfinished({ session }: { session: Session }): JSX.Element | null {
   const { id, failure, held_prompts: held } = session;
-  if (isBusy(session) || (!failure && held === 0)) return null;
+  // A turn whose check has failed did finish, so a resume has nothing to carry on.
+  if (isBusy(session) || (held === 0 && (!failure || failure.code === "check_failed"))) return null;
   const drop = async (): Promise<void> => {
     if (confirm(`Drop ${plural(held, "held message")}? The agent will not get ${held === 1 ? "it" : "them"}.`))
       await control(id, "cancel");

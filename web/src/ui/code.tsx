@@ -38,20 +38,24 @@ function Characters({ text }: { text: string }): JSX.Element {
   return <>{parts.map((part, i) => (i % 2 ? <mark class="char">{name(part)}</mark> : part))}</>;
 }
 
-type Highlight = (language: string, code: string) => ComponentChild;
-const highlight = signal<Highlight | undefined>(undefined);
+type Highlighter = typeof import("./highlight");
+const fetched = signal<Highlighter | undefined>(undefined);
+
+/** It is fetched with the first code that needs it. Until then, and without it, code is plain. */
+export function highlighter(): Highlighter | undefined {
+  if (!fetched.value) import("./highlight").then((module) => (fetched.value = module)).catch(() => {});
+  return fetched.value;
+}
+
 // Some grammars take time that grows with the square of a run of words.
 const mostHighlighted = 12_000;
 const longRun = /[\w\s]{500}/;
 
-/** The highlighter is fetched with the first code that needs it. Until then, and without it, code is plain. */
+export const canHighlight = (code: string): boolean => code.length <= mostHighlighted && !longRun.test(code);
+
 export function Code({ code, language }: { code: string; language?: string }): JSX.Element {
-  const paint = highlight.value;
-  const body = useMemo(() => {
-    if (!language || code.length > mostHighlighted || longRun.test(code)) return code;
-    if (!paint) import("./highlight").then((module) => (highlight.value = module.highlight)).catch(() => {});
-    return paint?.(language, code) ?? code;
-  }, [code, language, paint]);
+  const paint = language && canHighlight(code) ? highlighter()?.highlight : undefined;
+  const body = useMemo(() => paint?.(language ?? "", code) ?? code, [code, language, paint]);
   return (
     <div class="code">
       <Scroller label="Code">

@@ -71,8 +71,17 @@ export const undoneOf = (s: Session): string =>
     s.denied_calls > 0 && `${plural(s.denied_calls, "call")} denied`,
   );
 
+const jobActivities: Record<string, string> = {
+  setup: "Setting up",
+  check: "Checking",
+  undo: "Undoing",
+  redo: "Redoing",
+  land: "Landing",
+};
+
 /** What a busy session is doing. */
 export function activityOf(s: Session): string {
+  if (s.job?.state === "running" && s.status !== "needs_you") return jobActivities[s.job.kind] ?? "Working";
   if (s.status !== "working") return statusOf(s);
   if (s.activity?.kind === "tool") return `Running ${s.activity.name}`;
   if (s.activity?.kind === "subagent") return "A subagent is working";

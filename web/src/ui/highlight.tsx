@@ -17,7 +17,7 @@ import { createLowlight } from "lowlight";
 import type { ComponentChild } from "preact";
 
 const lowlight = createLowlight({ bash, cpp, css, diff, go, ini, java, json, python, ruby, rust, sql, typescript, xml, yaml });
-lowlight.registerAlias({ typescript: ["js", "jsx", "javascript"], bash: ["shell", "console"], cpp: ["c"] });
+lowlight.registerAlias({ typescript: ["js", "jsx", "mjs", "cjs", "javascript"], bash: ["shell", "console"], cpp: ["c"] });
 
 type Node = ReturnType<typeof lowlight.highlight>["children"][number];
 
@@ -28,4 +28,24 @@ function draw(node: Node): ComponentChild {
 
 export function highlight(language: string, code: string): ComponentChild {
   return lowlight.registered(language) ? lowlight.highlight(language, code).children.map(draw) : code;
+}
+
+/** A piece of a line, with the classes that colour it. */
+export type Token = { text: string; kind?: string };
+
+/** Returns the tokens of each line, or no lines for a language that is not known. */
+export function tokenize(language: string, code: string): Token[][] {
+  if (!lowlight.registered(language)) return [];
+  const lines: Token[][] = [[]];
+  const walk = (node: Node, kind?: string): void => {
+    if (node.type === "element")
+      for (const child of node.children) walk(child, (node.properties.className as string[]).join(" "));
+    if (node.type !== "text") return;
+    for (const [i, text] of node.value.split("\n").entries()) {
+      if (i > 0) lines.push([]);
+      if (text) lines.at(-1)?.push({ text, kind });
+    }
+  };
+  for (const node of lowlight.highlight(language, code).children) walk(node);
+  return lines;
 }
