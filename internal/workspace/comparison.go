@@ -16,6 +16,7 @@ type comparison struct {
 	api.Compared
 	files  Repository
 	from   string // a commit, or the empty tree
+	to     string // a tree; without one, the work tree
 	prefix string // the folder that is compared, from the top; empty, or ending in a slash
 
 	apart map[string]api.ChangedFile // changes whose lines git cannot give, by path
@@ -36,6 +37,9 @@ func (r Repository) compare(ctx context.Context, base string, use func(*comparis
 	c := &comparison{Compared: api.Compared{Root: root, Branch: valid(where.Branch)}, files: r, apart: map[string]api.ChangedFile{}}
 	if root != where.Worktree {
 		c.prefix = strings.TrimPrefix(root, where.Worktree+"/") + "/"
+	}
+	if r.Turn != nil {
+		return r.Turn.compare(ctx, g, c, use)
 	}
 	if c.Base, c.Commit, err = r.mergeBase(ctx, g, base, where.Branch); err != nil {
 		return err
@@ -69,6 +73,9 @@ func (c *comparison) setAside(path, status, why string) {
 // trackNew enters new files in the view's index, so that git compares them and finds their renames.
 // It sets aside those that git could not enter and, unless all are wanted, those that it would have to read for long.
 func (c *comparison) trackNew(ctx context.Context, all bool) error {
+	if c.to != "" {
+		return nil
+	}
 	names, err := c.list(ctx, "ls-files", "--others", "--exclude-standard", "-z", "--", "./"+c.prefix)
 	if err != nil || len(names) == 0 {
 		return err

@@ -27,7 +27,8 @@ type Repository struct {
 	Protected func(path string) bool
 	Approved  Approvals // for a diff, like the next two
 	Confine   Confine
-	Spot      *Spot // if Root is in a worktree of reins, which knows its base
+	Spot      *Spot        // if Root is in a worktree of reins, which knows its base
+	Turn      *TurnChanges // if set, a diff shows these, whatever the files are like by now
 }
 
 // resolve follows symlinks as far as path exists.

@@ -14,7 +14,7 @@ import (
 // stand-in for the repository's common folder: the settings as they were read, and links to all the rest.
 
 // needRealFolder are the commands that name or change the repository's own files. None of them reads a work tree's.
-var needRealFolder = []string{"config", "rev-parse", "worktree", "branch", "update-ref", "clone", "fetch"}
+var needRealFolder = []string{"config", "rev-parse", "worktree", "branch", "update-ref", "symbolic-ref", "clone", "fetch"}
 
 // freeze returns a git for one command, and a function to call after it.
 func (g git) freeze(command string) (frozen git, release func(), err error) {

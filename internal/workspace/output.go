@@ -34,7 +34,10 @@ func (c *comparison) readDiff(ctx context.Context, format, only string, use func
 	args := []string{
 		"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=dirty", "--submodule=short", "-O" + os.DevNull,
 		"--find-renames", "-l1000", "--src-prefix=a/", "--dst-prefix=b/", "--relative=" + c.prefix,
-		"--raw", "-z", "--patch", "--unified=3", format, c.from, "--",
+		"--raw", "-z", "--patch", "--unified=3", format, c.from,
+	}
+	if c.to != "" {
+		args = append(args, c.to)
 	}
 	return c.stream(ctx, nil, func(r io.Reader) error {
 		out := &diffOutput{lines: bufio.NewReaderSize(r, 64<<10)}
@@ -45,7 +48,7 @@ func (c *comparison) readDiff(ctx context.Context, format, only string, use func
 			out.changes = slices.DeleteFunc(out.changes, func(f *api.ChangedFile) bool { return valid(f.Path) != valid(only) })
 		}
 		return use(out)
-	}, args...)
+	}, append(args, "--")...)
 }
 
 func notChanged(path string) error {

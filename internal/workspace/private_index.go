@@ -83,7 +83,7 @@ func (p *PrivateGit) hideMasked(ctx context.Context, g git) error {
 			entries = append(entries, indexEntry{tag: 's', mode: fields[0], id: fields[2], path: path})
 		}
 	}
-	return setEntries(entries, p.indexUpdater(ctx, g))
+	return setEntries(entries, g.indexUpdater(ctx, p.dir))
 }
 
 // setEntries writes entries and their flags to an index, by calls of git update-index.
@@ -112,9 +112,9 @@ func setEntries(entries []indexEntry, update func(input string, args ...string) 
 }
 
 // indexUpdater runs git outside for [setEntries]. The input is a file, since git would act on half a line if reins were killed.
-func (p *PrivateGit) indexUpdater(ctx context.Context, g git) func(string, ...string) error {
+func (g git) indexUpdater(ctx context.Context, scratch string) func(string, ...string) error {
 	return func(input string, args ...string) error {
-		f, err := os.CreateTemp(p.dir, "input-")
+		f, err := os.CreateTemp(scratch, "input-")
 		if err != nil {
 			return err
 		}
@@ -148,14 +148,14 @@ func (p *PrivateGit) takeEntries(ctx context.Context, g git, entries []indexEntr
 		}
 	}
 	wasGiven := p.indexStamp() == p.record.Index
-	if err := setEntries(entries, p.indexUpdater(ctx, g)); err != nil {
+	if err := setEntries(entries, g.indexUpdater(ctx, p.dir)); err != nil {
 		return err
 	}
 	_, _ = g.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh") // it only saves later commands the time
 	if err := os.RemoveAll(p.givenIndex() + ".lock"); err != nil {
 		return err
 	}
-	if err := setEntries(entries, p.indexUpdater(ctx, g.with("GIT_INDEX_FILE="+p.givenIndex()))); err != nil {
+	if err := setEntries(entries, g.with("GIT_INDEX_FILE="+p.givenIndex()).indexUpdater(ctx, p.dir)); err != nil {
 		return err
 	}
 	if wasGiven {
@@ -196,7 +196,7 @@ func (p *PrivateGit) mergeEntries(ctx context.Context, inside Inside, before, no
 	changed := map[string]string{} // some id of the right length, by path
 	for _, side := range []map[string][]indexEntry{before, now} {
 		for path, stages := range side {
-			if !slices.Equal(before[path], now[path]) && (before[path] != nil || !p.onlyIntended(stages[0])) {
+			if !slices.Equal(before[path], now[path]) && (before[path] != nil || !onlyIntended(p.Top, stages[0])) {
 				changed[path] = stages[0].id
 			}
 		}
@@ -223,11 +223,11 @@ func (p *PrivateGit) mergeEntries(ctx context.Context, inside Inside, before, no
 }
 
 // onlyIntended reports whether an entry looks like that of `git add --intent-to-add`. Entered anew, it would stage an empty file.
-func (p *PrivateGit) onlyIntended(e indexEntry) bool {
+func onlyIntended(top string, e indexEntry) bool {
 	if !isTextBlob(e.id, "") {
 		return false
 	}
-	info, err := os.Lstat(filepath.Join(p.Top, e.path))
+	info, err := os.Lstat(filepath.Join(top, e.path))
 	return err == nil && info.Size() > 0
 }
 
