@@ -19,6 +19,8 @@ const (
 	diffGrowthTarget = 12.0
 )
 
+const commitAll = "git init -q -b main; git add .; git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.invalid commit -qm first; git gc -q"
+
 // diffCost times `reins diff` in a pipe beside `git diff`, with a tenth of the files, all of them and ten times as many.
 func diffCost(ctx context.Context, l *lab) error {
 	var before samples
@@ -58,8 +60,7 @@ func timeDiffs(ctx context.Context, s *scratch, files int) (ours, gits samples, 
 	if err := writeSources(s.work, files, "first"); err != nil {
 		return nil, nil, err
 	}
-	const commit = "git init -q -b main; git add .; git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.invalid commit -qm first; git gc -q"
-	if _, err := timed(new(samples), "sh", "-ec", commit); err != nil {
+	if _, err := timed(new(samples), "sh", "-ec", commitAll); err != nil {
 		return nil, nil, err
 	}
 	if err := writeSources(s.work, files, "changed"); err != nil {

@@ -36,6 +36,7 @@ var benchmarks = []benchmark{
 	{"history", "reads and memory with ten times the history", historyCost},
 	{"app", "opening a long and a short session in Chromium", app},
 	{"diff", "a patch of 5,000 files beside git diff", diffCost},
+	{"snapshot", "the snapshots around a turn in 50,000 files beside git status", snapshotCost},
 	{"worktree", "a ready worktree of 50,000 files beside git worktree add", worktreeCost},
 	{"sandbox", "what a sandbox adds to a start, to memory and to a download, beside srt " + srtVersion, sandboxCost},
 }

@@ -70,10 +70,11 @@ type historyRecord struct {
 	Last  *restoring   `json:"last,omitempty"`  // the latest undo, redo or fork
 	Plans int          `json:"plans,omitempty"` // how many there have been
 
-	Rewind *Rewind `json:"rewind,omitempty"`
-	Forked bool    `json:"forked,omitempty"` // the session is a fork, whose start has been seen to
-	Origin Mark    `json:"origin,omitzero"`  // of a fork: what it was copied from
-	Note   string  `json:"note,omitempty"`   // for the agent, at its next turn
+	Rewind  *Rewind `json:"rewind,omitempty"`
+	Claimed bool    `json:"claimed,omitempty"` // it is a fork, and nothing had the key of its worktree before it
+	Forked  bool    `json:"forked,omitempty"`  // it is a fork, whose start has been seen to
+	Origin  Mark    `json:"origin,omitzero"`   // of a fork: what it was copied from
+	Note    string  `json:"note,omitempty"`    // for the agent, at its next turn
 }
 
 // Mark is a place in an agent's own record of a conversation. The zero value is the place before any.

@@ -6,54 +6,56 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/reins/reins/api"
 )
 
-// ForkPoint returns the turn that a fork starts after, and where the conversation stood then. With 0 it is the last that stands.
-func (h *History) ForkPoint(number int) (int, Mark, error) {
+// ForkTurn returns the turn that a fork in a new worktree starts after. With 0 it is the last that has not been undone.
+func (h *History) ForkTurn(number int) (int, error) {
 	for _, t := range slices.Backward(h.Turns) {
 		if number == 0 && !t.Undone {
 			number = t.Number
 		}
 	}
 	if number == 0 {
-		return 0, Mark{}, refuse(ReadFailed, api.CodeNoSnapshot, "The session has no snapshot of a turn, which a fork in a new worktree starts from.")
+		return 0, refuse(ReadFailed, api.CodeNoSnapshot, "The session has no snapshot of a turn, which a fork in a new worktree starts from.")
 	}
-	t, err := h.turn(number)
-	if err != nil {
-		return 0, Mark{}, err
-	}
-	return number, t.After, nil
+	_, err := h.turn(number)
+	return number, err
 }
 
-// Tip returns where a conversation stands between turns, if it has not gone on since the history's last.
-func (h *History) Tip(conversation string) (at Mark, ok bool) {
-	if to, behind := h.RewindOf(conversation); behind {
-		return to, true
-	}
-	t := h.lastTurn()
-	if t == nil || t.EndedAt == nil || t.After.Conversation != conversation || t.After.Tip == "" {
-		return Mark{}, false
-	}
-	return t.After, true
-}
-
-// Descend records that the session is a fork, with what its agent has to be told of that.
-func (h *History) Descend(origin Mark, note string) error {
-	h.Origin, h.Note, h.Forked = origin, note, true
+// Claim records that the worktree which is about to be made is this fork's alone.
+func (h *History) Claim() error {
+	h.Claimed = true
 	return h.save()
 }
 
-// ForkNote tells an agent whose conversation could not be cut at a turn that its files were.
-func (h *History) ForkNote(number int) string {
-	t, err := h.turn(number)
-	if err != nil {
-		return ""
+// Descend records that the session starts on a copy of a conversation of another's: as a turn
+// left it or, with 0, as it stands. rewinds says whether the agent can start from an earlier mark.
+func (h *History) Descend(from *History, conversation string, number int, rewinds bool) error {
+	h.Forked = true
+	if number == 0 {
+		h.Note = from.untold()
+		if to, behind := from.RewindOf(conversation); behind {
+			from.giveUpRewind() // it is not saved
+			h.Rewind = &Rewind{conversation, to, strings.TrimPrefix(from.untold(), h.Note)}
+		} else if t := from.lastTurn(); t != nil && t.After.Conversation == conversation {
+			h.Origin = t.After
+		}
+		return h.save()
 	}
-	return "This session was forked into a new folder, with the files as they were at the end of " + describeTurn(t) +
-		". Whatever this conversation did after that is not in them."
+	t, err := from.turn(number)
+	if err != nil {
+		return err
+	}
+	h.Note = "This session has been forked into the folder " + strconv.Quote(h.Top) + ". Work there, and no longer where this conversation has so far. "
+	h.Rewind = &Rewind{conversation, t.After, "Its files are as they were at the end of " + describeTurn(t) + ", without anything that was done after that. "}
+	if !rewinds || t.After.Tip == "" {
+		h.giveUpRewind()
+	}
+	return h.save()
 }
 
 // CopyFiles makes the new worktree at top what the work tree of another history was at the end of a turn: its files, what
@@ -118,4 +120,18 @@ func (h *History) valuesAfter(number int) (values, error) {
 		all[c.Item] = c.To
 	}
 	return all, err
+}
+
+// CheckUnused refuses a key that has a worktree or a branch already.
+func (p Provider) CheckUnused(ctx context.Context, key string) (err error) {
+	defer wrap(ProvisionFailed, &err)
+	g, err := openGit(ctx, p.Repository)
+	if err != nil {
+		return err
+	}
+	branch, err := p.Branch(key)
+	if err == nil && (exists(filepath.Join(p.Root, key)) || g.commit(ctx, "refs/heads/"+branch) != "") {
+		return refuse(ProvisionFailed, api.CodeInvalid, "The worktree %s or its branch exists already, and a fork needs a new one. Use another key.", quoted(key))
+	}
+	return err
 }

@@ -13,8 +13,9 @@ import (
 
 // Rewind says that a start which would resume a conversation is to go on from a mark instead.
 type Rewind struct {
-	Of string `json:"of"`
-	To Mark   `json:"to"`
+	Of   string `json:"of"`
+	To   Mark   `json:"to"`
+	Note string `json:"note,omitempty"` // of a fork: what the agent is told if that cannot be done
 }
 
 // RewindOf returns where a conversation is to go on from, if an undo or a redo has left it behind.
@@ -48,7 +49,9 @@ func (h *History) GiveUpRewind() error {
 }
 
 func (h *History) giveUpRewind() {
-	h.Rewind = nil
+	if h.Rewind != nil {
+		h.Note, h.Rewind = h.Note+h.Rewind.Note, nil
+	}
 	for _, undo := range h.Undos {
 		undo.Result.Rewound = false
 	}
@@ -59,6 +62,12 @@ func (h *History) takeNote(at Mark) string {
 	if h.Place(at) != at { // as when it has begun the turn by itself
 		h.giveUpRewind()
 	}
+	note := h.untold()
+	h.Note = ""
+	return note
+}
+
+func (h *History) untold() string {
 	var undone []string
 	for _, t := range h.Turns {
 		remembers := func(undo *restoring) bool {
@@ -68,11 +77,10 @@ func (h *History) takeNote(at Mark) string {
 			undone = append(undone, describeTurn(t))
 		}
 	}
-	note := h.Note
-	if h.Note = ""; len(undone) > 0 {
-		note += "A person has undone " + strings.Join(undone, ", and ") + ". " + filesAreBack
+	if len(undone) == 0 {
+		return h.Note
 	}
-	return note
+	return h.Note + "A person has undone " + strings.Join(undone, ", and ") + ". " + filesAreBack
 }
 
 const filesAreBack = "The files and the branch's commits are as they were before that, whatever this conversation says of them. " +

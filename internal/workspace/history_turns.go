@@ -31,20 +31,21 @@ type TurnStart struct {
 // BeginTurn takes the snapshot before a turn, and returns what the agent has to be told of turns that were undone.
 // If it fails to take one, the turn is kept with the reason.
 func (h *History) BeginTurn(ctx context.Context, start TurnStart) (note string, err error) {
+	if i := slices.IndexFunc(h.Turns, func(t *keptTurn) bool { return t.Key == start.Key }); i >= 0 {
+		return h.Turns[i].Note, nil
+	}
 	last, number := h.lastTurn(), 1
-	if last != nil && last.Key == start.Key {
-		return last.Note, nil
-	} else if last != nil {
+	if last != nil {
 		number = last.Number + 1
 	}
 	if last != nil && last.EndedAt == nil {
 		last.Doubt = "reins did not see its end"
-		_ = h.EndTurn(ctx, start.Top, start.At) // the turn has the reason
-	}
-	if start.At.Tip == "" && len(h.Turns) == 0 && h.Origin != (Mark{}) {
-		start.At = h.Origin
+		_ = h.EndTurn(ctx, last.Key, start.Top, start.At) // the turn has the reason
 	}
 	turn := &keptTurn{Key: start.Key, Before: start.At, Note: h.takeNote(start.At)}
+	if !start.At.isKnown() && last == nil && h.Origin != (Mark{}) {
+		turn.Before = h.Origin
+	}
 	turn.Number, turn.Prompt = number, text.Line(start.Prompt, 200)
 	if err = h.advanceBaseline(ctx, start.Top, number); errors.Is(err, context.Canceled) {
 		return "", err
@@ -116,10 +117,10 @@ func rebasing(top string) bool {
 	return exists(filepath.Join(gitDirOf(top), "rebase-merge")) || exists(filepath.Join(gitDirOf(top), "rebase-apply"))
 }
 
-// EndTurn notes what the last turn has changed, unless that has ended already. top is where the agent is by now.
-func (h *History) EndTurn(ctx context.Context, top string, at Mark) (err error) {
+// EndTurn notes what the turn with a key has changed, unless it has ended already. top is where the agent is by now.
+func (h *History) EndTurn(ctx context.Context, key, top string, at Mark) (err error) {
 	turn := h.lastTurn()
-	if turn == nil || turn.EndedAt != nil {
+	if turn == nil || turn.Key != key || turn.EndedAt != nil {
 		return nil
 	}
 	if turn.NoUndo == "" && top != h.Top {

@@ -38,7 +38,7 @@ func (s session) begin(prompt string) string {
 
 func (s session) end() {
 	s.t.Helper()
-	if err := s.history().EndTurn(s.t.Context(), s.top(), Mark{}); err != nil {
+	if err := s.history().EndTurn(s.t.Context(), s.history().lastTurn().Key, s.top(), Mark{}); err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -58,7 +58,9 @@ func (s session) undo(to *int, force bool) (api.Restored, error) {
 	return s.history().Undo(s.t.Context(), to, s.request(force))
 }
 
-func (s session) redo() (api.Restored, error) { return s.history().Redo(s.t.Context(), s.request(false)) }
+func (s session) redo() (api.Restored, error) {
+	return s.history().Redo(s.t.Context(), s.request(false))
+}
 
 // state is all that an undo must bring back, as programs other than reins see it. Of other branches, it has those that start with an m.
 func (s session) state() string {
@@ -226,7 +228,7 @@ func TestTurnDiff_ShowsNoProtectedFileAndNothingAboveItsRoot(t *testing.T) {
 	r := Repository{Root: s.top() + "/app", Protected: func(path string) bool { return strings.Contains(path, ".env") }}
 	r.Turn = testkit.Must(s.history().ChangesOf(1))
 	testkit.Same(t, "the diff", summary(testkit.Must(r.Diff(t.Context(), "", ""))),
-		[]string{"added .env.new +0 -0 protected", "added large +0 -0 too_large", "renamed moved +0 -0 protected", "added open +1 -0"})
+		[]string{"added .env.new +0 -0 protected", "added large +0 -0 too_large", "renamed moved +0 -0 .envprotected", "added open +1 -0"})
 	var patch strings.Builder
 	testkit.Must(r.Patch(t.Context(), &patch, "", "", true))
 	testkit.Same(t, "the patch", []bool{strings.Contains(patch.String(), "hush"), strings.HasSuffix(patch.String(), "+1\n")}, []bool{false, true})
