@@ -16,6 +16,7 @@ const (
 	AuditToken    = "token"
 	AuditUser     = "user"
 	AuditWorktree = "worktree"
+	AuditUndo     = "undo"    // or redo
 	AuditKeys     = "keys"    // raw keystrokes into a terminal
 	AuditRemoval  = "removal" // of a session
 	AuditRestore  = "restore" // from a backup
@@ -25,7 +26,7 @@ const (
 type AuditRow struct {
 	N       int64     `json:"n"`
 	At      time.Time `json:"at"`
-	Kind    string    `json:"kind" doc:"verdict, answer, policy, grant, mode, pairing, token, user, worktree, keys, removal or restore."`
+	Kind    string    `json:"kind" doc:"verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, removal or restore."`
 	Action  string    `json:"action" doc:"What was decided: allow, ask, deny, agent, expired, set, create, revoke, a mode, and so on."`
 	By      string    `json:"by,omitempty" doc:"The user. Absent when a rule, a time-out or the agent decided."`
 	Device  string    `json:"device,omitempty" doc:"The name of the token that they used."`

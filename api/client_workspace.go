@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"strconv"
 )
 
@@ -28,17 +29,25 @@ func (c *Client) ReleaseWorktrees(ctx context.Context, req ReleaseWorktrees) ([]
 type DiffQuery struct {
 	Base string // a branch or a commit; by default a worktree's own base, or else the default branch
 	Path string // only this file, with a longer patch
+	Turn int    // in place of Base: what that turn changed
+}
+
+func (q DiffQuery) params(more ...string) url.Values {
+	if q.Turn != 0 {
+		more = append(more, "turn", strconv.Itoa(q.Turn))
+	}
+	return params(append(more, "base", q.Base, "path", q.Path)...)
 }
 
 // Diff compares a session's files, as they are now, with the merge base.
 func (c *Client) Diff(ctx context.Context, session string, q DiffQuery) (Diff, error) {
-	return get[Diff](ctx, c, at("sessions", session)+"/diff", params("base", q.Base, "path", q.Path))
+	return get[Diff](ctx, c, at("sessions", session)+"/diff", q.params())
 }
 
 // Patch writes a session's changes to w as git prints them. With binary it has binary files too, as git apply needs them.
 func (c *Client) Patch(ctx context.Context, w io.Writer, session string, q DiffQuery, binary bool) (PatchSummary, error) {
 	path := at("sessions", session) + "/patch"
-	part, err := get[PatchPart](ctx, c, path, params("base", q.Base, "path", q.Path, "binary", strconv.FormatBool(binary)))
+	part, err := get[PatchPart](ctx, c, path, q.params("binary", strconv.FormatBool(binary)))
 	if err != nil {
 		return PatchSummary{}, err
 	} else if part.Summary == nil {

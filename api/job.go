@@ -9,6 +9,8 @@ type JobKind string
 const (
 	JobSetup JobKind = "setup" // makes a new worktree ready, before the agent starts
 	JobCheck JobKind = "check"
+	JobUndo  JobKind = "undo"
+	JobRedo  JobKind = "redo"
 )
 
 // JobState is how far a [Job] has got.
@@ -41,7 +43,8 @@ type Job struct {
 	By      string   `json:"by,omitempty" doc:"Who asked for it. Absent when reins began it by itself."`
 	Failure *Failure `json:"failure,omitempty"`
 
-	Check *CheckResult `json:"check,omitempty" doc:"Once it has run a check."`
+	Check    *CheckResult `json:"check,omitempty" doc:"Once it has run a check."`
+	Restored *Restored    `json:"restored,omitempty" doc:"Once an undo or a redo has succeeded."`
 
 	CreatedAt time.Time `json:"created_at"`
 }

@@ -175,4 +175,7 @@ type Fork struct {
 	Prompt string `json:"prompt,omitempty"`
 
 	Sandboxed bool `json:"sandboxed,omitempty" doc:"Puts the fork in a sandbox. That of a sandboxed session is in one anyway."`
+
+	Worktree string `json:"worktree,omitempty" maxLength:"200" doc:"The key of a new worktree for the fork, which gets the files and commits that a turn has left."`
+	At       int    `json:"at,omitempty" minimum:"0" doc:"That turn, where the conversation ends too. It needs a worktree. Default: the last."`
 }

@@ -29,9 +29,10 @@ type Launch struct {
 
 	SystemPrompt       string `json:"system_prompt,omitempty"`
 	AppendSystemPrompt string `json:"append_system_prompt,omitempty"`
-	Resume             string `json:"resume,omitempty"` // the agent's id of a conversation to carry on
-	Fork               bool   `json:"fork,omitempty"`   // carry on in a copy
-	Probe              bool   `json:"-"`                // it is started only to list its models, and should leave nothing behind
+	Resume             string `json:"resume,omitempty"`  // the agent's id of a conversation to carry on
+	Fork               bool   `json:"fork,omitempty"`    // carry on in a copy
+	ForkAt             string `json:"fork_at,omitempty"` // the tip that the copy ends at; only a host sets it, for a [Program] that ForksAt
+	Probe              bool   `json:"-"`                 // it is started only to list its models, and should leave nothing behind
 
 	Extras *Extras `json:"extras,omitempty"`
 

@@ -15,6 +15,7 @@ type Program struct {
 	Capabilities api.Capabilities
 	FolderParts  []FolderPart
 	MayHang      bool // at its start, in a way that starting it again cures
+	ForksAt      bool // it can start on a copy of a conversation that ends at a tip which its driver has reported
 
 	// Survey, if set, reads the agent's own settings before a session's run starts, and may refuse that.
 	Survey func(Place, Hooks, *Output) (Findings, *api.Failure)

@@ -7,6 +7,7 @@ import (
 	"github.com/reins/reins/internal/host/requests"
 	"github.com/reins/reins/internal/host/run"
 	"github.com/reins/reins/internal/host/terminals"
+	"github.com/reins/reins/internal/host/undo"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -24,6 +25,11 @@ func (h *host) addHandlers(t *requests.Table) {
 	requests.Handle(t, requests.InTurn, review.Patch)
 	requests.Handle(t, requests.AtOnce, new(requests.Branches).Read)
 	requests.Handle(t, requests.InTurn, (&checks.Trees{Folders: h.folders, Rules: h.rules}).Read)
+
+	turns := undo.Turns{Folders: h.folders, Runs: h.runs}
+	requests.Handle(t, requests.InTurn, turns.List)
+	requests.Handle(t, requests.InTurn, turns.CheckFork)
+	requests.Handle(t, requests.InTurn, turns.Drop)
 
 	worktrees := requests.Worktrees{Folders: h.folders, Runs: h.runs, Log: h.Log}
 	requests.Handle(t, requests.InTurn, worktrees.List)

@@ -17,6 +17,7 @@ import (
 	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/host/pairing"
 	"github.com/reins/reins/internal/host/run"
+	"github.com/reins/reins/internal/host/undo"
 	"github.com/reins/reins/internal/sandbox"
 	"github.com/reins/reins/internal/terminal/control"
 )
@@ -95,6 +96,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	chores.Go(func() { h.scrubber.run(life) })
 	chores.Go(func() { h.folders.ExpireTrash(life) })
+	chores.Go(func() { undo.Turns{Folders: h.folders, Runs: h.runs}.Expire(life) })
 	chores.Go(func() { h.launcher.Sandboxes.ExpireCaches(life) })
 	if opts.Hooks != nil {
 		chores.Go(func() { opts.Hooks.Serve(life, h.hookHandler(life)) })

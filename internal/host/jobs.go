@@ -8,6 +8,7 @@ import (
 	"github.com/reins/reins/internal/host/checks"
 	"github.com/reins/reins/internal/host/run"
 	"github.com/reins/reins/internal/host/setup"
+	"github.com/reins/reins/internal/host/undo"
 	"github.com/reins/reins/internal/link"
 )
 
@@ -15,6 +16,8 @@ import (
 var jobs = map[api.JobKind]run.Performer{
 	api.JobSetup: setup.Perform,
 	api.JobCheck: checks.Perform,
+	api.JobUndo:  undo.Undo,
+	api.JobRedo:  undo.Redo,
 }
 
 // features returns what the host lists to its hub.

@@ -28,6 +28,7 @@ type chores struct {
 	retention ledger.Retention
 	mesh      ledger.Mesh
 	links     ledger.Links
+	snapshots snapshotSweep
 	index     *search.Index
 	notifier  *notify.Notifier
 	trouble   *trouble.Monitor
@@ -41,6 +42,7 @@ func (c chores) run(ctx context.Context) {
 	running.Go(func() { c.keepDoing(ctx, "notify", c.notifier.Run) })
 	running.Go(func() { c.keepDoing(ctx, "index", func(ctx context.Context) { c.index.Run(ctx, c.log) }) })
 	running.Go(func() { c.keepDoing(ctx, "scrub", c.scrub) })
+	running.Go(func() { c.keepDoing(ctx, "snapshots", c.snapshots.run) })
 	running.Go(func() { c.keepDoing(ctx, "sweep", c.sweep) })
 	running.Go(func() { c.keepDoing(ctx, "stranded work", c.moveStrandedWork) })
 	if c.store.Shared() {

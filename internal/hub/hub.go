@@ -114,6 +114,7 @@ func (h *Hub) assemble(public *url.URL) error {
 	})
 	terminals = relay.NewTerminals(db, links, monitor, h.tasks)
 	hosts := fleet.New(db, links)
+	h.chores.snapshots = snapshotSweep{db, links}
 	deliveries := &imports.Deliveries{Store: db, Replicas: h.replicas}
 	h.notes = notes{links: links, deliveries: deliveries, deltas: deltas}
 

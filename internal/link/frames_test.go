@@ -34,12 +34,14 @@ func everyRequest(t *testing.T, encode func(wire.Payload) json.RawMessage) (call
 		exchangeOf[Check](t), exchangeOf[ListModels](t), exchangeOf[Judge](t), exchangeOf[Titles](t), exchangeOf[TypeKeys](t),
 		exchangeOf[ListWorktrees](t), exchangeOf[Release](t), exchangeOf[Branches](t), exchangeOf[ListBases](t),
 		exchangeOf[ListFolder](t), exchangeOf[ReadFile](t), exchangeOf[Diff](t), exchangeOf[Patch](t), exchangeOf[ReadTree](t),
+		exchangeOf[ListTurns](t), exchangeOf[CheckFork](t), exchangeOf[DropSnapshots](t),
 	} {
 		names = append(names, e.call.Method)
 		e.call.ID, e.call.Method, e.reply.ID, e.reply.Failure = "s", "s", "s", golden.Filled[api.Failure]()
 		calls, replies = merge(calls, golden.Plain(t, encode(e.call))), merge(replies, golden.Plain(t, encode(e.reply)))
 	}
-	testkit.Same(t, "the methods", strings.Join(names, " "), "check models judge titles keys worktrees release branches bases folder file diff patch tree")
+	testkit.Same(t, "the methods", strings.Join(names, " "),
+		"check models judge titles keys worktrees release branches bases folder file diff patch tree turns check_fork drop_snapshots")
 	return testkit.Must(json.Marshal(calls)), testkit.Must(json.Marshal(replies))
 }
 

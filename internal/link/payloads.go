@@ -75,6 +75,8 @@ type Start struct {
 	Tip          string       `json:"tip,omitempty"`   // the last entry of the transcript that the log is known to have
 
 	AutoCheck *AutoCheck `json:"auto_check,omitempty"`
+	// ForkOf is the session that a fork is of, until it has a conversation of its own. With a turn, its worktree gets the files of that.
+	ForkOf *TurnArgs `json:"fork_of,omitempty"`
 	// OnlyJob makes a run that does this job and ends, and never has an agent.
 	OnlyJob *Job `json:"only_job,omitempty"`
 }

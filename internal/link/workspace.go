@@ -111,8 +111,9 @@ type Diff struct {
 }
 
 type DiffArgs struct {
-	Path string `json:"path,omitempty"` // empty for all files
-	Base string `json:"base,omitempty"`
+	Path     string `json:"path,omitempty"` // empty for all files
+	Base     string `json:"base,omitempty"`
+	TurnArgs        // in place of Base
 }
 
 func (Diff) LinkMethod() Method[*api.Diff] {

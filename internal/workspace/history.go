@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/reins/reins/api"
@@ -50,7 +51,7 @@ func (s Snapshots) Remove(session string) error {
 }
 
 // History is what a host keeps of a session's turns, in order to show and to undo them. Each method that changes it has
-// stored that when it returns, and may be called again after a crash. Only one goroutine may change a session's at a time.
+// stored that when it returns, and may be called again after a crash.
 //
 // Its folder has one whole snapshot, from the start of the last turn. For each turn, it has what that changed, and the
 // changes that lead from the start of the turn before to its own.
@@ -112,6 +113,20 @@ func (s Snapshots) Open(session string) (*History, error) {
 		return nil, refuse(ReadFailed, api.CodeNoSnapshot, "The snapshots in %s cannot be read: %v. Delete that folder to have new ones.", h.path(""), err)
 	}
 	return h, nil
+}
+
+var editing sync.Map // by a history's folder, a *sync.Mutex
+
+// Edit is [Snapshots.Open] for a caller that changes the history. Any other such call waits until done has been called.
+func (s Snapshots) Edit(session string) (h *History, done func(), err error) {
+	stored, _ := editing.LoadOrStore(filepath.Join(string(s), session), new(sync.Mutex))
+	mu := stored.(*sync.Mutex)
+	mu.Lock()
+	if h, err = s.Open(session); err != nil {
+		mu.Unlock()
+		return nil, nil, err
+	}
+	return h, mu.Unlock, nil
 }
 
 func (h *History) path(name string) string { return filepath.Join(string(h.all), h.session, name) }

@@ -98,7 +98,7 @@ func (p *planning) reconcile(want wanted) (changes []change, err error) {
 		switch {
 		case present == c.To:
 		case c.Item.Part == partFile && p.r.Fixed != nil && p.r.Fixed(filepath.Join(p.g.dir, c.Item.Name)):
-			p.leave(c.Item.Name, "the sandbox keeps it from the agent")
+			p.leave(c.Item.Name, "it is closed to the agent")
 		default:
 			if present != c.From || want.mixed[c.Item] {
 				conflicts = append(conflicts, c.Item.describe())

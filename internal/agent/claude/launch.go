@@ -14,6 +14,7 @@ import (
 func Program() agent.Program {
 	return agent.Program{
 		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @anthropic-ai/claude-code", Tested: "2.1.358",
+		ForksAt: true,
 		Capabilities: api.Capabilities{
 			Title: "Claude Code", Gate: api.GateFull,
 			GateMisses: "What hooks, plugins and MCP servers do by themselves. " +
@@ -107,6 +108,9 @@ func Args(launch agent.Launch, place agent.Place) []string {
 		}
 		if launch.Fork {
 			args = append(args, "--fork-session")
+		}
+		if launch.Fork && launch.ForkAt != "" {
+			args = append(args, "--resume-session-at="+launch.ForkAt)
 		}
 	}
 	return args

@@ -169,6 +169,9 @@ func (h *handshake) openRequest(out *agent.Output) (method string, params rpc.Ob
 	params["threadId"], params["excludeTurns"] = h.Launch.Resume, true
 	if h.Launch.Fork {
 		params["deferGoalContinuation"] = true
+		if h.Launch.ForkAt != "" {
+			params["lastTurnId"] = h.Launch.ForkAt
+		}
 		return "thread/fork", params
 	}
 	return "thread/resume", params

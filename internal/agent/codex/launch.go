@@ -29,6 +29,7 @@ const (
 func Program() agent.Program {
 	return agent.Program{
 		Name: Name, Protocol: Name, Command: []string{Name}, Install: "npm install -g @openai/codex", Tested: "0.177.3",
+		ForksAt: true,
 		Capabilities: api.Capabilities{
 			Title: "Codex", Gate: api.GatePartial,
 			GateMisses: "Calls that its own hooks approve. Viewing images and web search. The resources of MCP servers. " +

@@ -35,6 +35,10 @@ func jobActivity(kind api.JobKind) string {
 		return "setting up"
 	case api.JobCheck:
 		return "checking"
+	case api.JobUndo:
+		return "undoing"
+	case api.JobRedo:
+		return "redoing"
 	}
 	return "running its " + Line(string(kind))
 }
@@ -50,6 +54,8 @@ func (t *Transcript) job(job api.Job) []string {
 		return nil
 	case job.Failure != nil:
 		ink, mark, words = Red, s.mark("✗ ", "! "), Clean(job.Failure.Message)
+	case job.Restored != nil:
+		words = Restored(job.Kind, *job.Restored)
 	case job.Kind == api.JobSetup:
 		words = "The worktree is set up."
 	case job.Kind == api.JobCheck && job.Check != nil:

@@ -48,7 +48,7 @@ func (v *Review) ReadFile(ctx context.Context, request link.ReadFile) (*wire.Rep
 func (v *Review) Diff(ctx context.Context, request link.Diff) (*api.Diff, *api.Failure) {
 	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
 	defer cancel()
-	files, failure := v.Folders.Files(ctx, v.Rules, request.Checkout)
+	files, failure := v.changes(ctx, request.Checkout, request.DiffArgs)
 	if failure != nil {
 		return nil, failure
 	}
@@ -63,7 +63,7 @@ func (v *Review) Patch(ctx context.Context, request link.Patch) (*api.PatchPart,
 	}
 	ctx, cancel := context.WithTimeout(ctx, folders.GitTime)
 	defer cancel()
-	files, failure := v.Folders.Files(ctx, v.Rules, request.Checkout)
+	files, failure := v.changes(ctx, request.Checkout, request.DiffArgs)
 	if failure != nil {
 		return nil, failure
 	}
@@ -71,4 +71,17 @@ func (v *Review) Patch(ctx context.Context, request link.Patch) (*api.PatchPart,
 		return files.Patch(ctx, w, request.Base, request.Path, request.Binary)
 	})
 	return part, workspace.FailureOf(err)
+}
+
+// changes returns the files of a checkout, set to show a turn's changes if one is asked for.
+func (v *Review) changes(ctx context.Context, checkout link.Checkout, args link.DiffArgs) (workspace.Repository, *api.Failure) {
+	files, failure := v.Folders.Files(ctx, v.Rules, checkout)
+	if failure != nil || args.Turn == 0 {
+		return files, failure
+	}
+	history, err := v.Folders.Worktrees().Snapshots().Open(args.Session)
+	if err == nil {
+		files.Turn, err = history.ChangesOf(args.Turn)
+	}
+	return files, workspace.FailureOf(err)
 }

@@ -39,6 +39,8 @@ type Checkpoint struct {
 	sandboxState
 	jobsState
 	autoCheckState
+
+	History historyState `json:"history,omitzero"`
 }
 
 // Cursors say how far a run has got in the two directions of its lane.

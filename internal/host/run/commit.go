@@ -81,6 +81,7 @@ func (w *Worker) closeStep() {
 		w.State.End(s.Abort)
 	}
 	w.Turns.tellWatchers()
+	w.History.closeStep()
 	w.AutoCheck.addIfDue(w.State.Phase())
 	w.Sandbox.followReports()
 	w.Budget.count()

@@ -24,11 +24,12 @@ func (w *Worker) Finish(ctx context.Context, failure *api.Failure) error {
 	if left := w.Sandbox.close(); left != nil {
 		s.Report(agent.Report{Failure: left})
 	}
+	w.History.runEnds()
 	if err := w.Jobs.windUp(ctx); err != nil {
 		return err
 	}
 	if w.Agent.started() {
-		idle := w.Agent.idle() // else it began a turn by itself at the last moment
+		idle := w.Agent.idle() || cp.History.Replacing // else it began a turn by itself at the last moment
 		w.Agent.Gone(&s.Output)
 		if idle && cp.enter(Parked) {
 			s.Report(agent.Report{Facts: &agent.Facts{Parked: true}})

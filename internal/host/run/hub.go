@@ -62,6 +62,7 @@ func (h *hub) Start(ctx context.Context) error {
 	} else if failure != nil {
 		return w.Finish(ctx, failure)
 	}
+	w.History.placeAt(&start, cmp.Or(cp.Tip, start.Tip))
 	if start.OnlyJob != nil || !w.Run.Keeper.Alive() && w.Env.Folders.NeedsSetup(start.Cwd) {
 		if failure := w.beginWithoutAgent(&start); failure != nil {
 			return w.Finish(ctx, failure)
@@ -69,6 +70,7 @@ func (h *hub) Start(ctx context.Context) error {
 		return w.Commit()
 	}
 	cp.Home, cp.Tip = w.Env.Rules.HomeOf(start.Agent, start.Launch.Resume), cmp.Or(cp.Tip, start.Tip)
+	w.History.rewindStart(&start)
 	if conversation := resumed(&start); conversation != "" && !w.Run.Keeper.Alive() {
 		if err := w.Conversation.catchUp(conversation, w.Commit); err != nil {
 			return err
@@ -109,9 +111,14 @@ func (h *hub) makeRoom(ctx context.Context, start *link.Start) *api.Failure {
 	if failure := w.TakeSeat(ctx, seatTime); failure != nil {
 		return failure
 	}
-	return w.Env.Folders.Enter(ctx, start, w.Run.Occupy, func(message string) {
-		w.Step.Notice(api.LevelWarning, "worktree_incomplete", message)
-	})
+	if failure := w.History.claimWorktree(ctx, start); failure != nil {
+		return failure
+	}
+	warn := func(message string) { w.Step.Notice(api.LevelWarning, "worktree_incomplete", message) }
+	if failure := w.Env.Folders.Enter(ctx, start, w.Run.Occupy, warn); failure != nil {
+		return failure
+	}
+	return w.History.descend(ctx, start)
 }
 
 func (h *hub) Take(frame wire.Frame) error {

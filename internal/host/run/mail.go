@@ -37,6 +37,7 @@ type Mailbox struct {
 	agent     *Agent
 	defuse    func(string) string // may be nil
 	notes     func() string       // takes what reins itself has for the agent, which goes with the letters
+	undone    func() string       // likewise, of turns that were undone
 	restarted bool                // and no step has been taken since
 }
 
@@ -83,7 +84,7 @@ func (m *Mailbox) Load(carrier string, before int64) string {
 	for _, l := range waiting[:taken] {
 		l.Carrier = carrier
 	}
-	return m.notes() + block
+	return m.undone() + m.notes() + block
 }
 
 // loadPrompt is Load for a carrier that is a prompt.
@@ -107,6 +108,7 @@ func (m *Mailbox) attach(p agent.Prompt, before int64) agent.Prompt {
 			p.Files = slices.Insert(p.Files, 0, agent.File{Name: name, MediaType: "text/plain", Data: []byte(text)})
 		}
 	}
+	prepend("undo.txt", m.defused(m.undone()))
 	prepend("sandbox.txt", m.defused(m.notes()))
 	prepend("peer-messages.txt", m.loadPrompt(p.ID, before))
 	return p

@@ -26,6 +26,7 @@ type Step struct {
 	synced   bool
 	told     turnEnd // what the watchers have heard of this step
 	followed int     // how many of its reports the sandbox has seen
+	recorded int     // and the history
 }
 
 // Sync makes the step's commit outlast even a loss of power.

@@ -55,7 +55,9 @@ func TestHold_IsCountedOnlyWithAHubThatCountsIt(t *testing.T) {
 func TestStep_IsSyncedForACommandAndForAHandOver(t *testing.T) {
 	cp := new(Checkpoint)
 	turns := newTurns(cp)
-	turns.kept.step, turns.mail = turns.step, &Mailbox{notes: func() string { return "" }, mailState: &cp.mailState, agent: turns.agent}
+	none := func() string { return "" }
+	turns.promptGoes = func(string) {}
+	turns.kept.step, turns.mail = turns.step, &Mailbox{notes: none, undone: none, mailState: &cp.mailState, agent: turns.agent}
 	turns.agent.SetPiped(claude.Start(agent.Place{Cwd: "/work"}, agent.Launch{}, agent.Hooks{}, new(agent.Output)))
 	w := &Worker{State: cp, Step: turns.step, Turns: turns}
 	w.Upstream = &hub{w: w}

@@ -26,6 +26,7 @@ type Worker struct {
 	Sandbox      *Sandbox
 	Jobs         *Jobs
 	AutoCheck    *AutoCheck
+	History      *History
 	deadlines    *deadlines
 	attachments  *attachments
 	startup      *startup
@@ -47,8 +48,10 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.Conversation = &Conversation{conversationState: &cp.conversationState, run: r, step: step, program: program, place: w.Place}
 	w.Budget = &Budget{budgetState: &cp.budgetState, step: step, agent: driver, rules: env.Rules, db: env.DB}
 	w.Sandbox = newSandbox(r, cp, step, driver, w.Place)
+	w.History = &History{&cp.History, w}
 	w.Mail = &Mailbox{
-		mailState: &cp.mailState, run: r.ID, step: step, agent: driver, defuse: program.Defuse, notes: w.Sandbox.takeNotes, restarted: true,
+		mailState: &cp.mailState, run: r.ID, step: step, agent: driver, defuse: program.Defuse, restarted: true,
+		notes: w.Sandbox.takeNotes, undone: w.History.takeNote,
 	}
 	w.Jobs = &Jobs{jobsState: &cp.jobsState, w: w}
 	w.AutoCheck = &AutoCheck{autoCheckState: &cp.autoCheckState, step: step, jobs: w.Jobs}
@@ -56,7 +59,7 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.attachments = &attachments{run: r, kept: kept}
 	w.Turns = &Turns{
 		queueState: &cp.queueState, cp: cp, step: step, agent: driver, kept: kept,
-		budget: w.Budget, mail: w.Mail, attachments: w.attachments, powers: env.Launcher.Powers,
+		budget: w.Budget, mail: w.Mail, attachments: w.attachments, promptGoes: w.History.promptGoes, powers: env.Launcher.Powers,
 		askers: []asker{w.Sandbox.Network, w.Sandbox.WayOut, w.Jobs},
 	}
 	w.deadlines = &deadlines{deadlineState: &cp.deadlineState, step: step, answer: w.Turns.Answer}
@@ -69,6 +72,7 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 		w.Turns.Guard(onlySandboxed{w.Sandbox, driver, w.Turns, w.parking})
 	}
 	w.Turns.Guard(w.Budget)
+	w.Turns.Guard(w.History)
 	w.Turns.Watch(w.Sandbox)
 	w.Turns.Watch(roleWorkReturn{w.Mail})
 	w.Turns.Watch(queueHold{cp, step})
@@ -179,6 +183,7 @@ func (w *Worker) step(ctx context.Context, cmd *command, more bool) error {
 	}
 	w.expire() // an ask that has only just opened may have no time at all
 	w.Sandbox.tellInTurn()
+	w.History.tellInTurn()
 	w.Process.Settle(more)
 	return w.Commit()
 }

@@ -26,10 +26,15 @@ func (g reviewRoutes) register(r *router) {
 			Target
 			Base string `query:"base" maxLength:"400" doc:"A branch or a commit; HEAD leaves only what is uncommitted. Default: a worktree's own base, or else the default branch."`
 			Path string `query:"path" maxLength:"4096" doc:"Only this file, with a longer patch."`
+			Turn int    `query:"turn" minimum:"1" doc:"In place of a base: what this turn changed, whatever the files are like by now."`
 		},
 		) (*api.Diff, error) {
+			args, err := g.diffOf(in.ID, in.Base, in.Path, in.Turn)
+			if err != nil {
+				return nil, err
+			}
 			return askAboutFiles(ctx, g, in.ID, func(c link.Checkout) link.Request[*api.Diff] {
-				return link.Diff{Checkout: c, DiffArgs: link.DiffArgs{Base: in.Base, Path: in.Path}}
+				return link.Diff{Checkout: c, DiffArgs: args}
 			})
 		})
 
@@ -38,15 +43,17 @@ func (g reviewRoutes) register(r *router) {
 			Target
 			Base   string `query:"base" maxLength:"400" doc:"As for a diff."`
 			Path   string `query:"path" maxLength:"4096" doc:"Only this file."`
+			Turn   int    `query:"turn" minimum:"1" doc:"As for a diff."`
 			Binary bool   `query:"binary" doc:"With binary and very large files, as git apply needs them."`
 			After  string `query:"after" maxLength:"100" doc:"The next of the part before."`
 		},
 		) (*api.PatchPart, error) {
+			args, err := g.diffOf(in.ID, in.Base, in.Path, in.Turn)
+			if err != nil {
+				return nil, err
+			}
 			return askAboutFiles(ctx, g, in.ID, func(c link.Checkout) link.Request[*api.PatchPart] {
-				return link.Patch{
-					Checkout:  c,
-					PatchArgs: link.PatchArgs{DiffArgs: link.DiffArgs{Base: in.Base, Path: in.Path}, Binary: in.Binary, After: in.After},
-				}
+				return link.Patch{Checkout: c, PatchArgs: link.PatchArgs{DiffArgs: args, Binary: in.Binary, After: in.After}}
 			})
 		})
 

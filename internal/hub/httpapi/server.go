@@ -82,11 +82,12 @@ func declareRoutes(p Parts) *router {
 	db := p.Store.Reader
 	load := loader{db}
 	traffic := newTraffic(p.Metrics, p.Log)
+	review := reviewRoutes{loader: load, fleet: p.Fleet, links: p.Links}
 	steering := steerRoutes{loader: load, ledger: p.Sessions}
 	checks := checkRoutes{loader: load, links: p.Links, ledger: p.Sessions}
 	r := newRouter(p.Trouble, &guard{users: p.Users, store: db, traffic: traffic})
 	for _, group := range []interface{ register(*router) }{
-		sessionRoutes{loader: load, ledger: p.Sessions, fleet: p.Fleet, branches: branches{p.Links, p.Sessions}, checks: checks},
+		sessionRoutes{loader: load, review: review, ledger: p.Sessions, fleet: p.Fleet, branches: branches{p.Links, p.Sessions}, checks: checks},
 		checks,
 		steering,
 		relayRoutes{
@@ -99,7 +100,8 @@ func declareRoutes(p Parts) *router {
 		blobRoutes{store: p.Store},
 		hostRoutes{store: db, ledger: p.Hosts, fleet: p.Fleet, links: p.Links, url: p.URL},
 		worktreeRoutes{store: db, hosts: p.Hosts, sessions: p.Sessions, fleet: p.Fleet, links: p.Links},
-		reviewRoutes{loader: load, fleet: p.Fleet, links: p.Links},
+		review,
+		turnRoutes{reviewRoutes: review, ledger: p.Sessions},
 		transcriptRoutes{loader: load, fleet: p.Fleet, catalog: p.Catalog, importer: p.Importer},
 		tokenRoutes{store: db, ledger: p.People},
 		userRoutes{store: db, ledger: p.People},

@@ -19,6 +19,7 @@ type sessionRoutes struct {
 	ledger   ledger.Sessions
 	fleet    *fleet.Fleet
 	branches branches
+	review   reviewRoutes
 	checks   checkRoutes
 }
 
@@ -96,7 +97,8 @@ func (g sessionRoutes) register(r *router) {
 			if err != nil {
 				return api.Session{}, err
 			}
-			return g.session(g.ledger.Fork(in.caller(ctx), id, *cmp.Or(in.Body, &api.Fork{})))
+			req := *cmp.Or(in.Body, &api.Fork{})
+			return g.session(g.ledger.Fork(in.caller(ctx), id, req, func() (int, error) { return g.review.forkTurn(ctx, id, req) }))
 		})
 
 	g.registerPrompts(r)

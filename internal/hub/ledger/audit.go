@@ -129,6 +129,8 @@ func summary(row api.AuditRow) string {
 		return string(grant.Scope) + ": " + strings.Join(covers, "; ")
 	case api.AuditWorktree:
 		return inputOf[api.Release](row).Path
+	case api.AuditUndo:
+		return inputOf[undoInput](row).summary()
 	case api.AuditKeys:
 		return inputOf[keysInput](row).summary()
 	case api.AuditRestore:

@@ -130,6 +130,7 @@ func (list jobList) take(reported api.Job) {
 	if reported.Ended() {
 		list.s.Jobs = slices.Delete(list.s.Jobs, at, at+1)
 		list.noteCheck(reported.Check)
+		list.recordUndone(reported)
 	}
 }
 

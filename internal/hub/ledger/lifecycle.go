@@ -57,6 +57,9 @@ func (life lifecycle) nextRun(woken bool, onlyJob *link.Job) {
 			Resume: cmp.Or(s.AgentSession, s.CopyOf), Fork: s.AgentSession == "" && s.CopyOf != "",
 		},
 	}
+	if start.Launch.Fork {
+		start.ForkOf = &link.TurnArgs{Session: s.ForkedFrom, Turn: s.CopyAt}
+	}
 	host, err := life.tx.Host(s.Host)
 	life.tx.Fail(err)
 	if err != nil {

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
@@ -91,9 +92,22 @@ func newSession(tx *store.Tx, req api.NewSession, at Placement, byGuest bool) (*
 	return e, e.member.join(*req.Mesh)
 }
 
-// Fork starts a session from a copy of another's conversation, and returns its id.
-func (l Sessions) Fork(c Caller, id string, req api.Fork) (string, error) {
-	return write(l.Store, request{c, "fork", id, req, true}, func(tx *store.Tx) (string, error) {
+// Fork starts a session from a copy of another's conversation, and returns its id. For one in a new
+// worktree, turnOf says which turn it starts after. That is asked only if the request is not a repeat, and outside the transaction.
+func (l Sessions) Fork(c Caller, id string, req api.Fork, turnOf func() (int, error)) (string, error) {
+	r, turn := request{c, "fork", id, req, true}, 0
+	if req.Worktree == "" && req.At != 0 {
+		return "", problem.New(api.CodeInvalid, "A fork at a turn needs a worktree of its own, for the files of that turn. Give it a new key.")
+	} else if req.Worktree != "" {
+		earlier, err := r.earlier(l.Store.Reader)
+		if err == nil && earlier == "" {
+			turn, err = turnOf()
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return write(l.Store, r, func(tx *store.Tx) (string, error) {
 		from, err := tx.Session(id)
 		if err != nil {
 			return "", err
@@ -107,6 +121,11 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork) (string, error) {
 			Settings: from.Settings, AskTimeoutMS: from.AskTimeoutMS, ForkedFrom: id, Capabilities: from.Capabilities, AutoCheck: from.AutoCheck,
 			Worktree: from.Worktree, WorktreeOf: from.WorktreeOf, WorktreeBase: from.WorktreeBase, WorktreeBranch: from.WorktreeBranch,
 		}}
+		said := "Forked from session " + id + ". The agent remembers that conversation."
+		if turn != 0 {
+			s.CopyAt, s.Worktree, s.WorktreeOf, s.WorktreeBranch = turn, req.Worktree, cmp.Or(from.WorktreeOf, from.Cwd), ""
+			said = fmt.Sprintf("Forked from session %s, with its files as turn %d left them.", id, turn)
+		}
 		if err := problem.Of(agent.Need(s.Capabilities, api.FeatureFork)); err != nil {
 			return "", err
 		}
@@ -120,7 +139,7 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork) (string, error) {
 		}
 		inherit(s, from)
 		e := create(tx, s, prompt)
-		e.log(notice(api.LevelInfo, "forked", "Forked from session "+id+". The agent remembers that conversation."))
+		e.log(notice(api.LevelInfo, "forked", said))
 		return e.begin(c, api.NewPrompt{Text: req.Prompt})
 	})
 }

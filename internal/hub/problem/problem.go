@@ -18,6 +18,7 @@ var statuses = map[string]int{
 	api.CodeAskSettled:          http.StatusConflict,
 	api.CodeSessionBusy:         http.StatusConflict,
 	api.CodeNothingToFork:       http.StatusConflict,
+	api.CodeNoSnapshot:          http.StatusConflict,
 	api.CodeNoHost:              http.StatusConflict,
 	api.CodeHostOffline:         http.StatusConflict,
 	api.CodeManualRequired:      http.StatusConflict,

@@ -15,6 +15,7 @@ type Session struct {
 	api.Session
 	Num          int64  `json:"num"`
 	CopyOf       string `json:"copy_of,omitempty"`      // the conversation to fork, until the agent has its own
+	CopyAt       int    `json:"copy_at,omitempty"`      // the turn of the session that it was forked from, if it got a worktree with the files of that
 	Winding      bool   `json:"winding,omitempty"`      // the agent may start a turn by itself
 	Interrupting bool   `json:"interrupting,omitempty"` // a cancel is on its way
 	Stopped      bool   `json:"stopped,omitempty"`      // the last run ended because it was asked to

@@ -11,6 +11,9 @@ import (
 func Commands(stdio *cmdutil.IO) []*cobra.Command {
 	return []*cobra.Command{
 		diffCommand(stdio),
+		turnsCommand(stdio),
+		undoCommand(stdio),
+		redoCommand(stdio),
 		checkCommand(stdio),
 		worktreesCommand(stdio),
 	}

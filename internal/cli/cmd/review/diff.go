@@ -61,6 +61,9 @@ to leave a change out, it names that and exits 1.`,
 		}),
 	}
 	cmd.Flags().StringVar(&query.Base, "base", "", "compare with the merge base of this `BRANCH` or commit; HEAD leaves what is uncommitted")
+	cmd.Flags().IntVar(&query.Turn, "turn", 0, "show what turn `N` changed, whatever the files are like by now")
+	cmd.MarkFlagsMutuallyExclusive("base", "turn")
+	cmd.PreRunE = cmdutil.TurnFrom1("turn", &query.Turn)
 	cmd.Flags().BoolVar(&stat, "stat", false, "list the files, without their lines")
 	cmdutil.JSONFlag(cmd, &asJSON)
 	return cmd
@@ -101,6 +104,8 @@ func tally(sum api.PatchSummary) string {
 	against := "in a repository with no commit"
 	if sum.Commit != "" {
 		against = fmt.Sprintf("against %s (%.8s)", sum.Base, sum.Commit)
+	} else if sum.Base != "" {
+		against = "against " + sum.Base
 	}
 	switch sum.Files {
 	case 0:

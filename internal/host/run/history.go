@@ -1,0 +1,197 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/workspace"
+)
+
+// snapshotTime bounds one snapshot. Only a session's first reads every file.
+const snapshotTime = 2 * time.Minute
+
+// NoticeNoSnapshot is the code of a notice that a turn cannot be undone.
+const NoticeNoSnapshot = "no_snapshot"
+
+type historyState struct {
+	At      workspace.Mark `json:"at,omitzero"`      // where this agent's conversation stands
+	Resumes workspace.Mark `json:"resumes,omitzero"` // where the one does that the hub would resume. They differ until a copy is stored
+
+	Begun      int    `json:"begun,omitempty"`      // how many turns the run has had
+	Open       string `json:"open,omitempty"`       // the session that the last is of, until it has ended
+	Handed     bool   `json:"handed,omitempty"`     // its prompt is on its way to the agent
+	Background bool   `json:"background,omitempty"` // as the agent last reported
+	Note       string `json:"note,omitempty"`       // for the agent
+	Warned     bool   `json:"warned,omitempty"`     // that a snapshot has failed
+
+	Copying   bool `json:"copying,omitempty"`   // the agent was started on a copy that ends at a mark, and has yet to name that
+	Restored  bool `json:"restored,omitempty"`  // there has been an undo or a redo since the agent's last turn
+	Replacing bool `json:"replacing,omitempty"` // the agent is being ended for that
+}
+
+// History takes the snapshots around each turn. A turn lasts until the agent is at rest, in the background too, or gets its next prompt.
+//
+// It holds up the run's loop on purpose: no prompt or verdict may go out before the
+// first snapshot is taken, and no turn may read as done before the second is.
+type History struct {
+	*historyState
+	w *Worker
+}
+
+func (h *History) snapshots() workspace.Snapshots { return h.w.Env.Folders.Worktrees().Snapshots() }
+
+// snapshot calls take with a session's history. It warns of a failure once, and the turn goes on.
+func (h *History) snapshot(session string, take func(context.Context, *workspace.History) error) {
+	step, life := h.w.Step, h.w.Runs.life
+	kept, done, err := h.snapshots().Edit(session)
+	if err == nil {
+		defer done()
+		ctx, cancel := context.WithTimeout(life, snapshotTime)
+		defer cancel()
+		err = take(ctx, kept)
+	}
+	step.cutShort = cmp.Or(step.cutShort, life.Err())
+	if err != nil && !h.Warned {
+		h.Warned = true
+		step.Notice(api.LevelWarning, NoticeNoSnapshot, "This turn cannot be undone, as its snapshot failed: "+text.Line(err.Error(), 500))
+	}
+}
+
+// mark returns where the conversation stands. In a terminal that is not known, as its person can move in it at any time.
+func (h *History) mark() workspace.Mark {
+	if h.w.State.Terminal != nil {
+		return workspace.Mark{Conversation: cmp.Or(h.At.Conversation, h.w.Run.ID)}
+	}
+	return h.At
+}
+
+func (h *History) key() string { return h.w.Run.ID + "-" + strconv.Itoa(h.Begun) }
+
+// promptGoes comes before a prompt is handed over.
+func (h *History) promptGoes(text string) {
+	if !h.w.Agent.Busy() {
+		h.followReports()
+		h.begin(text)
+		h.Handed = true
+	}
+}
+
+func (h *History) begin(prompt string) {
+	h.end()
+	cp := h.w.State
+	// A peer that speaks only protocol 9 could not ask for an undo.
+	if !h.w.Run.ForHub() || cp.Workspace == "" || workspace.Locate(cp.Workspace).Worktree != cp.Workspace {
+		return
+	}
+	h.Begun, h.Open, h.Restored = h.Begun+1, cp.Session, false
+	prompt = h.w.Run.Secrets.refresh(h.w).Mask(text.Head(prompt, 8<<10))
+	h.snapshot(cp.Session, func(ctx context.Context, kept *workspace.History) error {
+		note, err := kept.BeginTurn(ctx, workspace.TurnStart{Key: h.key(), Prompt: prompt, Top: cp.Workspace, At: h.mark()})
+		h.Note += note
+		return err
+	})
+}
+
+func (h *History) end() {
+	session := h.Open
+	h.Open, h.Handed = "", false
+	if session == "" {
+		return
+	}
+	h.snapshot(session, func(ctx context.Context, kept *workspace.History) error {
+		return kept.EndTurn(ctx, h.key(), h.w.State.Workspace, h.mark())
+	})
+}
+
+// followReports acts on those of the step that it has not seen yet.
+func (h *History) followReports() {
+	step := h.w.Step
+	copying := h.Copying
+	for ; step.recorded < len(step.Reports); step.recorded++ {
+		switch report := step.Reports[step.recorded]; {
+		case report.Facts != nil:
+			h.Background = report.Facts.Background > 0 || report.Facts.Winding
+			h.enter(report.Facts.Conversation)
+		case report.Tip != "":
+			// Codex names a turn just before it begins, and the mark from before that turn is still needed.
+			if next := step.Reports[step.recorded+1:]; h.Open == "" && len(next) > 0 && slices.ContainsFunc(next[:min(2, len(next))], beginsWork) {
+				h.begin(h.typedPrompt())
+				h.Handed = true
+			}
+			h.At.Tip = report.Tip
+		case beginsWork(report):
+			h.agentBegins()
+		}
+		if !h.Copying {
+			h.Resumes = h.At
+		}
+	}
+	if copying && !h.Copying && h.At.Tip != "" { // the hub's is of the conversation that was copied
+		step.Report(agent.Report{Tip: h.At.Tip})
+	}
+}
+
+func beginsWork(report agent.Report) bool {
+	ev := report.Event
+	return ev != nil && ev.Transition != nil && ev.Transition.To == api.StateWorking && ev.Transition.From != api.StateWorking
+}
+
+func (h *History) enter(conversation string) {
+	if conversation == "" || conversation == h.At.Conversation {
+		return
+	}
+	if !h.Copying && h.At.Conversation != "" {
+		h.At.Tip = ""
+	}
+	h.At.Conversation, h.Copying = conversation, false
+}
+
+// agentBegins takes the start of work. Unless a prompt has caused it, it is a turn of its own, or carries on what ran in the background.
+func (h *History) agentBegins() {
+	if typed := h.typedPrompt(); !h.Handed && (h.Open == "" || typed != "") {
+		h.begin(typed)
+	}
+	h.Handed = false
+}
+
+// typedPrompt returns what a person has typed at the agent's terminal in this step, or "".
+func (h *History) typedPrompt() (typed string) {
+	for _, report := range h.w.Step.Reports {
+		if ev := report.Event; ev != nil && ev.Kind == api.EventPrompt {
+			typed = ev.Text
+		}
+	}
+	return typed
+}
+
+// closeStep ends the turn of an agent that is at rest.
+func (h *History) closeStep() {
+	h.followReports()
+	if h.Open != "" && !h.Background && h.w.Agent.started() && !h.w.Agent.Busy() {
+		h.end()
+	}
+}
+
+// takeNote returns what the agent is to be told now, or "".
+func (h *History) takeNote() string {
+	h.followReports()
+	note := h.Note
+	if h.Note = ""; note == "" {
+		return ""
+	}
+	return "From reins: " + note + "\n"
+}
+
+// tellInTurn passes the note to an agent that has begun a turn without a prompt of reins', and has no hook to take it by.
+func (h *History) tellInTurn() {
+	h.followReports()
+	if teller, ok := h.w.Agent.Controls.(agent.Teller); ok && h.Note != "" && teller.CanBeTold() {
+		teller.Tell(h.takeNote(), &h.w.Step.Output)
+	}
+}

@@ -1,0 +1,48 @@
+package ledger
+
+import (
+	"fmt"
+
+	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/hub/store"
+)
+
+// undoInput is what the audit has of an undo or a redo: its request or, in a second row, its outcome.
+type undoInput struct {
+	api.Undo
+	Restored *api.Restored `json:"restored,omitempty"`
+	Failure  *api.Failure  `json:"failure,omitempty"`
+}
+
+func (in undoInput) summary() string {
+	said := "the last one"
+	switch {
+	case in.Failure != nil:
+		return in.Failure.Message
+	case in.Restored != nil:
+		return fmt.Sprintf("turns: %v, files: %d", in.Restored.Turns, in.Restored.Files)
+	case in.To != nil:
+		said = fmt.Sprint("back to turn ", *in.To)
+	}
+	if in.Force {
+		said += ", by force"
+	}
+	return said
+}
+
+// StartUndo is [Sessions.StartJob] for an undo or a redo, which the audit gets.
+func (l Sessions) StartUndo(c Caller, session string, job NewJob) (api.Job, error) {
+	job.Admit = func(tx *store.Tx, s *store.Session) error {
+		record(tx, c.actor(), api.AuditRow{Kind: api.AuditUndo, Action: string(job.Kind), Host: s.Host, Session: s.ID}, job.Args)
+		return nil
+	}
+	return l.StartJob(c, session, job)
+}
+
+// recordUndone audits the end of a job, if that is an undo or a redo.
+func (list jobList) recordUndone(job api.Job) {
+	if job.Kind == api.JobUndo || job.Kind == api.JobRedo {
+		row := api.AuditRow{Kind: api.AuditUndo, Action: string(job.State), Host: list.s.Host, Session: list.s.ID, Subject: job.ID}
+		record(list.tx, store.Actor{}, row, undoInput{Restored: job.Restored, Failure: job.Failure})
+	}
+}
