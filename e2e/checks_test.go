@@ -48,6 +48,7 @@ func TestCheck_AFailureGoesBackToTheAgentAndAResultGoesStale(t *testing.T) {
 		b.same("cards, and the result", []any{b.cards(id), s.Check.State, *s.Check.Changes}, []any{0, api.CheckPassed, api.Changes{Files: 1, Added: 1, Removed: 1}})
 		b.same("the model heard", []bool{b.heard("the answer is 41"), b.heard("try 1 of 3")}, []bool{true, true})
 		rig.Contains(b.T, b.Must("ls"), "passed, 1 file, +1 -1")
+		rig.Contains(b.T, b.Must("inbox"), "passed, 1 file, +1 -1")
 
 		b.turn(id, "Only a question.")
 		b.same("the output after a turn that changed nothing", strings.Count(b.jobOutput(id), "answer"), 2)

@@ -191,6 +191,10 @@ func summary(r agent.Report) string {
 		return "ask " + ev.Ask.ID
 	case ev != nil && ev.Notice != nil:
 		return "notice " + ev.Notice.Code
+	case ev != nil && ev.Job != nil:
+		return string(ev.Job.Kind) + " " + cmp.Or(ev.Job.Failure, &api.Failure{Code: string(ev.Job.State)}).Code
+	case r.Repair != "":
+		return "wants a repair"
 	case ev != nil:
 		return ev.Text
 	case r.Prompt != nil:

@@ -110,7 +110,7 @@ func (l *Launcher) startCommand(ctx context.Context, c Command) error {
 		if err != nil {
 			return err
 		}
-		argv, env = append(warden, shell), request.Env
+		argv, env = slices.Concat(warden, argv), request.Env
 	}
 	exe, err := l.Executable()
 	if err != nil {

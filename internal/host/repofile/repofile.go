@@ -25,6 +25,9 @@ const Name = ".reins.toml"
 
 const maxBytes = 64 << 10
 
+// noBreakSpace comes with text that is copied from a web page.
+const noBreakSpace = "\u00a0"
+
 // Commands are the shell commands that a repository names. Each may be empty.
 type Commands struct {
 	Setup    string `toml:"setup"`
@@ -73,14 +76,18 @@ func parse(data []byte) (Commands, error) {
 	if err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(&commands); err != nil {
 		return Commands{}, explain(err)
 	}
-	var err error
-	for name, command := range map[string]*string{"setup": &commands.Setup, "check": &commands.Check, "teardown": &commands.Teardown} {
-		*command = strings.TrimSpace(*command)
-		if len(*command) > api.MaxCheckCommandBytes || strings.ContainsRune(*command, 0) {
-			err = cmp.Or(err, fmt.Errorf("%s must be text of at most %d bytes; put a longer one in a script", name, api.MaxCheckCommandBytes))
-		}
+	return commands, cmp.Or(tidy("setup", &commands.Setup), tidy("check", &commands.Check), tidy("teardown", &commands.Teardown))
+}
+
+func tidy(name string, command *string) error {
+	*command = strings.TrimSpace(*command)
+	switch {
+	case len(*command) > api.MaxCheckCommandBytes || strings.ContainsRune(*command, 0):
+		return fmt.Errorf("%s must be text of at most %d bytes; put a longer one in a script", name, api.MaxCheckCommandBytes)
+	case strings.Contains(*command, noBreakSpace):
+		return fmt.Errorf("%s has a no-break space (U+00A0), which a shell takes for a letter: type a plain one", name)
 	}
-	return commands, err
+	return nil
 }
 
 func explain(err error) error {
@@ -97,7 +104,7 @@ func explain(err error) error {
 	switch {
 	case strings.HasPrefix(reason, "cannot ") && len(bad.Key()) > 0:
 		reason = bad.Key()[0] + " must be one command in quotes"
-	case strings.Contains(bad.String(), "\u00a0"): // it comes with text copied from a web page
+	case strings.Contains(bad.String(), noBreakSpace):
 		reason += "; there is a no-break space (U+00A0) near it: type a plain one"
 	}
 	return fmt.Errorf(`line %d: %s. A line looks like: check = "npm test"`, line, reason)

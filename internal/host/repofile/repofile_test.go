@@ -41,6 +41,7 @@ func TestRead_NamesTheLineOfAMistake(t *testing.T) {
 		"check = ['npm', 'test']":                     "line 1: check must be one command in quotes",
 		"check = 'a'\ncheck = 'b'":                    "line 2",
 		"check\u00a0= 'a'":                            "no-break space",
+		"check = 'npm\u00a0test'":                     "check has a no-break space",
 		"[scripts]\nsetup = 'a'":                      `line 1: unknown key "scripts"`,
 		"setup = '" + strings.Repeat("x", 5000) + "'": "at most 4096 bytes",
 		strings.Repeat("#", maxBytes+1):               "at most 64 KiB",

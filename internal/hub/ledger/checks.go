@@ -3,6 +3,7 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/reins/reins/api"
@@ -28,6 +29,9 @@ func autoCheckOf(s *store.Session) *link.AutoCheck {
 	return &link.AutoCheck{AutoCheck: *s.AutoCheck, Allowed: s.CheckAllowed}
 }
 
+// checkFailures fail a turn that has finished, for want of a check that passes.
+var checkFailures = []string{api.CodeCheckFailed, api.CodeJobCutOff, api.CodeCommandDenied, api.CodeNoCheck, api.CodeInvalidRepo}
+
 // noteCheck takes the result of a job's check, if it has run one.
 func (rw *rows) noteCheck(result *api.CheckResult) {
 	if result == nil {
@@ -37,7 +41,7 @@ func (rw *rows) noteCheck(result *api.CheckResult) {
 	if result.State != api.CheckStale {
 		rw.s.SeenTree = result.Tree
 	}
-	if f := rw.s.Failure; f != nil && f.Code == api.CodeCheckFailed && result.Passed && rw.s.HeldPrompts == 0 {
+	if f := rw.s.Failure; f != nil && slices.Contains(checkFailures, f.Code) && result.Passed && rw.s.HeldPrompts == 0 {
 		rw.s.Failure = nil
 	}
 }

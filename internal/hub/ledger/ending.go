@@ -18,6 +18,7 @@ func (life lifecycle) end(end agent.End) {
 		life.unpark()
 		return
 	}
+	unchecked := slices.ContainsFunc(s.Jobs, func(job *store.Job) bool { return job.By == "" }) // the host has lost the run
 	life.jobs().cutOff(end)
 	if run.OnlyJob {
 		life.endJobRun(end)
@@ -26,7 +27,7 @@ func (life lifecycle) end(end agent.End) {
 	// Whoever stops a session or quits its terminal means to end its background work. reins down does not.
 	meant := end.Failure == nil && (run.Stopping || s.Terminal != nil)
 	backgroundLost := !meant && (s.BackgroundTasks > 0 || s.Winding && !run.Again)
-	midTurn := s.State == api.StateWorking || backgroundLost || end.Failure != nil && !run.Ready
+	midTurn := s.State == api.StateWorking || backgroundLost || unchecked || end.Failure != nil && !run.Ready
 	life.asks.closeAll(end)
 
 	var next, held []*store.Prompt

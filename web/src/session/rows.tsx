@@ -241,7 +241,7 @@ function JobRow({ item: { job, children } }: { item: Item }): JSX.Element {
     <>
       <Fold
         key={job?.state === "succeeded"}
-        icon={job?.kind === "check" ? "check" : "shell"}
+        icon={job?.state === "failed" ? "alert" : job?.state === "succeeded" ? "check" : "shell"}
         name={jobNames[job?.kind ?? ""] ?? job?.kind ?? "Output"}
         summary={events.findLast((event) => event.output?.command)?.output?.command ?? job?.check?.command}
         aside={aside}
