@@ -786,6 +786,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/sessions/{id}/redo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Start to take back a session's last undo */
+        post: operations["redoTurns"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sessions/{id}/resume": {
         parameters: {
             query?: never;
@@ -834,6 +851,40 @@ export interface paths {
         put?: never;
         /** End the run */
         post: operations["stopSession"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/turns": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a session's turns, as its host has kept them */
+        get: operations["listTurns"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/undo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Start to take back a session's last turns */
+        post: operations["undoTurns"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1231,7 +1282,7 @@ export interface components {
             /** @description Absent once its session has been removed. */
             input?: unknown;
             input_hash: string;
-            /** @description verdict, answer, policy, grant, mode, pairing, token, user, worktree, keys, removal or restore. */
+            /** @description verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, removal or restore. */
             kind: string;
             /** Format: int64 */
             n: number;
@@ -1525,10 +1576,17 @@ export interface components {
             [key: string]: unknown;
         };
         Fork: {
+            /**
+             * Format: int64
+             * @description That turn, where the conversation ends too. It needs a worktree. Default: the last.
+             */
+            at?: number;
             prompt?: string;
             /** @description Puts the fork in a sandbox. That of a sandboxed session is in one anyway. */
             sandboxed?: boolean;
             title?: string;
+            /** @description The key of a new worktree for the fork, which gets the files and commits that a turn has left. */
+            worktree?: string;
         };
         Grant: {
             by: string;
@@ -1888,6 +1946,8 @@ export interface components {
             id: string;
             /** @description setup, check, undo, redo or land. */
             kind: string;
+            /** @description Once an undo or a redo has succeeded. */
+            restored?: components["schemas"]["Restored"];
             /**
              * Format: int64
              * @description Of its first event. Its output and its end follow that in the log.
@@ -1913,6 +1973,12 @@ export interface components {
             role?: string;
             /** @description Members of different spaces cannot see or reach each other. */
             space?: string;
+        } & {
+            [key: string]: unknown;
+        };
+        LeftFile: {
+            path: string;
+            why: string;
         } & {
             [key: string]: unknown;
         };
@@ -2395,6 +2461,10 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Redo: {
+            /** @description Overwrite what has changed since the undo. */
+            force?: boolean;
+        };
         Release: {
             /** @description With a refusal, once no agent runs in it: all that force would delete. */
             at_stake?: components["schemas"]["Loss"][];
@@ -2456,6 +2526,24 @@ export interface components {
             ask: components["schemas"]["Ask"];
             /** @description Its next step, if it has one. */
             next?: components["schemas"]["InteractionProjection"];
+        } & {
+            [key: string]: unknown;
+        };
+        Restored: {
+            /** @description Where HEAD is now, if it has moved. */
+            commit?: string;
+            /**
+             * Format: int64
+             * @description How many were written or removed.
+             */
+            files: number;
+            /** @description The files that the turns changed, and that were left as they are. */
+            left?: components["schemas"]["LeftFile"][];
+            /** Format: int64 */
+            more_left?: number;
+            /** @description The agent's conversation follows. Otherwise it is told of undone turns with its next prompt. */
+            rewound: boolean;
+            turns: number[];
         } & {
             [key: string]: unknown;
         };
@@ -2761,6 +2849,49 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Turn: {
+            /** @description It moved the branch, or checked out another. */
+            committed?: boolean;
+            /** Format: date-time */
+            ended_at?: string;
+            /**
+             * Format: int64
+             * @description How many it changed.
+             */
+            files: number;
+            /** @description Why it has no snapshot. */
+            no_undo?: string;
+            /**
+             * Format: int64
+             * @description From 1. The number of an undone turn is not used again.
+             */
+            number: number;
+            /** @description Its start. Empty if the agent began the turn by itself. */
+            prompt?: string;
+            /** Format: date-time */
+            started_at: string;
+            undone?: boolean;
+        } & {
+            [key: string]: unknown;
+        };
+        Turns: {
+            /** @description Why the session has no snapshots at all. */
+            no_undo?: string;
+            /** @description The turns that a redo would bring back. */
+            redo?: number[];
+            turns: components["schemas"]["Turn"][];
+        } & {
+            [key: string]: unknown;
+        };
+        Undo: {
+            /** @description Overwrite what others have changed since. A redo brings that back. */
+            force?: boolean;
+            /**
+             * Format: int64
+             * @description The last turn that stays, or 0 for none. By default only the last turn goes.
+             */
+            to?: number;
+        };
         Usage: {
             /** Format: int64 */
             cache_read_tokens: number;
@@ -3024,7 +3155,7 @@ export interface operations {
                 /** @description The 'next' of the page before. */
                 after?: number;
                 limit?: number;
-                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "keys" | "removal" | "restore";
+                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "removal" | "restore";
                 action?: string;
                 /** @description Also one that has been removed. */
                 session?: string;
@@ -3066,7 +3197,7 @@ export interface operations {
     exportAudit: {
         parameters: {
             query?: {
-                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "keys" | "removal" | "restore";
+                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "removal" | "restore";
                 action?: string;
                 /** @description Also one that has been removed. */
                 session?: string;
@@ -4364,6 +4495,8 @@ export interface operations {
                 base?: string;
                 /** @description Only this file, with a longer patch. */
                 path?: string;
+                /** @description In place of a base: what this turn changed, whatever the files are like by now. */
+                turn?: number;
             };
             header?: never;
             path: {
@@ -4558,6 +4691,8 @@ export interface operations {
                 base?: string;
                 /** @description Only this file. */
                 path?: string;
+                /** @description As for a diff. */
+                turn?: number;
                 /** @description With binary and very large files, as git apply needs them. */
                 binary?: boolean;
                 /** @description The next of the part before. */
@@ -4668,6 +4803,45 @@ export interface operations {
             };
         };
     };
+    redoTurns: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Redo"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     resumeSession: {
         parameters: {
             query?: never;
@@ -4764,6 +4938,77 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    listTurns: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Turns"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    undoTurns: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Undo"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
                 };
             };
             /** @description Error */
