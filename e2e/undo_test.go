@@ -13,6 +13,9 @@ import (
 
 const toldOfUndo = "A person has undone"
 
+// padding keeps a script's marker out of the start of a prompt, which an agent is told of.
+var padding = strings.Repeat(" .", 40) + " "
+
 // undoDesk has a repository with a source folder, in which an agent may do anything.
 type undoDesk struct {
 	desk
@@ -30,7 +33,7 @@ func newUndoDesk(t *testing.T, s subject) undoDesk {
 }
 
 // asks returns a prompt that has a word in it, and makes the agent run a command.
-func (u undoDesk) asks(word, command string) string { return word + " " + u.calls(u.shell(command)) }
+func (u undoDesk) asks(word, command string) string { return word + padding + u.calls(u.shell(command)) }
 
 func (u undoDesk) tree(id string) string {
 	return u.script(u.Session(id).Cwd, "cat src/* 2>/dev/null || true; git status --short; git log --format=%s")
@@ -80,7 +83,7 @@ func TestUndo_AcrossStopsCrashesAndForks(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			u := newUndoDesk(t, s)
 			start := u.script(u.Work, "cat src/*; git log --format=%s")
-			id := u.finished("--agent", s.name, u.asks("FIRST", "echo 1 >src/a; git commit -qam one; echo new >src/new"))
+			id := u.finished("--agent", s.name, u.asks("OPENING", "echo 1 >src/a; git commit -qam one; echo new >src/new"))
 			first := u.tree(id)
 			u.turn(id, u.asks("SECOND", "echo 2 >src/a"))
 			second := u.tree(id)
@@ -88,7 +91,7 @@ func TestUndo_AcrossStopsCrashesAndForks(t *testing.T) {
 
 			fork := u.Must("fork", id, "--at", "1", "--worktree", "side", "IN-FORK")
 			u.Wait(fork, 0)
-			u.sent(u.last(), 1, "FIRST", "IN-FORK", "forked into the folder")
+			u.sent(u.last(), 1, "OPENING", "IN-FORK", "forked into the folder")
 			u.sent(u.last(), 0, "SECOND")
 			u.same("the fork", []string{u.tree(fork), u.Session(fork).Branch}, []string{first, "reins/side"})
 			rig.Contains(t, u.Expect(1, "fork", id, "--at", "1", "--worktree", "side").Stderr, "exists already")
@@ -106,16 +109,16 @@ func TestUndo_AcrossStopsCrashesAndForks(t *testing.T) {
 			u.Wait(id, 0)
 			u.Must("redo", id)
 			u.same("redone", u.tree(id), second)
-			u.sent(u.turn(id, u.asks("THIRD", "echo 3 >src/a")), 1, "FIRST", "SECOND", "THIRD")
+			u.sent(u.turn(id, u.asks("THIRD", "echo 3 >src/a")), 1, "OPENING", "SECOND", "THIRD")
 
 			u.stopped(id)
-			u.sent(u.turn(id, "RESUMED"), 1, "FIRST", "SECOND", "THIRD")
+			u.sent(u.turn(id, "RESUMED"), 1, "OPENING", "SECOND", "THIRD")
 			u.Must("undo", id, "--to", "2")
-			u.sent(u.turn(id, "AFTER-TWO"), 1, "FIRST", "SECOND")
+			u.sent(u.turn(id, "AFTER-TWO"), 1, "OPENING", "SECOND")
 			u.sent(u.last(), 0, "THIRD", "RESUMED")
 			u.Must("undo", id, "--to", "0")
 			u.same("all undone", u.tree(id), start)
-			u.sent(u.turn(id, "ANEW"), 0, "FIRST", "AFTER-TWO", toldOfUndo)
+			u.sent(u.turn(id, "ANEW"), 0, "OPENING", "AFTER-TWO", toldOfUndo)
 			u.stopped(id)
 			u.sent(u.turn(id, "AGAIN"), 1, "ANEW")
 			u.same("turns that the log took for somebody else's", u.Notices(id, "caught_up"), []string(nil))
@@ -141,7 +144,7 @@ func TestUndo_OtherAgentsAreTold(t *testing.T) {
 			id := u.finished("--agent", s.name, u.asks("WRECK", "rm -rf src"))
 			rig.Contains(t, u.Expect(0, "undo", id).Stderr, "is told with its next prompt")
 			u.same("undone", u.tree(id), "one\nfirst")
-			u.sent(u.turn(id, "NEXT "+u.Model.Script()), 1, toldOfUndo)
+			u.sent(u.turn(id, "NEXT"), 1, toldOfUndo)
 			u.sent(u.turn(id, "LATER"), 1, toldOfUndo)
 		})
 	}
@@ -150,33 +153,53 @@ func TestUndo_OtherAgentsAreTold(t *testing.T) {
 func TestUndo_OfAnInterruptedTurnAndOfOneThatCompacted(t *testing.T) {
 	testkit.FullOnly(t)
 	u := newUndoDesk(t, subjects[0])
-	id := u.finished("FIRST")
-	u.Must("send", id, u.asks("CUT-SHORT", "echo 2 >src/a; touch ~/began; sleep 600"))
-	testkit.Eventually(t, "the command to begin", func() bool { return u.Exists("began") })
+	id := u.finished("OPENING")
+	u.Must("send", id, u.asks("CUT-SHORT", "echo 2 >src/a; touch .env; sleep 600"))
+	testkit.Eventually(t, "the command to begin", func() bool { return u.Exists("work/.env") })
 	rig.Contains(t, u.Expect(1, "undo", id).Stderr, "middle of a turn")
 	u.Must("cancel", id)
 	u.AwaitStatus(id, api.StatusDone)
 	u.turn(id, u.asks("THIRD", "echo 3 >src/a"))
 	u.Must("undo", id)
-	u.sent(u.turn(id, "FOURTH"), 1, "FIRST", "CUT-SHORT")
+	u.sent(u.turn(id, "FOURTH"), 1, "OPENING", "CUT-SHORT")
 	u.sent(u.last(), 0, "THIRD")
 
 	u.turn(id, "/compact")
 	u.turn(id, u.asks("SIXTH", "echo 6 >src/a"))
-	u.Must("undo", id, "--to", "4")
+	u.turn(id, "SEVENTH")
+	u.Must("undo", id)
+	u.sent(u.turn(id, "EIGHTH"), 1, "SIXTH")
+	u.sent(u.last(), 0, "SEVENTH", toldOfUndo)
+	rig.Contains(t, u.Expect(0, "undo", id, "--to", "4").Stderr, "is told with its next prompt")
 	u.same("undone", u.tree(id), "2\n M src/a\nfirst")
-	u.sent(u.turn(id, "SEVENTH"), 1, "FIRST", "FOURTH")
-	u.sent(u.last(), 0, "SIXTH")
+	u.sent(u.turn(id, "NINTH"), 1, toldOfUndo)
+}
+
+func TestUndo_GoesOnWhenTheAgentCannotRewind(t *testing.T) {
+	testkit.FullOnly(t)
+	t.Parallel()
+	for _, s := range subjects[:2] {
+		t.Run(s.name, func(t *testing.T) {
+			u := newUndoDesk(t, s)
+			id := u.finished("--agent", s.name, "OPENING")
+			u.turn(id, u.asks("WRECK", "rm -rf src"))
+			u.Must("undo", id)
+			u.script(u.Home, `sed -i 's/"tip":"[^"]*"/"tip":"01900000-0000-7000-8000-000000000000"/g' .reins/snapshots/*/history.json`)
+			u.Must("send", id, "NEXT")
+			u.failed(id, "rewind_failed")
+			u.sent(u.turn(id, "NEXT"), 1, "OPENING", "NEXT", toldOfUndo)
+		})
+	}
 }
 
 func TestUndo_WaitsForWorkInTheBackground(t *testing.T) {
 	testkit.FullOnly(t)
 	u := newUndoDesk(t, subjects[0])
-	late := model.Tool("Bash", map[string]any{"command": "until test -e ~/go; do sleep 0.1; done; rm -rf src", "run_in_background": true})
+	late := model.Tool("Bash", map[string]any{"command": "until test -e .env; do sleep 0.1; done; rm -rf src", "run_in_background": true})
 	id := u.Run("BACKGROUND " + u.calls(late))
 	testkit.Eventually(t, "the reply", func() bool { s := u.Session(id); return s.BackgroundTasks == 1 && s.State == api.StateIdle })
 	rig.Contains(t, u.Expect(11, "undo", id).Stderr, "in the background")
-	u.WriteFile("go", "")
+	u.WriteFile("work/.env", "")
 	u.Wait(id, 0)
 	u.same("the turns", u.turnStates(id), []string{"1 BACKGROUND 1 false"})
 	u.Must("undo", id)
@@ -189,7 +212,7 @@ func TestUndo_InASandbox(t *testing.T) {
 	for _, s := range subjects {
 		t.Run(s.name, func(t *testing.T) {
 			b := newBox(t, s)
-			b.script(b.Work, "mkdir src; echo one >src/a; echo hush >secret; git add .; git commit -qm first")
+			b.script(b.Work, "mkdir src; echo one >src/a; echo hush >secret; echo 'cat secret' >look.sh; git add .; git commit -qm first")
 			b.Up()
 			b.Must("policy", "set", b.WriteFile("policy.toml", "[[rule]]\naction = \"deny\"\ntool = \"read\"\npath = \"**/secret\"\n"))
 			id := b.sandboxed([]string{"--worktree", "task"}, b.shell("echo KEPT >src/b"))
@@ -200,7 +223,7 @@ func TestUndo_InASandbox(t *testing.T) {
 				model.Reply(model.Call(func() { b.script(cwd, "echo hush, by a person >>secret") }), model.Text("Done."))))
 			rig.Contains(t, b.Must("diff", id, "--turn", "2", "--stat"), "src/a", "secret (closed by the host's rules)")
 			rig.Contains(t, b.Expect(0, "undo", id).Stderr, "2 files restored", "Left as it is: secret")
-			seen := b.does(id, "cat src/* secret; git log -1 --format=%s; git status --short; echo 3 >src/a; git commit -qam again")
+			seen := b.does(id, "cat src/*; sh look.sh; git log -1 --format=%s; git status --short; echo 3 >src/a; git commit -qam again")
 			rig.Contains(t, seen, "one\nKEPT", "first\n?? src/b")
 			b.same("the secret was read", strings.Contains(seen, "hush"), false)
 			b.same("the branch", b.script(b.Work, "git log -2 --format=%s reins/task"), "again\nfirst")
@@ -222,7 +245,7 @@ func TestUndo_InATerminal(t *testing.T) {
 			d.script(d.Work, "mkdir src; echo one >src/a; git add .; git commit -qm first")
 			d.Must("policy", "set", d.WriteFile("policy.toml", "[[rule]]\naction = \"allow\"\ntool = \"*\"\n"))
 			seat := sit(d)
-			seat.Say("WRECK " + d.calls(s.shell("rm -rf src")))
+			seat.Say("WRECK" + padding + d.calls(s.shell("rm -rf src")))
 			testkit.Eventually(t, "the turn to end", func() bool { return len(d.Texts(seat.id, api.EventMessage)) == 1 })
 			seat.rest()
 			rig.Contains(t, d.Expect(0, "undo", seat.id).Stderr, "is told with its next prompt")

@@ -42,6 +42,21 @@ func (h *History) rewind(now, to Mark) {
 	}
 }
 
+// ForgetMarks records that a conversation can no longer be cut at any place that it has had so far.
+func (h *History) ForgetMarks(conversation string) error {
+	if len(h.Turns) == 0 {
+		return nil
+	}
+	for _, t := range h.Turns {
+		for _, mark := range []*Mark{&t.Before, &t.After} {
+			if mark.Conversation == conversation {
+				mark.Tip = ""
+			}
+		}
+	}
+	return h.save()
+}
+
 // GiveUpRewind has the agent keep its whole conversation, and be told of the undone turns instead.
 func (h *History) GiveUpRewind() error {
 	h.giveUpRewind()

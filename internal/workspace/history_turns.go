@@ -20,6 +20,9 @@ const (
 	MaxHistoryBytes = 1 << 30
 )
 
+// promptLength is how much of a prompt names its turn.
+const promptLength = 200
+
 // TurnStart describes a turn that is about to begin.
 type TurnStart struct {
 	Key    string // the same if the start is repeated
@@ -43,10 +46,10 @@ func (h *History) BeginTurn(ctx context.Context, start TurnStart) (note string, 
 		_ = h.EndTurn(ctx, last.Key, start.Top, start.At) // the turn has the reason
 	}
 	turn := &keptTurn{Key: start.Key, Before: start.At, Note: h.takeNote(start.At)}
-	if !start.At.isKnown() && last == nil && h.Origin != (Mark{}) {
-		turn.Before = h.Origin
+	if !start.At.isKnown() && last == nil { // a copy has the entries of its origin, under the same ids
+		turn.Before.Tip = h.Origin.Tip
 	}
-	turn.Number, turn.Prompt = number, text.Line(start.Prompt, 200)
+	turn.Number, turn.Prompt = number, text.Line(start.Prompt, promptLength)
 	if err = h.advanceBaseline(ctx, start.Top, number); errors.Is(err, context.Canceled) {
 		return "", err
 	} else if err != nil {
@@ -55,6 +58,16 @@ func (h *History) BeginTurn(ctx context.Context, start TurnStart) (note string, 
 	turn.StartedAt, h.Turns, h.Top = time.Now().UTC(), append(h.Turns, turn), start.Top
 	h.forgetUndos()
 	return turn.Note, errors.Join(err, h.trim(), h.save())
+}
+
+// NameTurn gives the turn with a key its prompt, unless it has one.
+func (h *History) NameTurn(key, prompt string) error {
+	turn := h.lastTurn()
+	if turn == nil || turn.Key != key || turn.Prompt != "" {
+		return nil
+	}
+	turn.Prompt = text.Line(prompt, promptLength)
+	return h.save()
 }
 
 func whyNoSnapshot(err error) string {

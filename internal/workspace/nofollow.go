@@ -27,6 +27,9 @@ func openFolder(top, way string, create bool) (folder, error) {
 		if err != nil || name == "" || name == "." {
 			continue
 		}
+		if name == ".." { // only a forged index has that
+			name = ""
+		}
 		above := fd
 		if fd, err = unix.Openat(above, name, flags, 0); create && errors.Is(err, unix.ENOENT) {
 			_ = unix.Mkdirat(above, name, 0o777) // the next call says why not

@@ -16,7 +16,7 @@ import (
 	"github.com/reins/reins/api"
 )
 
-const forceAdvice = "With --force it is done all the same."
+const forceAdvice = "With force it is done all the same."
 
 // wanted is what a restore should do, if the work tree is still as it expects.
 type wanted struct {

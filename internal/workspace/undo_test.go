@@ -85,7 +85,7 @@ func TestUndo_KeepsAPersonsEditsAndRefusesWhereTheyOverlap(t *testing.T) {
 	s.sh("shop", "echo mine >>a.txt")
 	before := s.state()
 	_, err := s.undo(new(0), false)
-	refusedFor(t, err, api.CodeUndoConflict, `since turn 1: "a.txt". With --force`)
+	refusedFor(t, err, api.CodeUndoConflict, `since turn 1: "a.txt". With force`)
 	testkit.Same(t, "after a refusal", s.state(), before)
 
 	done := testkit.Must(s.undo(new(0), true))

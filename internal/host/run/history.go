@@ -90,9 +90,8 @@ func (h *History) begin(prompt string) {
 		return
 	}
 	h.Begun, h.Open, h.Restored = h.Begun+1, cp.Session, false
-	prompt = h.w.Run.Secrets.refresh(h.w).Mask(text.Head(prompt, 8<<10))
 	h.snapshot(cp.Session, func(ctx context.Context, kept *workspace.History) error {
-		note, err := kept.BeginTurn(ctx, workspace.TurnStart{Key: h.key(), Prompt: prompt, Top: cp.Workspace, At: h.mark()})
+		note, err := kept.BeginTurn(ctx, workspace.TurnStart{Key: h.key(), Prompt: h.masked(prompt), Top: cp.Workspace, At: h.mark()})
 		h.Note += note
 		return err
 	})
@@ -121,12 +120,17 @@ func (h *History) followReports() {
 		case report.Tip != "":
 			// Codex names a turn just before it begins, and the mark from before that turn is still needed.
 			if next := step.Reports[step.recorded+1:]; h.Open == "" && len(next) > 0 && slices.ContainsFunc(next[:min(2, len(next))], beginsWork) {
-				h.begin(h.typedPrompt())
+				h.begin("")
 				h.Handed = true
 			}
 			h.At.Tip = report.Tip
+		case compacts(report):
+			h.At.Tip = ""
+			h.snapshot(h.w.State.Session, func(_ context.Context, kept *workspace.History) error { return kept.ForgetMarks(h.At.Conversation) })
 		case beginsWork(report):
 			h.agentBegins()
+		case report.Event != nil && report.Event.Kind == api.EventPrompt:
+			h.typed(report.Event.Text)
 		}
 		if !h.Copying {
 			h.Resumes = h.At
@@ -135,6 +139,13 @@ func (h *History) followReports() {
 	if copying && !h.Copying && h.At.Tip != "" { // the hub's is of the conversation that was copied
 		step.Report(agent.Report{Tip: h.At.Tip})
 	}
+}
+
+// compacts reports whether the agent has replaced its conversation by a summary. Claude Code then
+// has that summary in every copy, wherever it is cut, and so would remember turns that were undone.
+func compacts(report agent.Report) bool {
+	ev := cmp.Or(report.Event, report.Recalled)
+	return ev != nil && ev.Notice != nil && ev.Notice.Code == "compacted"
 }
 
 func beginsWork(report agent.Report) bool {
@@ -152,22 +163,27 @@ func (h *History) enter(conversation string) {
 	h.At.Conversation, h.Copying = conversation, false
 }
 
-// agentBegins takes the start of work. Unless a prompt has caused it, it is a turn of its own, or carries on what ran in the background.
+// agentBegins takes the start of work. Without a prompt of reins', it carries on what ran in the background, or else is a turn of its own.
+// In a terminal it always is, as a prompt that was typed there is only reported later.
 func (h *History) agentBegins() {
-	if typed := h.typedPrompt(); !h.Handed && (h.Open == "" || typed != "") {
-		h.begin(typed)
+	if !h.Handed && (h.Open == "" || h.w.State.Terminal != nil) {
+		h.begin("")
 	}
 	h.Handed = false
 }
 
-// typedPrompt returns what a person has typed at the agent's terminal in this step, or "".
-func (h *History) typedPrompt() (typed string) {
-	for _, report := range h.w.Step.Reports {
-		if ev := report.Event; ev != nil && ev.Kind == api.EventPrompt {
-			typed = ev.Text
-		}
+// typed takes a prompt that a person has typed at the agent's terminal. It may come before the start of its work, or after.
+func (h *History) typed(prompt string) {
+	if h.Open == "" {
+		h.begin(prompt)
+		h.Handed = true
+		return
 	}
-	return typed
+	h.snapshot(h.Open, func(_ context.Context, kept *workspace.History) error { return kept.NameTurn(h.key(), h.masked(prompt)) })
+}
+
+func (h *History) masked(prompt string) string {
+	return text.Head(h.w.Run.Secrets.refresh(h.w).Mask(prompt), 4<<10)
 }
 
 // closeStep ends the turn of an agent that is at rest.

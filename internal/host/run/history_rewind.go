@@ -63,8 +63,8 @@ func (h *History) runEnds() {
 		return
 	}
 	if kept, err := h.snapshots().Open(cp.Session); err == nil && kept.GiveUpRewind() == nil {
-		cp.Failure = &api.Failure{Code: CodeRewindFailed, Message: "The agent could not go back in its conversation. Resume the session " +
-			"to carry on with all of that: the agent is then told which turns the files no longer have. The cause: " + cp.Failure.Message}
+		cp.Failure = &api.Failure{Code: CodeRewindFailed, Message: "The agent could not go back in its conversation. Send the prompt again: " +
+			"the agent then has all of that, and is told which turns the files no longer have. The cause: " + cp.Failure.Message}
 	}
 }
 

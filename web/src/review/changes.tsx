@@ -28,19 +28,22 @@ const omissions: Record<string, string> = {
   not_fetched: "This partial clone has not fetched it, so it is not compared.",
 };
 
-type Props = { session: string; base?: string };
+type Props = { session: string; base?: string; turn?: number };
 
-const diffOf = ({ session, base }: Props, path?: string): Promise<Diff> =>
-  get("/sessions/{id}/diff", { path: { id: session }, query: { base, path }, timeout: gitPatience });
+const diffOf = ({ session, base, turn }: Props, path?: string): Promise<Diff> =>
+  get("/sessions/{id}/diff", { path: { id: session }, query: { base, turn, path }, timeout: gitPatience });
 
 export function ChangedFiles({ reasons, ...props }: Props & { reasons: unknown[] }): JSX.Element {
   const changes = useLoaded(() => diffOf(props), [props], { reasons });
   return <Shown loaded={changes} draw={(diff) => <Listing {...props} diff={diff} />} waiting="Asking the machine…" />;
 }
 
+const againstOf = ({ commit, base }: Diff): string =>
+  !commit ? "with no commit yet" : base === "HEAD" ? "since the last commit" : `against ${base}`;
+
 function Listing({ diff, ...props }: Props & { diff: Diff }): JSX.Element {
   const { files, more } = diff;
-  const against = !diff.commit ? "with no commit yet" : diff.base === "HEAD" ? "since the last commit" : `against ${diff.base}`;
+  const against = props.turn ? "in this turn" : againstOf(diff);
   if (files.length === 0) {
     return (
       <Empty icon="check" title="No changes">

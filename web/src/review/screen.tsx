@@ -25,6 +25,8 @@ import { type Comment, commentsOf, reviewPrompt, written } from "./comments";
 import { FileView, Folder, Trail } from "./files";
 import { followComments } from "./follow";
 import { CommentBox, stopWriting } from "./lines";
+import { TurnList, TurnView } from "./turns";
+import { UndoButton } from "./undo";
 
 type Where = { view?: string; path?: string };
 
@@ -47,6 +49,8 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
   useEffect(() => stopWriting, [view, path, sending.value]);
   const outdated = comments.filter((c) => c.outdated);
   const browsing = view === "files" || view === "file";
+  const turn = view === "turn" ? Number(path) : undefined;
+  const byTurn = view === "turns" || view === "turn";
   const count = written(comments).length;
   const prepare = (): void => {
     commentsOf(id).value = written(comments);
@@ -77,11 +81,12 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
           <Choice
             legend="Show"
             compact
-            value={browsing ? "files" : view}
+            value={browsing ? "files" : byTurn ? "turns" : view}
             onChange={(chosen) => replace("review", id, chosen)}
             options={[
               ["changes", "All changes"],
               ["uncommitted", "Uncommitted"],
+              ["turns", "Turns"],
               ["files", "Files"],
             ]}
           />
@@ -93,7 +98,11 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
           {browsing && <Trail session={id} path={path} />}
           {view === "files" && <Folder session={id} path={path} reasons={reasons} />}
           {view === "file" && <FileView session={id} path={path} reasons={reasons} />}
-          {!browsing && <ChangedFiles session={id} base={view === "uncommitted" ? "HEAD" : undefined} reasons={reasons} />}
+          {view === "turns" && <TurnList session={id} reasons={reasons} />}
+          {turn !== undefined && <TurnView session={id} number={turn} reasons={reasons} />}
+          {!browsing && !byTurn && (
+            <ChangedFiles session={id} base={view === "uncommitted" ? "HEAD" : undefined} reasons={reasons} />
+          )}
         </div>
       </div>
       <footer class="column dock review-dock">
@@ -105,6 +114,7 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
         {session.check && <CheckSummary result={session.check} />}
         <div class="review-actions">
           <CheckButton session={session} />
+          <UndoButton session={session} from={turn} />
         </div>
       </footer>
       {sending.value && <Send session={session} onClose={() => (sending.value = false)} />}

@@ -18,6 +18,7 @@ import { cost, dots, tokens } from "../ui/format";
 import { Icon, type IconName, iconFor } from "../ui/icons";
 import { JobOutput, outputOf } from "../ui/job";
 import { Markdown } from "../ui/markdown";
+import { RestoredNote } from "../ui/restored";
 import { FileChip } from "./draft";
 import { type Item, stateLine } from "./items";
 import { usePromptText } from "./prompts";
@@ -228,6 +229,9 @@ const jobNames: Record<string, string> = { setup: "Set-up", check: "Check", undo
 
 /** It is open while it runs, and stays so if it fails. */
 function JobRow({ item: { job, children } }: { item: Item }): JSX.Element {
+  if (job?.restored) return <RestoredNote job={job} />;
+  if (job?.failure && ["undo", "redo"].includes(job.kind))
+    return <p class="notice error">{`${jobNames[job.kind]}: ${job.failure.message}`}</p>;
   const events = children.map((child) => child.event);
   const running = job !== undefined && !hasEnded(job);
   const aside = (

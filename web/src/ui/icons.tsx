@@ -33,6 +33,7 @@ const paths = {
   stop: "M7 7h10v10H7z",
   terminal: "M3 5h18v14H3zM7 9.5l3 2.5-3 2.5M12.5 15H17",
   think: "M12 3l2 7 7 2-7 2-2 7-2-7-7-2 7-2z",
+  undo: "M9 14L4 9l5-5M4 9h10.5a5.5 5.5 0 0 1 0 11H10",
 };
 
 export type IconName = keyof typeof paths;

@@ -64,6 +64,9 @@ func restoring(stdio *cmdutil.IO, cmd *cobra.Command, start func(context.Context
 		if err == nil {
 			job, err = follow.Job(ctx, stdio, c, job, asJSON)
 		}
+		if job.Failure != nil && job.Failure.Code == api.CodeUndoConflict {
+			stdio.Notef("Add --force for that.")
+		}
 		if err == nil && job.Restored != nil && !asJSON {
 			stdio.Notef("%s", ui.Restored(job.Kind, *job.Restored))
 		}
