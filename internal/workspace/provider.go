@@ -32,6 +32,8 @@ type Provider struct {
 	Wish  Wish
 	// Warn, if set, is told what a new worktree has to do without.
 	Warn func(message string)
+
+	onlyAsking bool // see [Provider.MayRelease]
 }
 
 func (p Provider) warn(format string, args ...any) {

@@ -59,6 +59,8 @@ func (p Provider) Release(ctx context.Context, ask wire.Release) (result Release
 	switch {
 	case p.InUse != nil && p.InUse(top):
 		return result, refuse(ReleaseFailed, api.CodeWorktreeInUse, "A session is running in %s.", quoted(*key))
+	case p.onlyAsking && (ask.Force || p.Repository == ""):
+		return result, nil
 	case p.Repository != "":
 		return p.releaseWorktree(ctx, ask, top, there)
 	case ask.Force:
@@ -68,6 +70,12 @@ func (p Provider) Release(ctx context.Context, ask wire.Release) (result Release
 	}
 	result.DirectoryRemoved = there && err == nil
 	return result, err
+}
+
+// MayRelease returns the refusal that a release of a worktree would meet now, and removes nothing.
+func (p Provider) MayRelease(ctx context.Context, ask wire.Release) (Released, error) {
+	p.onlyAsking = true
+	return p.Release(ctx, ask)
 }
 
 func (p Provider) target(ask wire.Release) (string, error) {
@@ -135,6 +143,8 @@ func (p Provider) releaseWorktree(ctx context.Context, ask wire.Release, path st
 		}
 		if s.refusal != nil {
 			return Released{AtStake: s.losses}, s.refusal
+		} else if p.onlyAsking {
+			return result, nil
 		}
 		result.Trash, err = p.Trash.take(ctx, path, record, s.inGit)
 		result.Trash = dropCopies(ctx, g, result.Trash)

@@ -23,12 +23,15 @@ type submodule struct{ name, path, commit string }
 
 // addSubmodules checks out those of tree that the checkout has set up, at any depth. top is the worktree that it is all in.
 func (p Provider) addSubmodules(ctx context.Context, checkout, tree git, top string, depth int) error {
-	all, err := tree.wantedSubmodules(ctx)
+	all, err := tree.namedSubmodules(ctx)
 	if err != nil || depth == 0 {
 		return err
 	}
 	for _, s := range all {
 		path := filepath.Join(tree.dir, s.path)
+		if there, err := os.ReadDir(path); err != nil || len(there) > 0 {
+			continue
+		}
 		source, inside, err := s.clone(ctx, checkout, tree)
 		if err != nil {
 			if ctx.Err() != nil {
@@ -47,8 +50,8 @@ func (p Provider) addSubmodules(ctx context.Context, checkout, tree git, top str
 	return nil
 }
 
-// wantedSubmodules returns those that .gitmodules names, and that have an empty folder to go in.
-func (g git) wantedSubmodules(ctx context.Context) (all []submodule, err error) {
+// namedSubmodules returns those of the index that .gitmodules names.
+func (g git) namedSubmodules(ctx context.Context) (all []submodule, err error) {
 	if !exists(filepath.Join(g.dir, ".gitmodules")) {
 		return nil, nil
 	}
@@ -62,10 +65,7 @@ func (g git) wantedSubmodules(ctx context.Context) (all []submodule, err error) 
 	entries, err := g.entries(ctx)
 	for _, e := range entries {
 		name, path := names[e.path], filepath.Join(g.dir, e.path)
-		if e.mode != gitlink || !filepath.IsLocal(name) || filepath.Clean(name) != name || resolve(path) != path {
-			continue
-		}
-		if inside, err := os.ReadDir(path); err == nil && len(inside) == 0 {
+		if e.mode == gitlink && e.stage == "0" && filepath.IsLocal(name) && filepath.Clean(name) == name && resolve(path) == path {
 			all = append(all, submodule{name, e.path, e.id})
 		}
 	}
@@ -100,7 +100,7 @@ func (s submodule) clone(ctx context.Context, checkout, tree git) (source, insid
 		return source, inside, err
 	}
 	// On one disk the objects are linked, and take no room.
-	if _, err := tree.with("GIT_ALLOW_PROTOCOL=file").run(ctx,
+	if _, err := tree.with(localOnly).run(ctx,
 		"clone", "--quiet", "--no-checkout", "--template=", "--origin=checkout", "--separate-git-dir="+gitDir, "--", source.common, path); err != nil {
 		return source, inside, err
 	}
@@ -118,12 +118,6 @@ func (s submodule) clone(ctx context.Context, checkout, tree git) (source, insid
 
 // settle puts a new clone at the submodule's commit, and connects it to the address that the checkout has for it.
 func (s submodule) settle(ctx context.Context, g git, url string) error {
-	fetch := func(g git, remote string, refs ...string) error {
-		ctx, cancel := context.WithTimeout(ctx, fetchTime)
-		defer cancel()
-		_, err := g.run(ctx, append([]string{"fetch", "--quiet", "--no-recurse-submodules", "--no-auto-gc", "--", remote}, refs...)...)
-		return err
-	}
 	for _, setting := range [][2]string{
 		{"core.worktree", g.dir}, {"remote.origin.url", url}, {"remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"},
 	} {
@@ -131,19 +125,102 @@ func (s submodule) settle(ctx context.Context, g git, url string) error {
 			return err
 		}
 	}
-	local := g.with("GIT_ALLOW_PROTOCOL=file")
-	_ = fetch(local, "checkout", "+refs/remotes/origin/*:refs/remotes/origin/*") // only a convenience
-	if g.commit(ctx, s.commit) == "" && fetch(local, "checkout", s.commit) != nil {
-		remote := g.with("GIT_ALLOW_PROTOCOL=file:git:http:https:ssh")
-		if err := fetch(remote, url, "+refs/heads/*:refs/remotes/origin/*"); err != nil || g.commit(ctx, s.commit) == "" && fetch(remote, url, s.commit) != nil {
-			return cmp.Or(ctx.Err(), errors.New("your checkout's clone lacks its commit "+s.commit[:12]+", which could not be fetched either"))
-		}
+	_ = g.fetch(ctx, localOnly, "checkout", "+refs/remotes/origin/*:refs/remotes/origin/*") // only a convenience
+	if err := s.obtain(ctx, g, "checkout", url); err != nil {
+		return err
 	}
-	// The second says that the commit is safe elsewhere, so that no release takes it for unpushed work.
-	for _, ref := range []string{"HEAD", "refs/remotes/checkout/reins-start"} {
+	return s.point(ctx, g, "HEAD", pinned)
+}
+
+// The protocols that a clone may use. The others run a program that the address names.
+const (
+	localOnly = "GIT_ALLOW_PROTOCOL=file"
+	usual     = "GIT_ALLOW_PROTOCOL=file:git:http:https:ssh"
+)
+
+func (g git) fetch(ctx context.Context, protocols, remote, ref string) error {
+	ctx, cancel := context.WithTimeout(ctx, fetchTime)
+	defer cancel()
+	_, err := g.with(protocols).run(ctx, "fetch", "--quiet", "--no-recurse-submodules", "--no-auto-gc", "--", remote, ref)
+	return err
+}
+
+// obtain gives a clone the submodule's commit: from the checkout's clone, or else from its address.
+func (s submodule) obtain(ctx context.Context, g git, original, url string) error {
+	switch {
+	case g.commit(ctx, s.commit) != "":
+	case g.fetch(ctx, localOnly, original, s.commit) == nil:
+	case g.fetch(ctx, usual, url, "+refs/heads/*:refs/remotes/origin/*") == nil && (g.commit(ctx, s.commit) != "" || g.fetch(ctx, usual, url, s.commit) == nil):
+	default:
+		return cmp.Or(ctx.Err(), errors.New("your checkout's clone lacks its commit "+s.commit[:12]+", which could not be fetched either"))
+	}
+	return nil
+}
+
+// pinned is where reins has last put a clone. As a remote's ref, it also keeps a release from taking that commit for unpushed work.
+const pinned = "refs/remotes/checkout/reins-start"
+
+func (s submodule) point(ctx context.Context, g git, refs ...string) error {
+	for _, ref := range refs {
 		if _, err := g.run(ctx, "update-ref", "--no-deref", ref, s.commit); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// followSubmodules puts the worktree's submodules at the commits that its index has, which no merge does by itself. Otherwise a
+// check would run on old ones, and the next commit would take them back. Unless all is set, one that somebody has moved stays.
+func (l Landing) followSubmodules(ctx context.Context, checkout, tree git, all bool) error {
+	named, err := tree.namedSubmodules(ctx)
+	if err != nil {
+		return err
+	}
+	for _, s := range named {
+		if !exists(filepath.Join(tree.dir, s.path, ".git")) {
+			continue
+		}
+		inside, err := openGit(ctx, filepath.Join(tree.dir, s.path))
+		if err != nil {
+			return err
+		}
+		head := inside.commit(ctx, "HEAD")
+		if head == s.commit || !all && head != inside.commit(ctx, pinned) {
+			continue
+		}
+		refs := []string{"HEAD", pinned}
+		source, err := openGit(ctx, filepath.Join(checkout.dir, s.path))
+		if err == nil {
+			if inside.commit(ctx, s.commit) != "" && source.commit(ctx, s.commit) == "" { // it may have been made here
+				refs = refs[:1]
+			}
+			err = s.obtain(ctx, inside, source.common, checkout.last("submodule."+s.name+".url"))
+		}
+		if err != nil {
+			return notLandable("The submodule %s cannot be brought up to date: %v.", quoted(s.path), err)
+		}
+		inWorktree := l
+		inWorktree.Confine = l.Confine.at(l.Top())
+		if err := inWorktree.advance(ctx, inside, head, s.commit); err != nil {
+			return err
+		}
+		if err := s.point(ctx, inside, refs...); err != nil {
+			return err
+		}
+		if err := l.followSubmodules(ctx, source, inside, true); err != nil {
+			return err
+		}
+	}
+	if !all {
+		return nil
+	}
+	return l.addSubmodules(ctx, checkout, tree, l.Top(), maxSubmoduleDepth)
+}
+
+// at returns the sandbox of one work tree for any folder, such as a submodule in it.
+func (c Confine) at(top string) Confine {
+	if c == nil {
+		return nil
+	}
+	return func(string) (*Sandbox, error) { return c(top) }
 }
