@@ -1,5 +1,10 @@
 package api
 
+import (
+	"context"
+	"net/http"
+)
+
 // The codes of a landing's failure, beside those of a check and of any job. After each, the base is where it was.
 const (
 	CodeNoWorktree      = "no_worktree"    // the session works in the folder itself
@@ -61,3 +66,8 @@ const (
 	PullRequestMerged = "merged"
 	PullRequestClosed = "closed"
 )
+
+// StartLanding starts one. [Client.AwaitJob] returns its outcome.
+func (c *Client) StartLanding(ctx context.Context, session string, req NewLanding, opts ...WriteOption) (Job, error) {
+	return write[Job](ctx, c, http.MethodPost, at("sessions", session)+"/land", req, opts)
+}

@@ -164,8 +164,8 @@ func (l Landing) Update(ctx context.Context, route Route, m Merge) error {
 	return l.followSubmodules(ctx, repository, g, true)
 }
 
-// Verify refuses a worktree that has anything but the merge's files. when completes "... have changed".
-func (l Landing) Verify(ctx context.Context, route Route, m Merge, when string) error {
+// Verify refuses a worktree that has anything but the files of a commit. when completes "... have changed".
+func (l Landing) Verify(ctx context.Context, route Route, commit, when string) error {
 	g, err := openGit(ctx, l.Top())
 	if err != nil {
 		return err
@@ -186,7 +186,7 @@ func (l Landing) Verify(ctx context.Context, route Route, m Merge, when string) 
 	case len(changed) > 0:
 		return refuse(LandFailed, api.CodeFilesChanged, "Files in the worktree have changed %s, so nothing was landed: %s. "+
 			"Have git ignore them, or land again to commit them.", when, some(changed))
-	case g.branch(ctx) != route.Branch || g.commit(ctx, "HEAD") != m.Updated:
+	case g.branch(ctx) != route.Branch || g.commit(ctx, "HEAD") != commit:
 		return refuse(LandFailed, api.CodeFilesChanged, "The worktree's branch has changed %s, so nothing was landed. Land again.", when)
 	}
 	return nil
