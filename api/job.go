@@ -11,6 +11,7 @@ const (
 	JobCheck JobKind = "check"
 	JobUndo  JobKind = "undo"
 	JobRedo  JobKind = "redo"
+	JobLand  JobKind = "land"
 )
 
 // JobState is how far a [Job] has got.
@@ -45,6 +46,7 @@ type Job struct {
 
 	Check    *CheckResult `json:"check,omitempty" doc:"Once it has run a check."`
 	Restored *Restored    `json:"restored,omitempty" doc:"Once an undo or a redo has succeeded."`
+	Landing  *Landing     `json:"landing,omitempty" doc:"Once a landing has ended, unless it was refused at once."`
 
 	CreatedAt time.Time `json:"created_at"`
 }

@@ -7,15 +7,15 @@ import (
 
 // The codes of a landing's failure, beside those of a check and of any job. After each, the base is where it was.
 const (
-	CodeNoWorktree      = "no_worktree"    // the session works in the folder itself
-	CodeNotLandable     = "not_landable"   // the worktree or its base is in a state that the message names
-	CodeCommitFailed    = "commit_failed"  // as when a hook refuses
-	CodeConflict        = "merge_conflict" // between the branch and its base
-	CodeCheckoutInWay   = "checkout_in_the_way"
-	CodeFilesChanged    = "files_changed" // the worktree is no longer what was to be checked
-	CodeBaseMoved       = "base_moved"    // again and again
-	CodeNotPushed       = "not_pushed"
-	CodeNoPullRequest   = "pull_request_failed"
+	CodeNoWorktree    = "no_worktree"    // the session works in the folder itself
+	CodeNotLandable   = "not_landable"   // the worktree or its base is in a state that the message names
+	CodeCommitFailed  = "commit_failed"  // as when a hook refuses
+	CodeConflict      = "merge_conflict" // between the branch and its base
+	CodeCheckoutInWay = "checkout_in_the_way"
+	CodeFilesChanged  = "files_changed" // the worktree is no longer what was to be checked
+	CodeBaseMoved     = "base_moved"    // again and again
+	CodeNotPushed     = "not_pushed"
+	CodeNoPullRequest = "pull_request_failed"
 )
 
 // CodeTeardownFailed refuses the release of a worktree.

@@ -15,7 +15,7 @@ var (
 	// could be either. A test of the CLI fails if one of its commands is in neither list.
 	ownerVerbs = strings.Fields(`
 		run send cancel stop resume fork import set rm steer acp attach transcripts
-		claude codex hooks panes watch screen hook roster tell messages mcp diff turns undo redo check worktrees
+		claude codex hooks panes watch screen hook roster tell messages mcp diff turns undo redo check land worktrees
 		approve deny answer policy grants audit up down hub host service db trust doctor pair
 		invite login logout users token demo demo-agent codex-bridge keeper`)
 )

@@ -6,6 +6,7 @@ import (
 	"github.com/reins/reins/internal/host/checks"
 	"github.com/reins/reins/internal/host/requests"
 	"github.com/reins/reins/internal/host/run"
+	"github.com/reins/reins/internal/host/teardown"
 	"github.com/reins/reins/internal/host/terminals"
 	"github.com/reins/reins/internal/host/undo"
 	wire "github.com/reins/reins/wire/link"
@@ -31,7 +32,7 @@ func (h *host) addHandlers(t *requests.Table) {
 	requests.Handle(t, requests.InTurn, turns.CheckFork)
 	requests.Handle(t, requests.InTurn, turns.Drop)
 
-	worktrees := requests.Worktrees{Folders: h.folders, Runs: h.runs, Log: h.Log}
+	worktrees := requests.Worktrees{Folders: h.folders, Runs: h.runs, Log: h.Log, Teardown: &teardown.AtRelease{Launcher: h.launcher}}
 	requests.Handle(t, requests.InTurn, worktrees.List)
 	requests.Handle(t, requests.InTurn, worktrees.Bases)
 	requests.Handle(t, requests.InTurn, worktrees.Release)

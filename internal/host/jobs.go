@@ -6,6 +6,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/host/checks"
+	"github.com/reins/reins/internal/host/landing"
 	"github.com/reins/reins/internal/host/run"
 	"github.com/reins/reins/internal/host/setup"
 	"github.com/reins/reins/internal/host/undo"
@@ -18,6 +19,7 @@ var jobs = map[api.JobKind]run.Performer{
 	api.JobCheck: checks.Perform,
 	api.JobUndo:  undo.Undo,
 	api.JobRedo:  undo.Redo,
+	api.JobLand:  landing.Perform,
 }
 
 // features returns what the host lists to its hub.

@@ -41,7 +41,7 @@ var harmless = map[string]string{
 	"POST /api/v1/sessions/{id}/cancel": "its reason goes only to the log",
 	"POST /api/v1/sessions/{id}/stop":   "only stops",
 	"POST /api/v1/tokens":               "never above the caller's role",
-	"POST /api/v1/worktrees/release":    "only removes what reins has made",
+	"POST /api/v1/worktrees/release":    "only removes what reins has made, and runs a teardown in a sandbox",
 }
 
 // The host has no sandbox here, so that what would else be made sandboxed is refused too.
@@ -64,6 +64,7 @@ func TestGuests_EveryRouteOfAnOperatorIsHarmlessOrRefused(t *testing.T) {
 	attempts := map[string][]attempt{
 		"POST /api/v1/sessions":              {{"", `{}`}},
 		"POST /api/v1/sessions/{id}/fork":    {{session.ID, `{}`}},
+		"POST /api/v1/sessions/{id}/land":    {{session.ID, `{}`}},
 		"POST /api/v1/sessions/{id}/check":   {{session.ID, `{"command":"true"}`}},
 		"POST /api/v1/sessions/{id}/undo":    {{session.ID, `{}`}},
 		"POST /api/v1/sessions/{id}/redo":    {{session.ID, `{}`}},

@@ -49,6 +49,7 @@ type Release struct {
 type ReleaseArgs struct {
 	Releases []wire.Release `json:"releases,omitempty"` // by path
 	Stopping bool           `json:"stopping,omitempty"` // their sessions have been told to stop: wait for that
+	Confined bool           `json:"confined,omitempty"` // a teardown may run only in a sandbox
 }
 
 func (Release) LinkMethod() Method[[]Released] {
@@ -152,6 +153,7 @@ type Released struct {
 	wire.ReleaseResult
 	Failure  *api.Failure `json:"failure,omitempty"`  // the refusal, by the API's code
 	Sessions []string     `json:"sessions,omitempty"` // that keep it in use
+	Teardown string       `json:"teardown,omitempty"`
 	Trash    string       `json:"trash,omitempty"`
 	AtStake  []api.Loss   `json:"at_stake,omitempty"`
 }

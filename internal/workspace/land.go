@@ -191,4 +191,3 @@ func (l Landing) Verify(ctx context.Context, route Route, commit, when string) e
 	}
 	return nil
 }
-

@@ -13,7 +13,8 @@ type Remote struct {
 	// A pull request's branch goes here: to the same remote, or to the person's fork.
 	PushName string `json:"push_name,omitempty"`
 	PushSite Site   `json:"push_site,omitzero"`
-	Several  bool   `json:"several,omitempty"` // the repository has other remotes
+	Several  bool   `json:"several,omitempty"`  // the repository has other remotes
+	Relative bool   `json:"relative,omitempty"` // the remote is a folder, by a path that holds only from the checkout
 
 	HasLFS bool `json:"has_lfs,omitempty"` // the repository has files of Git LFS, which its pre-push hook uploads
 }
@@ -59,6 +60,7 @@ func (g git) remoteOf(base string) Remote {
 	}
 	r.Site = siteOf(g.last("remote." + r.Name + ".url"))
 	r.PushSite = siteOf(g.last("remote." + r.PushName + ".url"))
+	r.Relative = strings.HasPrefix(g.last("remote."+r.Name+".url"), ".")
 	for _, s := range g.config {
 		r.Several = r.Several || matches(s.key, "remote.", ".url") && s.key != "remote."+r.PushName+".url"
 	}

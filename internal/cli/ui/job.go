@@ -39,6 +39,8 @@ func jobActivity(kind api.JobKind) string {
 		return "undoing"
 	case api.JobRedo:
 		return "redoing"
+	case api.JobLand:
+		return "landing"
 	}
 	return "running its " + Line(string(kind))
 }
@@ -54,6 +56,8 @@ func (t *Transcript) job(job api.Job) []string {
 		return nil
 	case job.Failure != nil:
 		ink, mark, words = Red, s.mark("✗ ", "! "), Clean(job.Failure.Message)
+	case job.Kind == api.JobLand:
+		words = Landed(job)
 	case job.Restored != nil:
 		words = Restored(job.Kind, *job.Restored)
 	case job.Kind == api.JobSetup:

@@ -75,6 +75,9 @@ func (l *lander) push(ctx context.Context) *api.Failure {
 	if failure := l.permit(ctx, run.Permission{Command: c.Line, Outside: true}); failure != nil {
 		return failure
 	}
+	if l.Route.Remote.Relative {
+		c.Cwd = ""
+	}
 	if l.confined { // a hook may run the project's code. That of Git LFS is needed, and runs none
 		c.Line, c.Cwd = line("git", "-c", withoutHooks)+" "+line(push...), ""
 		if l.Route.Remote.HasLFS {

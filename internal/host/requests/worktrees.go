@@ -12,6 +12,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/host/folders"
 	"github.com/reins/reins/internal/host/run"
+	"github.com/reins/reins/internal/host/teardown"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/workspace"
 	wire "github.com/reins/reins/wire/link"
@@ -22,9 +23,10 @@ const leaveTime = 30 * time.Second
 
 // Worktrees lists and releases those that reins has made.
 type Worktrees struct {
-	Folders *folders.Folders
-	Runs    *run.Registry
-	Log     *slog.Logger
+	Folders  *folders.Folders
+	Runs     *run.Registry
+	Log      *slog.Logger
+	Teardown *teardown.AtRelease
 }
 
 // List returns them all, with what a person needs in order to decide on each.
@@ -91,12 +93,12 @@ func (w Worktrees) Release(ctx context.Context, request link.Release) (results [
 				}
 			}
 		}
-		results = append(results, w.releaseOne(ctx, path, ask))
+		results = append(results, w.releaseOne(ctx, path, ask, request.Confined))
 	}
 	return results, nil
 }
 
-func (w Worktrees) releaseOne(ctx context.Context, path string, ask wire.Release) (result link.Released) {
+func (w Worktrees) releaseOne(ctx context.Context, path string, ask wire.Release, confined bool) (result link.Released) {
 	spot, ok := w.Folders.Worktrees().Find(path)
 	if !ok || spot.Below != "" {
 		result.Failure = &api.Failure{Code: api.CodeNotFound, Message: fmt.Sprintf(
@@ -117,6 +119,14 @@ func (w Worktrees) releaseOne(ctx context.Context, path string, ask wire.Release
 			return result
 		}
 		spot.Repository = ""
+	}
+	if spot.Repository != "" && workspace.Locate(path).Worktree == path && w.Teardown.IsNamedFor(path) {
+		// A refusal is left to the release itself, which says more.
+		if _, refused := spot.MayRelease(ctx, ask); refused == nil {
+			if result.Teardown, result.Failure = w.Teardown.Run(ctx, path, confined); result.Failure != nil && !ask.Force {
+				return result
+			}
+		}
 	}
 	released, err := spot.Release(ctx, ask)
 	result.ReleaseResult, result.Failure = released.ReleaseResult, workspace.FailureOf(err)

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/base/secret"
 	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/host/folders"
 	"github.com/reins/reins/internal/host/launch"
+	"github.com/reins/reins/internal/host/mask"
 	"github.com/reins/reins/internal/keeper"
 )
 
@@ -63,9 +63,14 @@ func (p Plan) Outcome(exit launch.Exit, output string) *api.Failure {
 // AtRelease runs teardowns for releases, which belong to no session.
 type AtRelease struct {
 	Launcher *launch.Launcher
-	Secrets  func() *secret.Set
 
 	running sync.Map // by worktree
+}
+
+// IsNamedFor reports whether the worktree's repository names a teardown, or cannot say.
+func (r *AtRelease) IsNamedFor(top string) bool {
+	commands, failure := r.Launcher.Folders.Commands(top)
+	return failure != nil || commands.Teardown != ""
 }
 
 // Run returns the command and the end of its output, which are empty if there is no teardown.
@@ -90,11 +95,12 @@ func (r *AtRelease) Run(ctx context.Context, top string, sandboxed bool) (output
 	r.clear(ctx, dir) // a host that was killed leaves its last one
 	defer r.clear(ctx, dir)
 	spot, _ := f.Worktrees().Find(top)
+	secrets := mask.HostSecrets(f.Machine)
 	exit, err := l.Run(ctx, launch.Command{
 		Dir: dir, Cwd: top, Line: plan.Command, Env: []string{"REINS_CHECKOUT=" + spot.Repository, "REINS_WORKTREE=" + spot.Key},
 		Deadline: time.Now().Add(releaseTime), Confinement: confinement, Session: Name,
 	}, keeper.Cursor{}, func(batch []byte, _ keeper.Cursor) error {
-		output = text.Tail(output+r.Secrets().Mask(strings.ToValidUTF8(string(batch), "\uFFFD")), tailBytes)
+		output = text.Tail(output+secrets.Mask(strings.ToValidUTF8(string(batch), "\uFFFD")), tailBytes)
 		return nil
 	})
 	if err != nil {

@@ -101,6 +101,7 @@ func declareRoutes(p Parts) *router {
 		hostRoutes{store: db, ledger: p.Hosts, fleet: p.Fleet, links: p.Links, url: p.URL},
 		worktreeRoutes{store: db, hosts: p.Hosts, sessions: p.Sessions, fleet: p.Fleet, links: p.Links},
 		review,
+		landingRoutes{loader: load, ledger: p.Sessions},
 		turnRoutes{reviewRoutes: review, ledger: p.Sessions},
 		transcriptRoutes{loader: load, fleet: p.Fleet, catalog: p.Catalog, importer: p.Importer},
 		tokenRoutes{store: db, ledger: p.People},

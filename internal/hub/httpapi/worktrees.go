@@ -93,7 +93,7 @@ func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *stor
 		results[i].Path, open = path, append(open, i)
 	}
 	for stopping := false; len(open) > 0; stopping = true {
-		call := link.ReleaseArgs{Stopping: stopping}
+		call := link.ReleaseArgs{Stopping: stopping, Confined: ledger.Confines(c, host)}
 		for _, i := range open {
 			call.Releases = append(call.Releases, wire.Release{Path: &req.Paths[i], DeleteBranch: !req.KeepBranch, Force: req.Force})
 		}
@@ -107,7 +107,7 @@ func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *stor
 		for k, got := range released {
 			result := &results[open[k]]
 			result.Removed, result.BranchDeleted, result.Failure = got.DirectoryRemoved, got.BranchDeleted, got.Failure
-			result.Trash, result.AtStake = got.Trash, got.AtStake
+			result.Trash, result.AtStake, result.Teardown = got.Trash, got.AtStake, got.Teardown
 			if err := g.hosts.RecordRelease(c, host.ID, *result, req.Force); err != nil {
 				return nil, err
 			}

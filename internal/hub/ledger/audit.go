@@ -128,6 +128,9 @@ func summary(row api.AuditRow) string {
 		}
 		return string(grant.Scope) + ": " + strings.Join(covers, "; ")
 	case api.AuditWorktree:
+		if row.Session != "" {
+			return inputOf[landingInput](row).summary()
+		}
 		return inputOf[api.Release](row).Path
 	case api.AuditUndo:
 		return inputOf[undoInput](row).summary()

@@ -33,6 +33,7 @@ func shorten(r agent.Report) {
 		failure = r.End.Failure
 	case r.Event != nil && r.Event.Job != nil:
 		failure = r.Event.Job.Failure
+		boundLanding(r.Event.Job.Landing)
 		if c := r.Event.Job.Check; c != nil {
 			cut(maxFactBytes, &c.Command, &c.Tree)
 		}

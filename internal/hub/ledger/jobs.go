@@ -29,18 +29,25 @@ type NewJob struct {
 	NeedsAgent bool
 	// Admit, if set, may refuse the job or audit it, within its transaction.
 	Admit func(tx *store.Tx, s *store.Session) error
+	// Prepare, if set, does the same, and returns what the host gets in the place of Args.
+	Prepare func(tx *store.Tx, s *store.Session) (args any, _ error)
+	// StopsAgent has the job wait until the session's agent has gone.
+	StopsAgent bool
 }
 
 // StartJob has a session's host do a job, and returns that as it was accepted.
 func (l Sessions) StartJob(c Caller, session string, req NewJob) (api.Job, error) {
-	args, err := json.Marshal(req.Args)
-	if err != nil {
-		return api.Job{}, err
-	}
 	made, err := write(l.Store, request{Caller: c, operation: string(req.Kind), target: session, body: req.Args}, func(tx *store.Tx) (string, error) {
 		e, err := Open(tx, session)
 		if err == nil {
 			err = e.jobs().admit(c, req)
+		}
+		if err != nil {
+			return "", err
+		}
+		args, err := req.argsFor(tx, e.s)
+		if err == nil && req.StopsAgent {
+			err = e.stopFor(c, req.Kind)
 		}
 		if err != nil {
 			return "", err
@@ -55,6 +62,32 @@ func (l Sessions) StartJob(c Caller, session string, req NewJob) (api.Job, error
 		return api.Job{}, err
 	}
 	return l.jobAt(session, made)
+}
+
+func (req NewJob) argsFor(tx *store.Tx, s *store.Session) (_ json.RawMessage, err error) {
+	args := req.Args
+	if req.Prepare != nil {
+		if args, err = req.Prepare(tx, s); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(args)
+}
+
+// stopFor stops an agent that has nothing under way.
+func (e *Edit) stopFor(c Caller, kind api.JobKind) error {
+	switch {
+	case !e.live():
+		return nil
+	case e.s.Status == api.StatusWorking:
+		return problem.New(api.CodeSessionBusy, "Session %s has work in the background. Wait for it, or stop the session.", e.s.ID)
+	}
+	if err := e.dialect().CheckStop(); err != nil {
+		return err
+	}
+	e.log(notice(api.LevelInfo, "stop_requested", c.Name()+" stopped the session, to "+string(kind)+" its work."))
+	e.life.stop()
+	return nil
 }
 
 // jobAt reads a job from its first event.
@@ -131,6 +164,7 @@ func (list jobList) take(reported api.Job) {
 		list.s.Jobs = slices.Delete(list.s.Jobs, at, at+1)
 		list.noteCheck(reported.Check)
 		list.recordUndone(reported)
+		list.noteLanding(reported)
 	}
 }
 

@@ -19,6 +19,7 @@ var statuses = map[string]int{
 	api.CodeSessionBusy:         http.StatusConflict,
 	api.CodeNothingToFork:       http.StatusConflict,
 	api.CodeNoSnapshot:          http.StatusConflict,
+	api.CodeNoWorktree:          http.StatusConflict,
 	api.CodeNoHost:              http.StatusConflict,
 	api.CodeHostOffline:         http.StatusConflict,
 	api.CodeManualRequired:      http.StatusConflict,

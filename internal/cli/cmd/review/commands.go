@@ -15,6 +15,7 @@ func Commands(stdio *cmdutil.IO) []*cobra.Command {
 		undoCommand(stdio),
 		redoCommand(stdio),
 		checkCommand(stdio),
+		landCommand(stdio),
 		worktreesCommand(stdio),
 	}
 }

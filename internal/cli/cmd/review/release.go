@@ -101,6 +101,9 @@ func release(ctx context.Context, stdio *cmdutil.IO, c *api.Client, trees []api.
 			if r.Failure != nil {
 				outcome = cmdutil.ExitError
 			}
+			if r.Teardown != "" {
+				stdio.Notef("%s", ui.Clean(strings.TrimSpace(r.Teardown)))
+			}
 			stdio.Notef("%s", ui.Line(releaseText(w, r)))
 			explainRelease(stdio, w, r)
 		}
@@ -146,6 +149,7 @@ func releaseText(w api.Worktree, r api.Release) string {
 		next := map[string]string{
 			api.CodeWorktreeInUse:   "Stop " + strings.Join(r.Sessions, " and ") + " with `reins stop`, or use --stop.",
 			api.CodeWorktreeDirty:   "Commit it, or lose it with --force.",
+			api.CodeTeardownFailed:  "Mend that, or use --force.",
 			api.CodeWorktreeLocked:  "Unlock it, or use --force.",
 			api.CodeBranchNotMerged: "Merge it, keep it with --keep-branch, or lose it with --force.",
 		}
