@@ -27,7 +27,7 @@ LINT_STAMP := .tools/golangci-lint-$(LINT_VERSION).stamp
 # This stamp also makes node_modules a module of its own, which ./... leaves out.
 NODE_STAMP := web/node_modules/go.mod
 
-.PHONY: build web tools tmux git-lfs bubblewrap curl chromium postgres pgbouncer lint web-check web-test quick test full chaos fuzz bench
+.PHONY: build web tools tmux git-lfs gh bubblewrap curl chromium postgres pgbouncer lint web-check web-test quick test full chaos fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/reins ./cmd/reins
@@ -56,6 +56,9 @@ tmux:
 
 git-lfs:
 	@command -v git-lfs >/dev/null || $(call apt,git-lfs,tests of worktrees)
+
+gh:
+	@command -v gh >/dev/null || $(call apt,gh,tests of pull requests)
 
 bubblewrap:
 	@test "$$(uname)" != Linux || command -v bwrap >/dev/null || $(call apt,bubblewrap,tests of the sandbox)
@@ -169,7 +172,7 @@ AGENTS := Conformance|TestAsks|TestCancel|TestClaude|TestCodex|TestGate|TestMent
 # make test with its matrices and long stories, and then the agents' tests with their oldest releases.
 full: export REINS_TEST_REQUIRE_TOOLS = 1
 full: export REINS_TEST_FULL = 1
-full: $(OLDEST)
+full: $(OLDEST) gh
 	$(MAKE) test
 	REINS_TEST_RELEASES=oldest $(GOTEST) -parallel 5 -timeout 30m -run '$(AGENTS)' ./e2e
 

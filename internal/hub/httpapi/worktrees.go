@@ -136,5 +136,14 @@ func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *stor
 // staying returns the runs of some sessions that nobody has told to stop. It passes over those that are not the host's own.
 func (g worktreeRoutes) staying(host *store.Host, sessions []string) ([]*store.Run, error) {
 	runs, err := g.store.LiveRuns(host.ID)
-	return slices.DeleteFunc(runs, func(run *store.Run) bool { return run.Stopping || !slices.Contains(sessions, run.Session) }), err
+	return slices.DeleteFunc(runs, func(run *store.Run) bool { return !slices.Contains(sessions, run.Session) || g.leaving(run) }), err
+}
+
+// leaving reports whether a run is on its way out. One with no agent is, once its job has ended.
+func (g worktreeRoutes) leaving(run *store.Run) bool {
+	if run.Stopping || !run.OnlyJob {
+		return run.Stopping
+	}
+	s, err := g.store.Session(run.Session)
+	return err == nil && len(s.Jobs) == 0
 }

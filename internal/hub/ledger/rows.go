@@ -41,6 +41,8 @@ func status(s *store.Session) api.Status {
 		return api.StatusWorking
 	case len(s.Jobs) > 0 && s.OpenAsks > 0:
 		return api.StatusNeedsYou
+	case s.State == api.StateEnded && s.QueuedPrompts > s.HeldPrompts: // they wait for the end of a run that did only a job
+		return api.StatusStarting
 	case s.State == api.StateEnded && (s.Stopped || s.Failure == nil):
 		return api.StatusStopped
 	case s.State == api.StateEnded:
