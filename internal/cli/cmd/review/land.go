@@ -22,12 +22,12 @@ func landCommand(stdio *cmdutil.IO) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "land SESSION",
 		Short: "Merge a session's worktree into its base, if the check passes",
-		Long: `Stop a session's agent, commit what is left in its worktree, bring its branch up
-to date with its base, and run the repository's check on that. If it passes, move
-the base there, and release the worktree. Your uncommitted work is never touched.
+		Long: `Stop a session's agent, commit what is left in its worktree, bring its branch
+up to date with its base, and run the repository's check on that. If it passes,
+move the base there, and release the worktree. Your uncommitted work is never
+touched, and no push is forced.
 
-Exits 0 if it has landed. After a conflict or a failed check it exits 11, and the
-base is where it was. Nothing is ever pushed with force.`,
+Exits 0 if it has landed. Otherwise it exits 11, and the base is where it was.`,
 		Example: `  reins land 7fd
   reins land 7fd --squash -m "Fix the login" --push
   reins land 7fd --pr
