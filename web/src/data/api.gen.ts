@@ -751,6 +751,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/sessions/{id}/land": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stop a session's agent, and start landing its worktree */
+        post: operations["landSession"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sessions/{id}/patch": {
         parameters: {
             query?: never;
@@ -1946,6 +1963,8 @@ export interface components {
             id: string;
             /** @description setup, check, undo, redo or land. */
             kind: string;
+            /** @description Once a landing has ended, unless it was refused at once. */
+            landing?: components["schemas"]["Landing"];
             /** @description Once an undo or a redo has succeeded. */
             restored?: components["schemas"]["Restored"];
             /**
@@ -1973,6 +1992,33 @@ export interface components {
             role?: string;
             /** @description Members of different spaces cannot see or reach each other. */
             space?: string;
+        } & {
+            [key: string]: unknown;
+        };
+        Landing: {
+            base: string;
+            /** @description Why the host's own copy of the base has not followed a push. */
+            behind?: components["schemas"]["Failure"];
+            branch: string;
+            /** @description What the base or the pull request now has. Absent if the landing has failed before that. */
+            commit?: string;
+            /** @description With merge_conflict: the first 200 files. */
+            conflicts?: string[];
+            /** @description The base had all of the branch's work already. */
+            empty?: boolean;
+            /** @description Why it could not be released. */
+            kept?: components["schemas"]["Failure"];
+            /** @description With a failure that the agent could mend: a literal prompt that asks it to. */
+            prompt?: string;
+            pull_request?: components["schemas"]["PullRequest"];
+            /** @description The worktree is gone. */
+            released?: boolean;
+            /** @description Where it was pushed to. */
+            remote?: string;
+            /** @description As in a release. */
+            trash?: string;
+            /** @description Of the pull request, or of the pushed commit on a site that reins knows. */
+            url?: string;
         } & {
             [key: string]: unknown;
         };
@@ -2086,6 +2132,18 @@ export interface components {
             role?: "viewer" | "operator" | "admin";
             /** @description Only an admin may name another. A new name adds a user. */
             user?: string;
+        };
+        NewLanding: {
+            /** @description For the commit of what is left, and for a squash. Default: the session's title. */
+            message?: string;
+            /** @description In the place of a merge, push the branch and open a pull request. Not with squash or push. */
+            pr?: boolean;
+            /** @description Also fetch the base first, and push it. */
+            push?: boolean;
+            /** @description You will send the result's prompt after a conflict. A sandboxed agent's branch is then first given the base's changes to files that it may not write. */
+            resolve?: boolean;
+            /** @description The base gets one commit. */
+            squash?: boolean;
         };
         NewMessage: {
             space?: string;
@@ -2433,6 +2491,14 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        PullRequest: {
+            /** Format: int64 */
+            number: number;
+            /** @description open, draft, merged or closed. */
+            state: string;
+        } & {
+            [key: string]: unknown;
+        };
         PushKeys: {
             auth: string;
             p256dh: string;
@@ -2474,6 +2540,8 @@ export interface components {
             removed: boolean;
             /** @description Those that were running in it. With stop or force, they have been stopped. */
             sessions?: string[];
+            /** @description The repository's teardown and the end of its output, if it has run. */
+            teardown?: string;
             /** @description The folder on the host that has what git did not hold, such as ignored files, for 14 days. */
             trash?: string;
         } & {
@@ -4671,6 +4739,45 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    landSession: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["NewLanding"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Job"];
                 };
             };
             /** @description Error */
