@@ -24,6 +24,7 @@ import { CheckButton } from "./check";
 import { type Comment, commentsOf, reviewPrompt, written } from "./comments";
 import { FileView, Folder, Trail } from "./files";
 import { followComments } from "./follow";
+import { LandButton } from "./land";
 import { CommentBox, stopWriting } from "./lines";
 import { TurnList, TurnView } from "./turns";
 import { UndoButton } from "./undo";
@@ -115,6 +116,7 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
         <div class="review-actions">
           <CheckButton session={session} />
           <UndoButton session={session} from={turn} />
+          <LandButton session={session} />
         </div>
       </footer>
       {sending.value && <Send session={session} onClose={() => (sending.value = false)} />}

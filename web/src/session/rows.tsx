@@ -17,6 +17,7 @@ import { diffStat } from "../ui/diff";
 import { cost, dots, tokens } from "../ui/format";
 import { Icon, type IconName, iconFor } from "../ui/icons";
 import { JobOutput, outputOf } from "../ui/job";
+import { Landed } from "../ui/landed";
 import { Markdown } from "../ui/markdown";
 import { RestoredNote } from "../ui/restored";
 import { FileChip } from "./draft";
@@ -252,7 +253,10 @@ function JobRow({ item: { job, children } }: { item: Item }): JSX.Element {
         open={job?.state !== "succeeded"}
         body={() => (events.length > 0 ? <JobOutput text={outputOf(events)} /> : <p class="note">No output.</p>)}
       />
-      {job?.failure && !job.check && job.kind !== "setup" && <p class="notice error">{job.failure.message}</p>}
+      {job?.failure && (!job.check || job.kind === "land") && job.kind !== "setup" && (
+        <p class="notice error">{job.failure.message}</p>
+      )}
+      {job?.state === "succeeded" && <Landed job={job} />}
     </>
   );
 }
