@@ -13,6 +13,7 @@ COPY --from=build /reins /usr/local/bin/reins
 USER 10001
 ENV REINS_HOME=/var/lib/reins REINS_LISTEN=0.0.0.0:7433 REINS_LOG_FORMAT=json
 VOLUME /var/lib/reins
-EXPOSE 7433
+# Previews are on the second, once REINS_PREVIEW_LISTEN and REINS_PREVIEW_URL are set.
+EXPOSE 7433 17433
 ENTRYPOINT ["reins"]
 CMD ["hub"]

@@ -22,6 +22,7 @@ CLAUDE := .tools/claude-code-$(CLAUDE_VERSION)/bin/claude
 CODEX := .tools/codex-$(CODEX_VERSION)/bin/codex
 OPENCODE := .tools/opencode-$(OPENCODE_VERSION)/bin/opencode
 GEMINI := .tools/gemini-$(GEMINI_VERSION)/bin/gemini
+VITE := .tools/vite-$(call pinned,Vite)/bin/vite
 OLDEST := .tools/claude-code-$(call pinned,OldestClaude)/bin/claude .tools/codex-$(call pinned,OldestCodex)/bin/codex
 LINT_STAMP := .tools/golangci-lint-$(LINT_VERSION).stamp
 # This stamp also makes node_modules a module of its own, which ./... leaves out.
@@ -44,7 +45,7 @@ web: $(NODE_STAMP)
 docs:
 	REINS_TEST_UPDATE=1 go test -vet=off -count 1 -run TestReference_IsUpToDate ./internal/cli
 
-tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(LINT_STAMP) $(NODE_STAMP) tmux git-lfs bubblewrap curl chromium postgres pgbouncer
+tools: $(CLAUDE) $(CODEX) $(OPENCODE) $(GEMINI) $(VITE) $(LINT_STAMP) $(NODE_STAMP) tmux git-lfs bubblewrap curl chromium postgres pgbouncer
 
 # $(call apt,PACKAGE,WHAT NEEDS IT) installs a Debian package if it can.
 apt = { test "$$(id -u)" = 0 && command -v apt-get >/dev/null && \
@@ -104,6 +105,12 @@ $(GEMINI):
 		@google/gemini-cli@$(GEMINI_VERSION)
 	ln -sf ../node_modules/.bin/gemini $@
 
+# Its bundler is a native package, which npm picks for this machine.
+.tools/vite-%/bin/vite:
+	mkdir -p $(@D)
+	npm install --prefix $(dir $(@D)) --ignore-scripts --include=optional --no-package-lock --no-audit --no-fund --loglevel=error vite@$*
+	ln -sf ../node_modules/.bin/vite $@
+
 # conda-forge's build saves two minutes of compiling.
 $(LINT_STAMP):
 	mkdir -p .tools/bin && rm -f .tools/bin/golangci-lint
@@ -126,7 +133,7 @@ web-check: $(NODE_STAMP)
 	cd web && node build.js ../.tools/dist
 	@diff -rq .tools/dist web/dist || { echo "The bundle is stale: run make web" >&2; exit 1; }
 
-web-test: $(CLAUDE) $(CODEX) $(NODE_STAMP) chromium bubblewrap
+web-test: $(CLAUDE) $(CODEX) $(VITE) $(NODE_STAMP) chromium bubblewrap
 	cd web && npm test
 
 # The linter has run vet.

@@ -18,6 +18,7 @@ const (
 	AuditWorktree = "worktree"
 	AuditUndo     = "undo"    // or redo
 	AuditKeys     = "keys"    // raw keystrokes into a terminal
+	AuditPreview  = "preview" // a link to a session's server
 	AuditRemoval  = "removal" // of a session
 	AuditRestore  = "restore" // from a backup
 )
@@ -26,7 +27,7 @@ const (
 type AuditRow struct {
 	N       int64     `json:"n"`
 	At      time.Time `json:"at"`
-	Kind    string    `json:"kind" doc:"verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, removal or restore."`
+	Kind    string    `json:"kind" doc:"verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, removal or restore."`
 	Action  string    `json:"action" doc:"What was decided: allow, ask, deny, agent, expired, set, create, revoke, a mode, and so on."`
 	By      string    `json:"by,omitempty" doc:"The user. Absent when a rule, a time-out or the agent decided."`
 	Device  string    `json:"device,omitempty" doc:"The name of the token that they used."`

@@ -92,6 +92,8 @@ type Session struct {
 	BackgroundTasks int `json:"background_tasks"`
 	DeniedCalls     int `json:"denied_calls" doc:"Tool calls of its latest work that a rule, a person, a time-out or the agent's own settings denied."`
 
+	Background *Background `json:"background,omitempty" doc:"While it has commands in the background. Servers among them are no background tasks."`
+
 	HostName   string `json:"host_name"`
 	HostOnline bool   `json:"host_online" doc:"While false, work for the session waits."`
 

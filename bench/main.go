@@ -39,9 +39,13 @@ var benchmarks = []benchmark{
 	{"snapshot", "the snapshots around a turn in 50,000 files beside git status", snapshotCost},
 	{"worktree", "a ready worktree of 50,000 files beside git worktree add", worktreeCost},
 	{"sandbox", "what a sandbox adds to a start, to memory and to a download, beside srt " + srtVersion, sandboxCost},
+	{"preview", "a request through a preview beside one through a plain reverse proxy", previewCost},
 }
 
 func main() {
+	if os.Getenv(serveAt) != "" {
+		playServer()
+	}
 	if os.Getenv(floorAgent) != "" {
 		playFloor()
 	}

@@ -11,6 +11,8 @@ x-hub: &hub
     REINS_DB: postgres://reins@postgres/reins?sslmode=disable
     PGPASSWORD: ${POSTGRES_PASSWORD:?choose a password for the database}
     REINS_PUBLIC_URL: ${REINS_PUBLIC_URL:-http://localhost:7433}
+    REINS_PREVIEW_LISTEN: 0.0.0.0:17433
+    REINS_PREVIEW_URL: ${REINS_PREVIEW_URL:-http://*.localhost:17433}
     REINS_INSECURE_HTTP: "true" # within Compose's own network
     REINS_DRAIN_DELAY: 3s
 
@@ -39,7 +41,7 @@ services:
     image: haproxy:3.0
     restart: unless-stopped
     depends_on: [hub1, hub2]
-    ports: ["127.0.0.1:7433:7433"]
+    ports: ["127.0.0.1:7433:7433", "127.0.0.1:17433:17433"]
     volumes: [./haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro]
 
 volumes:

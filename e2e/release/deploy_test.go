@@ -52,6 +52,9 @@ func TestTheBalancerHidesARollingRestart(t *testing.T) {
 	}
 	balancer := desk.Command(haproxy, "-db", "-f", filepath.Join(root, "deploy", "haproxy.cfg"))
 	balancer.Env = []string{"BALANCER=" + desk.Addr, "HUB1=" + machines[0].Addr, "HUB2=" + machines[1].Addr}
+	for _, name := range []string{"PREVIEWS", "PREVIEWS1", "PREVIEWS2"} {
+		balancer.Env = append(balancer.Env, name+"="+rig.FreeAddr(t))
+	}
 	testkit.Check(t, balancer.Start())
 	defer func() { _, _ = balancer.Process.Kill(), balancer.Wait() }()
 	serves := func() bool {

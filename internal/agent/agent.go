@@ -97,6 +97,7 @@ type Report struct {
 
 	Capabilities *api.Capabilities `json:"capabilities,omitempty"`
 	Found        *Found            `json:"found,omitempty"`
+	Background   *api.Background   `json:"background,omitempty"`
 	Mailed       *Mailed           `json:"mailed,omitempty"`
 	Moved        *Moved            `json:"moved,omitempty"`
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/reins/reins/internal/base/build"
 	"github.com/reins/reins/internal/cli/cmd/asks"
+	"github.com/reins/reins/internal/cli/cmd/background"
 	"github.com/reins/reins/internal/cli/cmd/database"
 	"github.com/reins/reins/internal/cli/cmd/doctor"
 	"github.com/reins/reins/internal/cli/cmd/govern"
@@ -60,7 +61,7 @@ func rootCommand(stdio *cmdutil.IO) *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	group("More on sessions", inspect.Commands(stdio), asks.Commands(stdio), review.Commands(stdio), sessions.Commands(stdio))
+	group("More on sessions", inspect.Commands(stdio), asks.Commands(stdio), review.Commands(stdio), background.Commands(stdio), sessions.Commands(stdio))
 	group("Agents in their own terminals", terminals.Commands(stdio))
 	group("Messages between agents", messaging.Commands(stdio))
 	group("Rules, audit and cost", govern.Commands(stdio))

@@ -66,10 +66,20 @@ func openHub(opts Options) (_ *localHub, err error) {
 		}
 	}()
 
+	previews, previewAddress, err := listenForPreviews(opts.Config.Hub, l.doors)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = previews.Close()
+		}
+	}()
+
 	if l.hub, err = hub.Open(hub.Options{
 		DB: db, Spool: string(opts.Home), URL: l.url, Log: opts.Log, Notify: opts.Config.Notify, Certified: l.cert.covers,
 		MeshHops: int(opts.Config.Hub.MeshHops), MeshWakes: int(opts.Config.Hub.MeshWakes), DrainDelay: opts.Config.Hub.DrainDelay.Or(0),
-		Keep: opts.Config.Hub.Keep.Duration,
+		Keep: opts.Config.Hub.Keep.Duration, PreviewListener: previews, PreviewAddress: previewAddress,
 	}); sqldb.Damaged(err) {
 		return nil, fmt.Errorf("the hub's database is damaged (%w). %s", err, mendDatabase)
 	} else if err != nil {

@@ -61,12 +61,16 @@ func listen(opts Options) (d doors, err error) {
 	if err != nil {
 		return d, errors.Join(err, main.Close())
 	}
-	secured := tls.NewListener(main, &tls.Config{
-		NextProtos:     []string{"h2", "http/1.1"}, // a browser gives HTTP/1.1 six connections, and each stream takes one
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return d.cert.renewed(), nil },
-	})
+	secured := tls.NewListener(main, d.cert.config())
 	d.listeners, d.own = []net.Listener{secured, side}, ownURL(side.Addr())
 	return d, nil
+}
+
+func (c *certificate) config() *tls.Config {
+	return &tls.Config{
+		NextProtos:     []string{"h2", "http/1.1"}, // a browser gives HTTP/1.1 six connections, and each stream takes one
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return c.renewed(), nil },
+	}
 }
 
 // checkExposure refuses settings that would send tokens over a network in the clear, unless that is asked for.

@@ -17,6 +17,7 @@ var (
 		run send cancel stop resume fork import set rm steer acp attach transcripts
 		claude codex hooks panes watch screen hook roster tell messages mcp diff turns undo redo check land worktrees
 		approve deny answer policy grants audit up down hub host service db trust doctor pair
+		preview background
 		invite login logout users token demo demo-agent codex-bridge keeper`)
 )
 

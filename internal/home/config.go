@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -41,6 +42,9 @@ type HubConfig struct {
 	MeshHops     uint16 `toml:"mesh_hops"`
 	MeshWakes    uint16 `toml:"mesh_wakes"`
 
+	PreviewListen string `toml:"preview_listen"`
+	PreviewURL    string `toml:"preview_url"`
+
 	DrainDelay Duration `toml:"drain_delay"`
 	Keep       Keep     `toml:"keep"`
 }
@@ -55,6 +59,8 @@ type HostConfig struct {
 	MaxSessions *int     `toml:"max_sessions"` // 0: any number
 	ParkAfter   Duration `toml:"park_after"`   // 0: never
 
+	KeepWorktrees *Keep `toml:"keep_worktrees"`
+
 	JournalMiB uint16 `toml:"journal_mib"` // 0: the keeper's default
 
 	Allow   []Power  `toml:"allow"`
@@ -64,6 +70,11 @@ type HostConfig struct {
 	Sandbox      string   `toml:"sandbox"`       // empty, or SandboxAlways
 	SandboxWrite []string `toml:"sandbox_write"` // absolute, like the next
 	SandboxRead  []string `toml:"sandbox_read"`
+}
+
+// WorktreeLife is how long an unused worktree is kept, or 0 for ever.
+func (c HostConfig) WorktreeLife() time.Duration {
+	return cmp.Or(c.KeepWorktrees, &Keep{30 * 24 * time.Hour}).Duration
 }
 
 // JournalCap is JournalMiB in bytes.
@@ -101,6 +112,9 @@ func (d Dir) LoadConfig() (Config, error) {
 		"REINS_TLS_KEY":    &cfg.Hub.TLSKey,
 		"REINS_NAME":       &cfg.Host.Name,
 		"REINS_HUB":        &cfg.Host.Hub,
+
+		"REINS_PREVIEW_LISTEN": &cfg.Hub.PreviewListen,
+		"REINS_PREVIEW_URL":    &cfg.Hub.PreviewURL,
 	} {
 		if value := os.Getenv(name); value != "" {
 			*setting = value

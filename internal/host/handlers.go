@@ -3,7 +3,9 @@ package host
 import (
 	"context"
 
+	"github.com/reins/reins/internal/host/background"
 	"github.com/reins/reins/internal/host/checks"
+	"github.com/reins/reins/internal/host/leftovers"
 	"github.com/reins/reins/internal/host/requests"
 	"github.com/reins/reins/internal/host/run"
 	"github.com/reins/reins/internal/host/teardown"
@@ -36,6 +38,13 @@ func (h *host) addHandlers(t *requests.Table) {
 	requests.Handle(t, requests.InTurn, worktrees.List)
 	requests.Handle(t, requests.InTurn, worktrees.Bases)
 	requests.Handle(t, requests.InTurn, worktrees.Release)
+	h.leftovers = leftovers.Worktrees{Home: h.folders.Worktrees(), Keep: h.Config.Host.WorktreeLife(), Release: worktrees.Release, Log: h.Log}
+
+	commands := background.Commands{Runs: h.runs, Watcher: h.watcher}
+	requests.Handle(t, requests.InTurn, commands.List)
+	requests.Handle(t, requests.InTurn, commands.Output)
+	requests.Handle(t, requests.InTurn, commands.Stop)
+	requests.Handle(t, requests.AtOnce, h.tunnels.Open)
 
 	panes := terminals.Panes{Runs: h.runs, Powers: h.launcher.Powers, OnlySandboxed: h.launcher.Sandboxes.Always(), Typed: h.uplink.Repaint}
 	requests.Handle(t, requests.AtOnce, panes.TypeKeys)

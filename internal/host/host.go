@@ -86,6 +86,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	stop := func() {
 		end()
 		chores.Wait()
+		h.tunnels.Wait()
 		h.runs.Wait()
 	}
 	defer stop()
@@ -95,6 +96,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	chores.Go(func() { h.scrubber.run(life) })
+	chores.Go(func() { h.watcher.Run(life) })
+	chores.Go(func() { h.leftovers.Run(life) })
 	chores.Go(func() { h.folders.ExpireTrash(life) })
 	chores.Go(func() { undo.Turns{Folders: h.folders, Runs: h.runs}.Expire(life) })
 	chores.Go(func() { h.launcher.Sandboxes.ExpireCaches(life) })

@@ -9,12 +9,14 @@ import (
 	"github.com/reins/reins/internal/base/build"
 	"github.com/reins/reins/internal/base/secret"
 	"github.com/reins/reins/internal/home"
+	"github.com/reins/reins/internal/host/background"
 	"github.com/reins/reins/internal/host/crash"
 	"github.com/reins/reins/internal/host/diskfull"
 	"github.com/reins/reins/internal/host/door"
 	"github.com/reins/reins/internal/host/folders"
 	"github.com/reins/reins/internal/host/hostdb"
 	"github.com/reins/reins/internal/host/launch"
+	"github.com/reins/reins/internal/host/leftovers"
 	"github.com/reins/reins/internal/host/mask"
 	"github.com/reins/reins/internal/host/meshtool"
 	"github.com/reins/reins/internal/host/protocol9"
@@ -44,6 +46,9 @@ type host struct {
 	runs      *run.Registry
 	protocol9 *protocol9.Host
 	uplink    *uplink.Uplink
+	leftovers leftovers.Worktrees
+	watcher   *background.Watcher
+	tunnels   *uplink.Tunnels
 }
 
 // load makes the parts that runs depend on.
@@ -84,11 +89,12 @@ func (h *host) load() error {
 
 // join makes the runs, which live by life, and the link that carries them.
 func (h *host) join(life context.Context, crashes *crash.Log) {
+	h.watcher = background.NewWatcher(h.Log)
 	h.runs = run.NewRegistry(life, run.Env{
 		Home: h.Home, HomeGone: h.HomeGone, HostName: h.Name, Log: h.Log, Hub: h.Credential,
 		DB: h.db, Rules: h.rules, Folders: h.folders, Launcher: h.launcher, Disk: h.disk, Crashes: crashes,
 		MaxSessions: h.MaxSessions, ParkAfter: h.Config.Host.ParkAfter.Or(home.DefaultParkAfter),
-		Jobs: jobs, KindOf: h.kindOf, Forgotten: h.scrubber.request,
+		Jobs: jobs, KindOf: h.kindOf, Forgotten: h.scrubber.request, MayHaveStarted: h.watcher.Look,
 	})
 	h.protocol9 = &protocol9.Host{
 		Hub: h.Credential, DB: h.db, Settings: h.settings, Runs: h.runs, Log: h.Log,
@@ -104,6 +110,8 @@ func (h *host) join(life context.Context, crashes *crash.Log) {
 		},
 		OtherPeer: h.protocol9.NewPeer,
 	})
+	ports := &background.Ports{Runs: h.runs, OnlySandboxed: h.launcher.Sandboxes.Always()}
+	h.tunnels = &uplink.Tunnels{Life: life, Hub: h.Credential, Dial: ports.Dial}
 	h.addHandlers(table)
 }
 

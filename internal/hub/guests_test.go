@@ -25,6 +25,10 @@ var guardedHost = &api.HostSandbox{Available: true, Guarded: true}
 
 // harmless are the routes of an operator that give no agent a word or an approval, each with the reason.
 var harmless = map[string]string{
+	"GET /api/v1/sessions/{id}/background":                  "only reads",
+	"GET /api/v1/sessions/{id}/background/{command}/output": "only reads",
+	"POST /api/v1/sessions/{id}/background/{command}/stop":  "only stops",
+
 	"DELETE /api/v1/grants/{id}":        "only tightens",
 	"GET /api/v1/models":                "starts an agent, but gives it no prompt",
 	"GET /api/v1/sessions/{id}/diff":    "the host keeps protected files back",
@@ -75,6 +79,7 @@ func TestGuests_EveryRouteOfAnOperatorIsHarmlessOrRefused(t *testing.T) {
 		"POST /api/v1/asks/{id}/answer": {
 			{call, `{"decision":"allow"}`}, {call, `{"decision":"deny","message":"run this instead"}`}, {question, `{"answers":{"q1":["red"]}}`},
 		},
+		"POST /api/v1/sessions/{id}/previews":    {{session.ID, `{}`}},
 		"POST /api/v1/interactions/{id}/respond": {{step.InteractionID, response}},
 		"POST /api/v1/mesh/messages":             {{"", `{"to":"lead","text":"go"}`}, {"", `{"to":"@worker","text":"go"}`}},
 		"POST /api/v1/transcripts/{id}/import":   nil, // it takes a host that sends files: see the next test

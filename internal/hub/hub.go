@@ -27,6 +27,7 @@ import (
 	"github.com/reins/reins/internal/hub/live"
 	"github.com/reins/reins/internal/hub/metrics"
 	"github.com/reins/reins/internal/hub/notify"
+	"github.com/reins/reins/internal/hub/preview"
 	"github.com/reins/reins/internal/hub/protocol9"
 	"github.com/reins/reins/internal/hub/relay"
 	"github.com/reins/reins/internal/hub/search"
@@ -50,6 +51,10 @@ type Options struct {
 	Keep       time.Duration // ended sessions and messages; 0 is for ever
 
 	Certified func(name string) bool // whether the hub's TLS certificate, if any, has a name
+
+	// Without these the hub serves no previews. Serve closes the listener.
+	PreviewListener net.Listener
+	PreviewAddress  preview.Address
 }
 
 // Hub is an open database and the parts around it, ready to be served.
@@ -59,6 +64,7 @@ type Hub struct {
 	tasks *background.Group // links too, which the HTTP server does not wait for
 
 	api      *httpapi.Server
+	previews *preview.Server
 	chores   chores
 	replicas *cluster.Replicas
 	notes    notes
@@ -116,7 +122,9 @@ func (h *Hub) assemble(public *url.URL) error {
 	hosts := fleet.New(db, links)
 	h.chores.snapshots = snapshotSweep{db, links}
 	deliveries := &imports.Deliveries{Store: db, Replicas: h.replicas}
-	h.notes = notes{links: links, deliveries: deliveries, deltas: deltas}
+	tunnels, passes := hostlink.NewTunnels(links), ledger.Previews{Store: db}
+	h.previews = &preview.Server{Address: h.opts.PreviewAddress, Ledger: passes, Tunnels: tunnels, Trouble: monitor, Tasks: h.tasks, Log: log}
+	h.notes = notes{links: links, tunnels: tunnels, deliveries: deliveries, deltas: deltas}
 
 	site := auth.NewSite(public, h.opts.Certified)
 	cookies := auth.NewCookies(site, pushKeys.Public)
@@ -128,6 +136,7 @@ func (h *Hub) assemble(public *url.URL) error {
 		Site: site, Cookies: cookies, Users: auth.NewUsers(db, cookies, h.tasks),
 		Links: links, Fleet: hosts, Decide: protocol9.Decisions{Store: db}.Serve,
 		Feed: live.NewFeed(db, h.tasks), Deltas: deltas, Terminals: terminals,
+		Previews: passes, PreviewAddress: h.opts.PreviewAddress, Tunnels: tunnels,
 		Catalog:  imports.Catalog{Store: db.Reader, Links: links, Fleet: hosts},
 		Importer: imports.Importer{Ledger: ledger.Imports{Store: db}, Deliveries: deliveries, Spool: h.opts.Spool},
 	})
@@ -140,19 +149,11 @@ func (h *Hub) Close() error { return h.store.Close() }
 // Serve serves on the listeners until stop ends, and then drains. It is called once.
 func (h *Hub) Serve(stop context.Context, listeners ...net.Listener) error {
 	ctx := h.tasks.Context()
-	server := &http.Server{
-		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			h.tasks.Add(1)
-			defer h.tasks.Done()
-			h.api.ServeHTTP(w, r)
-		}),
-		BaseContext:       func(net.Listener) context.Context { return ctx }, // ends streams and links
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(h.opts.Log.Handler(), slog.LevelDebug),
+	server, previews := h.newServer(h.api), h.newServer(h.previews)
+	failed := make(chan error, len(listeners)+1)
+	if ln := h.opts.PreviewListener; ln != nil {
+		h.tasks.Go(func() { failed <- previews.Serve(ln) })
 	}
-	failed := make(chan error, len(listeners))
 	for _, ln := range listeners {
 		h.tasks.Go(func() { failed <- server.Serve(ln) })
 	}
@@ -167,10 +168,25 @@ func (h *Hub) Serve(stop context.Context, listeners ...net.Listener) error {
 	select {
 	case err := <-failed:
 		h.tasks.Stop()
-		return errors.Join(fmt.Errorf("serve: %w", err), server.Close())
+		return errors.Join(fmt.Errorf("serve: %w", err), server.Close(), previews.Close())
 	case <-stop.Done():
 		h.api.Drain(server, h.opts.DrainDelay)
 		h.tasks.Stop()
-		return server.Close()
+		return errors.Join(server.Close(), previews.Close())
+	}
+}
+
+func (h *Hub) newServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			h.tasks.Add(1)
+			defer h.tasks.Done()
+			handler.ServeHTTP(w, r)
+		}),
+		BaseContext:       func(net.Listener) context.Context { return h.tasks.Context() }, // ends streams and links
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(h.opts.Log.Handler(), slog.LevelDebug),
 	}
 }

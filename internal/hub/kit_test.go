@@ -16,6 +16,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/preview"
 	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
@@ -81,7 +82,11 @@ func (s *stage) start(db string) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	ln := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	s.URL = "http://" + ln.Addr().String()
-	s.Hub = testkit.Must(Open(Options{DB: db, URL: cmp.Or(s.publicURL, s.URL), Spool: s.t.TempDir(), Log: slog.New(slog.DiscardHandler)}))
+	previews := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
+	s.Hub = testkit.Must(Open(Options{
+		DB: db, URL: cmp.Or(s.publicURL, s.URL), Spool: s.t.TempDir(), Log: slog.New(slog.DiscardHandler),
+		PreviewListener: previews, PreviewAddress: preview.LocalAddress(previews.Addr().(*net.TCPAddr).Port),
+	}))
 	s.token = testkit.Must(s.OwnerToken(s.token, "test"))
 	s.client = testkit.Must(api.NewClient(s.URL, s.token))
 	served := make(chan error)

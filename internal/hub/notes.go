@@ -12,6 +12,7 @@ import (
 // notes hands each note from another replica to the part that it is for. It implements [cluster.Handler].
 type notes struct {
 	links      *hostlink.Hosts
+	tunnels    *hostlink.Tunnels
 	deliveries *imports.Deliveries
 	deltas     *live.Deltas
 }
@@ -19,6 +20,9 @@ type notes struct {
 func (n notes) Serve(ctx context.Context, request cluster.Note) (cluster.Note, error) {
 	if request.Piece != nil {
 		return cluster.Note{}, n.deliveries.TakePiece(request.Host, request.Piece)
+	}
+	if request.Tunnel != nil {
+		return cluster.Note{}, n.tunnels.TakePiece(request.Host, request.Tunnel)
 	}
 	return n.links.ServeNote(ctx, request)
 }

@@ -31,6 +31,7 @@ func everyRequest(t *testing.T, encode func(wire.Payload) json.RawMessage) (call
 	var calls, replies any
 	var names []string
 	for _, e := range []exchange{
+		exchangeOf[ListBackground](t), exchangeOf[ReadBackground](t), exchangeOf[StopBackground](t), exchangeOf[OpenTunnel](t),
 		exchangeOf[Check](t), exchangeOf[ListModels](t), exchangeOf[Judge](t), exchangeOf[Titles](t), exchangeOf[TypeKeys](t),
 		exchangeOf[ListWorktrees](t), exchangeOf[Release](t), exchangeOf[Branches](t), exchangeOf[ListBases](t),
 		exchangeOf[ListFolder](t), exchangeOf[ReadFile](t), exchangeOf[Diff](t), exchangeOf[Patch](t), exchangeOf[ReadTree](t),
@@ -41,7 +42,8 @@ func everyRequest(t *testing.T, encode func(wire.Payload) json.RawMessage) (call
 		calls, replies = merge(calls, golden.Plain(t, encode(e.call))), merge(replies, golden.Plain(t, encode(e.reply)))
 	}
 	testkit.Same(t, "the methods", strings.Join(names, " "),
-		"check models judge titles keys worktrees release branches bases folder file diff patch tree turns check_fork drop_snapshots")
+		"background background_output background_stop tunnel "+
+			"check models judge titles keys worktrees release branches bases folder file diff patch tree turns check_fork drop_snapshots")
 	return testkit.Must(json.Marshal(calls)), testkit.Must(json.Marshal(replies))
 }
 

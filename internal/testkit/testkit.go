@@ -22,6 +22,9 @@ const OpenCodeVersion = "1.19.5"
 
 const GeminiVersion = "0.72.0"
 
+// ViteVersion is that of the development server which the app's tests preview.
+const ViteVersion = "8.4.6"
+
 // OldestClaudeVersion and the next are the oldest releases that must keep working. make full runs the agents' tests with these too.
 const OldestClaudeVersion = "2.1.328"
 

@@ -16,6 +16,7 @@ const pinned = (name: string) =>
 const claude = join(root, ".tools", `claude-code-${pinned("Claude")}`, "bin", "claude");
 const codex = join(root, ".tools", `codex-${pinned("Codex")}`, "bin", "codex");
 const gemini = join(root, ".tools", `gemini-${pinned("Gemini")}`, "bin", "gemini");
+export const vite = join(root, ".tools", `vite-${pinned("Vite")}`, "bin", "vite");
 
 export type Block = {
   text?: string;

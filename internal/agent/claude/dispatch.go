@@ -111,6 +111,7 @@ func (d *Driver) onResponse(r *response, out *agent.Output) {
 		d.billing.onPrice(asked, r, out)
 	case asked.Subtype == "interrupt":
 		d.prompts.onInterrupted(r, out)
+	case asked.Subtype == stopTask: // if Claude has refused, the host ends the processes
 	default:
 		d.settings.onChanged(asked.Settings, r, out)
 	}

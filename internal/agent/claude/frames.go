@@ -74,8 +74,10 @@ type callbackInput struct {
 
 // task is work that Claude runs beside its turns.
 type task struct {
-	Type    string `json:"task_type"`
-	Ambient bool   `json:"ambient"` // Claude's own housekeeping, which nobody waits for
+	ID          string `json:"task_id"`
+	Description string `json:"description"`
+	Type        string `json:"task_type"`
+	Ambient     bool   `json:"ambient"` // Claude's own housekeeping, which nobody waits for
 }
 
 // system has the members of the frames of that type.

@@ -34,7 +34,8 @@ type turn struct {
 	WindUntil  time.Time `json:"wind_until,omitzero"`
 	HushUntil  time.Time `json:"hush_until,omitzero"`
 
-	Facts    agent.Facts `json:"facts"`
+	Shells   []agent.Task `json:"shell_tasks,omitempty"`
+	Facts    agent.Facts  `json:"facts"`
 	reported agent.Facts
 
 	turnDeps
@@ -110,13 +111,19 @@ func (t *turn) onTasks(tasks []task, out *agent.Output) {
 		t.WindUntil = out.Now.Add(windTime)
 	}
 	t.Facts.Background = len(tasks)
-	t.HasShells = slices.ContainsFunc(tasks, func(one task) bool { return one.Type == "local_bash" })
+	t.Shells = nil
+	for _, one := range tasks {
+		if one.Type == "local_bash" {
+			t.Shells = append(t.Shells, ShellTask(one.ID, one.Description))
+		}
+	}
+	t.HasShells = len(t.Shells) > 0
 }
 
 func (t *turn) cancel(out *agent.Output) {
 	t.Interrupted = t.Active
 	if t.HasShells {
-		out.Notice(api.LevelInfo, "background_goes_on", "Commands in the background keep running. `reins stop` ends them.")
+		out.Notice(api.LevelInfo, "background_goes_on", "Commands in the background keep running. `reins background stop` ends one.")
 	}
 	t.interrupt(out)
 }

@@ -34,6 +34,8 @@ type call struct {
 	Command     bool            `json:"command,omitempty"` // it can outlive its turn
 	Background  bool            `json:"alive,omitempty"`   // it has done so
 	Unaccounted bool            `json:"loose,omitempty"`   // its turn is over, and Codex has not said whether it still runs
+
+	printed
 }
 
 // describe returns an item as a card and the gate see it, or nil if it is no tool call.

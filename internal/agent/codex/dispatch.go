@@ -104,6 +104,8 @@ func (d *Driver) onNotification(method string, n *notification, out *agent.Outpu
 		if n.SummaryIndex > 0 {
 			d.blocks.extend(n, api.EventThinking, paragraph, out)
 		}
+	case "item/commandExecution/outputDelta":
+		d.calls.onOutput(n.ItemID, n.Delta)
 	case "item/fileChange/patchUpdated":
 		d.calls.updatePatch(n.ItemID, n.Changes)
 	case "serverRequest/resolved":

@@ -109,5 +109,5 @@ var bookkeeping = strings.Fields(`
 	thread/section/changed thread/project/updated project/changed modelProvider/authRecoveryCompleted
 	thread/name/updated thread/attachment/updated thread/prediction/updated
 	thread/queue/changed turn/diff/updated turn/moderationMetadata hook/started hook/completed
-	item/commandExecution/outputDelta item/commandExecution/terminalInteraction item/fileChange/outputDelta item/mcpToolCall/progress
+	item/commandExecution/terminalInteraction item/fileChange/outputDelta item/mcpToolCall/progress
 	account/updated app/list/updated remoteControl/status/changed skills/changed model/safetyBuffering/updated`)

@@ -51,6 +51,9 @@ func (s Style) Status(session api.Session, elapsed time.Duration, hubLost bool) 
 	} else if session.QueuedPrompts > 0 && session.Status != api.StatusStarting {
 		facts = append(facts, fmt.Sprintf("%d queued", session.QueuedPrompts))
 	}
+	if b := session.Background; b != nil && len(b.Ports) > 0 {
+		facts = append(facts, "listens on "+Ports(b.Ports))
+	}
 	if session.BackgroundTasks > 0 {
 		facts = append(facts, fmt.Sprintf("%d in the background", session.BackgroundTasks))
 	}

@@ -37,6 +37,7 @@ type Checkpoint struct {
 	budgetState
 	deadlineState
 	sandboxState
+	backgroundState
 	jobsState
 	autoCheckState
 

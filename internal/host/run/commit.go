@@ -80,6 +80,7 @@ func (w *Worker) closeStep() {
 	if s.Abort != nil {
 		w.State.End(s.Abort)
 	}
+	w.Background.followReports() // first, so that all others see its count
 	w.Turns.tellWatchers()
 	w.History.closeStep()
 	w.AutoCheck.addIfDue(w.State.Phase())

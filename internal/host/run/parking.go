@@ -23,6 +23,7 @@ type parking struct {
 	agent        *Agent
 	turns        *Turns
 	conversation *Conversation
+	background   *backgroundState
 
 	allowed bool      // the host holds the agent, and the hub can start another
 	due     time.Time // zero unless it is idle
@@ -53,7 +54,7 @@ func (p *parking) parkIfDue(unread bool) {
 
 // mustStay names what only the machine can show to be in the way, if anything is.
 func (p *parking) mustStay() string {
-	if p.run.Keeper.HasStrays() {
+	if p.hasProcessesLeft() {
 		return "it has left a process running"
 	}
 	switch scheduled, err := p.conversation.scheduled(); {
@@ -63,6 +64,11 @@ func (p *parking) mustStay() string {
 		return "it has scheduled work for itself"
 	}
 	return ""
+}
+
+// hasProcessesLeft reports whether commands that the driver knows nothing of would end with the agent.
+func (p *parking) hasProcessesLeft() bool {
+	return p.background.Summary.Commands > 0 || p.run.Keeper.HasStrays()
 }
 
 func (p *parking) park() bool {
@@ -75,7 +81,7 @@ func (p *parking) park() bool {
 
 // replace parks the agent and wants another at once. It reports false if that would lose the agent's work.
 func (p *parking) replace() bool {
-	if !p.agent.idle() || p.run.Keeper.HasStrays() || !p.park() {
+	if !p.agent.idle() || p.hasProcessesLeft() || !p.park() {
 		return false
 	}
 	p.life.Wanted = true
@@ -88,7 +94,7 @@ func (p *parking) makeWay() (busy bool) {
 	case phase == Parking || phase == Parked:
 		launch.StopParked(p.run.Dir)
 	case p.life.IsEnding():
-	case p.idle() && !p.run.Keeper.HasStrays():
+	case p.idle() && !p.hasProcessesLeft():
 		p.step.Sync()
 		p.life.End(nil)
 	default:

@@ -52,6 +52,8 @@ type Env struct {
 	KindOf func(*Checkpoint) (Kind, error)
 	// Forgotten is called after each run that has been deleted from the database.
 	Forgotten func()
+	// MayHaveStarted is called when a run may have another command in the background, or one less. It must not block.
+	MayHaveStarted func(*Run)
 }
 
 // Link is the connection to the hub, as runs use it. No method blocks.
@@ -145,6 +147,7 @@ func (g *Registry) register(id string, cp *Checkpoint, kind Kind) *Run {
 }
 
 func (g *Registry) forget(ctx context.Context, r *Run) error {
+	g.env.Folders.NoteUse(*r.folder.Load())
 	if err := g.env.DB.RemoveRun(r.ID); err != nil {
 		return fmt.Errorf("forget: %w", err)
 	}

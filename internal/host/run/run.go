@@ -45,6 +45,7 @@ type Run struct {
 	standing atomic.Pointer[Standing]
 	terminal atomic.Pointer[api.Terminal]
 	folder   atomic.Pointer[string]
+	activity atomic.Pointer[Activity]
 	disowned atomic.Bool
 
 	commands chan command

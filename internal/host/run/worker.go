@@ -27,6 +27,7 @@ type Worker struct {
 	Jobs         *Jobs
 	AutoCheck    *AutoCheck
 	History      *History
+	Background   *Background
 	deadlines    *deadlines
 	attachments  *attachments
 	startup      *startup
@@ -56,6 +57,7 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.Jobs = &Jobs{jobsState: &cp.jobsState, w: w}
 	w.AutoCheck = &AutoCheck{autoCheckState: &cp.autoCheckState, step: step, jobs: w.Jobs}
 	w.Jobs.ended = []func(*Job){w.afterJob, w.AutoCheck.jobEnded}
+	w.Background = newBackground(r, cp, step, driver)
 	w.attachments = &attachments{run: r, kept: kept}
 	w.Turns = &Turns{
 		queueState: &cp.queueState, cp: cp, step: step, agent: driver, kept: kept,
@@ -64,7 +66,9 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	}
 	w.deadlines = &deadlines{deadlineState: &cp.deadlineState, step: step, answer: w.Turns.Answer}
 	w.startup = &startup{startupState: &cp.startupState, cp: cp, step: step, agent: driver}
-	w.parking = &parking{run: r, life: &cp.Lifecycle, step: step, agent: driver, turns: w.Turns, conversation: w.Conversation}
+	w.parking = &parking{
+		run: r, life: &cp.Lifecycle, step: step, agent: driver, turns: w.Turns, conversation: w.Conversation, background: &cp.backgroundState,
+	}
 
 	w.Turns.Guard(w.Jobs)
 	w.Turns.Guard(w.AutoCheck)

@@ -26,12 +26,23 @@ type Note struct {
 	InUse   bool        `json:"in_use,omitempty"` // by another process than that
 	Piece   *Piece      `json:"piece,omitempty"`
 
+	Tunnel *TunnelPiece `json:"tunnel,omitempty"`
+
 	Silent  bool         `json:"silent,omitempty"` // the host did not reply
 	Problem *api.Problem `json:"problem,omitempty"`
 
 	Watch   *link.Watch            `json:"watch,omitempty"`
 	Produce *link.Produce          `json:"produce,omitempty"`
 	Deltas  map[string][]api.Delta `json:"deltas,omitempty"` // by session
+}
+
+// TunnelPiece is the next bytes, in either direction, of a tunnel that a host has dialled to another replica than the one that wants it.
+type TunnelPiece struct {
+	Tunnel string `json:"tunnel"`
+	Sender string `json:"sender"`
+	Data   []byte `json:"data,omitempty"`
+	First  bool   `json:"first,omitempty"`
+	Last   bool   `json:"last,omitempty"`
 }
 
 // Piece is the next part of a delivery. The host may post it to another replica than the one that waits.

@@ -21,6 +21,7 @@ import (
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/live"
 	"github.com/reins/reins/internal/hub/notify"
+	"github.com/reins/reins/internal/hub/preview"
 	"github.com/reins/reins/internal/hub/relay"
 	"github.com/reins/reins/internal/hub/search"
 	"github.com/reins/reins/internal/hub/store"
@@ -58,6 +59,10 @@ type Parts struct {
 	Feed      *live.Feed
 	Deltas    *live.Deltas
 	Terminals *relay.Terminals
+
+	Previews       ledger.Previews
+	PreviewAddress preview.Address
+	Tunnels        *hostlink.Tunnels
 
 	Catalog  imports.Catalog
 	Importer imports.Importer
@@ -103,6 +108,7 @@ func declareRoutes(p Parts) *router {
 		review,
 		landingRoutes{loader: load, ledger: p.Sessions},
 		turnRoutes{reviewRoutes: review, ledger: p.Sessions},
+		backgroundRoutes{loader: load, ledger: p.Previews, links: p.Links, tunnels: p.Tunnels, address: p.PreviewAddress},
 		transcriptRoutes{loader: load, fleet: p.Fleet, catalog: p.Catalog, importer: p.Importer},
 		tokenRoutes{store: db, ledger: p.People},
 		userRoutes{store: db, ledger: p.People},

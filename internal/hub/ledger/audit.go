@@ -136,6 +136,8 @@ func summary(row api.AuditRow) string {
 		return inputOf[undoInput](row).summary()
 	case api.AuditKeys:
 		return inputOf[keysInput](row).summary()
+	case api.AuditPreview:
+		return inputOf[previewInput](row).summary()
 	case api.AuditRestore:
 		return inputOf[restoreInput](row).summary()
 	case api.AuditMode:

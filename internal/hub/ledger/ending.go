@@ -56,6 +56,7 @@ func (life lifecycle) end(end agent.End) {
 	if backgroundLost {
 		life.log(notice(api.LevelWarning, noticeBackgroundLost, "Work in the background has ended with the run."))
 	}
+	s.Background = nil
 	s.BackgroundTasks, s.Winding, s.Worked, s.Stopped = 0, false, false, end.Failure == nil
 	switch {
 	case end.Failure != nil && midTurn:

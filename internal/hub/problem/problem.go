@@ -33,6 +33,8 @@ var statuses = map[string]int{
 	agent.CodeConversationInUse: http.StatusConflict,
 	api.CodeAgentMissing:        http.StatusConflict,
 	api.CodeSandboxUnavailable:  http.StatusConflict,
+	api.CodeNotListening:        http.StatusConflict,
+	api.CodePreviewUnreachable:  http.StatusConflict,
 	api.CodeSandboxRequired:     http.StatusForbidden,
 	api.CodePathProtected:       http.StatusForbidden,
 	api.CodeGitFailed:           http.StatusBadGateway,

@@ -21,8 +21,12 @@ func (w *warden) serveNetwork(ctx context.Context, in inside) error {
 		return control.Ask(ctx, hostHome, control.OpConnect, c)
 	})
 	go j.tellHost(ctx)
+	loopback := proxy.NewLoopback(in.loopback)
+	if err := serveInlet(ctx, w.dir, loopback.Dial); err != nil {
+		return err
+	}
 	p := &proxy.Proxy{
-		Open: w.plan.Open, Closed: w.plan.Closed, Judge: j.judge, Refused: j.refused, Inside: proxy.NewLoopback(in.loopback).Dial,
+		Open: w.plan.Open, Closed: w.plan.Closed, Judge: j.judge, Refused: j.refused, Inside: loopback.Dial,
 		Upstream: func(to *url.URL) (*url.URL, error) { return http.ProxyFromEnvironment(&http.Request{URL: to}) },
 	}
 	for _, f := range in.forwards {

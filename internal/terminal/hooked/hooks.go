@@ -21,14 +21,14 @@ type Event struct {
 	Subagent     string `json:"agent_id"`
 	Source       string `json:"source"`
 
-	Command    string            `json:"command_name"`
-	Args       string            `json:"command_args"`
-	Prompt     string            `json:"prompt"`
-	Tool       string            `json:"tool_name"`
-	Input      json.RawMessage   `json:"tool_input"`
-	Use        string            `json:"tool_use_id"`
-	Last       string            `json:"last_assistant_message"`
-	Background []json.RawMessage `json:"background_tasks"`
+	Command    string          `json:"command_name"`
+	Args       string          `json:"command_args"`
+	Prompt     string          `json:"prompt"`
+	Tool       string          `json:"tool_name"`
+	Input      json.RawMessage `json:"tool_input"`
+	Use        string          `json:"tool_use_id"`
+	Last       string          `json:"last_assistant_message"`
+	Background []task          `json:"background_tasks"`
 }
 
 var nothing = json.RawMessage("{}")
@@ -75,6 +75,7 @@ func (d *Driver) Hook(relay string, again bool, e Event, out *agent.Output) {
 		reply = d.replyWithMail(relay, e)
 	case "Stop":
 		t.Stopped, t.Last, d.turns.Facts.Background = true, startOf(e.Last), len(e.Background)
+		d.turns.Shells = shellsOf(e.Background)
 	case "StopFailure":
 		t.Stopped, t.Failure = true, cmp.Or(text.Line(e.Last, 2000), "Claude Code gave no reason.")
 	}

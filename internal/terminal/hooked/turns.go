@@ -19,10 +19,11 @@ const (
 
 // turns works out when a turn begins and ends, and reports that after all else that the turn has brought.
 type turns struct {
-	Phase   api.State   `json:"phase"`
-	Current *turn       `json:"turn,omitempty"`
-	Tip     string      `json:"tip,omitempty"` // the transcript's last entry, until it is reported
-	Facts   agent.Facts `json:"facts"`
+	Phase   api.State    `json:"phase"`
+	Current *turn        `json:"turn,omitempty"`
+	Tip     string       `json:"tip,omitempty"` // the transcript's last entry, until it is reported
+	Facts   agent.Facts  `json:"facts"`
+	Shells  []agent.Task `json:"shell_tasks,omitempty"` // as of the last turn's end
 
 	reported agent.Facts
 	turnsDeps

@@ -16,6 +16,7 @@ export type Ask = Schemas["Ask"];
 export type Attachment = Schemas["Attachment"];
 export type AuditCheck = Schemas["AuditCheck"];
 export type AuditRow = Schemas["AuditRow"];
+export type BackgroundCommand = Schemas["BackgroundCommand"];
 export type BlobRef = Schemas["Blob"];
 export type Capabilities = Schemas["Capabilities"];
 export type Change = Schemas["Change"];

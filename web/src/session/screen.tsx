@@ -18,6 +18,7 @@ import { activityOf, cost, dots, failureOf, modes, named, statusOf, tokens, undo
 import { Freshness, OfflineBanner } from "../ui/freshness";
 import { Icon } from "../ui/icons";
 import { visible, wide } from "../ui/page";
+import { Background } from "./background";
 import { Composer } from "./composer";
 import { restoreDraft } from "./draft";
 import { Finding, Heading } from "./frame";
@@ -93,6 +94,7 @@ function Conversation({ session, log, around }: { session: Session; log: Log; ar
             {session.open_asks > 0 ? "Needs you" : "Latest"}
           </button>
         )}
+        <Background session={session} />
         <Status session={session} />
         {loaded.value && !hosts.get(session.host) ? (
           <p class="watching">Its machine was revoked, so this session can only be read.</p>

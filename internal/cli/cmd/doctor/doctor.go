@@ -55,7 +55,8 @@ func doctorCommand(stdio *cmdutil.IO) *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the installation, and say how to fix each problem",
 		Long: `Check the settings, disk, hooks, link to the hub, clock, versions, alerts,
-agents and sandboxes, and say how to fix each problem. Exits 1 if a check fails.`,
+agents and sandboxes, and say how to fix each problem. Exits 1 if a check fails.
+It also says how much room worktrees, snapshots, trash and caches take.`,
 		Args:              cmdutil.Takes(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -123,7 +124,7 @@ func examine(ctx context.Context, dir home.Dir) []finding {
 	}
 	// A machine with a login and no host of its own needs no agent.
 	if unpaired == nil || slices.ContainsFunc(findings, func(f finding) bool { return f.Check == "hub" && !f.OK }) {
-		findings = append(append(findings, checkInstalled(ctx, config)...), checkSandbox(config))
+		findings = append(append(findings, checkInstalled(ctx, config)...), checkSandbox(config), checkSpace(ctx, dir))
 	}
 	return findings
 }

@@ -103,6 +103,9 @@ func describe(style ui.Style, s api.Session) []string {
 	if s.BackgroundTasks > 0 {
 		add("Background", ui.NoInk, strconv.Itoa(s.BackgroundTasks))
 	}
+	if s.Background != nil {
+		add("Listens on", ui.NoInk, ui.Ports(s.Background.Ports))
+	}
 	add("Forked from", ui.NoInk, s.ForkedFrom)
 	add("Usage", ui.NoInk, ui.Usage(s.Usage))
 	add("Started", ui.NoInk, ui.Ago(s.CreatedAt))
