@@ -629,6 +629,57 @@ export interface paths {
         patch: operations["updateSession"];
         trace?: never;
     };
+    "/api/v1/sessions/{id}/background": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the commands that a session runs in the background */
+        get: operations["listBackground"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/background/{command}/output": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the end of such a command's output */
+        get: operations["readBackground"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/background/{command}/stop": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** End such a command, and nothing else */
+        post: operations["stopBackground"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sessions/{id}/cancel": {
         parameters: {
             query?: never;
@@ -779,6 +830,23 @@ export interface paths {
         get: operations["getPatch"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/previews": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Mint a link to a server that a session runs */
+        post: operations["createPreview"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1299,7 +1367,7 @@ export interface components {
             /** @description Absent once its session has been removed. */
             input?: unknown;
             input_hash: string;
-            /** @description verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, removal or restore. */
+            /** @description verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, removal or restore. */
             kind: string;
             /** Format: int64 */
             n: number;
@@ -1325,6 +1393,42 @@ export interface components {
              * @description How often in a row a failure goes back to the agent. Default: 3.
              */
             tries?: number;
+        } & {
+            [key: string]: unknown;
+        };
+        Background: {
+            /** Format: int64 */
+            commands: number;
+            /** @description The TCP ports on which they listen, lowest first. */
+            ports?: number[];
+        } & {
+            [key: string]: unknown;
+        };
+        BackgroundCommand: {
+            /** @description The program that runs now, with its arguments. */
+            command: string;
+            /** @description What the agent calls it. */
+            description?: string;
+            id: string;
+            /**
+             * Format: int64
+             * @description Of its first process, as the host sees that.
+             */
+            pid: number;
+            /** @description The TCP ports on which it listens, lowest first. */
+            ports: number[];
+            /** @description The agent has said that it follows this command. One left with & or nohup never is. */
+            tracked: boolean;
+        } & {
+            [key: string]: unknown;
+        };
+        BackgroundOutput: {
+            /** @description False if the output goes neither to a file nor through the agent to reins. */
+            available: boolean;
+            /** @description There was more before it. */
+            cut: boolean;
+            /** @description Without colours or other escape sequences. */
+            text: string;
         } & {
             [key: string]: unknown;
         };
@@ -1754,6 +1858,8 @@ export interface components {
             ask_timeout_ms?: number;
             /** @description If a check follows each turn. */
             auto_check?: components["schemas"]["AutoCheck"];
+            /** @description While it has commands in the background. Servers among them are no background tasks. */
+            background?: components["schemas"]["Background"];
             /** Format: int64 */
             background_tasks: number;
             /** @description Empty outside a git branch. */
@@ -2160,6 +2266,13 @@ export interface components {
             /** @description TOML. */
             text: string;
         };
+        NewPreview: {
+            /**
+             * Format: int64
+             * @description May be left out if the session listens on only one.
+             */
+            port?: number;
+        };
         NewPrompt: {
             attachments?: components["schemas"]["Attachment"][];
             /**
@@ -2273,6 +2386,13 @@ export interface components {
         };
         PageAuditRow: {
             items: components["schemas"]["AuditRow"][];
+            /** @description Pass as 'after' for the next page. Absent on the last one. */
+            next?: string;
+        } & {
+            [key: string]: unknown;
+        };
+        PageBackgroundCommand: {
+            items: components["schemas"]["BackgroundCommand"][];
             /** @description Pass as 'after' for the next page. Absent on the last one. */
             next?: string;
         } & {
@@ -2449,6 +2569,19 @@ export interface components {
             set_at?: string;
             set_by?: string;
             text: string;
+        } & {
+            [key: string]: unknown;
+        };
+        Preview: {
+            /**
+             * Format: date-time
+             * @description It must be opened before this.
+             */
+            expires_at: string;
+            /** Format: int64 */
+            port: number;
+            /** @description It works once. */
+            url: string;
         } & {
             [key: string]: unknown;
         };
@@ -2664,6 +2797,8 @@ export interface components {
             ask_timeout_ms?: number;
             /** @description If a check follows each turn. */
             auto_check?: components["schemas"]["AutoCheck"];
+            /** @description While it has commands in the background. Servers among them are no background tasks. */
+            background?: components["schemas"]["Background"];
             /** Format: int64 */
             background_tasks: number;
             /** @description Empty outside a git branch. */
@@ -3223,7 +3358,7 @@ export interface operations {
                 /** @description The 'next' of the page before. */
                 after?: number;
                 limit?: number;
-                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "removal" | "restore";
+                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "preview" | "removal" | "restore";
                 action?: string;
                 /** @description Also one that has been removed. */
                 session?: string;
@@ -3265,7 +3400,7 @@ export interface operations {
     exportAudit: {
         parameters: {
             query?: {
-                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "removal" | "restore";
+                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "preview" | "removal" | "restore";
                 action?: string;
                 /** @description Also one that has been removed. */
                 session?: string;
@@ -4482,6 +4617,106 @@ export interface operations {
             };
         };
     };
+    listBackground: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageBackgroundCommand"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    readBackground: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+                /** @description A command's id, or any prefix that only it has. */
+                command: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackgroundOutput"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    stopBackground: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+                /** @description A command's id, or any prefix that only it has. */
+                command: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["BackgroundCommand"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     cancelSession: {
         parameters: {
             query?: never;
@@ -4821,6 +5056,42 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PatchPart"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createPreview: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["NewPreview"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Preview"];
                 };
             };
             /** @description Error */
