@@ -12,8 +12,10 @@ import (
 
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/host/folders"
+	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/host/requests"
 	"github.com/reins/reins/internal/host/run"
+	"github.com/reins/reins/internal/host/teardown"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
 )
@@ -52,7 +54,8 @@ func TestExpire_TakesOnlyWhatIsOldAndHoldsNoWork(t *testing.T) {
 	sh(tops["edited"], "echo KEY=2 >.env")
 	f.NoteUse(tops["read"] + "/src")
 
-	release := requests.Worktrees{Folders: f, Runs: run.NewRegistry(t.Context(), run.Env{}), Log: log}.Release
+	teardowns := &teardown.AtRelease{Launcher: &launch.Launcher{Options: launch.Options{Folders: f}}}
+	release := requests.Worktrees{Folders: f, Runs: run.NewRegistry(t.Context(), run.Env{}), Log: log, Teardown: teardowns}.Release
 	Worktrees{Home: f.Worktrees(), Release: release, Log: log}.expire(t.Context(), time.Now().Add(-time.Hour))
 	for key, top := range tops {
 		_, err := os.Stat(top)

@@ -100,7 +100,7 @@ func (e *Edit) handOver(to *Edit) {
 func (e *Edit) takeTerminal(was api.Session) {
 	s := e.s
 	s.Run, s.Terminal, s.Capabilities, s.Settings = e.run.ID, was.Terminal, was.Capabilities, was.Settings
-	s.Branch = was.Branch
+	s.Branch, s.Background = was.Branch, was.Background
 	if s.Cwd != was.Cwd {
 		s.Cwd, s.Worktree, s.WorktreeOf = was.Cwd, was.Worktree, was.WorktreeOf
 		s.WorktreeBase, s.WorktreeBranch = was.WorktreeBase, was.WorktreeBranch
