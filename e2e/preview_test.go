@@ -268,3 +268,20 @@ func TestPreview_OnlyFromASandboxWhereTheOwnerInsists(t *testing.T) {
 	b.Up()
 	rig.Contains(t, openPreview(t, b.Must("preview", id))("/"), "only of sandboxed sessions")
 }
+
+func TestPreview_OverTheHubsOwnTLS(t *testing.T) {
+	testkit.FullOnly(t)
+	d := newDesk(t)
+	server, client, listen := d.addWebServer(), issue(d.Machine), rig.FreeAddr(t)
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	d.WriteFile(".reins/config.toml",
+		"[hub]\ntls_cert = 'cert.pem'\ntls_key = 'key.pem'\npreview_listen = '"+listen+"'\npreview_url = 'https://*.hub.test:8443'\n")
+	d.Up()
+	id := d.Run(d.calls(subjects[0].inBackground(server + "shop")))
+	d.allowUntil(id, "the server", hasInBackground(api.StatusDone, 1, 1))
+
+	link := testkit.Must(url.Parse(d.Must("preview", id)))
+	cookie := visit(t, client, "GET https://"+listen+link.RequestURI(), "", "Host", link.Host).Cookies()[0]
+	page := visit(t, client, "GET https://"+listen+"/cart", "", "Host", link.Host, "Cookie", cookie.Name+"="+cookie.Value)
+	d.same("the cookie and the page", []any{cookie.Name, cookie.Secure, page.Proto, page.Text}, []any{"__Host-reins_preview", true, "HTTP/2.0", "shop /cart"})
+}

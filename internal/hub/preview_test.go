@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
+	"net/textproto"
 	"net/url"
 	"strings"
 	"testing"
@@ -45,6 +47,7 @@ func mirror(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	maps.Copy(w.Header(), http.Header(r.URL.Query()))
+	w.WriteHeader(http.StatusEarlyHints)
 	fmt.Fprintf(w, "Host: %s\r\n", r.Host)
 	_ = r.Header.Write(w)
 }
@@ -166,6 +169,15 @@ func TestPreview_KeepsToItsOwnOrigin(t *testing.T) {
 	}.Encode()).Header
 	testkit.Same(t, "what a server may say", [][]string{got["Set-Cookie"], got["Clear-Site-Data"], got["Cache-Control"], got["Location"]},
 		[][]string{{"cart=2; Path=/"}, nil, {"private, max-age=5"}, {b.origin + "/next?a=1"}})
+
+	var hints []textproto.MIMEHeader
+	traced := httptrace.WithClientTrace(s.ctx, &httptrace.ClientTrace{
+		Got1xxResponse: func(_ int, header textproto.MIMEHeader) error { hints = append(hints, header); return nil },
+	})
+	hinted := testkit.Must(http.NewRequestWithContext(traced, http.MethodGet, b.origin+"/?Set-Cookie=reins_preview%3Dx", nil))
+	hinted.Header.Set("Cookie", b.cookie)
+	testkit.Check(t, testkit.Must(b.Do(hinted)).Body.Close()) //nolint:bodyclose // it is closed
+	testkit.Same(t, "early hints", hints, nil)
 
 	from := func(site, mode, dest string) int {
 		return b.get("/", "Sec-Fetch-Site", site, "Sec-Fetch-Mode", mode, "Sec-Fetch-Dest", dest).StatusCode

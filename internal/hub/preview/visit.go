@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"strconv"
 	"sync"
@@ -93,7 +94,7 @@ func (s *Server) dial(ctx context.Context, secret string) (net.Conn, error) {
 func (s *Server) newProxy(v *visit, transport http.RoundTripper) *httputil.ReverseProxy {
 	rules := headerRules{origin: v.origin, local: "localhost:" + strconv.Itoa(v.Port), port: strconv.Itoa(v.Port), shared: s.Address.shared()}
 	return &httputil.ReverseProxy{
-		Transport: transport, Rewrite: rules.rewrite, BufferPool: buffers{},
+		Transport: finalOnly{transport}, Rewrite: rules.rewrite, BufferPool: buffers{},
 		ModifyResponse: func(resp *http.Response) error { rules.clean(resp.Header); return nil },
 		ErrorLog:       slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug),
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -103,6 +104,16 @@ func (s *Server) newProxy(v *visit, transport http.RoundTripper) *httputil.Rever
 			s.refuse(w, err)
 		},
 	}
+}
+
+// finalOnly drops interim answers, such as 103 Early Hints, which the proxy would pass on with their headers as they are.
+type finalOnly struct{ http.RoundTripper }
+
+func (t finalOnly) RoundTrip(r *http.Request) (*http.Response, error) {
+	if trace := httptrace.ContextClientTrace(r.Context()); trace != nil {
+		trace.Got1xxResponse = nil
+	}
+	return t.RoundTripper.RoundTrip(r)
 }
 
 // buffers spares each response a buffer of its own.
