@@ -174,7 +174,7 @@ test:
 	$(MAKE) web-test
 
 # The end-to-end tests that rest on how Claude Code or Codex behaves.
-AGENTS := Conformance|TestAsks|TestCancel|TestClaude|TestCodex|TestGate|TestMentions|TestNative|TestPrompts|TestTrust|TestTypist|TestWatch
+AGENTS := Conformance|TestAsks|TestCancel|TestClaude|TestCodex|TestGate|TestMentions|TestNative|TestPrompts|TestTrust|TestTypist|TestUndo|TestWatch
 
 # make test with its matrices and long stories, and then the agents' tests with their oldest releases.
 full: export REINS_TEST_REQUIRE_TOOLS = 1

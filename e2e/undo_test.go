@@ -23,9 +23,12 @@ type undoDesk struct {
 	split *split
 }
 
-func newUndoDesk(t *testing.T, s subject) undoDesk {
+func newUndoDesk(t *testing.T, s subject, prepare ...func(desk)) undoDesk {
 	d := newDesk(t)
 	s.install(d.Machine)
+	for _, each := range prepare {
+		each(d)
+	}
 	u := undoDesk{d, s, startSplit(d.Machine)}
 	u.script(d.Work, "mkdir src; echo one >src/a; echo .env >.gitignore; git add .; git commit -qm first")
 	d.Must("policy", "set", d.WriteFile("policy.toml", "[[rule]]\naction = \"allow\"\ntool = \"*\"\n"))
@@ -204,6 +207,62 @@ func TestUndo_WaitsForWorkInTheBackground(t *testing.T) {
 	u.same("the turns", u.turnStates(id), []string{"1 BACKGROUND 1 false"})
 	u.Must("undo", id)
 	u.same("undone", u.tree(id), "one\nfirst")
+}
+
+func TestUndo_LeavesAServerRunningUntilTheNextPrompt(t *testing.T) {
+	testkit.FullOnly(t)
+	t.Parallel()
+	for _, s := range subjects[:2] {
+		t.Run(s.name, func(t *testing.T) {
+			var server string
+			u := newUndoDesk(t, s, func(d desk) { server = d.addWebServer() })
+			id := u.Run("--agent", s.name, "OPENING "+u.calls(s.inBackground(server+"shop")))
+			u.allowUntil(id, "the server to listen", hasInBackground(api.StatusDone, 1, 1))
+			u.turn(id, u.asks("WRECK", "rm -rf src"))
+			u.Must("undo", id)
+			u.same("the server runs on", hasInBackground(api.StatusDone, 1, 1)(u.Session(id)), true)
+			u.sent(u.turn(id, "NEXT "+u.Model.Script()), 0, "WRECK", toldOfUndo)
+			u.sent(u.last(), 1, "OPENING")
+			u.same("it is listed, and its end is in the log", []any{u.Session(id).Background != nil, len(u.Notices(id, "background_ended"))}, []any{false, 1})
+		})
+	}
+}
+
+func TestUndo_WhileParked(t *testing.T) {
+	testkit.FullOnly(t)
+	t.Parallel()
+	for _, s := range subjects[:2] {
+		t.Run(s.name, func(t *testing.T) {
+			u := newUndoDesk(t, s, func(d desk) { d.WriteFile(".reins/config.toml", "[host]\npark_after = \"100ms\"\n") })
+			id := u.finished("--agent", s.name, "OPENING")
+			for _, word := range []string{"SECOND", "THIRD", "FOURTH"} {
+				u.turn(id, u.asks(word, "echo "+word+" >src/a"))
+			}
+			for _, verb := range []string{"undo", "undo", "undo", "redo"} {
+				u.parked(id)
+				u.Must(verb, id)
+			}
+			u.parked(id)
+			u.same("the files", u.tree(id), "SECOND\n M src/a\nfirst")
+			u.sent(u.turn(id, "NEXT "+u.Model.Script()), 1, "OPENING", "echo SECOND")
+			u.sent(u.last(), 0, "THIRD", "FOURTH", toldOfUndo)
+		})
+	}
+}
+
+func TestUndo_IsFinishedByTheNextHost(t *testing.T) {
+	testkit.FullOnly(t)
+	u := newUndoDesk(t, subjects[0])
+	u.script(u.Work, "for n in $(seq 1000 4000); do echo $n >src/$n; done; git add .; git commit -qm many")
+	id := u.finished(u.asks("WRECK", "rm -rf src; git commit -qam wrecked"))
+	undo := u.Start("", "undo", id)
+	testkit.Eventually(t, "the first file to be back", func() bool { return u.Exists("work/src/1000") })
+	restart := u.split.kill("host")
+	t.Log("the last file was back before the kill:", u.Exists("work/src/a"))
+	restart()
+	rig.Contains(t, undo().Stderr, "Undid turn 1: 3002 files restored")
+	u.same("the repository", u.script(u.Work, "git status --short; git log --format=%s"), "many\nfirst")
+	u.sent(u.turn(id, "NEXT"), 0, "WRECK")
 }
 
 func TestUndo_InASandbox(t *testing.T) {

@@ -82,6 +82,12 @@ func (h *History) takeNote(at Mark) string {
 	return note
 }
 
+// KeepNote takes back a note that has not reached the agent, for its next turn.
+func (h *History) KeepNote(note string) error {
+	h.Note = note
+	return h.save()
+}
+
 func (h *History) untold() string {
 	var undone []string
 	for _, t := range h.Turns {
@@ -99,7 +105,7 @@ func (h *History) untold() string {
 }
 
 const filesAreBack = "The files and the branch's commits are as they were before that, whatever this conversation says of them. " +
-	"Read a file again before you edit it, and do that work again only if you are asked to."
+	"Read a file again before you edit it, and do that work again only if you are asked to. "
 
 func describeTurn(t *keptTurn) string {
 	if t.Prompt == "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/reins/reins/api"
@@ -115,7 +116,6 @@ func (h *History) followReports() {
 	for ; step.recorded < len(step.Reports); step.recorded++ {
 		switch report := step.Reports[step.recorded]; {
 		case report.Facts != nil:
-			h.Background = report.Facts.Background > 0 || report.Facts.Winding
 			h.enter(report.Facts.Conversation)
 		case report.Tip != "":
 			// Codex names a turn just before it begins, and the mark from before that turn is still needed.
@@ -189,6 +189,11 @@ func (h *History) masked(prompt string) string {
 // closeStep ends the turn of an agent that is at rest.
 func (h *History) closeStep() {
 	h.followReports()
+	for _, report := range h.w.Step.Reports { // only now are servers out of the count
+		if facts := report.Facts; facts != nil {
+			h.Background = facts.Background > 0 || facts.Winding
+		}
+	}
 	if h.Open != "" && !h.Background && h.w.Agent.started() && !h.w.Agent.Busy() {
 		h.end()
 	}
@@ -201,7 +206,7 @@ func (h *History) takeNote() string {
 	if h.Note = ""; note == "" {
 		return ""
 	}
-	return "From reins: " + note + "\n"
+	return "From reins: " + strings.TrimSpace(note) + "\n"
 }
 
 // tellInTurn passes the note to an agent that has begun a turn without a prompt of reins', and has no hook to take it by.

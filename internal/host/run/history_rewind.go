@@ -51,6 +51,9 @@ func (h *History) MayStart() bool {
 		return true
 	}
 	h.Replacing, h.w.State.Wanted = true, true
+	if h.w.parking.hasProcessesLeft() {
+		h.w.Step.Notice(api.LevelWarning, "background_ended", "The agent is started anew, without the undone turns. That ends its commands in the background.")
+	}
 	return false
 }
 
@@ -58,6 +61,9 @@ func (h *History) MayStart() bool {
 func (h *History) runEnds() {
 	h.followReports()
 	h.end()
+	if h.Note != "" {
+		h.snapshot(h.w.State.Session, func(_ context.Context, kept *workspace.History) error { return kept.KeepNote(h.Note) })
+	}
 	cp, causes := h.w.State, []string{api.CodeAgentFailed, agent.CodeAgentExited, agent.CodeConversationMissing}
 	if !h.Copying || h.At.Tip == "" || h.w.Agent.ready() || cp.Failure == nil || !slices.Contains(causes, cp.Failure.Code) {
 		return

@@ -9,6 +9,7 @@ import (
 // park notes that the host has ended an idle agent. The run goes on, and the session keeps its state.
 func (life lifecycle) park() {
 	life.s.Parked = true
+	life.s.Background, life.s.BackgroundTasks = nil, 0 // an agent that is replaced after an undo may have had some
 	life.log(notice(api.LevelDetail, api.NoticeParked, "The agent was idle, so it was parked to free its memory."))
 }
 
