@@ -80,7 +80,7 @@ func readyWorktree(ctx context.Context, s *scratch, key string) error {
 		if session.Failure != nil {
 			return errors.New(session.Failure.Message)
 		}
-		time.Sleep(10 * time.Millisecond)
+		time.Sleep(25 * time.Millisecond)
 		if err := s.client.call(ctx, "/api/v1/sessions/"+session.ID, nil, &session); err != nil {
 			return err
 		}

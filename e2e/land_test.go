@@ -97,3 +97,31 @@ func TestLand_GoesOnAfterAKill(t *testing.T) {
 	d.same("the exit status", finish().Code, 0)
 	d.same("the checkout", strings.Fields(d.script(d.Work, "git status -s; ls; cat ~/checks; git branch --list 'reins/*'")), []string{"new", "ran"})
 }
+
+func TestLand_CanBeCancelledAndOutlivesItsTeardown(t *testing.T) {
+	testkit.FullOnly(t)
+	d := newDesk(t)
+	d.WriteFile("work/.reins.toml", "check = 'test -e ~/checking || { touch ~/checking; cat ~/never; }'\nteardown = 'echo database in use; false'\n")
+	d.script(d.Work, "git add .; git commit -qm first; git branch dev; mkfifo ~/never")
+	d.Must("trust", d.Work)
+	d.Up()
+	d.allowAll("")
+	id, sharer := d.task("k", "touch new", "--base", "dev"), d.task("k", "true")
+	d.same("with another session there", d.land(11, id).Failure.Code, api.CodeWorktreeInUse)
+	d.Must("stop", sharer)
+	testkit.Eventually(t, "its end", func() bool { return d.Session(sharer).Status == api.StatusStopped })
+
+	finish := d.Start("", "land", id)
+	testkit.Eventually(t, "the check", func() bool { return d.Exists("checking") })
+	d.Must("cancel", id)
+	rig.Contains(t, finish().Stderr, api.CodeJobCancelled)
+	const bases = "git log --format=%s dev; git status -sb; ls"
+	d.same("after a cancel", d.script(d.Work, bases), "first\n## main")
+
+	rig.Contains(t, d.Expect(0, "land", id).Stderr, "Landed reins/k on dev", "The worktree stays: The teardown", "database in use")
+	d.same("after the landing", d.script(d.Work, bases), "Do k\nfirst\n## main")
+	d.refuses(api.CodeTeardownFailed, "worktrees", "release", "k")
+	d.Must("worktrees", "release", "k", "--force")
+	d.same("what is left", []any{d.trees(), d.script(d.Work, "ls ~/.reins/teardowns")}, []any{[]string(nil), ""})
+	d.same("with no worktree left", d.land(11, id).Failure.Code, api.CodeFolderMissing)
+}

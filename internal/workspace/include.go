@@ -24,10 +24,9 @@ const (
 )
 
 // copyIncluded copies those files from the checkout. It follows no link, and replaces no file.
-func (p Provider) copyIncluded(ctx context.Context, checkout, tree git) error {
-	names, err := checkout.included(ctx)
-	if err != nil || len(names) == 0 {
-		return err
+func (p Provider) copyIncluded(ctx context.Context, checkout, tree git, names []string) error {
+	if len(names) == 0 {
+		return nil
 	}
 	from, err := os.OpenRoot(checkout.dir)
 	if err != nil {

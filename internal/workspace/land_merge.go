@@ -103,7 +103,11 @@ func (l Landing) Merge(ctx context.Context, route Route, o MergeOptions) (m Merg
 	if !g.descends(ctx, m.Tip, m.Onto) {
 		// The base is the first parent, as if it had merged the branch.
 		message := fmt.Sprintf("Merge branch '%s' into %s\n\n%s", route.Branch, route.Base, cmp.Or(o.Message, o.Title))
-		if m.Updated, err = repository.commitTree(ctx, m.Tree, message, o.Unsigned, m.Onto, m.Tip); err != nil {
+		parents := []string{m.Onto, m.Tip}
+		if o.Onto == OntoRemote { // where it is the pull request that merges
+			message, parents = "Merge "+with+" into "+route.Branch, []string{m.Tip, m.Onto}
+		}
+		if m.Updated, err = repository.commitTree(ctx, m.Tree, message, o.Unsigned, parents...); err != nil {
 			return m, err
 		}
 	}
@@ -171,13 +175,13 @@ func (g git) squashMessage(ctx context.Context, m Merge, title string) string {
 	if len(messages) == 1 {
 		return messages[0]
 	}
-	all := title + "\n"
+	lines := []string{title, ""}
 	for _, message := range messages {
 		if subject, _, _ := strings.Cut(message, "\n"); subject != title {
-			all += "\n* " + subject
+			lines = append(lines, "* "+subject)
 		}
 	}
-	return all
+	return strings.Join(lines, "\n")
 }
 
 // commitTree makes a commit in the person's name, and signs it if their settings say so.

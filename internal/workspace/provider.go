@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/reins/reins/api"
 	wire "github.com/reins/reins/wire/link"
 )
@@ -184,11 +186,19 @@ func (p Provider) fill(ctx context.Context, checkout git, top string) error {
 	if err != nil {
 		return err
 	}
-	if err := p.checkOut(ctx, g, top); err != nil {
+	var (
+		listing  errgroup.Group
+		included []string
+	)
+	listing.Go(func() (err error) { // it walks the whole checkout
+		included, err = checkout.included(ctx)
+		return err
+	})
+	if err := cmp.Or(p.checkOut(ctx, g, top), listing.Wait()); err != nil {
 		return err
 	}
 	if err := p.addSubmodules(ctx, checkout, g, top, maxSubmoduleDepth); err != nil {
 		return err
 	}
-	return p.copyIncluded(ctx, checkout, g)
+	return p.copyIncluded(ctx, checkout, g, included)
 }

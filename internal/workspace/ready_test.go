@@ -126,8 +126,13 @@ func TestWish_ChoosesBaseAndBranch(t *testing.T) {
 		key string
 		Wish
 	}{
-		{"local", Wish{Base: "main"}}, {"local", Wish{Branch: "other"}}, {"new", Wish{Base: "nowhere"}}, {"new", Wish{Base: "--all"}},
-		{"new", Wish{Branch: "a b"}}, {"new", Wish{Branch: "-f"}}, {"new", Wish{Branch: "main"}},
+		{"local", Wish{Base: "main"}},
+		{"local", Wish{Branch: "other"}},
+		{"new", Wish{Base: "nowhere"}},
+		{"new", Wish{Base: "--all"}},
+		{"new", Wish{Branch: "a b"}},
+		{"new", Wish{Branch: "-f"}},
+		{"new", Wish{Branch: "main"}},
 	} {
 		s.Wish = c.Wish
 		refused(t, c.Base+c.Branch, s.Check(t.Context(), c.key), ProvisionFailed, api.CodeInvalid)

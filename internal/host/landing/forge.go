@@ -152,7 +152,7 @@ func (l *lander) openPullRequest(ctx context.Context) *api.Failure {
 	}
 	if len(found) == 0 && l.Merge.Empty {
 		return noPullRequest("%s has all of the branch's work already, so there is nothing to open a pull request for.", l.Route.Base)
-	} else if len(found) == 0 {
+	} else if !l.Merge.Empty && !slices.ContainsFunc(found, pullRequest.isOpen) {
 		return noPullRequest("%s has opened a pull request, but does not list it yet. The log has its address.", l.Forge)
 	}
 	p := found[max(0, slices.IndexFunc(found, pullRequest.isOpen))]

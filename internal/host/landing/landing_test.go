@@ -11,6 +11,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/testkit"
+	"github.com/reins/reins/internal/workspace"
 )
 
 const (
@@ -245,4 +246,25 @@ func TestLand_FinishesAMoveThatWasCutOff(t *testing.T) {
 			testkit.Same(t, "the end", []any{ended, got, s.sh("git status -s; ls | xargs"), gone != nil}, []any{false, c.want, files, failure == nil})
 		})
 	}
+}
+
+func TestLand_KeepsToFiltersAndASparseCheckout(t *testing.T) {
+	testkit.FullOnly(t)
+	s := newShop(t, `git lfs install >/dev/null; git lfs track '*.bin' >/dev/null; echo '*.txt eol=crlf' >>.gitattributes; mkdir far; echo far >far/f
+		echo old >big.bin; printf 'one\r\n' >dos.txt; git add .; git commit -qm more; git clone -q --bare . ../origin.git; git remote add origin file://$HOME/origin.git`)
+	j := s.task("k", `echo new >big.bin; printf 'two\r\n' >>dos.txt; echo near >far/f; chmod +x a; ln -s a link`)
+	s.sh("git sparse-checkout set")
+	j.request.Push, j.confined = true, true
+	j.lands()
+	testkit.Same(t, "the checkout", s.sh("git status -s; cat big.bin dos.txt; test -x link; ls | xargs; grep -rl new ../origin.git/lfs | wc -l"),
+		"new\none\r\ntwo\r\na b big.bin dos.txt link\n1")
+}
+
+func TestLand_PutsBackWhatAFailedCheckoutHasWritten(t *testing.T) {
+	s := newShop(t, `git config filter.f.smudge 'grep -v boom'; git config filter.f.clean cat; git config filter.f.required true
+		echo 'z filter=f' >.gitattributes; echo fine >z; git add .; git commit -qm filter`)
+	for _, p := range testkit.Must(workspace.Programs(t.Context(), s.Repository)) {
+		s.Approved = append(s.Approved, p.Fingerprint)
+	}
+	s.task("k", "echo edited >a; echo added >added; rm b; echo boom >z").fails(api.CodeGitFailed, "smudge filter f failed")
 }

@@ -79,6 +79,10 @@ func (rw *rows) noteLanding(job api.Job) {
 		input.Landing.Prompt = ""
 	}
 	record(rw.tx, store.Actor{}, landingRow(rw.s, action), input)
+	if f := job.Failure; f != nil && f.Code != api.CodeJobCancelled { // whoever asked may have left during the check
+		rw.s.Unread = true
+		rw.alert(api.AlertFailed, "Not landed: "+f.Message, "")
+	}
 	if job.Landing != nil && job.Landing.Released { // whatever had failed there is done with
 		rw.s.Check, rw.s.SeenTree, rw.s.Unread = nil, "", false
 		if rw.s.HeldPrompts == 0 {

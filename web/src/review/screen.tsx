@@ -18,6 +18,7 @@ import { named, plural } from "../ui/format";
 import { OfflineBanner } from "../ui/freshness";
 import { Icon } from "../ui/icons";
 import { CheckSummary } from "../ui/job";
+import { Landed } from "../ui/landed";
 import { Sheet } from "../ui/sheet";
 import { ChangedFiles } from "./changes";
 import { CheckButton } from "./check";
@@ -52,6 +53,7 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
   const browsing = view === "files" || view === "file";
   const turn = view === "turn" ? Number(path) : undefined;
   const byTurn = view === "turns" || view === "turn";
+  const landed = session.state === "ended" && session.job?.landing?.released ? session.job : undefined;
   const count = written(comments).length;
   const prepare = (): void => {
     commentsOf(id).value = written(comments);
@@ -101,7 +103,8 @@ function Review({ session, view = "changes", path = "" }: Where & { session: Ses
           {view === "file" && <FileView session={id} path={path} reasons={reasons} />}
           {view === "turns" && <TurnList session={id} reasons={reasons} />}
           {turn !== undefined && <TurnView session={id} number={turn} reasons={reasons} />}
-          {!browsing && !byTurn && (
+          {!browsing && !byTurn && landed && <Landed job={landed} />}
+          {!browsing && !byTurn && !landed && (
             <ChangedFiles session={id} base={view === "uncommitted" ? "HEAD" : undefined} reasons={reasons} />
           )}
         </div>
