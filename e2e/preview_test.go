@@ -285,3 +285,22 @@ func TestPreview_OverTheHubsOwnTLS(t *testing.T) {
 	page := visit(t, client, "GET https://"+listen+"/cart", "", "Host", link.Host, "Cookie", cookie.Name+"="+cookie.Value)
 	d.same("the cookie and the page", []any{cookie.Name, cookie.Secure, page.Proto, page.Text}, []any{"__Host-reins_preview", true, "HTTP/2.0", "shop /cart"})
 }
+
+// busyTests holds a port while it works for 7 s, as a suite with a server of its own does.
+const busyTests = `require("http").createServer().listen(0, "127.0.0.1", () => {
+	for (const end = Date.now() + 7000; Date.now() < end; );
+	require("fs").writeFileSync("report", "passed");
+	process.exit();
+});
+`
+
+func TestPreview_ATestRunWithAPortIsNoServer(t *testing.T) {
+	testkit.FullOnly(t)
+	d := newDesk(t)
+	command := d.addWebServer()
+	d.WriteFile("work/server.js", busyTests)
+	d.Up()
+	id := d.Run(d.calls(subjects[0].inBackground(command)))
+	d.allowUntil(id, "the end", func(s api.Session) bool { return s.Status == api.StatusDone })
+	d.same("what it has written when it is done", d.ReadFile("work/report"), "passed")
+}

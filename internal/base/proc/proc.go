@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 var (
@@ -36,6 +37,8 @@ type Process struct {
 	Group      int  // its process group
 	Foreground int  // the group that its terminal's keys go to; not positive if it has no terminal
 	Stopped    bool // by a signal; known only on Linux
+
+	CPU time.Duration // that it has used, with the children that it has waited for; known only on Linux
 }
 
 // Args returns the arguments that a process was started with, or none if we may not inspect it.

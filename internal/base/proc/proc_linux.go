@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -52,9 +53,13 @@ const (
 	statParent  = 1
 	statGroup   = 2
 	statFront   = 5
+	statTimes   = 11 // four: its own and its children's, as user and as system
 	statThreads = 17
 	statStart   = 19
 )
+
+// clockTick is the unit of those times, whatever the kernel's own.
+const clockTick = 10 * time.Millisecond
 
 func find(pid int) (Process, error) {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
@@ -81,7 +86,12 @@ func find(pid int) (Process, error) {
 	if err := errors.Join(parentErr, startErr, groupErr, frontErr); err != nil {
 		return Process{}, fmt.Errorf("process %d: %w", pid, err)
 	}
-	return Process{ID: ID{PID: pid, Start: start}, Parent: parent, Group: group, Foreground: front, Stopped: state == "T"}, nil
+	p := Process{ID: ID{PID: pid, Start: start}, Parent: parent, Group: group, Foreground: front, Stopped: state == "T"}
+	for _, field := range fields[statTimes : statTimes+4] {
+		ticks, _ := strconv.ParseInt(field, 10, 64) // the fields around it are numbers
+		p.CPU += time.Duration(ticks) * clockTick
+	}
+	return p, nil
 }
 
 func args(pid int) []string {

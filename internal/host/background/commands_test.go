@@ -30,7 +30,7 @@ func TestServers_HoldOnePortForAWhile(t *testing.T) {
 			}
 			return c
 		}
-		var w watched
+		var w serverFinder
 		testkit.Same(t, "at first", w.servers([]*command{on("dev", 5173), on("tests", 40001), on("build"), on("", 80)}, nil), nil)
 		time.Sleep(settleTime)
 		servers := w.servers([]*command{on("dev", 5173), on("tests", 40002), on("build"), on("", 80)}, nil)
@@ -38,4 +38,38 @@ func TestServers_HoldOnePortForAWhile(t *testing.T) {
 		testkit.Same(t, "while it restarts", w.servers([]*command{on("dev")}, servers), servers)
 		testkit.Same(t, "once it has ended", w.servers(nil, servers), nil)
 	})
+}
+
+func TestServers_AreQuiet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		on := func(task string) *command {
+			return &command{task: agent.Task{ID: task}, listeners: []proc.Listener{{Port: 3000}}}
+		}
+		dev, busy, script := on("dev"), on("busy"), on("script")
+		var f serverFinder
+		after := func(wait time.Duration) []string {
+			time.Sleep(wait)
+			dev.cpu += wait / 50
+			busy.cpu += wait / 4
+			script.members = []proc.ID{{Start: uint64(time.Now().Unix())}}
+			return f.servers([]*command{dev, busy, script}, nil)
+		}
+		after(0)
+		testkit.Same(t, "soon", after(settleTime), []string{"dev"})
+		testkit.Same(t, "a minute later", after(time.Minute), []string{"dev"})
+		testkit.Same(t, "in the end", after(busyServerTime), []string{"dev", "busy", "script"})
+	})
+}
+
+func TestWatched_OnlyServersAreLookedAtRarely(t *testing.T) {
+	for onlyServers, want := range map[bool]int{false: 720, true: 120} {
+		var w watched
+		start, looks := time.Unix(0, 0), 0
+		for w.due = start; w.due.Before(start.Add(2 * time.Hour)); w.schedule(w.due, onlyServers) {
+			if !w.due.Before(start.Add(time.Hour)) {
+				looks++
+			}
+		}
+		testkit.Same(t, "the looks in its second hour", looks, want)
+	}
 }

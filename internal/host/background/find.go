@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/ids"
@@ -48,16 +49,17 @@ func (t *table) childrenOf(parent proc.Process) []proc.Process {
 	return slices.DeleteFunc(slices.Clone(t.children[parent.PID]), func(p proc.Process) bool { return p.Start < parent.Start })
 }
 
-// family returns some processes and all their descendants, parents first.
-func (t *table) family(tops ...proc.Process) (found []proc.ID) {
+// family returns some processes and all their descendants, parents first, and the processor time that they have used.
+func (t *table) family(tops ...proc.Process) (found []proc.ID, cpu time.Duration) {
 	seen := map[proc.ID]bool{}
 	for queue := slices.Clone(tops); len(queue) > 0; queue = queue[1:] {
 		if p := queue[0]; !seen[p.ID] {
 			seen[p.ID] = true
 			found, queue = append(found, p.ID), append(queue, t.childrenOf(p)...)
+			cpu += p.CPU
 		}
 	}
-	return found
+	return found, cpu
 }
 
 // subject is where to look for one run's commands.
@@ -94,6 +96,7 @@ func subjectOf(r *run.Run) (subject, bool) {
 type command struct {
 	tops      []proc.Process // whose parents are no part of it; the first is the oldest
 	members   []proc.ID
+	cpu       time.Duration // that they have used
 	listeners []proc.Listener
 	task      agent.Task // zero unless the agent tracks it
 	out       string     // the stdout of its last top
@@ -137,7 +140,7 @@ func (t *table) commands(s subject) []*command {
 	var everyone []proc.ID
 	commandOf := map[proc.ID]*command{}
 	for _, c := range found {
-		c.members = t.family(c.tops...)
+		c.members, c.cpu = t.family(c.tops...)
 		everyone = append(everyone, c.members...)
 		for _, member := range c.members {
 			commandOf[member] = c

@@ -1,7 +1,6 @@
 package background
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -18,8 +17,8 @@ const (
 	// A run is looked at often after it may have started something, then less and less, and not at all while it has nothing.
 	shortestPause = time.Second
 	longestPause  = 5 * time.Second
-	// settleTime is how long a task must hold a port to count as a server. A test run opens ports too, but briefly.
-	settleTime = 2 * time.Second
+	// serversPause is for a run that has only servers, which may stay for days. Listing the sockets takes the kernel milliseconds.
+	serversPause = 30 * time.Second
 	// handTime is how long a busy run may keep the others waiting. It is then told in the next round.
 	handTime = 100 * time.Millisecond
 )
@@ -49,12 +48,20 @@ func (w *Watcher) Look(r *run.Run) {
 type watched struct {
 	due   time.Time
 	pause time.Duration
-	since map[taskPort]time.Time // when each was first seen
+	tasks serverFinder
 }
 
-type taskPort struct {
-	task string
-	port int
+// schedule sets the time of the next look. The long pauses of all runs end together, so that they share a listing.
+func (w *watched) schedule(now time.Time, onlyServers bool) {
+	w.pause = min(w.pause+shortestPause/2, longestPause)
+	wait := w.pause
+	if wait == longestPause {
+		if onlyServers {
+			wait = serversPause
+		}
+		wait -= time.Duration(now.UnixNano()) % wait
+	}
+	w.due = now.Add(wait)
 }
 
 // Run returns when ctx ends.
@@ -105,9 +112,9 @@ func (w *Watcher) lookAt(ctx context.Context, r *run.Run, state *watched, proces
 		return true
 	}
 	commands := t.commands(s)
-	summary, servers := summarize(commands), state.servers(commands, s.Servers)
-	state.pause = min(state.pause+shortestPause/2, longestPause)
-	state.due = time.Now().Add(state.pause)
+	summary, servers := summarize(commands), state.tasks.servers(commands, s.Servers)
+	allListen := !slices.ContainsFunc(commands, func(c *command) bool { return len(c.listeners) == 0 })
+	state.schedule(time.Now(), allListen && len(servers) == len(s.Tasks))
 	if !s.Knows(summary, servers) {
 		ctx, cancel := context.WithTimeout(ctx, handTime)
 		defer cancel()
@@ -127,23 +134,4 @@ func summarize(commands []*command) api.Background {
 	slices.Sort(summary.Ports)
 	summary.Ports = slices.Compact(summary.Ports)
 	return summary
-}
-
-// servers returns the tasks that have held a port for long enough.
-func (w *watched) servers(commands []*command, known []string) (servers []string) {
-	since := map[taskPort]time.Time{}
-	for _, c := range commands {
-		// One stays a server while it restarts, as after each edit.
-		settled := slices.Contains(known, c.task.ID)
-		for _, port := range c.ports() {
-			key := taskPort{c.task.ID, port}
-			since[key] = cmp.Or(w.since[key], time.Now())
-			settled = settled || time.Since(since[key]) >= settleTime
-		}
-		if settled && c.task.ID != "" {
-			servers = append(servers, c.task.ID)
-		}
-	}
-	w.since = since
-	return servers
 }
