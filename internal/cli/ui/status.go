@@ -153,6 +153,8 @@ func Size(n int64) string {
 		return fmt.Sprintf("%d B", n)
 	case n < 1<<20:
 		return fmt.Sprintf("%.0f KiB", float64(n)/(1<<10))
+	case n >= 1<<30:
+		return strings.Replace(fmt.Sprintf("%.1f GiB", float64(n)/(1<<30)), ".0", "", 1)
 	}
 	return strings.Replace(fmt.Sprintf("%.1f MiB", float64(n)/(1<<20)), ".0", "", 1)
 }

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/reins/reins/internal/cli/ui"
@@ -13,6 +14,9 @@ import (
 
 // weighTime is what each folder gets. Worktrees with their dependencies can have millions of files.
 const weighTime = 3 * time.Second
+
+// blockBytes is the unit in which stat counts, on any file system.
+const blockBytes = 512
 
 // growing are the folders of a home that fill a disk.
 var growing = []struct{ name, path string }{
@@ -31,17 +35,23 @@ func checkSpace(ctx context.Context, dir home.Dir) finding {
 	return passed("space", "%s", strings.Join(sizes, ", "))
 }
 
-// weigh adds up the files in a folder, and reports whether it has got to the end.
+// weigh adds up the room that a folder takes on its disk, as du does, and reports whether it has got to the end.
 func weigh(ctx context.Context, top string) (size int64, whole bool) {
 	ctx, cancel := context.WithTimeout(ctx, weighTime)
 	defer cancel()
-	err := filepath.WalkDir(top, func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				size += info.Size()
+	seen := map[uint64]bool{} // package managers link one file into many worktrees
+	// The slash follows a folder that has been moved to another disk and linked.
+	err := filepath.WalkDir(top+"/", func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil { // what is missing or closed weighs nothing
+			return ctx.Err()
+		}
+		if info, err := entry.Info(); err == nil {
+			if stat := info.Sys().(*syscall.Stat_t); !seen[stat.Ino] {
+				seen[stat.Ino] = true
+				size += stat.Blocks * blockBytes
 			}
 		}
-		return ctx.Err() // what is missing or closed weighs nothing
+		return ctx.Err()
 	})
 	return size, err == nil
 }

@@ -2,8 +2,12 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/reins/reins/internal/cli/ui"
@@ -13,12 +17,22 @@ import (
 
 func TestCheckSpace_AddsUpEachFolder(t *testing.T) {
 	dir := home.Dir(t.TempDir())
-	for name, size := range map[string]int{"worktrees/a/b/one": 3000, "worktrees/a/two": 5000, "sandbox/caches/x": 700, "hub.db": 9000} {
+	elsewhere := t.TempDir()
+	testkit.Check(t, os.Symlink(elsewhere, dir.Path("worktrees")))
+	for name, size := range map[string]int{"worktrees/a/b/one": 3, "worktrees/a/two": 50000, "sandbox/caches/x": 700, "hub.db": 9000} {
 		testkit.Check(t, os.MkdirAll(filepath.Dir(dir.Path(name)), 0o700))
-		testkit.Check(t, os.WriteFile(dir.Path(name), make([]byte, size), 0o600))
+		file := testkit.Must(os.Create(dir.Path(name)))
+		testkit.Must(file.Write(make([]byte, size)))
+		testkit.Check(t, errors.Join(file.Sync(), file.Close()))
+	}
+	testkit.Check(t, os.Link(dir.Path("worktrees/a/two"), dir.Path("worktrees/again")))
+	du := func(path string) string {
+		kib := strings.Fields(string(testkit.Must(exec.Command("du", "-sk", path).Output())))[0]
+		return ui.Size(testkit.Must(strconv.ParseInt(kib, 10, 64)) << 10)
 	}
 	testkit.Same(t, "the sizes", checkSpace(t.Context(), dir).Detail,
-		"worktrees "+ui.Size(8000)+", snapshots "+ui.Size(0)+", trash "+ui.Size(0)+", sandbox caches "+ui.Size(700))
+		"worktrees "+du(elsewhere)+", snapshots 0 B, trash 0 B, sandbox caches "+du(dir.Path("sandbox/caches")))
+	testkit.Same(t, "a large one", ui.Size(35<<30+1<<29), "35.5 GiB")
 
 	late, cancel := context.WithCancel(t.Context())
 	cancel()
