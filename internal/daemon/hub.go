@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/reins/reins/api"
@@ -58,28 +59,22 @@ func openHub(opts Options) (_ *localHub, err error) {
 	if l.doors, err = listen(opts); err != nil {
 		return nil, err
 	}
+	previews, previewAddress, err := listenForPreviews(opts.Config.Hub, DefaultPreviewListen, l.doors, opts.Log)
 	defer func() {
 		if err != nil {
-			for _, listener := range l.listeners {
+			for _, listener := range slices.Concat(l.listeners, previews) {
 				_ = listener.Close()
 			}
 		}
 	}()
-
-	previews, previewAddress, err := listenForPreviews(opts.Config.Hub, l.doors)
 	if err != nil {
 		return nil, err
 	}
-	defer func() {
-		if err != nil {
-			_ = previews.Close()
-		}
-	}()
 
 	if l.hub, err = hub.Open(hub.Options{
 		DB: db, Spool: string(opts.Home), URL: l.url, Log: opts.Log, Notify: opts.Config.Notify, Certified: l.cert.covers,
 		MeshHops: int(opts.Config.Hub.MeshHops), MeshWakes: int(opts.Config.Hub.MeshWakes), DrainDelay: opts.Config.Hub.DrainDelay.Or(0),
-		Keep: opts.Config.Hub.Keep.Duration, PreviewListener: previews, PreviewAddress: previewAddress,
+		Keep: opts.Config.Hub.Keep.Duration, PreviewListeners: previews, PreviewAddress: previewAddress,
 	}); sqldb.Damaged(err) {
 		return nil, fmt.Errorf("the hub's database is damaged (%w). %s", err, mendDatabase)
 	} else if err != nil {

@@ -5,7 +5,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
+	"syscall"
 
 	"github.com/reins/reins/internal/home"
 	"github.com/reins/reins/internal/hub/preview"
@@ -15,9 +17,11 @@ import (
 // whose neighbours people give to a second hub.
 const DefaultPreviewListen = "127.0.0.1:17433"
 
-// listenForPreviews opens their listener, beside a hub's doors.
-func listenForPreviews(config home.HubConfig, d doors) (ln net.Listener, address preview.Address, err error) {
-	addr, err := net.ResolveTCPAddr("tcp", cmp.Or(config.PreviewListen, DefaultPreviewListen))
+// listenForPreviews opens their listeners, beside a hub's doors. Only an address that the owner has chosen can keep the hub
+// from starting, and never the usual one.
+func listenForPreviews(config home.HubConfig, usual string, d doors, log *slog.Logger) ([]net.Listener, preview.Address, error) {
+	var address preview.Address
+	addr, err := net.ResolveTCPAddr("tcp", cmp.Or(config.PreviewListen, usual))
 	if err != nil {
 		return nil, address, fmt.Errorf("%w (hub.preview_listen takes an address such as %s)", err, DefaultPreviewListen)
 	}
@@ -31,19 +35,42 @@ func listenForPreviews(config home.HubConfig, d doors) (ln net.Listener, address
 		return nil, address, err
 	}
 
-	ln, err = net.Listen("tcp", addr.String())
+	listeners, err := listenAsLocalhost(addr)
 	if err != nil && config.PreviewListen == "" && config.PreviewURL == "" { // another hub has it, and nothing depends on the number
-		ln, err = net.Listen("tcp", "127.0.0.1:0")
+		listeners, err = listenAsLocalhost(&net.TCPAddr{IP: addr.IP})
 	}
 	switch {
+	case err != nil && config.PreviewListen == "":
+		log.Warn("the hub serves no previews; free their port or set hub.preview_listen, and restart it", "error", err)
+		return nil, preview.Address{}, nil
 	case err != nil:
 		return nil, address, fmt.Errorf("%w (choose another address for previews with hub.preview_listen)", err)
 	case config.PreviewURL == "":
-		address = preview.LocalAddress(ln.Addr().(*net.TCPAddr).Port)
+		address = preview.LocalAddress(listeners[0].Addr().(*net.TCPAddr).Port)
 	case secured:
-		ln = tls.NewListener(ln, d.cert.config())
+		for i, ln := range listeners {
+			listeners[i] = tls.NewListener(ln, d.cert.config())
+		}
 	}
-	return ln, address, nil
+	return listeners, address, nil
+}
+
+// listenAsLocalhost takes ::1 along with 127.0.0.1. Browsers try that first for localhost, so whoever had it would be sent the links.
+func listenAsLocalhost(addr *net.TCPAddr) ([]net.Listener, error) {
+	first, err := net.ListenTCP("tcp", addr)
+	if err != nil {
+		return nil, err
+	} else if !addr.IP.Equal(net.IPv4(127, 0, 0, 1)) {
+		return []net.Listener{first}, nil
+	}
+	second, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv6loopback, Port: first.Addr().(*net.TCPAddr).Port})
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, errors.Join(err, first.Close())
+	case err != nil: // the machine has no IPv6
+		return []net.Listener{first}, nil
+	}
+	return []net.Listener{first, second}, nil
 }
 
 // checkPreviewExposure refuses settings that nobody could use, or that would send a preview's cookie over a network in the clear.

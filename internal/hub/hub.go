@@ -52,9 +52,9 @@ type Options struct {
 
 	Certified func(name string) bool // whether the hub's TLS certificate, if any, has a name
 
-	// Without these the hub serves no previews. Serve closes the listener.
-	PreviewListener net.Listener
-	PreviewAddress  preview.Address
+	// Without these the hub serves no previews. Serve closes the listeners.
+	PreviewListeners []net.Listener
+	PreviewAddress   preview.Address
 }
 
 // Hub is an open database and the parts around it, ready to be served.
@@ -150,8 +150,8 @@ func (h *Hub) Close() error { return h.store.Close() }
 func (h *Hub) Serve(stop context.Context, listeners ...net.Listener) error {
 	ctx := h.tasks.Context()
 	server, previews := h.newServer(h.api), h.newServer(h.previews)
-	failed := make(chan error, len(listeners)+1)
-	if ln := h.opts.PreviewListener; ln != nil {
+	failed := make(chan error, len(listeners)+len(h.opts.PreviewListeners))
+	for _, ln := range h.opts.PreviewListeners {
 		h.tasks.Go(func() { failed <- previews.Serve(ln) })
 	}
 	for _, ln := range listeners {

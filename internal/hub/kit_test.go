@@ -85,7 +85,7 @@ func (s *stage) start(db string) {
 	previews := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	s.Hub = testkit.Must(Open(Options{
 		DB: db, URL: cmp.Or(s.publicURL, s.URL), Spool: s.t.TempDir(), Log: slog.New(slog.DiscardHandler),
-		PreviewListener: previews, PreviewAddress: preview.LocalAddress(previews.Addr().(*net.TCPAddr).Port),
+		PreviewListeners: []net.Listener{previews}, PreviewAddress: preview.LocalAddress(previews.Addr().(*net.TCPAddr).Port),
 	}))
 	s.token = testkit.Must(s.OwnerToken(s.token, "test"))
 	s.client = testkit.Must(api.NewClient(s.URL, s.token))

@@ -69,7 +69,7 @@ func Run(ctx context.Context, log *slog.Logger, ready func(Demo) error) (err err
 		return err
 	}
 	config := home.Config{
-		Hub:    home.HubConfig{Listen: "127.0.0.1:0"},
+		Hub:    home.HubConfig{Listen: "127.0.0.1:0", PreviewListen: "127.0.0.1:0"},
 		Host:   home.HostConfig{Name: "demo", Roots: []string{demo.Repo}, Allow: []home.Power{home.AllowBypass}},
 		Agents: map[string]home.Agent{agentName: {Command: []string{self, AgentCommand, os.Getenv("PATH")}}},
 	}

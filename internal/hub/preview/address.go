@@ -85,9 +85,13 @@ func (a Address) Link(code string, p store.Pass) string {
 
 // CheckReach refuses a caller of the API whose browser could not open a link.
 func (a Address) CheckReach(r *http.Request) error {
+	if a == (Address{}) {
+		return problem.New(api.CodePreviewUnreachable,
+			"The hub could not listen for previews when it started, and its log says why. Free their port or set hub.preview_listen, and restart the hub.")
+	}
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // what is no address is no loopback
 	direct := peer.Addr().IsLoopback() && r.Header.Get("X-Forwarded-For") == "" && r.Header.Get("Forwarded") == ""
-	if a != (Address{}) && (!a.Local() || home.Loopback(hostname(r)) && (direct || !a.guessed)) {
+	if !a.Local() || home.Loopback(hostname(r)) && (direct || !a.guessed) {
 		return nil
 	}
 	return problem.New(api.CodePreviewUnreachable,
