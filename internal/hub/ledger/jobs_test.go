@@ -17,7 +17,7 @@ import (
 func newJobWorld(t *testing.T) *world {
 	t.Parallel()
 	w := newWorld(t)
-	_, _, err := w.Receive(w.peer, []wire.Frame{{Payload: &link.Describe{Features: []string{link.FeatureOfJob(api.JobCheck)}}}})
+	_, _, err := w.Receive(w.peer, []wire.Frame{{Payload: &link.Describe{Features: []string{link.FeatureOfJob(api.JobCheck), link.FeatureOfJob(api.JobUndo)}}}})
 	testkit.Check(t, err)
 	return w
 }
@@ -102,4 +102,14 @@ func TestCheck_KeepsASessionWorkingUntilItsRepairAndGoesStaleWithATurn(t *testin
 	testkit.Same(t, "in the next turn", *w.now().Check, api.CheckResult{State: api.CheckStale, Tree: "a"})
 	testkit.Must(w.NoteTree(w.now(), link.Tree{ID: "a"}))
 	testkit.Same(t, "with the same files", w.now().Check.State, api.CheckFailed)
+}
+
+func TestUndo_LeavesAResumeNothingOfAFailedTurnToCarryOn(t *testing.T) {
+	w := newJobWorld(t)
+	held := w.queue("held")
+	w.failTurn(agent.Held{Prompts: []string{held}, Taken: 2})
+	job := testkit.Must(w.StartUndo(owner, w.session, ledger.NewJob{Kind: api.JobUndo, Args: api.Undo{}}))
+	w.report(jobReport(job.ID, api.JobSucceeded, nil))
+	testkit.Must(w.Resume(owner, w.session))
+	testkit.Same(t, "the prompts sent", w.sent(), []string{"held 1", "held 2"})
 }

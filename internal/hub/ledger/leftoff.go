@@ -18,7 +18,7 @@ const (
 
 // leftOff is what the end of a session's log says of its work.
 type leftOff struct {
-	unfinished  bool        // the last turn failed or was cut off, and nobody has cancelled it
+	unfinished  bool        // the last turn failed or was cut off, and nobody has cancelled or undone it
 	undelivered bool        // a prompt has failed, and no turn has finished since
 	openCalls   []*api.Tool // of an unfinished turn, those without a result
 	prompt      *api.Prompt // and the prompt that began it
@@ -32,7 +32,7 @@ func (life lifecycle) leftOff() (left leftOff) {
 			code = ev.Notice.Code
 		}
 		switch {
-		case code == noticeCancelRequested:
+		case code == noticeCancelRequested, undid(ev.Job):
 			return leftOff{undelivered: left.undelivered && !left.unfinished}
 		case code == noticeBackgroundLost, code == agent.CodeBudgetReached && inTurn: // such a turn ends as interrupted
 			left.unfinished = true

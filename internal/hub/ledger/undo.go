@@ -39,8 +39,16 @@ func (l Sessions) StartUndo(c Caller, session string, job NewJob) (api.Job, erro
 	return l.StartJob(c, session, job)
 }
 
-// recordUndone audits the end of a job, if that is an undo or a redo.
+// undid reports whether a job has taken turns back.
+func undid(job *api.Job) bool {
+	return job != nil && job.Kind == api.JobUndo && job.State == api.JobSucceeded
+}
+
+// recordUndone audits the end of a job, if that is an undo or a redo. A turn's failure goes with the turn, unless prompts are held for it.
 func (list jobList) recordUndone(job api.Job) {
+	if undid(&job) && list.s.HeldPrompts == 0 {
+		list.s.Failure = nil
+	}
 	if job.Kind == api.JobUndo || job.Kind == api.JobRedo {
 		row := api.AuditRow{Kind: api.AuditUndo, Action: string(job.State), Host: list.s.Host, Session: list.s.ID, Subject: job.ID}
 		record(list.tx, store.Actor{}, row, undoInput{Restored: job.Restored, Failure: job.Failure})
