@@ -59,7 +59,8 @@ type HostConfig struct {
 	MaxSessions *int     `toml:"max_sessions"` // 0: any number
 	ParkAfter   Duration `toml:"park_after"`   // 0: never
 
-	KeepWorktrees *Keep `toml:"keep_worktrees"`
+	// KeepWorktrees is for ever by default, since only a person can tell whether a worktree's ignored files are work.
+	KeepWorktrees Keep `toml:"keep_worktrees"`
 
 	JournalMiB uint16 `toml:"journal_mib"` // 0: the keeper's default
 
@@ -70,11 +71,6 @@ type HostConfig struct {
 	Sandbox      string   `toml:"sandbox"`       // empty, or SandboxAlways
 	SandboxWrite []string `toml:"sandbox_write"` // absolute, like the next
 	SandboxRead  []string `toml:"sandbox_read"`
-}
-
-// WorktreeLife is how long an unused worktree is kept, or 0 for ever.
-func (c HostConfig) WorktreeLife() time.Duration {
-	return cmp.Or(c.KeepWorktrees, &Keep{30 * 24 * time.Hour}).Duration
 }
 
 // JournalCap is JournalMiB in bytes.

@@ -38,7 +38,7 @@ func (h *host) addHandlers(t *requests.Table) {
 	requests.Handle(t, requests.InTurn, worktrees.List)
 	requests.Handle(t, requests.InTurn, worktrees.Bases)
 	requests.Handle(t, requests.InTurn, worktrees.Release)
-	h.leftovers = leftovers.Worktrees{Home: h.folders.Worktrees(), Keep: h.Config.Host.WorktreeLife(), Release: worktrees.Release, Log: h.Log}
+	h.leftovers = leftovers.Worktrees{Home: h.folders.Worktrees(), Keep: h.Config.Host.KeepWorktrees.Duration, Release: worktrees.Release, Log: h.Log}
 
 	commands := background.Commands{Runs: h.runs, Watcher: h.watcher}
 	requests.Handle(t, requests.InTurn, commands.List)
