@@ -56,7 +56,7 @@ func landThreeTasks(b box, flags ...string) {
 	b.Must("send", undone, "Tidy up. "+b.calls(codexShell("rm -rf src"), model.Text("Tidied.")))
 	b.failed(undone, api.CodeCheckFailed)
 	rig.Contains(b.T, b.Must("diff", undone, "--turn", "2"), "deleted file", "src/price.js", "src/menu.js")
-	b.Must("undo", undone, "--to", "1")
+	b.Must("undo", undone)
 	s := b.Session(undone)
 	b.same("after the undo", []any{b.script(s.Cwd, "ls src | xargs"), s.Check.State, s.Status}, []any{"menu.js price.js", api.CheckStale, api.StatusDone})
 	b.sent(b.turn(undone, "Is the menu there?"), 0, "rm -rf src")

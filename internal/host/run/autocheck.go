@@ -49,9 +49,17 @@ func (a *AutoCheck) MayStart() bool { return !a.due && !a.AwaitsRepair }
 
 func (a *AutoCheck) cancel() { a.Repairs, a.AwaitsRepair = 0, false }
 
+func (j *jobRecord) followsTurn() bool { return j.Of == api.JobCheck && j.By == "" }
+
+// underWay reports whether the last turn's check runs, or its failure is on its way to the agent.
+func (a *AutoCheck) underWay() bool {
+	repairQueued := a.Repairs > 0 && slices.ContainsFunc(a.jobs.w.State.Queue, func(q queued) bool { return q.Jumps })
+	return a.AwaitsRepair || repairQueued || slices.ContainsFunc(a.jobs.Jobs, (*jobRecord).followsTurn)
+}
+
 // addIfDue comes before each commit, so that no turn is seen to be over without its check.
 func (a *AutoCheck) addIfDue(phase Phase) {
-	waiting := func(j *jobRecord) bool { return j.Of == api.JobCheck && j.By == "" && !j.Started }
+	waiting := func(j *jobRecord) bool { return j.followsTurn() && !j.Started }
 	if a.due && phase == Live && !slices.ContainsFunc(a.jobs.Jobs, waiting) {
 		a.jobs.addOwn(api.JobCheck, CheckArgs{NewCheck: a.AutoCheck.NewCheck, Allowed: a.AutoCheck.Allowed, Last: a.LastCheck})
 	}
@@ -67,7 +75,7 @@ func (a *AutoCheck) Allow(command string) {
 func (a *AutoCheck) jobEnded(j *Job) {
 	result, failure := j.Result.Check, j.Result.Failure
 	a.LastCheck = cmp.Or(result, a.LastCheck)
-	if j.Result.Kind != api.JobCheck || j.Result.By != "" {
+	if !j.record.followsTurn() {
 		return
 	}
 	switch {

@@ -82,8 +82,8 @@ func (w *Worker) closeStep() {
 	}
 	w.Background.followReports() // first, so that all others see its count
 	w.Turns.tellWatchers()
-	w.History.closeStep()
 	w.AutoCheck.addIfDue(w.State.Phase())
+	w.History.closeStep()
 	w.Sandbox.followReports()
 	w.Budget.count()
 	if w.State.takesMail() {

@@ -11,6 +11,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/text"
+	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/workspace"
 )
 
@@ -74,13 +75,16 @@ func (h *History) mark() workspace.Mark {
 
 func (h *History) key() string { return h.w.Run.ID + "-" + strconv.Itoa(h.Begun) }
 
-// promptGoes comes before a prompt is handed over.
-func (h *History) promptGoes(text string) {
-	if !h.w.Agent.Busy() {
-		h.followReports()
-		h.begin(text)
-		h.Handed = true
+// promptGoes comes before a prompt is handed over. One that gives a failed check back belongs to the turn that was checked.
+func (h *History) promptGoes(p link.Prompt) {
+	if h.w.Agent.Busy() {
+		return
 	}
+	h.followReports()
+	if !p.CarriesOn || h.Open == "" {
+		h.begin(p.Text)
+	}
+	h.Handed = true
 }
 
 func (h *History) begin(prompt string) {
@@ -179,7 +183,9 @@ func (h *History) typed(prompt string) {
 		h.Handed = true
 		return
 	}
-	h.snapshot(h.Open, func(_ context.Context, kept *workspace.History) error { return kept.NameTurn(h.key(), h.masked(prompt)) })
+	h.snapshot(h.Open, func(_ context.Context, kept *workspace.History) error {
+		return kept.NameTurn(h.key(), h.masked(prompt))
+	})
 }
 
 func (h *History) masked(prompt string) string {
@@ -194,7 +200,7 @@ func (h *History) closeStep() {
 			h.Background = facts.Background > 0 || facts.Winding
 		}
 	}
-	if h.Open != "" && !h.Background && h.w.Agent.started() && !h.w.Agent.Busy() {
+	if h.Open != "" && !h.Background && !h.w.AutoCheck.underWay() && h.w.Agent.started() && !h.w.Agent.Busy() {
 		h.end()
 	}
 }

@@ -21,7 +21,7 @@ type Turns struct {
 	budget      *Budget
 	mail        *Mailbox
 	attachments *attachments
-	promptGoes  func(text string) // is called before each prompt is handed over
+	promptGoes  func(link.Prompt) // is called before each prompt is handed over
 	powers      rules.Powers
 	askers      []asker
 }
@@ -217,7 +217,7 @@ func (t *Turns) handOver(q queued) error {
 		t.step.FailPrompt(p.ID, err.Error())
 		return nil
 	}
-	t.promptGoes(p.Text)
+	t.promptGoes(p)
 	prompt := agent.Prompt{ID: p.ID, Text: p.Text, Steer: q.Steer, Literal: p.Literal, Files: files}
 	t.agent.Prompt(t.mail.attach(prompt, q.Seq), &t.step.Output)
 	return nil

@@ -56,7 +56,7 @@ func TestStep_IsSyncedForACommandAndForAHandOver(t *testing.T) {
 	cp := new(Checkpoint)
 	turns := newTurns(cp)
 	none := func() string { return "" }
-	turns.promptGoes = func(string) {}
+	turns.promptGoes = func(link.Prompt) {}
 	turns.kept.step, turns.mail = turns.step, &Mailbox{notes: none, undone: none, mailState: &cp.mailState, agent: turns.agent}
 	turns.agent.SetPiped(claude.Start(agent.Place{Cwd: "/work"}, agent.Launch{}, agent.Hooks{}, new(agent.Output)))
 	w := &Worker{State: cp, Step: turns.step, Turns: turns}
