@@ -36,7 +36,9 @@ func newUndoDesk(t *testing.T, s subject, prepare ...func(desk)) undoDesk {
 }
 
 // asks returns a prompt that has a word in it, and makes the agent run a command.
-func (u undoDesk) asks(word, command string) string { return word + padding + u.calls(u.shell(command)) }
+func (u undoDesk) asks(word, command string) string {
+	return word + padding + u.calls(u.shell(command))
+}
 
 func (u undoDesk) tree(id string) string {
 	return u.script(u.Session(id).Cwd, "cat src/* 2>/dev/null || true; git status --short; git log --format=%s")
@@ -149,6 +151,12 @@ func TestUndo_OtherAgentsAreTold(t *testing.T) {
 			u.same("undone", u.tree(id), "one\nfirst")
 			u.sent(u.turn(id, "NEXT"), 1, toldOfUndo)
 			u.sent(u.turn(id, "LATER"), 1, toldOfUndo)
+
+			fork := u.Must("fork", id, "--at", "2", "--worktree", "side", u.asks("IN-FORK", "echo fork >src/a"))
+			u.Wait(fork, 0)
+			u.sent(u.last(), 1, "NEXT", "conversation you do not have")
+			u.sent(u.last(), 0, "WRECK", "LATER")
+			u.same("each has its own files", []string{u.tree(id), u.tree(fork)}, []string{"one\nfirst", "fork\n M src/a\nfirst"})
 		})
 	}
 }
@@ -274,7 +282,7 @@ func TestUndo_InASandbox(t *testing.T) {
 			b.script(b.Work, "mkdir src; echo one >src/a; echo hush >secret; echo 'cat secret' >look.sh; git add .; git commit -qm first")
 			b.Up()
 			b.Must("policy", "set", b.WriteFile("policy.toml", "[[rule]]\naction = \"deny\"\ntool = \"read\"\npath = \"**/secret\"\n"))
-			id := b.sandboxed([]string{"--worktree", "task"}, b.shell("echo KEPT >src/b"))
+			id := b.Run("--agent", s.name, "--sandboxed", "--worktree", "task", "OPENING"+padding+padding+padding+b.calls(b.shell("echo KEPT >src/b")))
 			b.Wait(id, 0)
 			cwd := b.Session(id).Cwd
 			b.turn(id, b.Model.Script(
@@ -286,6 +294,12 @@ func TestUndo_InASandbox(t *testing.T) {
 			rig.Contains(t, seen, "one\nKEPT", "first\n?? src/b")
 			b.same("the secret was read", strings.Contains(seen, "hush"), false)
 			b.same("the branch", b.script(b.Work, "git log -2 --format=%s reins/task"), "again\nfirst")
+
+			fork := b.Must("fork", id, "--at", "1", "--worktree", "side")
+			b.Wait(fork, 0)
+			rig.Contains(t, b.does(fork, "cat src/*; git log -1 --format=%s; pwd"), "one\nKEPT\nfirst", "/side")
+			rewound := !strings.Contains(string(b.last().Body), "commit -qam again")
+			b.same("the fork is sandboxed, and knows no later turn", []bool{b.Session(fork).Sandboxed, rewound}, []bool{true, true})
 		})
 	}
 }

@@ -34,6 +34,7 @@ func (h *History) Claim() error {
 
 // Descend records that the session starts on a copy of a conversation of another's: as a turn
 // left it or, with 0, as it stands. rewinds says whether the agent can start from an earlier mark.
+// If not, a fork at a turn has a new conversation.
 func (h *History) Descend(from *History, conversation string, number int, rewinds bool) error {
 	h.Forked = true
 	if number == 0 {
@@ -50,12 +51,29 @@ func (h *History) Descend(from *History, conversation string, number int, rewind
 	if err != nil {
 		return err
 	}
+	if !rewinds { // OpenCode would go on working in the first folder
+		h.Rewind, h.Note = &Rewind{Of: conversation}, from.summaryUpTo(t)
+		return h.save()
+	}
 	h.Note = "This session has been forked into the folder " + strconv.Quote(h.Top) + ". Work there, and no longer where this conversation has so far. "
 	h.Rewind = &Rewind{conversation, t.After, "Its files are as they were at the end of " + describeTurn(t) + ", without anything that was done after that. "}
-	if !rewinds || t.After.Tip == "" {
+	if t.After.Tip == "" {
 		h.giveUpRewind()
 	}
 	return h.save()
+}
+
+// summaryUpTo tells a new conversation how its files came about.
+func (h *History) summaryUpTo(last *keptTurn) string {
+	const maxNamed = 20
+	var prompts []string
+	for _, t := range h.Turns {
+		if t.Prompt != "" && (t == last || t.Number < last.Number && !t.Undone) {
+			prompts = append(prompts, strconv.Quote(t.Prompt))
+		}
+	}
+	return "This session is a fork of another, whose conversation you do not have. The files are as that left them, " +
+		"after it had worked on prompts that began so: " + strings.Join(prompts[max(len(prompts)-maxNamed, 0):], ", ") + ". "
 }
 
 // CopyFiles makes the new worktree at top what the work tree of another history was at the end of a turn: its files, what

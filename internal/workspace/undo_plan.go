@@ -264,9 +264,10 @@ func (p *planning) checkRefs(ctx context.Context, changes []change, pack string)
 func (p *planning) refsAfter(changes []change) *snapshot {
 	after := &snapshot{Head: p.now.Head, Branches: maps.Clone(p.now.Branches)}
 	for _, c := range changes {
-		if c.Item.Part == partHead {
+		switch c.Item.Part {
+		case partHead:
 			after.Head = c.To
-		} else if c.Item.Part == partBranch {
+		case partBranch:
 			after.Branches[c.Item.Name] = c.To
 		}
 	}

@@ -28,6 +28,7 @@ func randomScript(random *rand.Rand, steps int) string {
 	// room makes the way to a path, whatever is there.
 	script := `room() { rm -rf "$1" 2>/dev/null; d=${1%/*}; while [ "$d" != . ]; do [ -d "$d" ] && [ ! -L "$d" ] || rm -f "$d"; d=${d%/*}; done
 		mkdir -p "${1%/*}"; }; set +e; export GIT_LITERAL_PATHSPECS=1` + "\n"
+	var lines []string
 	for range steps {
 		p, n := path(), random.IntN(1000)
 		choices := []string{
@@ -38,9 +39,9 @@ func randomScript(random *rand.Rand, steps int) string {
 			"git add -A; git commit -qm agent", "git commit -qm staged", "git commit -q --amend -m again", "git reset -q --hard HEAD~",
 			fmt.Sprint("git checkout -qb branch", n), "git update-index --assume-unchanged b.txt", "git checkout -q .",
 		}
-		script += "{ " + choices[random.IntN(len(choices))] + "; } 2>/dev/null\n"
+		lines = append(lines, "{ "+choices[random.IntN(len(choices))]+"; } 2>/dev/null\n")
 	}
-	return script + "true"
+	return script + strings.Join(lines, "") + "true"
 }
 
 func TestUndo_AndRedoRestoreAnyTreeExactly(t *testing.T) {

@@ -41,14 +41,15 @@ func Restored(kind api.JobKind, done api.Restored) string {
 	default:
 		said += ". The agent still remembers that work, and is told with its next prompt."
 	}
+	lines := []string{said}
 	for _, f := range done.Left {
-		said += fmt.Sprintf("\nLeft as it is: %s (%s).", FileName(f.Path), Line(f.Why))
+		lines = append(lines, fmt.Sprintf("Left as it is: %s (%s).", FileName(f.Path), Line(f.Why)))
 	}
 	if done.MoreLeft > 0 {
-		said += fmt.Sprintf("\nLeft as they are: %d more.", done.MoreLeft)
+		lines = append(lines, fmt.Sprintf("Left as they are: %d more.", done.MoreLeft))
 	}
 	if kind == api.JobUndo {
-		said += "\nFiles that git ignores, and anything outside the repository, are not restored."
+		lines = append(lines, "Files that git ignores, and anything outside the repository, are not restored.")
 	}
-	return said
+	return strings.Join(lines, "\n")
 }

@@ -64,6 +64,7 @@ func (h *hub) Start(ctx context.Context) error {
 	}
 	w.History.placeAt(&start, cmp.Or(cp.Tip, start.Tip))
 	if start.OnlyJob != nil || !w.Run.Keeper.Alive() && w.Env.Folders.NeedsSetup(start.Cwd) {
+		start.Launch.Fork = false // a job needs no agent that can
 		if failure := w.beginWithoutAgent(&start); failure != nil {
 			return w.Finish(ctx, failure)
 		}

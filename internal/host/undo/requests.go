@@ -23,7 +23,7 @@ func (t Turns) snapshots() workspace.Snapshots { return t.Folders.Worktrees().Sn
 
 // List returns a session's turns.
 func (t Turns) List(_ context.Context, request link.ListTurns) (*api.Turns, *api.Failure) {
-	history, err := t.snapshots().Open(request.TurnArgs.Session)
+	history, err := t.snapshots().Open(request.Session)
 	if err != nil {
 		return nil, workspace.FailureOf(err)
 	}
@@ -42,7 +42,7 @@ func (t Turns) CheckFork(ctx context.Context, request link.CheckFork) (int, *api
 	if failure != nil {
 		return 0, failure
 	}
-	history, err := t.snapshots().Open(request.TurnArgs.Session)
+	history, err := t.snapshots().Open(request.Session)
 	if err != nil {
 		return 0, workspace.FailureOf(err)
 	}

@@ -126,7 +126,8 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork, turnOf func() (int, er
 			s.CopyAt, s.Worktree, s.WorktreeOf, s.WorktreeBranch = turn, req.Worktree, cmp.Or(from.WorktreeOf, from.Cwd), ""
 			said = fmt.Sprintf("Forked from session %s, with its files as turn %d left them.", id, turn)
 		}
-		if err := problem.Of(agent.Need(s.Capabilities, api.FeatureFork)); err != nil {
+		// In a worktree, an agent that cannot copy its conversation gets a new one.
+		if err := problem.Of(agent.Need(s.Capabilities, api.FeatureFork)); err != nil && turn == 0 {
 			return "", err
 		}
 		if s.CopyOf == "" {
