@@ -250,7 +250,7 @@ function JobRow({ item: { job, children } }: { item: Item }): JSX.Element {
         name={jobNames[job?.kind ?? ""] ?? job?.kind ?? "Output"}
         summary={events.findLast((event) => event.output?.command)?.output?.command ?? job?.check?.command}
         aside={aside}
-        open={job?.state !== "succeeded"}
+        open={job?.state !== "succeeded" && (running || events.length > 0)}
         body={() => (events.length > 0 ? <JobOutput text={outputOf(events)} /> : <p class="note">No output.</p>)}
       />
       {job?.failure && (!job.check || job.kind === "land") && job.kind !== "setup" && (
