@@ -7,27 +7,28 @@ import (
 
 // The kinds of [AuditRow].
 const (
-	AuditVerdict  = "verdict"
-	AuditAnswer   = "answer"
-	AuditPolicy   = "policy"
-	AuditGrant    = "grant"
-	AuditMode     = "mode"
-	AuditPairing  = "pairing"
-	AuditToken    = "token"
-	AuditUser     = "user"
-	AuditWorktree = "worktree"
-	AuditUndo     = "undo"    // or redo
-	AuditKeys     = "keys"    // raw keystrokes into a terminal
-	AuditPreview  = "preview" // a link to a session's server
-	AuditRemoval  = "removal" // of a session
-	AuditRestore  = "restore" // from a backup
+	AuditVerdict    = "verdict"
+	AuditAnswer     = "answer"
+	AuditPolicy     = "policy"
+	AuditGrant      = "grant"
+	AuditMode       = "mode"
+	AuditPairing    = "pairing"
+	AuditToken      = "token"
+	AuditUser       = "user"
+	AuditWorktree   = "worktree"
+	AuditUndo       = "undo"       // or redo
+	AuditKeys       = "keys"       // raw keystrokes into a terminal
+	AuditPreview    = "preview"    // a link to a session's server
+	AuditBackground = "background" // the stop of a command in the background
+	AuditRemoval    = "removal"    // of a session
+	AuditRestore    = "restore"    // from a backup
 )
 
 // AuditRow records one decision. Rows are numbered from 1, and each one's hash covers the one before.
 type AuditRow struct {
 	N       int64     `json:"n"`
 	At      time.Time `json:"at"`
-	Kind    string    `json:"kind" doc:"verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, removal or restore."`
+	Kind    string    `json:"kind" doc:"verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, background, removal or restore."`
 	Action  string    `json:"action" doc:"What was decided: allow, ask, deny, agent, expired, set, create, revoke, a mode, and so on."`
 	By      string    `json:"by,omitempty" doc:"The user. Absent when a rule, a time-out or the agent decided."`
 	Device  string    `json:"device,omitempty" doc:"The name of the token that they used."`

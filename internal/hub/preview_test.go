@@ -234,3 +234,21 @@ func TestPreview_AHostThatLeavesTakesItsTunnel(t *testing.T) {
 	testkit.Same(t, "the socket has ended", err != nil && s.ctx.Err() == nil, true)
 	contains(t, b.get("/").Text, "The host box is offline")
 }
+
+func TestBackground_AStopIsAudited(t *testing.T) {
+	t.Parallel()
+	s := newPreviewStage(t, &api.HostSandbox{}, api.Confinement{})
+	ann, _ := person(s.stage, "ann", api.RoleOperator)
+	stopped := later(func() (api.BackgroundCommand, error) { return ann.StopBackgroundCommand(s.ctx, s.session.ID, "9k") })
+	answer[link.StopBackground](s.stage, api.BackgroundCommand{ID: "9k4x", Command: "npm run dev"})
+	testkit.Must(stopped())
+	s.host.Close()
+	_, err := ann.StopBackgroundCommand(s.ctx, s.session.ID, "7f")
+
+	var rows []string
+	for _, row := range fetch[api.Page[api.AuditRow]](s.stage, s.token, "GET /api/v1/audit?kind=background", "", http.StatusOK).Items {
+		rows = append(rows, row.By+" "+row.Action+" "+row.Summary)
+	}
+	testkit.Same(t, "the rows, newest first", rows,
+		[]string{fmt.Sprint("ann failed ", err), "ann stop command 7f", "ann succeeded npm run dev", "ann stop command 9k"})
+}

@@ -21,7 +21,7 @@ type auditRoutes struct {
 
 // AuditFilters choose rows of the audit. It is exported because huma reads no other embedded struct.
 type AuditFilters struct {
-	Kind    string    `query:"kind" enum:"verdict,answer,policy,grant,mode,pairing,token,user,worktree,undo,keys,preview,removal,restore"`
+	Kind    string    `query:"kind" enum:"verdict,answer,policy,grant,mode,pairing,token,user,worktree,undo,keys,preview,background,removal,restore"`
 	Action  string    `query:"action" maxLength:"100"`
 	Session string    `query:"session" maxLength:"100" doc:"Also one that has been removed."`
 	Host    string    `query:"host" maxLength:"200"`

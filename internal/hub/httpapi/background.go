@@ -64,7 +64,10 @@ func (g backgroundRoutes) register(r *router) {
 			if err != nil {
 				return api.BackgroundCommand{}, err
 			}
-			return hostlink.Ask(ctx, g.links, s.Host, link.StopBackground{BackgroundCommand: in.of(s)}, backgroundTime)
+			return ledger.StopCommand(g.ledger.Store, ledger.Caller{Token: tokenOf(ctx)}, s, in.Command, func() (api.BackgroundCommand, error) {
+				// The host carries on if the caller leaves, and the audit needs its answer.
+				return hostlink.Ask(context.WithoutCancel(ctx), g.links, s.Host, link.StopBackground{BackgroundCommand: in.of(s)}, backgroundTime)
+			})
 		})
 
 	create := created(operation(Operator, "createPreview", "POST /sessions/{id}/previews", "Mint a link to a server that a session runs"))

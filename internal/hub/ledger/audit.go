@@ -138,6 +138,8 @@ func summary(row api.AuditRow) string {
 		return inputOf[keysInput](row).summary()
 	case api.AuditPreview:
 		return inputOf[previewInput](row).summary()
+	case api.AuditBackground:
+		return inputOf[stopInput](row).summary()
 	case api.AuditRestore:
 		return inputOf[restoreInput](row).summary()
 	case api.AuditMode:

@@ -19,7 +19,8 @@ const auditRows = 50
 
 var auditKinds = []string{
 	api.AuditVerdict, api.AuditAnswer, api.AuditPolicy, api.AuditGrant, api.AuditMode, api.AuditPairing,
-	api.AuditToken, api.AuditUser, api.AuditWorktree, api.AuditUndo, api.AuditKeys, api.AuditPreview, api.AuditRemoval, api.AuditRestore,
+	api.AuditToken, api.AuditUser, api.AuditWorktree, api.AuditUndo, api.AuditKeys, api.AuditPreview, api.AuditBackground,
+	api.AuditRemoval, api.AuditRestore,
 }
 
 func auditCommand(stdio *cmdutil.IO) *cobra.Command {
