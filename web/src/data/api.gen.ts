@@ -1367,7 +1367,7 @@ export interface components {
             /** @description Absent once its session has been removed. */
             input?: unknown;
             input_hash: string;
-            /** @description verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, removal or restore. */
+            /** @description verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, background, removal or restore. */
             kind: string;
             /** Format: int64 */
             n: number;
@@ -3358,7 +3358,7 @@ export interface operations {
                 /** @description The 'next' of the page before. */
                 after?: number;
                 limit?: number;
-                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "preview" | "removal" | "restore";
+                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "preview" | "background" | "removal" | "restore";
                 action?: string;
                 /** @description Also one that has been removed. */
                 session?: string;
@@ -3400,7 +3400,7 @@ export interface operations {
     exportAudit: {
         parameters: {
             query?: {
-                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "preview" | "removal" | "restore";
+                kind?: "verdict" | "answer" | "policy" | "grant" | "mode" | "pairing" | "token" | "user" | "worktree" | "undo" | "keys" | "preview" | "background" | "removal" | "restore";
                 action?: string;
                 /** @description Also one that has been removed. */
                 session?: string;
