@@ -49,6 +49,7 @@ func (rr reportReader) apply(r agent.Report) {
 		rr.s.AgentSession = cmp.Or(r.Facts.Conversation, rr.s.AgentSession)
 		rr.s.ActiveModel = cmp.Or(r.Facts.Model, rr.s.ActiveModel)
 		rr.s.BackgroundTasks, rr.s.Winding = r.Facts.Background, r.Facts.Winding || rr.run.Again
+	case r.Background != nil && rr.s.Parked: // the host saw them as they ended, and no later report would take that back
 	case r.Background != nil:
 		rr.s.Background = backgroundOf(*r.Background)
 	case r.Capabilities != nil:
