@@ -1,12 +1,14 @@
 package hub
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/hub/ledger"
+	"github.com/reins/reins/internal/hub/store"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/mesh"
 	"github.com/reins/reins/internal/testkit"
@@ -208,6 +210,8 @@ func TestConfinement_ATerminalThatEntersASession(t *testing.T) {
 	testkit.Same(t, "a terminal in a sandbox", s.now(found).Confinement, withFolders)
 	s.tell(run, agent.Report{Entered: open.ID})
 	testkit.Same(t, "the session that it enters", s.now(open.ID).Confinement, withFolders)
+	testkit.Same(t, "its run would outlast a new link",
+		slices.ContainsFunc(testkit.Must(s.store.LiveRuns(open.Host)), func(live *store.Run) bool { return live.ID == run }), true)
 	s.finish(open.ID)
 	testkit.Same(t, "once it has quit", s.now(open.ID).Confinement, sandboxed)
 

@@ -91,6 +91,10 @@ func (life lifecycle) endJobRun(end agent.End) {
 
 // goOn starts the next run, if a resume, prompts or a job have waited for this one to end.
 func (life lifecycle) goOn(resumed bool, next []*store.Prompt) {
+	// A run that is saved as ended stays so, and a terminal's may be about to go on in another session.
+	if !resumed && len(next) == 0 && len(life.s.Jobs) == 0 {
+		return
+	}
 	life.tx.SaveRun(life.run)
 	if resumed {
 		life.tx.Fail(life.resume(life.startRun))
