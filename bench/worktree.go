@@ -20,7 +20,7 @@ const (
 	worktreeSetup = "mkdir node_modules && cp .env node_modules/ready"
 )
 
-// worktreeCost times a session in a new worktree, until its agent is ready, beside the same steps by hand.
+// worktreeCost times a session in a new worktree, until its set-up has succeeded, beside the same steps by hand.
 func worktreeCost(ctx context.Context, l *lab) error {
 	return l.inScratch(ctx, func(ctx context.Context, s *scratch) error {
 		shell := func(script string) error {
@@ -43,7 +43,7 @@ func worktreeCost(ctx context.Context, l *lab) error {
 		for round := range s.rounds {
 			key := fmt.Sprint("k", round)
 			steps := []func() error{
-				func() error { return timeSettled(&ours, func() error { return readyWorktree(ctx, s, key) }) },
+				func() error { return timeWorktree(ctx, s, key, &ours) },
 				func() error {
 					script := "git worktree add -q -b KEY ../KEY; cp .env ../KEY; cd ../KEY; " + worktreeSetup
 					return timeSettled(&gits, func() error { return shell(strings.ReplaceAll(script, "KEY", key)) })
@@ -71,19 +71,31 @@ func timeSettled(into *samples, step func() error) error {
 	return err
 }
 
-func readyWorktree(ctx context.Context, s *scratch, key string) error {
+func timeWorktree(ctx context.Context, s *scratch, key string, into *samples) error {
 	var session api.Session
-	if err := s.client.call(ctx, "/api/v1/sessions", api.NewSession{Cwd: s.work, Worktree: key}, &session); err != nil {
-		return err
-	}
-	for session.Status != api.StatusDone {
-		if session.Failure != nil {
-			return errors.New(session.Failure.Message)
+	await := func(reached func() bool) error {
+		for !reached() {
+			if session.Failure != nil {
+				return errors.New(session.Failure.Message)
+			}
+			time.Sleep(20 * time.Millisecond)
+			if err := s.client.call(ctx, "/api/v1/sessions/"+session.ID, nil, &session); err != nil {
+				return err
+			}
 		}
-		time.Sleep(25 * time.Millisecond)
-		if err := s.client.call(ctx, "/api/v1/sessions/"+session.ID, nil, &session); err != nil {
+		return nil
+	}
+	if err := timeSettled(into, func() error {
+		if err := s.client.call(ctx, "/api/v1/sessions", api.NewSession{Cwd: s.work, Worktree: key}, &session); err != nil {
 			return err
 		}
+		return await(func() bool { return session.Job != nil && session.Job.State == api.JobSucceeded })
+	}); err != nil {
+		return err
+	}
+	// The agent's start must not slow what is timed next.
+	if err := await(func() bool { return session.Status == api.StatusDone }); err != nil {
+		return err
 	}
 	_, err := os.Stat(filepath.Join(session.Cwd, "node_modules", "ready"))
 	return err

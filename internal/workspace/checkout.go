@@ -12,12 +12,12 @@ import (
 // checkOut fills the new worktree at top, or a submodule in it. It writes all files without filters first, so that the
 // scripts which those name can be checked as this branch has them, before any is run.
 func (p Provider) checkOut(ctx context.Context, g git, top string) error {
-	writer := g
-	if g.last("checkout.workers") == "" { // one for each core, where git would use just one
-		writer.overrides = append(slices.Clone(g.overrides), [2]string{"checkout.workers", "0"})
-	}
-	if _, err := writer.run(ctx, "read-tree", "--reset", "-u", "HEAD"); err != nil {
+	if _, err := g.run(ctx, "read-tree", "--reset", "-u", "HEAD"); err != nil {
 		return err
+	}
+	// Most repositories have no file with a filter, which git can say without a walk of the work tree.
+	if named, err := g.with("GIT_LITERAL_PATHSPECS=0").run(ctx, "ls-files", "--", ":(exclude,attr:!filter)"); err == nil && named == "" {
+		return nil
 	}
 	filtered, err := g.filteredFiles(ctx)
 	if err != nil || len(filtered) == 0 {
