@@ -31,21 +31,23 @@ func (g turnRoutes) register(r *router) {
 
 	handle(r, created(operation(Operator, "undoTurns", "POST /sessions/{id}/undo", "Start to take back a session's last turns")),
 		func(ctx context.Context, in *actionWith[*api.Undo]) (api.Job, error) {
-			return g.start(in.caller(ctx), in.ID, ledger.NewJob{Kind: api.JobUndo, Args: *cmp.Or(in.Body, &api.Undo{})})
+			req := *cmp.Or(in.Body, &api.Undo{})
+			return g.start(in.caller(ctx), in.ID, ledger.NewJob{Kind: api.JobUndo, Args: req}, req.Force)
 		})
 
 	handle(r, created(operation(Operator, "redoTurns", "POST /sessions/{id}/redo", "Start to take back a session's last undo")),
 		func(ctx context.Context, in *actionWith[*api.Redo]) (api.Job, error) {
-			return g.start(in.caller(ctx), in.ID, ledger.NewJob{Kind: api.JobRedo, Args: *cmp.Or(in.Body, &api.Redo{})})
+			req := *cmp.Or(in.Body, &api.Redo{})
+			return g.start(in.caller(ctx), in.ID, ledger.NewJob{Kind: api.JobRedo, Args: req}, req.Force)
 		})
 }
 
-func (g turnRoutes) start(c ledger.Caller, session string, job ledger.NewJob) (api.Job, error) {
+func (g turnRoutes) start(c ledger.Caller, session string, job ledger.NewJob, force bool) (api.Job, error) {
 	id, err := g.sessionID(session)
 	if err != nil {
 		return api.Job{}, err
 	}
-	return g.ledger.StartUndo(c, id, job)
+	return g.ledger.StartUndo(c, id, job, force)
 }
 
 // withSnapshots returns the whole id of a session whose host takes any.

@@ -108,7 +108,7 @@ func TestUndo_LeavesAResumeNothingOfAFailedTurnToCarryOn(t *testing.T) {
 	w := newJobWorld(t)
 	held := w.queue("held")
 	w.failTurn(agent.Held{Prompts: []string{held}, Taken: 2})
-	job := testkit.Must(w.StartUndo(owner, w.session, ledger.NewJob{Kind: api.JobUndo, Args: api.Undo{}}))
+	job := testkit.Must(w.StartUndo(owner, w.session, ledger.NewJob{Kind: api.JobUndo, Args: api.Undo{}}, false))
 	w.report(jobReport(job.ID, api.JobSucceeded, nil))
 	testkit.Must(w.Resume(owner, w.session))
 	testkit.Same(t, "the prompts sent", w.sent(), []string{"held 1", "held 2"})

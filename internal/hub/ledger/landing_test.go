@@ -16,7 +16,8 @@ func TestLand_StopsTheAgentFirstAndLetsNoGuestPush(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	_, _, err := w.Receive(w.peer, []wire.Frame{{Payload: &link.Describe{
-		Features: []string{link.FeatureOfJob(api.JobLand)}, Sandbox: &api.HostSandbox{Available: true, Guarded: true},
+		Features: []string{link.FeatureOfJob(api.JobLand), link.FeatureOfJob(api.JobUndo)},
+		Sandbox:  &api.HostSandbox{Available: true, Guarded: true},
 	}}})
 	testkit.Check(t, err)
 	people := ledger.People{Store: w.Store}
@@ -33,6 +34,9 @@ func TestLand_StopsTheAgentFirstAndLetsNoGuestPush(t *testing.T) {
 	testkit.Same(t, "the refusals",
 		[]string{refusal(guest, api.NewLanding{Push: true}), refusal(guest, api.NewLanding{PR: true}), refusal(owner, api.NewLanding{PR: true, Squash: true})},
 		[]string{api.CodeSandboxRequired, api.CodeSandboxRequired, api.CodeInvalid})
+
+	_, err = w.StartUndo(guest, w.session, ledger.NewJob{Kind: api.JobUndo}, true)
+	testkit.Same(t, "an undo by force", codeOf(err), api.CodeSandboxRequired)
 
 	job := testkit.Must(w.Land(guest, w.session, api.NewLanding{}))
 	commands := w.commands()

@@ -31,8 +31,14 @@ func (in undoInput) summary() string {
 }
 
 // StartUndo is [Sessions.StartJob] for an undo or a redo, which the audit gets.
-func (l Sessions) StartUndo(c Caller, session string, job NewJob) (api.Job, error) {
+func (l Sessions) StartUndo(c Caller, session string, job NewJob, force bool) (api.Job, error) {
 	job.Admit = func(tx *store.Tx, s *store.Session) error {
+		// Force can drop other people's commits, which no sandboxed agent can.
+		if host, err := tx.Host(s.Host); err != nil {
+			return err
+		} else if force && Confines(c, host) {
+			return sandboxRequired(host, "overwrite other people's work by force", "Ask an admin.")
+		}
 		record(tx, c.actor(), api.AuditRow{Kind: api.AuditUndo, Action: string(job.Kind), Host: s.Host, Session: s.ID}, job.Args)
 		return nil
 	}
