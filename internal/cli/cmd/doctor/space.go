@@ -5,18 +5,15 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/reins/reins/internal/base/disk"
 	"github.com/reins/reins/internal/cli/ui"
 	"github.com/reins/reins/internal/home"
 )
 
 // weighTime is what each folder gets. Worktrees with their dependencies can have millions of files.
 const weighTime = 3 * time.Second
-
-// blockBytes is the unit in which stat counts, on any file system.
-const blockBytes = 512
 
 // growing are the folders of a home that fill a disk.
 var growing = []struct{ name, path string }{
@@ -46,9 +43,9 @@ func weigh(ctx context.Context, top string) (size int64, whole bool) {
 			return ctx.Err()
 		}
 		if info, err := entry.Info(); err == nil {
-			if stat := info.Sys().(*syscall.Stat_t); !seen[stat.Ino] {
-				seen[stat.Ino] = true
-				size += stat.Blocks * blockBytes
+			if bytes, inode := disk.Taken(info); inode == 0 || !seen[inode] {
+				seen[inode] = true
+				size += bytes
 			}
 		}
 		return ctx.Err()
