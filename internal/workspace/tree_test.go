@@ -44,3 +44,26 @@ func TestTree_ChangesWithTheFilesOfASubmodule(t *testing.T) {
 	testkit.Same(t, "clean", clean, s.sh("shop", "git rev-parse HEAD^{tree}"))
 	testkit.Same(t, "equal ids", []bool{clean == one, one == two, tree("echo 1 >new") == one}, []bool{false, false, true})
 }
+
+func TestTreeCache_LooksAgainOnlyAfterAChange(t *testing.T) {
+	s := newSite(t)
+	s.sh(".", "git clone -q shop lib; cd shop; git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib")
+	var (
+		cache TreeCache
+		looks int
+	)
+	counted := Repository{Root: s.Repository, Confine: func(string) (*Sandbox, error) { looks++; return nil, nil }}
+	for _, change := range []string{
+		"mkdir d; echo 1 >d/new", "cp -p d/new ~/old; echo 2 >d/new; touch -r ~/old d/new", "chmod +x a.txt", "git config core.filemode false",
+		"echo d >>.git/info/exclude", "git add -f d", "rm -r d", "echo 1 >lib/new", "git -C lib commit -q --allow-empty -m one",
+		"git init -q nested; git -C nested commit -q --allow-empty -m one", "git -C nested commit -q --allow-empty -m two",
+	} {
+		s.sh("shop", change)
+		want := testkit.Must(Repository{Root: s.Repository}.Tree(t.Context()))
+		testkit.Eventually(t, "an answer from the cache", func() bool {
+			before := looks
+			testkit.Same(t, change, testkit.Must(cache.Tree(t.Context(), counted)), want)
+			return looks == before
+		})
+	}
+}

@@ -21,7 +21,7 @@ func TreeOf(ctx context.Context, f *folders.Folders, policy *rules.Rules, checko
 	if failure != nil || workspace.Locate(files.Root).Worktree == "" {
 		return "", failure
 	}
-	id, err := files.Tree(ctx)
+	id, err := f.Trees.Tree(ctx, files)
 	return id, workspace.FailureOf(err)
 }
 

@@ -34,6 +34,8 @@ type Folders struct {
 	Roots     func() []string
 	Sandboxes Sandboxes
 	Log       *slog.Logger
+
+	Trees workspace.TreeCache
 }
 
 // Check returns a folder without symlinks, if a session may run in it.
