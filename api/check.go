@@ -20,7 +20,7 @@ const (
 
 // NewCheck asks for a check of a session's files.
 type NewCheck struct {
-	Command string `json:"command,omitempty" maxLength:"4096" doc:"A shell command. Default: check in the repository's .reins.toml."`
+	Command string `json:"command,omitempty" maxLength:"4096" doc:"A shell command. Default: the session's own, or else check in the repository's .reins.toml."`
 }
 
 // AutoCheck has a check run at the end of each turn.

@@ -36,7 +36,7 @@ func (g checkRoutes) register(r *router) {
 			if err = cmp.Or(err, ledger.CheckCommand(req)); err != nil {
 				return api.Job{}, err
 			}
-			return g.ledger.StartJob(in.caller(ctx), id, ledger.NewJob{Kind: api.JobCheck, Args: req})
+			return g.ledger.StartJob(in.caller(ctx), id, ledger.NewCheck(req))
 		})
 }
 

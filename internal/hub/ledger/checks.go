@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -21,6 +22,16 @@ func CheckCommand(req api.NewCheck) error {
 	return nil
 }
 
+// NewCheck returns the job for a person's check. Without a command, that is the one which the session runs after its turns.
+func NewCheck(req api.NewCheck) NewJob {
+	return NewJob{Kind: api.JobCheck, Args: req, Prepare: func(_ *store.Tx, s *store.Session) (any, error) {
+		if req.Command == "" && s.AutoCheck != nil {
+			return s.AutoCheck.NewCheck, nil
+		}
+		return req, nil
+	}}
+}
+
 // autoCheckOf returns what a session's next run is to do after each turn, or nil.
 func autoCheckOf(s *store.Session) *link.AutoCheck {
 	if s.AutoCheck == nil {
@@ -32,18 +43,29 @@ func autoCheckOf(s *store.Session) *link.AutoCheck {
 // checkFailures fail a turn that has finished, for want of a check that passes.
 var checkFailures = []string{api.CodeCheckFailed, api.CodeJobCutOff, api.CodeCommandDenied, api.CodeNoCheck, api.CodeInvalidRepo}
 
-// noteCheck takes the result of a job's check, if it has run one.
-func (rw *rows) noteCheck(result *api.CheckResult) {
-	if result == nil {
+// noteCheck takes the result of a job's check, if it has run one. Only its own check speaks for a session that has failed for want of it.
+func (rw *rows) noteCheck(job *store.Job) {
+	result, failed := job.Check, rw.s.Failure != nil && slices.Contains(checkFailures, rw.s.Failure.Code)
+	if result == nil || failed && rw.checksSomethingElse(job) {
 		return
 	}
 	rw.s.Check, rw.s.SeenTree = result, ""
 	if result.State != api.CheckStale {
 		rw.s.SeenTree = result.Tree
 	}
-	if f := rw.s.Failure; f != nil && slices.Contains(checkFailures, f.Code) && result.Passed && rw.s.HeldPrompts == 0 {
+	if failed && result.Passed && rw.s.HeldPrompts == 0 {
 		rw.s.Failure = nil
 	}
+}
+
+// checksSomethingElse reports whether a person has given another command than the one that follows the session's turns.
+func (rw *rows) checksSomethingElse(job *store.Job) bool {
+	var given api.NewCheck
+	if job.Kind != api.JobCheck || rw.s.AutoCheck == nil || json.Unmarshal(job.Args, &given) != nil {
+		return false
+	}
+	lastFailed := rw.s.Check != nil && !rw.s.Check.Passed && rw.s.Check.Command == given.Command // the hub does not know the repository's otherwise
+	return given.Command != rw.s.AutoCheck.Command && !lastFailed
 }
 
 // doubtCheck makes a result stale as something begins that may change the files. [Sessions.NoteTree] can undo that.

@@ -162,7 +162,7 @@ func (list jobList) take(reported api.Job) {
 	list.show(reported)
 	if reported.Ended() {
 		list.s.Jobs = slices.Delete(list.s.Jobs, at, at+1)
-		list.noteCheck(reported.Check)
+		list.noteCheck(job)
 		list.recordUndone(reported)
 		list.noteLanding(reported)
 	}

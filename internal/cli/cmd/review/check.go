@@ -23,7 +23,8 @@ func checkCommand(stdio *cmdutil.IO) *cobra.Command {
 		Use:   "check SESSION [-- COMMAND...]",
 		Short: "Run the repository's check on a session's files",
 		Long: `Run the check of the repository's .reins.toml on a session's files, on its host
-and in its sandbox if it has one. Exits 0 if it passes, and 11 if not.
+and in its sandbox if it has one. Exits 0 if it passes, and 11 if not. A session
+that was started with --check-command runs that.
 
 A COMMAND runs in its place, in the session's folder. One word is a line for the
 shell; several are a program and its arguments.`,
