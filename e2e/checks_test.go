@@ -166,3 +166,41 @@ func TestCheck_IsCancelledStoppedAndWakesAParkedSession(t *testing.T) {
 	b.same("the last result stands", b.Session(id).Check.Passed, true)
 	b.turn(id, "Again.")
 }
+
+func TestCheck_WaitsForWorkInTheBackgroundButNotForAServer(t *testing.T) {
+	testkit.FullOnly(t)
+	t.Parallel()
+	for _, s := range subjects[:2] {
+		t.Run(s.name, func(t *testing.T) {
+			b := newBox(t, s)
+			server := b.addWebServer()
+			b.withCheck()
+			b.Up()
+			id := b.Run("--agent", s.name, "--sandboxed", "--worktree", "fix", "--check", b.calls(
+				s.inBackground(server+"shop"), s.inBackground("until test -e go; do sleep 0.1; done; echo 42 >answer")))
+			testkit.Eventually(t, "the reply, and the server to listen", func() bool {
+				now := b.Session(id)
+				return now.State == api.StateIdle && now.Background != nil && len(now.Background.Ports) == 1
+			})
+			b.Must("send", id, "MEANWHILE "+b.Model.Script())
+			testkit.Eventually(t, "a prompt to go through", func() bool { return b.heard("MEANWHILE") && b.Session(id).State == api.StateIdle })
+			b.same("the jobs while the work goes on", b.jobs(id), []string{"setup"})
+			b.script(b.Session(id).Cwd, "touch go")
+			b.Wait(id, 0)
+			b.same("the output, and the result", []any{b.jobOutput(id), b.checkState(id)}, []any{"SET UP\nthe answer is 42\n", api.CheckPassed})
+		})
+	}
+}
+
+func TestCheck_OnlyTheSessionsOwnCommandLiftsItsFailure(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.Up()
+	id := b.Run("--sandboxed", "--check-command", `printf '10%%\r100%%\r\n'; test -e mended`, "--tries", "0", "Try.")
+	b.failed(id, api.CodeCheckFailed)
+	b.Must("check", id, "--", "true")
+	b.same("after another command", []any{b.Session(id).Status, b.checkState(id)}, []any{api.StatusFailed, api.CheckFailed})
+	b.WriteFile("work/mended", "")
+	b.same("the output of its own", b.Must("check", id), "100%")
+	b.same("after that", []any{b.Session(id).Status, b.checkState(id)}, []any{api.StatusDone, api.CheckPassed})
+}

@@ -13,7 +13,8 @@ import (
 type autoCheckState struct {
 	AutoCheck *link.AutoCheck  `json:"auto_check,omitempty"` // nil unless the session checks each turn
 	LastCheck *api.CheckResult `json:"last_check,omitempty"`
-	Repairs   int              `json:"repairs,omitempty"` // the failures in a row that have gone back to the agent
+	Repairs   int              `json:"repairs,omitempty"`   // the failures in a row that have gone back to the agent
+	CheckDue  bool             `json:"check_due,omitempty"` // a turn has finished, and its check is yet to be added
 	// AwaitsRepair holds the queue until the hub has sent the prompt that does so. Only the hub can write a prompt into the log.
 	AwaitsRepair bool `json:"awaits_repair,omitempty"`
 }
@@ -26,11 +27,13 @@ type CheckArgs struct {
 }
 
 // AutoCheck has a check follow each turn that finishes, and decides what follows from a failure.
+// The check waits for the turn's work in the background, or the agent would be told to mend what is only half done.
 type AutoCheck struct {
 	*autoCheckState
-	step *Step
-	jobs *Jobs
-	due  bool // a turn has finished in this step
+	step       *Step
+	jobs       *Jobs
+	agent      *Agent
+	background *Background
 }
 
 // TurnEnded implements [TurnWatcher]. The check is added later in the step, since another watcher may yet fail the turn.
@@ -38,16 +41,21 @@ func (a *AutoCheck) TurnEnded(failure *api.Failure) {
 	interrupted := slices.ContainsFunc(a.step.Reports, func(r agent.Report) bool {
 		return r.Event != nil && r.Event.Transition != nil && r.Event.Transition.To == api.StateInterrupted
 	})
-	a.due = a.AutoCheck != nil && failure == nil && !interrupted
+	a.CheckDue = a.AutoCheck != nil
 	if failure != nil || interrupted {
 		a.cancel()
 	}
 }
 
-// MayStart implements [TurnGuard].
-func (a *AutoCheck) MayStart() bool { return !a.due && !a.AwaitsRepair }
+// MayStart implements [TurnGuard]. Work in the background may never end, so no prompt waits for a check that waits for that.
+func (a *AutoCheck) MayStart() bool { return !a.AwaitsRepair && (!a.CheckDue || a.agentWorks()) }
 
-func (a *AutoCheck) cancel() { a.Repairs, a.AwaitsRepair = 0, false }
+func (a *AutoCheck) agentWorks() bool {
+	goesOn, _ := a.background.work()
+	return goesOn || a.agent.started() && a.agent.Busy()
+}
+
+func (a *AutoCheck) cancel() { a.Repairs, a.AwaitsRepair, a.CheckDue = 0, false, false }
 
 func (j *jobRecord) followsTurn() bool { return j.Of == api.JobCheck && j.By == "" }
 
@@ -58,12 +66,18 @@ func (a *AutoCheck) underWay() bool {
 }
 
 // addIfDue comes before each commit, so that no turn is seen to be over without its check.
-func (a *AutoCheck) addIfDue(phase Phase) {
+func (a *AutoCheck) addIfDue(cp *Checkpoint) {
+	if !a.CheckDue || a.agentWorks() {
+		return
+	} else if _, winding := a.background.work(); winding && len(cp.Queue) == 0 {
+		return
+	}
 	waiting := func(j *jobRecord) bool { return j.followsTurn() && !j.Started }
-	if a.due && phase == Live && !slices.ContainsFunc(a.jobs.Jobs, waiting) {
+	if cp.Phase() == Live && !slices.ContainsFunc(a.jobs.Jobs, waiting) {
 		a.jobs.addOwn(api.JobCheck, CheckArgs{NewCheck: a.AutoCheck.NewCheck, Allowed: a.AutoCheck.Allowed, Last: a.LastCheck})
 	}
-	a.due = false
+	a.CheckDue = false
+	a.step.Sync()
 }
 
 // Allow records a person's yes to a command, for the rest of the session.

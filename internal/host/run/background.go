@@ -91,23 +91,15 @@ func (b *Background) followReports() {
 	if !b.run.ForHub() || !b.agent.started() {
 		return
 	}
-	now := Activity{InTurn: b.agent.Busy(), Servers: b.Servers, summary: b.Summary}
-	if lister, ok := b.agent.Controls.(agent.TaskLister); ok {
-		now.Tasks = lister.Tasks()
-	}
-	var servers int
-	for _, task := range now.Tasks {
-		if !task.Foreground && slices.Contains(b.Servers, task.ID) {
-			servers++
-		}
-	}
+	now := Activity{Tasks: b.tasks(), InTurn: b.agent.Busy(), Servers: b.Servers, summary: b.Summary}
+	servers := b.countServers()
 	was := b.run.activity.Swap(&now)
 	changed := was == nil || was.InTurn && !now.InTurn || !slices.Equal(was.Tasks, now.Tasks)
 	// The checkpoint of an earlier release has no facts to repeat, so the driver's next ones are awaited.
 	if b.recount && b.AgentFacts != (agent.Facts{}) && !slices.ContainsFunc(b.step.Reports, hasFacts) {
 		b.step.Report(agent.Report{Facts: new(b.AgentFacts)})
 	}
-	b.recount = false
+	b.recount, b.step.counted = false, true
 	for i, report := range b.step.Reports {
 		if facts := report.Facts; facts != nil && !facts.Parked {
 			b.AgentFacts = *facts
@@ -120,6 +112,33 @@ func (b *Background) followReports() {
 	if changed {
 		b.run.runs.env.MayHaveStarted(b.run)
 	}
+}
+
+func (b *Background) tasks() []agent.Task {
+	if lister, ok := b.agent.Controls.(agent.TaskLister); ok {
+		return lister.Tasks()
+	}
+	return nil
+}
+
+func (b *Background) countServers() (n int) {
+	for _, task := range b.tasks() {
+		if !task.Foreground && slices.Contains(b.Servers, task.ID) {
+			n++
+		}
+	}
+	return n
+}
+
+// work reports whether the agent has tasks that are no servers, and whether it may start a turn by itself. It holds at any point of a step.
+func (b *Background) work() (goesOn, winding bool) {
+	facts := b.AgentFacts
+	for _, report := range b.step.Reports {
+		if report.Facts != nil && !b.step.counted {
+			facts = *report.Facts
+		}
+	}
+	return facts.Background > b.countServers(), facts.Winding
 }
 
 func hasFacts(r agent.Report) bool { return r.Facts != nil }

@@ -82,7 +82,7 @@ func (w *Worker) closeStep() {
 	}
 	w.Background.followReports() // first, so that all others see its count
 	w.Turns.tellWatchers()
-	w.AutoCheck.addIfDue(w.State.Phase())
+	w.AutoCheck.addIfDue(w.State)
 	w.History.closeStep()
 	w.Sandbox.followReports()
 	w.Budget.count()

@@ -25,12 +25,11 @@ type historyState struct {
 	At      workspace.Mark `json:"at,omitzero"`      // where this agent's conversation stands
 	Resumes workspace.Mark `json:"resumes,omitzero"` // where the one does that the hub would resume. They differ until a copy is stored
 
-	Begun      int    `json:"begun,omitempty"`      // how many turns the run has had
-	Open       string `json:"open,omitempty"`       // the session that the last is of, until it has ended
-	Handed     bool   `json:"handed,omitempty"`     // its prompt is on its way to the agent
-	Background bool   `json:"background,omitempty"` // as the agent last reported
-	Note       string `json:"note,omitempty"`       // for the agent
-	Warned     bool   `json:"warned,omitempty"`     // that a snapshot has failed
+	Begun  int    `json:"begun,omitempty"`  // how many turns the run has had
+	Open   string `json:"open,omitempty"`   // the session that the last is of, until it has ended
+	Handed bool   `json:"handed,omitempty"` // its prompt is on its way to the agent
+	Note   string `json:"note,omitempty"`   // for the agent
+	Warned bool   `json:"warned,omitempty"` // that a snapshot has failed
 
 	Copying   bool `json:"copying,omitempty"`   // the agent was started on a copy that ends at a mark, and has yet to name that
 	Restored  bool `json:"restored,omitempty"`  // there has been an undo or a redo since the agent's last turn
@@ -195,12 +194,8 @@ func (h *History) masked(prompt string) string {
 // closeStep ends the turn of an agent that is at rest.
 func (h *History) closeStep() {
 	h.followReports()
-	for _, report := range h.w.Step.Reports { // only now are servers out of the count
-		if facts := report.Facts; facts != nil {
-			h.Background = facts.Background > 0 || facts.Winding
-		}
-	}
-	if h.Open != "" && !h.Background && !h.w.AutoCheck.underWay() && h.w.Agent.started() && !h.w.Agent.Busy() {
+	goesOn, winding := h.w.Background.work()
+	if h.Open != "" && !goesOn && !winding && !h.w.AutoCheck.underWay() && h.w.Agent.started() && !h.w.Agent.Busy() {
 		h.end()
 	}
 }

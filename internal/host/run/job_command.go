@@ -107,7 +107,7 @@ func (j *Job) follow(ctx context.Context, c JobCommand, record *commandRecord) e
 		command.Confinement = j.Checkout.Confinement
 	}
 	exit, err := j.Env.Launcher.Run(ctx, command, record.Cursor, func(batch []byte, next keeper.Cursor) error {
-		output := j.Own.Secrets.Known().Mask(strings.ToValidUTF8(string(batch), "\uFFFD"))
+		output := j.Own.Secrets.Known().Mask(lastDrawn(strings.ToValidUTF8(string(batch), "\uFFFD")))
 		return update(func(w *Worker, stored *commandRecord) {
 			stored.Cursor = next
 			j.logOutput(w, stored.take(output))
@@ -133,6 +133,16 @@ func (j *Job) follow(ctx context.Context, c JobCommand, record *commandRecord) e
 		j.Env.Launcher.RemoveCommand(ctx, command.Dir, c.Commits)
 	}
 	return err
+}
+
+// lastDrawn keeps what follows the last carriage return in each line. A progress bar would fill the log, and the agent's prompt.
+func lastDrawn(lines string) string {
+	var drawn strings.Builder
+	for line := range strings.Lines(lines) {
+		line = strings.TrimRight(line, "\r\n")
+		drawn.WriteString(line[strings.LastIndexByte(line, '\r')+1:] + "\n")
+	}
+	return drawn.String()
 }
 
 func closeBox(ctx context.Context, box sandboxes.Box, commits bool) (remarks []sandboxes.Remark, refused *api.Failure) {

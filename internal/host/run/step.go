@@ -27,6 +27,7 @@ type Step struct {
 	told     turnEnd // what the watchers have heard of this step
 	followed int     // how many of its reports the sandbox has seen
 	recorded int     // and the history
+	counted  bool    // its facts are without the servers by now
 }
 
 // Sync makes the step's commit outlast even a loss of power.

@@ -55,9 +55,9 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 		notes: w.Sandbox.takeNotes, undone: w.History.takeNote,
 	}
 	w.Jobs = &Jobs{jobsState: &cp.jobsState, w: w}
-	w.AutoCheck = &AutoCheck{autoCheckState: &cp.autoCheckState, step: step, jobs: w.Jobs}
-	w.Jobs.ended = []func(*Job){w.afterJob, w.AutoCheck.jobEnded}
 	w.Background = newBackground(r, cp, step, driver)
+	w.AutoCheck = &AutoCheck{autoCheckState: &cp.autoCheckState, step: step, jobs: w.Jobs, agent: driver, background: w.Background}
+	w.Jobs.ended = []func(*Job){w.afterJob, w.AutoCheck.jobEnded}
 	w.attachments = &attachments{run: r, kept: kept}
 	w.Turns = &Turns{
 		queueState: &cp.queueState, cp: cp, step: step, agent: driver, kept: kept,
