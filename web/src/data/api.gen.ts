@@ -1386,7 +1386,7 @@ export interface components {
             [key: string]: unknown;
         };
         AutoCheck: {
-            /** @description A shell command. Default: check in the repository's .reins.toml. */
+            /** @description A shell command. Default: the session's own, or else check in the repository's .reins.toml. */
             command?: string;
             /**
              * Format: int64
@@ -2227,7 +2227,7 @@ export interface components {
             [key: string]: unknown;
         };
         NewCheck: {
-            /** @description A shell command. Default: check in the repository's .reins.toml. */
+            /** @description A shell command. Default: the session's own, or else check in the repository's .reins.toml. */
             command?: string;
         };
         NewInvite: {
