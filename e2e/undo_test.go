@@ -339,3 +339,20 @@ func TestUndo_SaysThatAFolderHasNone(t *testing.T) {
 	rig.Contains(t, d.Expect(0, "turns", id).Stderr, "not in a git repository, so it has no undo")
 	rig.Contains(t, d.Expect(11, "undo", id).Stderr, "(no_repository)")
 }
+
+func TestUndo_DoesNotTakeALandingForTheTurnsWork(t *testing.T) {
+	testkit.FullOnly(t)
+	d := newDesk(t)
+	d.script(d.Work, "echo one >a.txt; git add .; git commit -qm first")
+	d.Up()
+	d.allowAll("")
+	task := d.task("k", "echo landed >b.txt")
+	landed := make(chan struct{})
+	id := d.Run(d.Model.Script(shellStep("touch began"), model.Reply(model.Hold(landed), model.Text("Done."))))
+	testkit.Eventually(t, "the turn to begin", func() bool { return d.Exists("work/began") })
+	d.land(0, task)
+	close(landed)
+	d.Wait(id, 0)
+	rig.Contains(t, d.Expect(11, "undo", id).Stderr, api.CodeUndoConflict, "session "+task+" landed")
+	d.same("what has landed", d.script(d.Work, "git show main:b.txt"), "landed")
+}

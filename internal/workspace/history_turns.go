@@ -70,6 +70,24 @@ func (h *History) NameTurn(key, prompt string) error {
 	return h.save()
 }
 
+// Doubt notes of each turn that is under way in a work tree why its changes may not all be its own. Its undo then takes force.
+func (s Snapshots) Doubt(top, why string) (err error) {
+	underWay := func(h *History) bool { return h.Top == top && h.lastTurn() != nil && h.lastTurn().EndedAt == nil }
+	for _, session := range s.Sessions() {
+		if h, unread := s.Open(session); unread != nil || h.Top != top { // first without the lock, which a snapshot elsewhere may hold for long
+			continue
+		}
+		if h, done, unread := s.Edit(session); unread == nil {
+			if underWay(h) {
+				h.lastTurn().Doubt = why
+				err = errors.Join(err, h.save())
+			}
+			done()
+		}
+	}
+	return err
+}
+
 func whyNoSnapshot(err error) string {
 	return "It could not be taken: " + strings.TrimSuffix(text.Line(err.Error(), 300), ".") + "."
 }

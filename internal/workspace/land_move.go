@@ -82,6 +82,9 @@ func (l Landing) move(ctx context.Context, repository git, branch, from, to stri
 		return err
 	} else if !checkedOut {
 		g = repository
+	} else if l.Changes != nil {
+		l.Changes(g.dir)
+		defer l.Changes(g.dir)
 	}
 	err = g.swapRef(ctx, ref, from, to, func() error {
 		switch {

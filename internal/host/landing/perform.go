@@ -37,6 +37,11 @@ func Perform(ctx context.Context, j *run.Job) *api.Failure {
 	l.git = workspace.Landing{
 		Spot: spot, Protected: j.Env.Rules.Files(spot.Top(), spot.Top(), j.Checkout.Agent).Protected, Exposed: j.Env.Launcher.Sandboxes.Reach,
 	}
+	l.git.Changes = func(top string) { // or the undo of a turn there would take the landing back, whose branch is gone by then
+		if err := f.Worktrees().Snapshots().Doubt(top, "session "+j.Session+" landed its work there meanwhile"); err != nil {
+			j.Env.Log.Warn("could not note a landing in the turns under way", "folder", top, "error", err)
+		}
+	}
 	failure := l.land(ctx)
 	if l.Route.Base != "" {
 		j.Result.Landing = &l.Result
