@@ -74,7 +74,7 @@ func (l *lander) chooseForge(ctx context.Context) *api.Failure {
 		if _, absent := exec.LookPath(l.Forge); absent != nil {
 			continue
 		}
-		if failure := l.permit(ctx, run.Permission{Command: line(l.create("", "")[:3]...), Outside: true}); failure != nil {
+		if failure := l.permit(ctx, run.Permission{Command: text.ShellLine(l.create("", "")[:3]...), Outside: true}); failure != nil {
 			return failure
 		}
 		_, failure := l.pullRequests(ctx)
@@ -167,7 +167,7 @@ func (l *lander) createPullRequest(ctx context.Context) *api.Failure {
 		body = "- " + strings.Join(subjects, "\n- ")
 	}
 	words := l.create(title, body)
-	outcome, failure := l.outside(ctx, run.JobCommand{Name: "pull-request", Line: line(words...), Shown: line(words[:3]...)})
+	outcome, failure := l.outside(ctx, run.JobCommand{Name: "pull-request", Line: text.ShellLine(words...), Shown: text.ShellLine(words[:3]...)})
 	if failure == nil && !outcome.Succeeded() {
 		return noPullRequest("No pull request was opened, because %s %s.%s", l.Forge, outcome.How, lastWords(outcome.Tail))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/host/run"
 )
 
@@ -32,7 +33,8 @@ func (l *lander) admitPush(ctx context.Context) *api.Failure {
 	}
 	remote, branch := l.target()
 	// Rules are written for a push as people type it, and not for one that names a commit.
-	for _, command := range []string{line("git", "fetch", l.Route.Remote.Name, l.Route.Remote.Branch), line("git", "push", remote, branch)} {
+	fetch := text.ShellLine("git", "fetch", l.Route.Remote.Name, l.Route.Remote.Branch)
+	for _, command := range []string{fetch, text.ShellLine("git", "push", remote, branch)} {
 		if failure := l.permit(ctx, run.Permission{Command: command, Outside: true}); failure != nil {
 			return failure
 		}
@@ -54,8 +56,8 @@ const withoutHooks = "core.hooksPath=" + os.DevNull
 func (l *lander) fetch(ctx context.Context) *api.Failure {
 	r := l.Route.Remote
 	outcome, failure := l.outside(ctx, run.JobCommand{
-		Name: l.name("fetch"), Shown: line("git", "fetch", r.Name, r.Branch),
-		Line: line("git", "-c", withoutHooks, "fetch", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head", r.Name,
+		Name: l.name("fetch"), Shown: text.ShellLine("git", "fetch", r.Name, r.Branch),
+		Line: text.ShellLine("git", "-c", withoutHooks, "fetch", "--no-recurse-submodules", "--no-auto-gc", "--no-write-fetch-head", r.Name,
 			"+refs/heads/"+r.Branch+":"+r.Tracking()),
 	})
 	if failure != nil || outcome.Succeeded() || strings.Contains(outcome.Tail, "couldn't find remote ref") {
@@ -71,7 +73,9 @@ func (l *lander) push(ctx context.Context) *api.Failure {
 	}
 	remote, branch := l.target()
 	push := []string{"push", "--no-follow-tags", "--recurse-submodules=no", remote, l.Merge.Result + ":refs/heads/" + branch}
-	c := run.JobCommand{Name: l.name("push"), Shown: line("git", "push", remote, branch), Line: "git " + line(push...), Cwd: l.git.Top()}
+	c := run.JobCommand{
+		Name: l.name("push"), Shown: text.ShellLine("git", "push", remote, branch), Line: "git " + text.ShellLine(push...), Cwd: l.git.Top(),
+	}
 	if failure := l.permit(ctx, run.Permission{Command: c.Line, Outside: true}); failure != nil {
 		return failure
 	}
@@ -79,9 +83,9 @@ func (l *lander) push(ctx context.Context) *api.Failure {
 		c.Cwd = ""
 	}
 	if l.confined { // a hook may run the project's code. That of Git LFS is needed, and runs none
-		c.Line, c.Cwd = line("git", "-c", withoutHooks)+" "+line(push...), ""
+		c.Line, c.Cwd = text.ShellLine("git", "-c", withoutHooks)+" "+text.ShellLine(push...), ""
 		if l.Route.Remote.HasLFS {
-			c.Line = line("git", "lfs", "push", remote, l.Merge.Result) + " && " + c.Line
+			c.Line = text.ShellLine("git", "lfs", "push", remote, l.Merge.Result) + " && " + c.Line
 		}
 	}
 	outcome, failure := l.outside(ctx, c)

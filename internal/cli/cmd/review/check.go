@@ -3,7 +3,6 @@ package review
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -34,7 +33,10 @@ shell; several are a program and its arguments.`,
 		Args:              cmdutil.Takes("SESSION", "[COMMAND]..."),
 		ValidArgsFunction: cmdutil.CompleteSessions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {
-			req := api.NewCheck{Command: shellLine(args[1:])}
+			req := api.NewCheck{Command: text.ShellLine(args[1:]...)}
+			if len(args) == 2 { // one word is a line for the shell
+				req.Command = args[1]
+			}
 			if err := cmdutil.CheckText("the command", req.Command, api.MaxCheckCommandBytes); err != nil {
 				return err
 			}
@@ -57,19 +59,4 @@ shell; several are a program and its arguments.`,
 	cmdutil.KeyFlag(cmd, &key)
 	cmdutil.JSONFlag(cmd, &asJSON)
 	return cmd
-}
-
-// shellLine quotes only the words that need it, so that a rule for the command as people type it matches.
-func shellLine(words []string) string {
-	if len(words) == 1 {
-		return words[0]
-	}
-	var quoted []string
-	for _, word := range words {
-		if word == "" || strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%") != "" {
-			word = text.ShellQuote(word)
-		}
-		quoted = append(quoted, word)
-	}
-	return strings.Join(quoted, " ")
 }
