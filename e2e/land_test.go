@@ -56,7 +56,7 @@ func TestLand_ChecksMergesAndReleases(t *testing.T) {
 func TestLand_OfASandboxedSessionRunsItsCodeInside(t *testing.T) {
 	testkit.FullOnly(t)
 	b := newBox(t, subjects[0])
-	b.WriteFile("work/.reins.toml", "check = 'sh step.sh check'\nteardown = 'sh step.sh teardown'\n")
+	b.WriteFile("work/.reins.toml", "setup = 'sh step.sh setup'\ncheck = 'sh step.sh check'\nteardown = 'sh step.sh teardown'\n")
 	b.script(b.Work, `echo 'echo "ran $1"; touch ~/escaped-$1 2>/dev/null; true' >step.sh; mkdir .claude; echo {} >.claude/settings.json; git add .; git commit -qm more
 		git clone -q --bare . ../origin.git; git remote add origin ~/origin.git
 		for hook in pre-commit pre-push post-merge reference-transaction; do printf '#!/bin/sh\nsh step.sh %s' $hook >.git/hooks/$hook; done; chmod +x .git/hooks/*`)
@@ -74,7 +74,7 @@ func TestLand_OfASandboxedSessionRunsItsCodeInside(t *testing.T) {
 	rig.Contains(t, b.Must("logs", id), "Run `git merge main`")
 
 	landed := b.Expect(0, "land", id, "--push")
-	rig.Contains(t, landed.Stdout+landed.Stderr, "ran check", "ran teardown", "pushed to origin", "The worktree is released.")
+	rig.Contains(t, landed.Stdout+landed.Stderr, "ran setup", "ran check", "ran teardown", "pushed to origin", "The worktree is released.")
 	rig.Contains(t, b.Expect(0, "worktrees", "release", "--stop", "spare").Stderr, "ran teardown")
 	b.same("the checkout", b.script(b.Work, "git status -s; cat README.md .claude/settings.json; git -C ../origin.git log -1 --format=%s; ls ~ | grep escaped || true"),
 		"both\n{ }\nresolved")

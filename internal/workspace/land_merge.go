@@ -43,6 +43,8 @@ type Merge struct {
 	Result  string `json:"result"`          // where the base is to be, with the same files
 	Tree    string `json:"tree"`
 	Empty   bool   `json:"empty,omitempty"` // the base has it all, so the result is Onto
+
+	BaseIsNewer bool `json:"base_is_newer,omitempty"` // Onto has commits that the worktree did not start with
 }
 
 // MergeOptions say how a [Merge] is made.
@@ -99,7 +101,8 @@ func (l Landing) Merge(ctx context.Context, route Route, o MergeOptions) (m Merg
 	if marked, err := g.withMarkers(ctx, m, with); err != nil || len(marked) > 0 {
 		return m, cmp.Or(err, error(&Conflict{Files: marked, With: with, Begun: true}))
 	}
-	m.Updated = m.Tip
+	started, _ := l.recordedBase(l.Key)
+	m.Updated, m.BaseIsNewer = m.Tip, !g.descends(ctx, started.Commit, m.Onto)
 	if !g.descends(ctx, m.Tip, m.Onto) {
 		// The base is the first parent, as if it had merged the branch.
 		message := fmt.Sprintf("Merge branch '%s' into %s\n\n%s", route.Branch, route.Base, cmp.Or(o.Message, o.Title))

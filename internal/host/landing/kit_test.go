@@ -67,6 +67,7 @@ type fakeJob struct {
 	shop     shop
 	key, top string
 	request  link.Land
+	setup    string
 	checks   string // the command
 	denied   string // a word
 	confined bool
@@ -198,4 +199,12 @@ func (j *fakeJob) check(ctx context.Context, name string, plan checks.Plan) (*ap
 func (j *fakeJob) tearDown(ctx context.Context) *api.Failure {
 	_, failure := j.Run(ctx, run.JobCommand{Name: "teardown", Line: "true"})
 	return failure
+}
+
+func (j *fakeJob) setUp(ctx context.Context, name string) (*run.CommandOutcome, *api.Failure) {
+	if j.setup == "" {
+		return nil, nil
+	}
+	outcome, failure := j.Run(ctx, run.JobCommand{Name: name, Line: j.setup})
+	return &outcome, failure
 }

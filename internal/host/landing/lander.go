@@ -87,8 +87,10 @@ func (l *lander) begin(ctx context.Context) *api.Failure {
 		return failure
 	}
 	failure = l.inGit(ctx, func(ctx context.Context) (err error) {
-		l.Route, err = l.git.Inspect(ctx)
-		return err
+		if l.Route, err = l.git.Inspect(ctx); err != nil || !l.Route.Dirty {
+			return err
+		}
+		return l.git.MayCommit(ctx)
 	})
 	l.Check, l.Result.Branch, l.Result.Base = check, l.Route.Branch, l.Route.Base
 	if failure != nil {

@@ -50,7 +50,7 @@ func TestLand_RefusesWhereThePersonsWorkIs(t *testing.T) {
 	j.checks = "true"
 	for script, name := range map[string]string{
 		"echo mine >>a": "a", "echo mine >>a; git add a": "a", "rm a": "a", "echo mine >>gone": "gone", "echo mine >new": "new",
-		"echo mine >t.log": "t.log", "ln -s /nowhere dir": "dir", "echo mine >old/y.log": "old/y.log",
+		"ln -s /nowhere dir": "dir", "echo mine >old/y.log": "old/y.log",
 		"git update-index --assume-unchanged a; echo mine >>a": "a",
 	} {
 		s.sh(script)
@@ -267,4 +267,39 @@ func TestLand_PutsBackWhatAFailedCheckoutHasWritten(t *testing.T) {
 		s.Approved = append(s.Approved, p.Fingerprint)
 	}
 	s.task("k", "echo edited >a; echo added >added; rm b; echo boom >z").fails(api.CodeGitFailed, "smudge filter f failed")
+}
+
+func TestLand_SetsUpAgainForWhatTheBaseHasGained(t *testing.T) {
+	s := newShop(t, "echo left-pad >needs; git add .; git commit -qm needs")
+	var jobs []*fakeJob
+	for _, key := range []string{"first", "behind", "merged", "once", "writes"} {
+		j := s.task(key, "cp needs installed.log; touch "+key)
+		j.setup, j.checks = "cp needs installed.log", "cmp needs installed.log"
+		jobs = append(jobs, j)
+	}
+	first, behind, merged, once, writes := jobs[0], jobs[1], jobs[2], jobs[3], jobs[4]
+	first.sh("echo right-pad | tee -a needs >>installed.log")
+	first.lands()
+	testkit.Same(t, "what ran on the base that it started from", first.ran, []string{"commit", "check-0", "teardown"})
+	behind.lands()
+	testkit.Same(t, "what ran on a newer base", behind.ran, []string{"commit", "setup-0", "check-0", "teardown"})
+	merged.sh("git merge -q main")
+	merged.lands()
+
+	once.setup = "false"
+	once.fails(api.CodeCheckFailed, "set-up")
+	once.checks = "true"
+	once.lands()
+	writes.setup = "echo more >>needs"
+	writes.fails(api.CodeFilesChanged, "during the set-up")
+}
+
+func TestLand_TakesAlongWhicheverWorkTreeHasTheBase(t *testing.T) {
+	testkit.FullOnly(t)
+	s := newShop(t, "git branch nowhere; git worktree add -q -b elsewhere ../elsewhere; echo mine >>../elsewhere/b")
+	for _, base := range []string{"nowhere", "elsewhere"} {
+		s.Wish.Base = base
+		s.task("onto-"+base, "touch new").lands()
+	}
+	testkit.Same(t, "the three bases", s.sh("git status -s; git ls-files new; git diff --name-only main nowhere; cd ../elsewhere; git status -s; ls new"), "new\n M b\nnew")
 }

@@ -61,6 +61,8 @@ type job interface {
 
 	// admit refuses what the host will not do, and returns the check, which may have no command.
 	admit(pushes bool, ownCheck string) (checks.Plan, *api.Failure)
+	// setUp returns nil if the repository names no set-up.
+	setUp(ctx context.Context, name string) (*run.CommandOutcome, *api.Failure)
 	check(ctx context.Context, name string, plan checks.Plan) (result *api.CheckResult, output string, _ *api.Failure)
 	tearDown(context.Context) *api.Failure
 }
@@ -88,6 +90,21 @@ func (h host) admit(pushes bool, ownCheck string) (checks.Plan, *api.Failure) {
 		return checks.Choose(h.Env.Folders, h.Checkout.Cwd, ownCheck, h.Checkout.Sandboxed)
 	}
 	return checks.Plan{}, nil
+}
+
+func (h host) setUp(ctx context.Context, name string) (*run.CommandOutcome, *api.Failure) {
+	commands, failure := h.Env.Folders.Commands(h.top)
+	if failure != nil || commands.Setup == "" {
+		return nil, failure
+	}
+	if failure := h.Env.Folders.MayRun(h.top, "setup", h.Checkout.Sandboxed); failure != nil {
+		return nil, failure
+	}
+	if _, failure := h.Permit(ctx, run.Permission{Tool: "setup", Command: commands.Setup}); failure != nil {
+		return nil, failure
+	}
+	outcome, failure := h.Run(ctx, run.JobCommand{Name: name, Line: commands.Setup, Env: h.RepositoryEnv()})
+	return &outcome, failure
 }
 
 func (h host) check(ctx context.Context, name string, plan checks.Plan) (*api.CheckResult, string, *api.Failure) {

@@ -96,8 +96,16 @@ func (l *lander) merge(ctx context.Context) *api.Failure {
 		if m, err = l.git.Merge(ctx, l.Route, o); err != nil {
 			return err
 		}
-		if err := l.git.Verify(ctx, l.Route, m.Tip, "since the commit"); err != nil || l.request.PR {
+		if err := l.git.Verify(ctx, l.Route, m.Tip, "since the commit"); err != nil {
 			return err
+		}
+		if err := l.git.ScreenSecrets(ctx, m); err != nil || l.request.PR {
+			return err
+		}
+		if l.confined {
+			if err := l.git.ScreenSandboxed(ctx, l.Route, m, sandbox.IsSettings); err != nil {
+				return err
+			}
 		}
 		return l.git.MayMoveBase(ctx, l.Route, m)
 	}); failure != nil {
