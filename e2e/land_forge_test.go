@@ -77,30 +77,36 @@ func (f *forge) gitLab(r *http.Request) string {
 	return "[" + strings.Repeat(request(), min(1, len(f.opened))) + "]"
 }
 
+// newForge gives the checkout the project ann/shop as its origin, and the host a program that is signed in there.
+func newForge(t *testing.T, program, site string) (desk, *forge) {
+	path, absent := exec.LookPath(program)
+	if absent != nil && program == "glab" {
+		t.Skip("glab is not installed")
+	} else if absent != nil {
+		testkit.Missing(t, program)
+	}
+	d := newDesk(t)
+	f := &forge{git: &cgi.Handler{
+		Path: testkit.Must(exec.LookPath("git")), Args: []string{"http-backend"},
+		Env: []string{"GIT_PROJECT_ROOT=" + d.Home + "/site", "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=ann"},
+	}}
+	server := httptest.NewServer(f)
+	t.Cleanup(server.Close)
+	d.WriteFile(".config/glab-cli/config.yml",
+		"check_update: false\ntelemetry: false\nhosts:\n  gitlab.localhost:\n    api_protocol: http\n    token: dummy\n")
+	wrapper := fmt.Sprintf("#!/bin/sh\nHTTP_PROXY=%s HTTPS_PROXY=%[1]s NO_PROXY= no_proxy= GH_HOST=github.localhost GH_TOKEN=dummy exec %s \"$@\"\n", server.URL, path)
+	d.script(d.Work, fmt.Sprintf(`cp %s %s/%s; chmod +x %[2]s/%[3]s; chmod 600 ~/.config/glab-cli/*; git commit -q --allow-empty -m first
+				git clone -q --bare . ../site/ann/shop.git; git remote add origin http://%s/ann/shop.git; git config http.proxy %s`,
+		d.WriteFile("wrapper", wrapper), d.Bin, program, site, server.URL))
+	return d, f
+}
+
 func TestLand_OpensAPullRequest(t *testing.T) {
 	testkit.FullOnly(t)
 	t.Parallel()
 	for program, site := range map[string]string{"gh": "github.localhost", "glab": "gitlab.localhost"} {
 		t.Run(program, func(t *testing.T) {
-			path, absent := exec.LookPath(program)
-			if absent != nil && program == "glab" {
-				t.Skip("glab is not installed")
-			} else if absent != nil {
-				testkit.Missing(t, program)
-			}
-			d := newDesk(t)
-			f := &forge{git: &cgi.Handler{
-				Path: testkit.Must(exec.LookPath("git")), Args: []string{"http-backend"},
-				Env: []string{"GIT_PROJECT_ROOT=" + d.Home + "/site", "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=ann"},
-			}}
-			server := httptest.NewServer(f)
-			t.Cleanup(server.Close)
-			d.WriteFile(".config/glab-cli/config.yml",
-				"check_update: false\ntelemetry: false\nhosts:\n  gitlab.localhost:\n    api_protocol: http\n    token: dummy\n")
-			wrapper := fmt.Sprintf("#!/bin/sh\nHTTP_PROXY=%s HTTPS_PROXY=%[1]s NO_PROXY= no_proxy= GH_HOST=github.localhost GH_TOKEN=dummy exec %s \"$@\"\n", server.URL, path)
-			d.script(d.Work, fmt.Sprintf(`cp %s %s/%s; chmod +x %[2]s/%[3]s; chmod 600 ~/.config/glab-cli/*; git commit -q --allow-empty -m first
-				git clone -q --bare . ../site/ann/shop.git; git remote add origin http://%s/ann/shop.git; git config http.proxy %s`,
-				d.WriteFile("wrapper", wrapper), d.Bin, program, site, server.URL))
+			d, f := newForge(t, program, site)
 			d.Up()
 			d.allowAll("[[rule]]\naction = \"deny\"\ntool = \"shell\"\ncommand = \"git push origin main\"\n")
 			id := d.task("k", "touch one")
@@ -123,4 +129,18 @@ func TestLand_OpensAPullRequest(t *testing.T) {
 			d.same("once it is merged", []any{landing.PullRequest.State, landing.Released}, []any{api.PullRequestMerged, true})
 		})
 	}
+}
+
+func TestLand_OpensAPullRequestFromAFork(t *testing.T) {
+	testkit.FullOnly(t)
+	d, f := newForge(t, "gh", "github.localhost")
+	d.script(d.Work, `git clone -q --bare . ../site/bob/shop.git; git remote add fork http://github.localhost/bob/shop.git; git config remote.pushDefault fork`)
+	d.Up()
+	d.allowAll("")
+	landing := d.land(0, d.task("k", "touch one"), "--pr").Landing
+	d.same("the pull request", []any{landing.Remote, landing.PullRequest.Number}, []any{"fork", 7})
+	d.same("who has the branch", d.script(d.Work, "for who in ann bob; do git -C ../site/$who/shop.git branch --list reins/k | wc -l; done"), "0\n1")
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	d.same("what was opened", f.opened, []string{"bob:reins/k main Do k - Do k\n"})
 }

@@ -50,6 +50,7 @@ func TestLand_ChecksMergesAndReleases(t *testing.T) {
 	d.same("the failure", d.land(11, other).Failure.Code, api.CodeCheckFailed)
 	rig.Contains(t, d.Expect(0, "worktrees", "release", "other", "--keep-branch").Stderr, "$ echo $REINS_WORKTREE")
 	d.same("the teardowns", d.ReadFile("torn"), "k\nother\n")
+	d.same("their verdicts", strings.Count(d.Must("audit", "--kind", "verdict"), "echo $REINS_WORKTREE"), 2)
 	d.refuses("nothing to land", "land", d.finished("hello"))
 }
 

@@ -2,6 +2,7 @@ package link
 
 import (
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
 	wire "github.com/reins/reins/wire/link"
 )
 
@@ -151,9 +152,10 @@ type Worktree struct {
 // Released is protocol 9's result, with what reins adds.
 type Released struct {
 	wire.ReleaseResult
-	Failure  *api.Failure `json:"failure,omitempty"`  // the refusal, by the API's code
-	Sessions []string     `json:"sessions,omitempty"` // that keep it in use
-	Teardown string       `json:"teardown,omitempty"`
-	Trash    string       `json:"trash,omitempty"`
-	AtStake  []api.Loss   `json:"at_stake,omitempty"`
+	Failure  *api.Failure  `json:"failure,omitempty"`  // the refusal, by the API's code
+	Sessions []string      `json:"sessions,omitempty"` // that keep it in use
+	Teardown string        `json:"teardown,omitempty"`
+	Judged   *agent.Judged `json:"judged,omitempty"` // the verdict on the teardown
+	Trash    string        `json:"trash,omitempty"`
+	AtStake  []api.Loss    `json:"at_stake,omitempty"`
 }

@@ -123,7 +123,8 @@ func (w Worktrees) releaseOne(ctx context.Context, path string, ask wire.Release
 	if spot.Repository != "" && workspace.Locate(path).Worktree == path && w.Teardown.IsNamedFor(path) {
 		// A refusal is left to the release itself, which says more.
 		if _, refused := spot.MayRelease(ctx, ask); refused == nil {
-			if result.Teardown, result.Failure = w.Teardown.Run(ctx, path, confined); result.Failure != nil && !ask.Force {
+			result.Teardown, result.Judged, result.Failure = w.Teardown.Run(ctx, path, confined)
+			if result.Failure != nil && !ask.Force {
 				return result
 			}
 		}

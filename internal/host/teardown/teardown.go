@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/gate"
 	"github.com/reins/reins/internal/host/folders"
@@ -73,18 +74,27 @@ func (r *AtRelease) IsNamedFor(top string) bool {
 	return failure != nil || commands.Teardown != ""
 }
 
-// Run returns the command and the end of its output, which are empty if there is no teardown.
-func (r *AtRelease) Run(ctx context.Context, top string, sandboxed bool) (output string, _ *api.Failure) {
-	l, f := r.Launcher, r.Launcher.Folders
-	plan, failure := Choose(f, top, sandboxed)
+// Run returns the command with the end of its output, and the gate's verdict for the audit. They are empty if there is no teardown.
+func (r *AtRelease) Run(ctx context.Context, top string, sandboxed bool) (output string, _ *agent.Judged, _ *api.Failure) {
+	plan, failure := Choose(r.Launcher.Folders, top, sandboxed)
 	if failure != nil || plan.Command == "" {
-		return "", failure
+		return "", nil, failure
 	}
 	confinement := api.Confinement{Sandboxed: plan.Sandboxed}
 	call := gate.Call{Tool: Name, Kind: string(api.ToolShell), Command: plan.Command, Cwd: top, Workspace: top, Confinement: confinement}
-	if verdict := l.Rules.Gate().Judge(call); verdict.Action == gate.Deny {
-		return "", &api.Failure{Code: api.CodeCommandDenied, Message: "The policy denies the teardown `" + text.Line(plan.Command, 200) + "`. " + verdict.Reason}
+	verdict := r.Launcher.Rules.Gate().Judge(call)
+	judged := &agent.Judged{At: time.Now().UTC(), Call: call, Verdict: api.Verdict(verdict)}
+	if verdict.Action == gate.Deny {
+		return "", judged, &api.Failure{
+			Code: api.CodeCommandDenied, Message: "The policy denies the teardown `" + text.Line(plan.Command, 200) + "`. " + verdict.Reason,
+		}
 	}
+	output, failure = r.run(ctx, top, plan)
+	return output, judged, failure
+}
+
+func (r *AtRelease) run(ctx context.Context, top string, plan Plan) (output string, _ *api.Failure) {
+	l, f := r.Launcher, r.Launcher.Folders
 	if _, twice := r.running.LoadOrStore(top, true); twice {
 		return "", &api.Failure{Code: api.CodeWorktreeInUse, Message: "Another release is running its teardown."}
 	}
@@ -98,7 +108,7 @@ func (r *AtRelease) Run(ctx context.Context, top string, sandboxed bool) (output
 	secrets := mask.HostSecrets(f.Machine)
 	exit, err := l.Run(ctx, launch.Command{
 		Dir: dir, Cwd: top, Line: plan.Command, Env: []string{"REINS_CHECKOUT=" + spot.Repository, "REINS_WORKTREE=" + spot.Key},
-		Deadline: time.Now().Add(releaseTime), Confinement: confinement, Session: Name,
+		Deadline: time.Now().Add(releaseTime), Confinement: api.Confinement{Sandboxed: plan.Sandboxed}, Session: Name,
 	}, keeper.Cursor{}, func(batch []byte, _ keeper.Cursor) error {
 		output = text.Tail(output+secrets.Mask(strings.ToValidUTF8(string(batch), "\uFFFD")), tailBytes)
 		return nil

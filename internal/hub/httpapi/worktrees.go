@@ -108,6 +108,9 @@ func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *stor
 			result := &results[open[k]]
 			result.Removed, result.BranchDeleted, result.Failure = got.DirectoryRemoved, got.BranchDeleted, got.Failure
 			result.Trash, result.AtStake, result.Teardown = got.Trash, got.AtStake, got.Teardown
+			if err := g.hosts.RecordTeardown(host.ID, got.Judged); err != nil {
+				return nil, err
+			}
 			if err := g.hosts.RecordRelease(c, host.ID, *result, req.Force); err != nil {
 				return nil, err
 			}

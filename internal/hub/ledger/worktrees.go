@@ -4,9 +4,21 @@ import (
 	"errors"
 
 	"github.com/reins/reins/api"
+	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/store"
 )
+
+// RecordTeardown audits the verdict on a release's teardown, if it had one. It belongs to no session.
+func (l Hosts) RecordTeardown(host string, judged *agent.Judged) error {
+	if judged == nil {
+		return nil
+	}
+	return l.Store.Write(func(tx *store.Tx) error {
+		recordVerdict(tx, &store.Run{Host: host}, judged)
+		return nil
+	})
+}
 
 // RecordRelease audits a release, if it removed anything.
 func (l Hosts) RecordRelease(c Caller, host string, result api.Release, forced bool) error {
