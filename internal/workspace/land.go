@@ -22,6 +22,8 @@ type Landing struct {
 	Protected func(path string) bool
 	// Exposed reports whether a living sandbox can write a folder. It could lead git's writes there astray.
 	Exposed func(top string) bool
+	// KeepOut, if set, keeps new sandboxes from a folder until release is called.
+	KeepOut func(ctx context.Context, top string) (release func(), _ error)
 	// Changes, if set, is called before and after the files of a work tree are changed.
 	Changes func(top string)
 }

@@ -203,6 +203,13 @@ type advancePlan struct {
 // advance updates the index and the files of a work tree where two commits differ, and refuses if anyone's work is there.
 func (l Landing) advance(ctx context.Context, g git, from, to string) error {
 	return l.Confine.in(g.dir, func(box *Sandbox) error {
+		if l.KeepOut != nil {
+			release, err := l.KeepOut(ctx, g.dir)
+			if err != nil {
+				return err
+			}
+			defer release()
+		}
 		plan, err := l.planAdvance(ctx, g, box, from, to)
 		if err != nil {
 			return err

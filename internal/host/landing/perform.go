@@ -35,7 +35,8 @@ func Perform(ctx context.Context, j *run.Job) *api.Failure {
 	spot.InUse = func(top string) bool { return len(othersIn(j, top)) > 0 }
 	spot.Warn = func(message string) { _ = j.Notice(ctx, api.LevelWarning, "worktree_incomplete", message) } // the next step fails too
 	l.git = workspace.Landing{
-		Spot: spot, Protected: j.Env.Rules.Files(spot.Top(), spot.Top(), j.Checkout.Agent).Protected, Exposed: j.Env.Launcher.Sandboxes.Reach,
+		Spot: spot, Protected: j.Env.Rules.Files(spot.Top(), spot.Top(), j.Checkout.Agent).Protected,
+		Exposed: j.Env.Launcher.Sandboxes.Reach, KeepOut: j.Env.Launcher.Sandboxes.KeepOut,
 	}
 	l.git.Changes = func(top string) { // or the undo of a turn there would take the landing back, whose branch is gone by then
 		if err := f.Worktrees().Snapshots().Doubt(top, "session "+j.Session+" landed its work there meanwhile"); err != nil {

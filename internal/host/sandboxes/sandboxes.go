@@ -38,6 +38,7 @@ type Sandboxes struct {
 
 	worked       atomic.Bool
 	placeholders sync.Mutex // as sandboxes in one folder share theirs
+	holds        holds
 }
 
 // Available returns nil if this host can make a sandbox. Each sandbox proves itself, so one success is enough here.

@@ -13,6 +13,11 @@ import (
 
 // layOutWorkspace makes the session's folders writable, less what is to stay as it is.
 func (b *builder) layOutWorkspace(ctx context.Context) error {
+	release, err := b.box.host.holds.take(ctx, b.writable(), false)
+	if err != nil {
+		return err
+	}
+	defer release()
 	top := b.Placed.Workspace
 	placeholders := sandbox.PlaceholdersIn(slices.Concat(slices.Collect(workspace.Upward(b.Placed.Cwd, top)), b.Placed.AddDirs))
 	onPath := b.onHostsPath()
