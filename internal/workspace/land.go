@@ -111,7 +111,11 @@ func (l Landing) unexposed(top string) error {
 // inspectFiles refuses what `git add --all` should not take.
 func (l Landing) inspectFiles(ctx context.Context, v *view, route Route) (dirty bool, _ error) {
 	var unmerged []string
+	overlooked := map[string]bool{}
 	for _, e := range v.index {
+		if e.tag == 'h' || e.tag == 's' || e.tag == 'S' {
+			overlooked[e.path] = true
+		}
 		if e.stage != "0" {
 			unmerged = append(unmerged, e.path)
 		}
@@ -124,6 +128,9 @@ func (l Landing) inspectFiles(ctx context.Context, v *view, route Route) (dirty 
 		switch {
 		case isFolderName(name):
 			return false, notLandable("%s is a repository of its own, whose files a commit would leave out. Remove its .git, or have git ignore it.", quoted(name))
+		case overlooked[name]:
+			return false, notLandable("%s has changed, but is marked assume-unchanged or skip-worktree, so a commit would leave it out. "+
+				"Take the change back, or clear the mark with `git update-index`.", quoted(name))
 		case l.Protected != nil && l.Protected(filepath.Join(v.dir, name)):
 			return false, notLandable("%s has changed, and the policy keeps it from the review, so reins will not commit it. "+
 				"Commit it yourself in %s, or have git ignore it.", quoted(name), v.dir)

@@ -16,13 +16,14 @@ func (l Landing) MayCommit(ctx context.Context) error {
 		return err
 	}
 	names, err := g.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-	if err != nil {
+	staged, stagedErr := g.list(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A", "HEAD", "--")
+	if err := cmp.Or(err, stagedErr); err != nil {
 		return err
 	}
-	secrets, err := repository.keptOut(ctx, names)
+	secrets, err := repository.keptOut(ctx, append(names, staged...))
 	if len(secrets) > 0 {
 		return notLandable("Your checkout has git ignore %s, but the worktree does not, so reins will not commit that. "+
-			"Mend the worktree's .gitignore. If it is to land, stop ignoring it in your checkout.", some(secrets))
+			"Mend the worktree's .gitignore, and unstage it. If it is to land, stop ignoring it in your checkout.", some(secrets))
 	}
 	return err
 }
@@ -98,7 +99,9 @@ func (l Landing) ScreenSandboxed(ctx context.Context, route Route, m Merge, isSe
 	}
 	var names []string
 	for _, d := range differences {
-		touches := func(place string) bool { return strings.HasPrefix(d.path+"/", place+"/") || strings.HasPrefix(place, d.path+"/") }
+		touches := func(place string) bool {
+			return strings.HasPrefix(d.path+"/", place+"/") || strings.HasPrefix(place, d.path+"/")
+		}
 		switch {
 		case d.before.mode == gitlink && d.after.mode == gitlink: // the checkout's submodules stay as they are
 		case slices.ContainsFunc(closed, func(place string) bool { return strings.HasPrefix(d.path+"/", place+"/") }): // a person's change

@@ -48,5 +48,7 @@ func (l *lander) setUpAgain(ctx context.Context) (remark string, _ *api.Failure)
 	if !outcome.Succeeded() {
 		remark = " The set-up, which ran again for the newer base, " + outcome.How + ", so a dependency may be missing."
 	}
-	return remark, l.inGit(ctx, func(ctx context.Context) error { return l.git.Verify(ctx, l.Route, l.Merge.Updated, "during the set-up") })
+	return remark, l.inGit(ctx, func(ctx context.Context) error {
+		return l.git.Verify(ctx, l.Route, l.Merge.Updated, "during the set-up")
+	})
 }

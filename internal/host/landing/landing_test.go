@@ -75,6 +75,7 @@ func TestLand_RefusesWhatShouldNotLand(t *testing.T) {
 		{"git checkout -q --detach", "", api.CodeNotLandable, "on no branch"},
 		{"git init -q nested; git -C nested commit -q --allow-empty -m x", "", api.CodeNotLandable, `"nested/" is a repository`},
 		{"echo hush >secret", "", api.CodeNotLandable, `"secret" has changed`},
+		{"git update-index --assume-unchanged b; echo hidden >b", "", api.CodeNotLandable, "is marked assume-unchanged"},
 		{"touch lib/new", "", api.CodeNotLandable, "uncommitted work"},
 		{"git -C lib commit -q --allow-empty -m own", "", api.CodeNotLandable, "only this worktree has"},
 		{"touch new", "false", api.CodeCheckFailed, "Nothing was landed"},

@@ -26,6 +26,9 @@ func TestLand_KeepsIgnoredFilesOfTheCheckoutOutOfTheBase(t *testing.T) {
 	j.lands()
 	testkit.Same(t, "what was pushed", s.sh("git -C ../origin.git log --format=%h main -- .env; git ls-files new"), "new")
 
+	j = s.task("staged", "git add -f .env")
+	j.fails(api.CodeNotLandable, `".env"`)
+	testkit.Same(t, "what ran", j.ran, []string(nil))
 	s.task("by-set-up", "cp $HOME/shop/key .; echo .env >.gitignore").fails(api.CodeNotLandable, `"key"`)
 }
 
