@@ -65,7 +65,7 @@ func permit(ctx context.Context, j *run.Job, command string) *api.Failure {
 func failed(why string) *api.Failure {
 	return &api.Failure{
 		Code:    api.CodeSetupFailed,
-		Message: "The worktree's set-up has failed, so the agent was not started: " + why + ". Mend that, and resume the session to run it again.",
+		Message: "The worktree's set-up has failed, so the agent was not started: " + why + ". Resume the session to run it again.",
 	}
 }
 

@@ -238,7 +238,9 @@ func (f *follower) forgoRecall() {
 
 func (f *follower) read() (more bool) {
 	t := f.t
-	if _, err := os.Lstat(t.Transcript); err != nil && t.Offset > 0 { // Claude moves it, whole, when it enters or leaves a worktree
+	// Claude moves it, whole, when it enters or leaves a worktree. Only a hook names one that has yet to be written.
+	existed := t.Offset > 0 || t.Transcript != "" && !f.driver.Hooked()
+	if _, err := os.Lstat(t.Transcript); err != nil && existed {
 		t.Transcript = cmp.Or(f.files.pathOf(t.Conversation), t.Transcript)
 	}
 	path, done := f.files.pin(t.Transcript)

@@ -35,8 +35,8 @@ func (rw *rows) fail(f *api.Failure) {
 	if !rw.run.Stopping {
 		rw.s.Unread = true
 		failed := "Failed"
-		if f.Code == api.CodeCheckFailed {
-			failed += checkText(rw.s.Check)
+		if c := rw.s.Check; f.Code == api.CodeCheckFailed && c != nil && c.Changes != nil {
+			failed += " (" + c.Changes.String() + ")"
 		}
 		rw.alert(api.AlertFailed, failed+": "+f.Message, "")
 	}

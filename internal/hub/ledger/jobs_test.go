@@ -113,3 +113,13 @@ func TestUndo_LeavesAResumeNothingOfAFailedTurnToCarryOn(t *testing.T) {
 	testkit.Must(w.Resume(owner, w.session))
 	testkit.Same(t, "the prompts sent", w.sent(), []string{"held 1", "held 2"})
 }
+
+func TestResume_DoesNotPassATurnWhoseCheckWasCutOff(t *testing.T) {
+	w := newJobWorld(t)
+	w.report(moveTo(api.StateIdle), jobReport("auto", api.JobRunning, nil))
+	w.report(jobReport("auto", api.JobFailed, nil), agent.Report{Failure: &api.Failure{Code: api.CodeJobCutOff}})
+	w.endRun(agent.End{Taken: 1, Failure: &api.Failure{Code: agent.CodeKeeperLost}})
+	testkit.Must(w.Resume(owner, w.session))
+	w.report(moveTo(api.StateReady))
+	testkit.Same(t, "the status", w.now().Status, api.StatusFailed)
+}

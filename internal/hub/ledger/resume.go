@@ -46,7 +46,8 @@ func (l Sessions) Resume(c Caller, id string) (string, error) {
 // resume carries on a session whose run is live or has ended. start makes the next run.
 func (life lifecycle) resume(start func()) error {
 	var left leftOff
-	if life.s.Failure != nil {
+	failure := life.s.Failure
+	if failure != nil {
 		left = life.leftOff()
 	}
 	if life.run.Ended {
@@ -63,6 +64,8 @@ func (life lifecycle) resume(start func()) error {
 			Code:    api.NoticePromptFailed,
 			Message: "The last prompt never reached the agent, so there is nothing to carry on. Send it again.",
 		}
+	case failure != nil && slices.Contains(checkFailures, failure.Code) && life.s.Job != nil && life.s.Job.Kind == api.JobCheck:
+		life.s.Failure = failure // a new agent checks nothing by itself
 	}
 	if life.s.QueuedPrompts > 0 {
 		life.s.Failure = nil

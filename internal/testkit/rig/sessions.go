@@ -136,7 +136,13 @@ func (m *Machine) Agent(session string) (agent proc.Process) {
 			return err == nil && json.Valid([]byte(m.ReadFile(".claude/sessions/"+itoa(pid)+".json")))
 		})
 	})
-	return agent
+	return withoutCPU(agent)
+}
+
+// withoutCPU lets a test compare two looks at one process.
+func withoutCPU(p proc.Process) proc.Process {
+	p.CPU = 0
+	return p
 }
 
 // AgentProcess returns the process that a session's keeper started, whichever agent it is.
@@ -146,7 +152,7 @@ func (m *Machine) AgentProcess(session string) proc.Process {
 	testkit.Check(m.T, err)
 	for _, pid := range pids {
 		if p, err := proc.Find(pid); err == nil && !slices.Contains(pids, p.Parent) {
-			return p
+			return withoutCPU(p)
 		}
 	}
 	m.T.Fatal("the session has no process")
