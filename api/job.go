@@ -7,11 +7,12 @@ type JobKind string
 
 // The kinds of job.
 const (
-	JobSetup JobKind = "setup" // makes a new worktree ready, before the agent starts
-	JobCheck JobKind = "check"
-	JobUndo  JobKind = "undo"
-	JobRedo  JobKind = "redo"
-	JobLand  JobKind = "land"
+	JobSetup    JobKind = "setup" // makes a new worktree ready, before the agent starts
+	JobCheck    JobKind = "check"
+	JobTeardown JobKind = "teardown" // comes before a worktree's release
+	JobUndo     JobKind = "undo"
+	JobRedo     JobKind = "redo"
+	JobLand     JobKind = "land"
 )
 
 // JobState is how far a [Job] has got.
@@ -39,7 +40,7 @@ type Job struct {
 	ID      string   `json:"id"`
 	Session string   `json:"session"`
 	Seq     int64    `json:"seq" doc:"Of its first event. Its output and its end follow that in the log."`
-	Kind    JobKind  `json:"kind" doc:"setup, check, undo, redo or land."`
+	Kind    JobKind  `json:"kind" doc:"setup, check, undo, redo, land or teardown."`
 	State   JobState `json:"state" doc:"waiting, running, succeeded or failed."`
 	By      string   `json:"by,omitempty" doc:"Who asked for it. Absent when reins began it by itself."`
 	Failure *Failure `json:"failure,omitempty"`

@@ -63,7 +63,7 @@ type Release struct {
 	BranchDeleted bool     `json:"branch_deleted"`
 	Sessions      []string `json:"sessions,omitempty" doc:"Those that were running in it. With stop or force, they have been stopped."`
 	Trash         string   `json:"trash,omitempty" doc:"The folder on the host that has what git did not hold, such as ignored files, for 14 days."`
-	Teardown      string   `json:"teardown,omitempty" doc:"The repository's teardown and the end of its output, if it has run."`
+	Teardown      string   `json:"teardown,omitempty" doc:"If the repository's teardown has run: the end of its output, or which session's log has that."`
 	Failure       *Failure `json:"failure,omitempty"`
 	AtStake       []Loss   `json:"at_stake,omitempty" doc:"With a refusal, once no agent runs in it: all that force would delete."`
 }

@@ -204,3 +204,20 @@ func TestCheck_OnlyTheSessionsOwnCommandLiftsItsFailure(t *testing.T) {
 	b.same("the output of its own", b.Must("check", id), "100%")
 	b.same("after that", []any{b.Session(id).Status, b.checkState(id)}, []any{api.StatusDone, api.CheckPassed})
 }
+
+func TestTeardown_OfAReleaseShowsInTheLastSessionOrRunsWithoutOne(t *testing.T) {
+	testkit.FullOnly(t)
+	b := newBox(t, subjects[0])
+	b.WriteFile("work/.reins.toml", `teardown = "echo dropping $REINS_WORKTREE; test -e ~/may && echo $REINS_WORKTREE >>~/dropped"`)
+	b.Must("trust")
+	b.Up()
+	id, removed := b.finished("--worktree", "kept", "Hello."), b.finished("--worktree", "orphan", "Hello.")
+	b.refuses(api.CodeTeardownFailed, "worktrees", "release", "kept", "--stop")
+	b.WriteFile("may", "")
+	b.stopped(removed)
+	b.Must("rm", removed)
+	rig.Contains(t, b.Expect(0, "worktrees", "release", "kept", "orphan").Stderr, "log of session "+id, "dropping orphan")
+	b.same("the session's jobs", b.jobs(id), []string{"teardown " + api.CodeTeardownFailed, "teardown"})
+	b.same("their output, and what has run", []string{b.jobOutput(id), b.ReadFile("dropped")}, []string{"dropping kept\ndropping kept\n", "kept\norphan\n"})
+	b.same("what is left", b.trees(), []string(nil))
+}

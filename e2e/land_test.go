@@ -48,7 +48,7 @@ func TestLand_ChecksMergesAndReleases(t *testing.T) {
 	other := d.task("other", "touch broken")
 	d.refuses("worktree_dirty", "worktrees", "release", "other", "--stop")
 	d.same("the failure", d.land(11, other).Failure.Code, api.CodeCheckFailed)
-	rig.Contains(t, d.Expect(0, "worktrees", "release", "other", "--keep-branch").Stderr, "$ echo $REINS_WORKTREE")
+	rig.Contains(t, d.Expect(0, "worktrees", "release", "other", "--keep-branch").Stderr, "in the log of session "+other)
 	d.same("the teardowns", d.ReadFile("torn"), "k\nother\n")
 	d.same("their verdicts", strings.Count(d.Must("audit", "--kind", "verdict"), "echo $REINS_WORKTREE"), 2)
 	d.refuses("nothing to land", "land", d.finished("hello"))
@@ -62,7 +62,7 @@ func TestLand_OfASandboxedSessionRunsItsCodeInside(t *testing.T) {
 		git clone -q --bare . ../origin.git; git remote add origin ~/origin.git
 		for hook in pre-commit pre-push post-merge reference-transaction; do printf '#!/bin/sh\nsh step.sh %s' $hook >.git/hooks/$hook; done; chmod +x .git/hooks/*`)
 	b.Up()
-	b.task("spare", "true", "--sandboxed")
+	spare := b.task("spare", "true", "--sandboxed")
 	id := b.Run("--sandboxed", "--worktree", "k", b.Model.Script(shellStep("echo theirs >README.md"), model.Reply(model.Text("Done.")),
 		shellStep("git merge main; echo both >README.md; git commit -qam resolved")))
 	b.Wait(id, 0)
@@ -76,7 +76,8 @@ func TestLand_OfASandboxedSessionRunsItsCodeInside(t *testing.T) {
 
 	landed := b.Expect(0, "land", id, "--push")
 	rig.Contains(t, landed.Stdout+landed.Stderr, "ran setup", "ran check", "ran teardown", "pushed to origin", "The worktree is released.")
-	rig.Contains(t, b.Expect(0, "worktrees", "release", "--stop", "spare").Stderr, "ran teardown")
+	b.Must("worktrees", "release", "--stop", "spare")
+	rig.Contains(t, b.jobOutput(spare), "ran teardown")
 	b.same("the checkout", b.script(b.Work, "git status -s; cat README.md .claude/settings.json; git -C ../origin.git log -1 --format=%s; ls ~ | grep escaped || true"),
 		"both\n{ }\nresolved")
 }

@@ -9,17 +9,19 @@ import (
 	"github.com/reins/reins/internal/host/landing"
 	"github.com/reins/reins/internal/host/run"
 	"github.com/reins/reins/internal/host/setup"
+	"github.com/reins/reins/internal/host/teardown"
 	"github.com/reins/reins/internal/host/undo"
 	"github.com/reins/reins/internal/link"
 )
 
 // jobs has every kind that a host does.
 var jobs = map[api.JobKind]run.Performer{
-	api.JobSetup: setup.Perform,
-	api.JobCheck: checks.Perform,
-	api.JobUndo:  undo.Undo,
-	api.JobRedo:  undo.Redo,
-	api.JobLand:  landing.Perform,
+	api.JobTeardown: teardown.Perform,
+	api.JobSetup:    setup.Perform,
+	api.JobCheck:    checks.Perform,
+	api.JobUndo:     undo.Undo,
+	api.JobRedo:     undo.Redo,
+	api.JobLand:     landing.Perform,
 }
 
 // features returns what the host lists to its hub.

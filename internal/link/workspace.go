@@ -51,6 +51,8 @@ type ReleaseArgs struct {
 	Releases []wire.Release `json:"releases,omitempty"` // by path
 	Stopping bool           `json:"stopping,omitempty"` // their sessions have been told to stop: wait for that
 	Confined bool           `json:"confined,omitempty"` // a teardown may run only in a sandbox
+	// Defers has the host leave a teardown to the hub, which starts it as a job, wherever it knows the worktree's last session.
+	Defers bool `json:"defers,omitempty"`
 }
 
 func (Release) LinkMethod() Method[[]Released] {
@@ -154,6 +156,7 @@ type Released struct {
 	wire.ReleaseResult
 	Failure  *api.Failure  `json:"failure,omitempty"`  // the refusal, by the API's code
 	Sessions []string      `json:"sessions,omitempty"` // that keep it in use
+	Deferred string        `json:"deferred,omitempty"` // the session that is to run the teardown first. Nothing has been done
 	Teardown string        `json:"teardown,omitempty"`
 	Judged   *agent.Judged `json:"judged,omitempty"` // the verdict on the teardown
 	Trash    string        `json:"trash,omitempty"`

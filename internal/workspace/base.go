@@ -47,6 +47,7 @@ func (p Provider) forgetBase(key string) {
 	if p.Bases != "" {
 		p.forgetRecord(key)
 		_ = os.Remove(p.sandboxMark(key))
+		_ = os.Remove(p.teardownRecord(key))
 	}
 }
 

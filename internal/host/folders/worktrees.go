@@ -2,6 +2,7 @@ package folders
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -65,7 +66,7 @@ func (f *Folders) Enter(ctx context.Context, start *link.Start, occupy func(dir 
 		}
 		occupy(f.Machine.Resolve(start.Cwd))
 		if spot, ok := f.Worktrees().Find(f.Machine.Resolve(start.Cwd)); ok {
-			return workspace.FailureOf(f.markSandboxed(spot, start.Launch.Confinement))
+			return workspace.FailureOf(errors.Join(f.markSandboxed(spot, start.Launch.Confinement), spot.OweTeardown(start.Session)))
 		}
 		return nil
 	}
@@ -85,7 +86,7 @@ func (f *Folders) Enter(ctx context.Context, start *link.Start, occupy func(dir 
 		err = f.markSandboxed(spot, start.Launch.Confinement)
 	}
 	if err == nil {
-		err = markIfNew(spot)
+		err = errors.Join(markIfNew(spot), spot.OweTeardown(start.Session))
 	}
 	if err == nil {
 		_, err = spot.Provision(ctx, spot.Key)

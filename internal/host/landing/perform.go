@@ -113,21 +113,7 @@ func (h host) check(ctx context.Context, name string, plan checks.Plan) (*api.Ch
 	return h.Result.Check, h.Output, failure
 }
 
-func (h host) tearDown(ctx context.Context) *api.Failure {
-	plan, failure := teardown.Choose(h.Env.Folders, h.top, h.Checkout.Sandboxed)
-	if failure != nil || plan.Command == "" {
-		return failure
-	}
-	h.Checkout.Sandboxed = plan.Sandboxed
-	if _, failure := h.Permit(ctx, run.Permission{Tool: teardown.Name, Command: plan.Command}); failure != nil {
-		return failure
-	}
-	outcome, failure := h.Run(ctx, run.JobCommand{Name: teardown.Name, Line: plan.Command, Env: h.RepositoryEnv()})
-	if failure != nil {
-		return failure
-	}
-	return plan.Outcome(outcome.Exit, outcome.Tail)
-}
+func (h host) tearDown(ctx context.Context) *api.Failure { return teardown.Perform(ctx, h.Job) }
 
 // othersIn returns the other sessions that run in a folder.
 func othersIn(j *run.Job, top string) (sessions []string) {

@@ -93,12 +93,12 @@ func (w Worktrees) Release(ctx context.Context, request link.Release) (results [
 				}
 			}
 		}
-		results = append(results, w.releaseOne(ctx, path, ask, request.Confined))
+		results = append(results, w.releaseOne(ctx, path, ask, request.ReleaseArgs))
 	}
 	return results, nil
 }
 
-func (w Worktrees) releaseOne(ctx context.Context, path string, ask wire.Release, confined bool) (result link.Released) {
+func (w Worktrees) releaseOne(ctx context.Context, path string, ask wire.Release, args link.ReleaseArgs) (result link.Released) {
 	spot, ok := w.Folders.Worktrees().Find(path)
 	if !ok || spot.Below != "" {
 		result.Failure = &api.Failure{Code: api.CodeNotFound, Message: fmt.Sprintf(
@@ -120,10 +120,13 @@ func (w Worktrees) releaseOne(ctx context.Context, path string, ask wire.Release
 		}
 		spot.Repository = ""
 	}
-	if spot.Repository != "" && workspace.Locate(path).Worktree == path && w.Teardown.IsNamedFor(path) {
+	if session, due := spot.Teardown(); due && spot.Repository != "" && workspace.Locate(path).Worktree == path && w.Teardown.IsNamedFor(path) {
 		// A refusal is left to the release itself, which says more.
-		if _, refused := spot.MayRelease(ctx, ask); refused == nil {
-			result.Teardown, result.Judged, result.Failure = w.Teardown.Run(ctx, path, confined)
+		if _, refused := spot.MayRelease(ctx, ask); refused == nil && args.Defers && session != "" {
+			result.Deferred = session
+			return result
+		} else if refused == nil {
+			result.Teardown, result.Judged, result.Failure = w.Teardown.Run(ctx, path, args.Confined)
 			if result.Failure != nil && !ask.Force {
 				return result
 			}

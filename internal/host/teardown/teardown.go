@@ -61,7 +61,7 @@ func (p Plan) Outcome(exit launch.Exit, output string) *api.Failure {
 	return &api.Failure{Code: api.CodeTeardownFailed, Message: message}
 }
 
-// AtRelease runs teardowns for releases, which belong to no session.
+// AtRelease runs the teardowns that no session can: those of a release by force, or of a worktree whose last session has gone.
 type AtRelease struct {
 	Launcher *launch.Launcher
 

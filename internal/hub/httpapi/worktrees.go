@@ -85,17 +85,48 @@ func worktreeOf(host *store.Host, tree link.Worktree) api.Worktree {
 	return w
 }
 
-// release never has a folder removed under a running agent. If those that the host names are stopping,
-// as stop and force make them, it asks again.
+// release removes worktrees, after their teardowns. It asks the host again for those that had one to run.
 func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *store.Host, req api.ReleaseWorktrees) ([]api.Release, error) {
-	results, open := make([]api.Release, len(req.Paths)), []int{}
+	results := make([]api.Release, len(req.Paths))
+	var all, tornDown []*api.Release
 	for i, path := range req.Paths {
-		results[i].Path, open = path, append(open, i)
+		results[i].Path, all = path, append(all, &results[i])
 	}
-	for stopping := false; len(open) > 0; stopping = true {
-		call := link.ReleaseArgs{Stopping: stopping, Confined: ledger.Confines(c, host)}
-		for _, i := range open {
-			call.Releases = append(call.Releases, wire.Release{Path: &req.Paths[i], DeleteBranch: !req.KeepBranch, Force: req.Force})
+	deferred, err := g.askToRelease(ctx, c, host, req, all, link.ReleaseArgs{Defers: !req.Force})
+	if err != nil {
+		return nil, err
+	}
+	jobs, runner := map[*api.Release]*api.Job{}, teardowns{g.sessions}
+	for result, session := range deferred {
+		jobs[result] = runner.start(c, host, session, result.Path)
+	}
+	patience, cancel := context.WithTimeout(ctx, teardownTime)
+	defer cancel()
+	for result, job := range jobs {
+		if job != nil {
+			result.Teardown = "Its teardown's output is in the log of session " + job.Session + "."
+			if result.Failure, err = runner.await(patience, job); err != nil {
+				return nil, err
+			}
+		}
+		if result.Failure == nil {
+			tornDown = append(tornDown, result)
+		}
+	}
+	_, err = g.askToRelease(ctx, c, host, req, tornDown, link.ReleaseArgs{Stopping: true}) // their jobs' runs are on their way out
+	return results, err
+}
+
+// askToRelease never has a folder removed under a running agent. If those that the host names are stopping,
+// as stop and force make them, it asks again. It returns the sessions that are to run a teardown first.
+func (g worktreeRoutes) askToRelease(
+	ctx context.Context, c ledger.Caller, host *store.Host, req api.ReleaseWorktrees, open []*api.Release, call link.ReleaseArgs,
+) (deferred map[*api.Release]string, _ error) {
+	deferred, call.Confined = map[*api.Release]string{}, ledger.Confines(c, host)
+	for ; len(open) > 0; call.Stopping = true {
+		call.Releases = nil
+		for _, result := range open {
+			call.Releases = append(call.Releases, wire.Release{Path: &result.Path, DeleteBranch: !req.KeepBranch, Force: req.Force})
 		}
 		released, err := hostlink.Ask(ctx, g.links, host.ID, link.Release{ReleaseArgs: call}, workspaceTime)
 		if err != nil {
@@ -103,18 +134,18 @@ func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *stor
 		} else if len(released) != len(open) {
 			return nil, hostlink.Garbled(host)
 		}
-		var again []int
+		var again []*api.Release
 		for k, got := range released {
-			result := &results[open[k]]
+			result := open[k]
 			result.Removed, result.BranchDeleted, result.Failure = got.DirectoryRemoved, got.BranchDeleted, got.Failure
-			result.Trash, result.AtStake, result.Teardown = got.Trash, got.AtStake, got.Teardown
-			if err := g.hosts.RecordTeardown(host.ID, got.Judged); err != nil {
+			result.Trash, result.AtStake, result.Teardown = got.Trash, got.AtStake, cmp.Or(got.Teardown, result.Teardown)
+			if got.Deferred != "" {
+				deferred[result] = got.Deferred
+			}
+			if err := cmp.Or(g.hosts.RecordTeardown(host.ID, got.Judged), g.hosts.RecordRelease(c, host.ID, *result, req.Force)); err != nil {
 				return nil, err
 			}
-			if err := g.hosts.RecordRelease(c, host.ID, *result, req.Force); err != nil {
-				return nil, err
-			}
-			if stopping || len(got.Sessions) == 0 {
+			if call.Stopping || len(got.Sessions) == 0 {
 				continue
 			}
 			result.Sessions = got.Sessions
@@ -129,11 +160,11 @@ func (g worktreeRoutes) release(ctx context.Context, c ledger.Caller, host *stor
 					return nil, err
 				}
 			}
-			again = append(again, open[k])
+			again = append(again, result)
 		}
 		open = again
 	}
-	return results, nil
+	return deferred, nil
 }
 
 // staying returns the runs of some sessions that nobody has told to stop. It passes over those that are not the host's own.

@@ -136,7 +136,7 @@ func (list jobList) open(job *store.Job) {
 	job.Session, job.Seq, job.CreatedAt = list.s.ID, list.s.LastSeq+1, list.now
 	list.s.Jobs = append(list.s.Jobs, job)
 	list.show(job.Job)
-	if job.Kind != api.JobCheck {
+	if job.Kind != api.JobCheck && job.Kind != api.JobTeardown {
 		list.doubtCheck()
 	}
 }

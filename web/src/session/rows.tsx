@@ -226,7 +226,14 @@ function Call({ item, view }: { item: Item; view: View }): JSX.Element {
   );
 }
 
-const jobNames: Record<string, string> = { setup: "Set-up", check: "Check", undo: "Undo", redo: "Redo", land: "Land" };
+const jobNames: Record<string, string> = {
+  setup: "Set-up",
+  check: "Check",
+  undo: "Undo",
+  redo: "Redo",
+  land: "Land",
+  teardown: "Teardown",
+};
 
 /** It is open while it runs, and stays so if it fails. */
 function JobRow({ item: { job, children } }: { item: Item }): JSX.Element {

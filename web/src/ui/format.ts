@@ -77,6 +77,7 @@ const jobActivities: Record<string, string> = {
   undo: "Undoing",
   redo: "Redoing",
   land: "Landing",
+  teardown: "Tearing down",
 };
 
 /** What a busy session is doing. */
