@@ -2067,7 +2067,7 @@ export interface components {
             created_at: string;
             failure?: components["schemas"]["Failure"];
             id: string;
-            /** @description setup, check, undo, redo or land. */
+            /** @description setup, check, undo, redo, land or teardown. */
             kind: string;
             /** @description Once a landing has ended, unless it was refused at once. */
             landing?: components["schemas"]["Landing"];
@@ -2673,7 +2673,7 @@ export interface components {
             removed: boolean;
             /** @description Those that were running in it. With stop or force, they have been stopped. */
             sessions?: string[];
-            /** @description The repository's teardown and the end of its output, if it has run. */
+            /** @description If the repository's teardown has run: the end of its output, or which session's log has that. */
             teardown?: string;
             /** @description The folder on the host that has what git did not hold, such as ignored files, for 14 days. */
             trash?: string;
