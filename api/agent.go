@@ -17,6 +17,7 @@ const (
 	FeatureEffort       Feature = "effort"        // how hard the model reasons
 	FeatureThinking     Feature = "thinking"      // whether it does at all
 	FeatureSystemPrompt Feature = "system_prompt" // can be replaced or added to
+	FeatureSchema       Feature = "schema"        // it can be held to a JSON Schema
 	FeatureTokens       Feature = "tokens"        // it reports them, so a budget in tokens holds
 	FeatureCost         Feature = "cost"          // it reports dollars
 )
@@ -36,7 +37,7 @@ type Capabilities struct {
 	Gate        Coverage  `json:"gate" doc:"full: every tool call is judged. partial: some are not."`
 	GateMisses  string    `json:"gate_misses,omitempty" doc:"What the gate does not see. With a full gate, that is no tool call."`
 	SandboxNote string    `json:"sandbox_note,omitempty" doc:"Which of those gaps a sandbox closes, and which stay."`
-	Features    []Feature `json:"features" doc:"steer, resume, fork, questions, images, pdfs, model, effort, thinking, system_prompt, tokens and cost."`
+	Features    []Feature `json:"features" doc:"steer, resume, fork, questions, images, pdfs, model, effort, thinking, system_prompt, schema, tokens and cost."`
 	Modes       []string  `json:"modes"`
 	Efforts     []string  `json:"efforts,omitempty" doc:"Absent if they depend on the model."`
 	Unstoppable bool      `json:"unstoppable,omitempty" doc:"Its host cannot be asked to end it, only to cancel a turn."`

@@ -17,8 +17,14 @@ const (
 	RoleAdmin    Role = "admin"    // manages people, hosts and the policy
 )
 
+// RoleCI is for a token alone. It starts sessions under its folders, and follows and stops those, but is not even a viewer of the others.
+const RoleCI Role = "ci"
+
 // Can reports whether r may do what needs a role. It is false if either is unknown.
 func (r Role) Can(need Role) bool {
+	if need == RoleCI {
+		return r == RoleCI || r.Can(RoleOperator)
+	}
 	ranks := []Role{RoleViewer, RoleOperator, RoleAdmin}
 	least := slices.Index(ranks, need)
 	return least >= 0 && slices.Index(ranks, r) >= least

@@ -100,6 +100,7 @@ type Session struct {
 	Run          string `json:"run,omitempty" doc:"The current or last agent process."`
 	AgentSession string `json:"agent_session,omitempty" doc:"The agent's own id for the conversation."`
 	ForkedFrom   string `json:"forked_from,omitempty"`
+	CIToken      string `json:"ci_token,omitempty" doc:"The id of the token that started it, if that has the role ci."`
 	AskTimeoutMS *int64 `json:"ask_timeout_ms,omitempty" doc:"Absent: asks wait for ever."`
 
 	Usage       Usage     `json:"usage" doc:"The sum over all turns."`
@@ -147,6 +148,7 @@ type NewSession struct {
 	Mesh               *Join  `json:"mesh,omitempty" doc:"To make it a member, which can message other agents."`
 
 	AutoCheck *AutoCheck `json:"auto_check,omitempty" doc:"To have a check follow each turn, and a failure go back to the agent."`
+	Schema    string     `json:"schema,omitempty" doc:"The text of a JSON Schema. An answer that does not fit it fails the session."`
 
 	Prompt      string       `json:"prompt,omitempty" doc:"Without one, the agent starts and waits."`
 	Attachments []Attachment `json:"attachments,omitempty"`

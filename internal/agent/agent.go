@@ -29,6 +29,7 @@ type Launch struct {
 
 	SystemPrompt       string `json:"system_prompt,omitempty"`
 	AppendSystemPrompt string `json:"append_system_prompt,omitempty"`
+	Schema             string `json:"schema,omitempty"`  // a JSON Schema for the agent's answers
 	Resume             string `json:"resume,omitempty"`  // the agent's id of a conversation to carry on
 	Fork               bool   `json:"fork,omitempty"`    // carry on in a copy
 	ForkAt             string `json:"fork_at,omitempty"` // the tip that the copy ends at; only a host sets it, for a [Program] that ForksAt
@@ -257,6 +258,11 @@ func RateLimited(why string, resetsAt *time.Time) *api.Failure {
 		when = "It resets at " + resetsAt.Format("15:04 MST on 2 January") + ". Resume the session then to carry on."
 	}
 	return &api.Failure{Code: CodeRateLimited, Message: "A rate limit stopped the turn (" + why + "). " + when, ResetsAt: resetsAt}
+}
+
+// SchemaMismatch is the failure of a session whose answer is not the JSON that it was asked for.
+func SchemaMismatch(why string) *api.Failure {
+	return &api.Failure{Code: api.CodeSchemaMismatch, Message: "The answer does not fit the schema (" + why + "). Send a prompt to ask for another."}
 }
 
 // Merge returns base with the members that change sets.

@@ -19,6 +19,7 @@ var lacks = map[api.Feature]string{
 	api.FeatureEffort:       "has no choice of effort. Leave that out.",
 	api.FeatureThinking:     "has no switch for thinking. Leave that out.",
 	api.FeatureSystemPrompt: "takes no system prompt. Put the text in the first prompt.",
+	api.FeatureSchema:       "cannot be held to a schema. Use Claude Code or Codex.",
 }
 
 // Need refuses a feature that the agent lacks.
@@ -50,6 +51,7 @@ func Check(c *api.Capabilities, l Launch) *api.Failure {
 		{api.FeatureEffort, Chosen(l.Effort)},
 		{api.FeatureThinking, Chosen(l.Thinking)},
 		{api.FeatureSystemPrompt, l.SystemPrompt+l.AppendSystemPrompt != ""},
+		{api.FeatureSchema, l.Schema != ""},
 		{api.FeatureFork, l.Fork},
 	} {
 		if failure := Need(c, use.feature); use.wanted && failure != nil {

@@ -9,7 +9,7 @@ import (
 
 var (
 	// readOnly is what an agent may ask of reins. Everything else is denied.
-	readOnly = strings.Fields("ls show logs wait inbox search usage hosts agents models version help completion")
+	readOnly = strings.Fields("ls show logs wait result inbox search usage hosts agents models version help completion")
 
 	// ownerVerbs are all the others. They tell a use of reins from a mention, where it
 	// could be either. A test of the CLI fails if one of its commands is in neither list.

@@ -20,7 +20,7 @@ import (
 func fakeProgram() agent.Program {
 	return agent.Program{
 		Name: "fake", Protocol: "fake", Command: []string{"sh"},
-		Capabilities: api.Capabilities{Title: "Fake", Features: []api.Feature{api.FeatureFork, api.FeatureCost}},
+		Capabilities: api.Capabilities{Title: "Fake", Features: []api.Feature{api.FeatureFork, api.FeatureCost, api.FeatureSchema}},
 		Prepare:      func(place agent.Place, _ agent.Launch) (args, env []string) { return nil, place.Env },
 		Start: func(place agent.Place, launch agent.Launch, hooks agent.Hooks, _ *agent.Output) agent.Driver {
 			return &fakeDriver{hooks: hooks, Cwd: place.Cwd, Forking: launch.Fork}
@@ -60,6 +60,13 @@ func (d *fakeDriver) Line(line []byte, _ bool, out *agent.Output) bool {
 		d.endTurn(api.StateErrored, out)
 	case "done":
 		d.endTurn(api.StateIdle, out)
+	case "cancelled":
+		d.endTurn(api.StateInterrupted, out)
+	case "working":
+		d.Turn = true
+		out.Event(api.Event{Kind: api.EventState, Transition: &api.Transition{From: api.StateIdle, To: api.StateWorking}})
+	case "tasks":
+		out.Report(agent.Report{Facts: &agent.Facts{Conversation: "talk", Background: testkit.Must(strconv.Atoi(arg))}})
 	case "forked":
 		d.Forking = false
 	case "ungated":

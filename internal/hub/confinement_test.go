@@ -23,11 +23,12 @@ var (
 // sandboxStage is a stage whose host describes its sandbox, and has any number of runs.
 type sandboxStage struct {
 	*stage
-	sent map[string]int64 // by run
+	sent     map[string]int64 // by run
+	features []string
 }
 
 func newSandboxStage(t *testing.T, sandbox *api.HostSandbox) sandboxStage {
-	s := sandboxStage{newHub(t, ""), map[string]int64{}}
+	s := sandboxStage{newHub(t, ""), map[string]int64{}, link.Features}
 	s.pair(link.Capability)
 	s.dial()
 	s.describe(sandbox)
@@ -39,7 +40,7 @@ func newSandboxStage(t *testing.T, sandbox *api.HostSandbox) sandboxStage {
 func (s sandboxStage) describe(sandbox *api.HostSandbox, logins ...[]byte) {
 	version := ids.New()
 	testkit.Check(s.t, s.host.Send(s.ctx, &link.Describe{
-		Name: "box", Version: version, Agents: []string{"claude"}, Roots: []string{"/work"}, Sandbox: sandbox, Logins: logins,
+		Name: "box", Version: version, Agents: []string{"claude"}, Roots: []string{"/work"}, Sandbox: sandbox, Logins: logins, Features: s.features,
 	}))
 	testkit.Eventually(s.t, "the description", func() bool { return testkit.Must(s.store.Host(s.pairing.HostID)).Version == version })
 }

@@ -73,6 +73,7 @@ type Start struct {
 	Member       *api.Join    `json:"member,omitempty"`
 	Woken        bool         `json:"woken,omitempty"` // it takes over from a parked run
 	Tip          string       `json:"tip,omitempty"`   // the last entry of the transcript that the log is known to have
+	Under        []string     `json:"under,omitempty"` // if set, the session's checkout must be in one of these folders
 
 	AutoCheck *AutoCheck `json:"auto_check,omitempty"`
 	// ForkOf is the session that a fork is of, until it has a conversation of its own. With a turn, its worktree gets the files of that.

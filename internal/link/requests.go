@@ -17,6 +17,7 @@ type Check struct {
 	Conversation string         `json:"conversation,omitempty"` // and whether this one is free to be resumed
 	Guest        bool           `json:"guest,omitempty"`        // as in [agent.Launch]
 	AutoCheck    *api.AutoCheck `json:"auto_check,omitempty"`
+	Under        []string       `json:"under,omitempty"` // as in [Start]
 }
 
 func (Check) LinkMethod() Method[Done] { return Method[Done]{Name: "check"} }

@@ -71,6 +71,14 @@ test("a person is invited, promoted and removed, and sees only what their role c
   expect(await script()).toBe(200);
   await button(ann, "Close").click();
   await expect(ann.getByRole("listitem").filter({ hasText: "nightly" })).toContainText("expires in");
+  await button(ann, "New token").click();
+  await ann.getByLabel("Name").fill("builds");
+  await ann.getByRole("radio", { name: "CI" }).check();
+  await ann.getByLabel("Folders").fill(" /srv/shop\n\n/srv/docs\n");
+  await look(ann, "people-token-ci");
+  await button(ann, "Make the token").click();
+  await button(ann, "Close").click();
+  await expect(ann.getByRole("listitem").filter({ hasText: "builds" })).toContainText("ci under /srv/shop, /srv/docs");
   await look(ann, "people-settings");
   expect(refused).toEqual([]);
 

@@ -178,6 +178,7 @@ func (d *Driver) onSystem(f *frame, out *agent.Output) bool {
 	switch f.Subtype {
 	case "init": // repeated every turn; /clear changes the id
 		d.turn.Facts.Conversation, d.turn.Facts.Model = f.SessionID, f.Model
+		d.checkSchemaTaken(f.Tools, out)
 	case "status":
 		d.onStatus(f, cause, out)
 	case "session_state_changed":

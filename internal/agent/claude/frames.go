@@ -82,13 +82,14 @@ type task struct {
 
 // system has the members of the frames of that type.
 type system struct {
-	SessionID      string `json:"session_id"`
-	Model          string `json:"model"`
-	Status         string `json:"status"`
-	PermissionMode string `json:"permissionMode"`
-	Tasks          []task `json:"tasks"`
-	Attempt        int    `json:"attempt"`
-	Text           string `json:"content"`
+	SessionID      string   `json:"session_id"`
+	Model          string   `json:"model"`
+	Status         string   `json:"status"`
+	PermissionMode string   `json:"permissionMode"`
+	Tools          []string `json:"tools"`
+	Tasks          []task   `json:"tasks"`
+	Attempt        int      `json:"attempt"`
+	Text           string   `json:"content"`
 	RateLimit      struct {
 		Status   string `json:"status"`
 		ResetsAt int64  `json:"resetsAt"`
@@ -114,6 +115,8 @@ type result struct {
 	Errors         []string `json:"errors"`
 	Usage          tokens   `json:"usage"`
 	APIStatus      int      `json:"api_error_status"`
+	// Structured is the answer of a Claude that was given a schema. The model hands it in with a call of [answerTool].
+	Structured json.RawMessage `json:"structured_output"`
 	// A resume restores the totals, unless the last run was killed, so a turn's cost is not their difference.
 	Spent  bill `json:"model_usage_since_last_result"`
 	Totals bill `json:"modelUsage"`

@@ -20,6 +20,8 @@ type handshake struct {
 	Copying bool   `json:"copying,omitempty"` // a fork that Claude has not stored yet
 	Note    string `json:"note,omitempty"`    // the uuid of the message that makes it do so
 
+	HasSchema bool `json:"has_schema,omitempty"`
+
 	handshakeDeps
 }
 
@@ -59,6 +61,9 @@ func (h *handshake) start(launch agent.Launch, server []string, out *agent.Outpu
 	}
 	if launch.AppendSystemPrompt != "" {
 		members["appendSystemPrompt"] = launch.AppendSystemPrompt
+	}
+	if h.HasSchema = launch.Schema != ""; h.HasSchema {
+		members["jsonSchema"] = schemaFor(launch.Schema)
 	}
 	h.control.send(out, request{Subtype: "initialize"}, members)
 }

@@ -23,7 +23,7 @@ func Program() agent.Program {
 				"Your rules still miss what those do inside.",
 			Features: []api.Feature{
 				api.FeatureSteer, api.FeatureResume, api.FeatureFork, api.FeatureQuestions, api.FeatureImages, api.FeaturePDFs,
-				api.FeatureModel, api.FeatureEffort, api.FeatureThinking, api.FeatureSystemPrompt, api.FeatureTokens, api.FeatureCost,
+				api.FeatureModel, api.FeatureEffort, api.FeatureThinking, api.FeatureSystemPrompt, api.FeatureSchema, api.FeatureTokens, api.FeatureCost,
 			},
 			Modes:   []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass, "dontAsk", "auto"},
 			Efforts: []string{"low", "medium", "high", "xhigh", "max"}, // Claude only warns about a wrong one

@@ -97,7 +97,7 @@ func gateCall(name string, input json.RawMessage, cwd string) gate.Call {
 		if name == "EnterWorktree" && pathIn(a) != "" { // that folder becomes the workspace, where edits raise no ask
 			c.Kind, c.Paths = string(api.ToolEdit), []string{pathIn(a)}
 		}
-		if name == "AskUserQuestion" || name == "TodoWrite" {
+		if name == "AskUserQuestion" || name == "TodoWrite" || name == answerTool {
 			c.Input = nil // words for a person, which may well name a path
 		}
 	}

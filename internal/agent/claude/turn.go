@@ -79,7 +79,13 @@ func (t *turn) onResult(f *frame, limitResetsAt *time.Time, out *agent.Output) {
 	case strings.HasPrefix(f.TerminalReason, "aborted"):
 		t.finish(out, api.StateInterrupted, cause)
 	case !f.IsError: // an API failure has the subtype success too
+		if len(f.Structured) > 0 {
+			out.Event(api.Event{Kind: api.EventMessage, Text: string(f.Structured)})
+		}
 		t.finish(out, api.StateIdle, cause)
+	case f.Subtype == "error_max_structured_output_retries":
+		out.Report(agent.Report{Failure: agent.SchemaMismatch(why)})
+		t.finish(out, api.StateErrored, cause)
 	case t.LoginRefused:
 		// A login is read at start, so only a new process can use a mended one.
 		t.abort(out, agent.CodeNotLoggedIn, "Claude Code is not logged in ("+why+"). "+loginAdvice+", then resume the session.")

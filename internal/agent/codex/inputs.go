@@ -2,6 +2,7 @@ package codex
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,7 @@ const (
 type inputs struct {
 	LastInput int      `json:"last_input"`
 	Unread    []*input `json:"inputs,omitempty"`
+	Schema    string   `json:"schema,omitempty"` // Codex keeps it for one turn only
 
 	inputsDeps
 }
@@ -79,6 +81,9 @@ func (is *inputs) add(in *input) {
 func (is *inputs) submit(in *input, parts []rpc.Object, out *agent.Output) {
 	params := is.settings.turnParams()
 	params["input"], params["clientUserMessageId"] = parts, in.ID
+	if is.Schema != "" {
+		params["outputSchema"] = json.RawMessage(is.Schema)
+	}
 	in.Held, in.Text = false, ""
 	is.core.Request(out, rpc.Sent{Method: startTurn, Prompt: in.ID}, params)
 }

@@ -38,7 +38,7 @@ func Program() agent.Program {
 				"plugins are off. Your rules still miss those calls, and its web search runs at the model's provider.",
 			Features: []api.Feature{
 				api.FeatureSteer, api.FeatureResume, api.FeatureFork, api.FeatureQuestions, api.FeatureImages,
-				api.FeatureModel, api.FeatureEffort, api.FeatureSystemPrompt, api.FeatureTokens,
+				api.FeatureModel, api.FeatureEffort, api.FeatureSystemPrompt, api.FeatureSchema, api.FeatureTokens,
 			},
 			Modes: []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass},
 		},
@@ -78,7 +78,7 @@ func MeshFlags(server []string) []string {
 
 func start(place agent.Place, launch agent.Launch, hooks agent.Hooks, out *agent.Output) agent.Driver {
 	s := newState(rpc.NewCore(place.Cwd, launch.Settings))
-	s.Version = stateVersion
+	s.Version, s.Schema = stateVersion, launch.Schema
 	d := newDriver(s, hooks)
 	d.handshake.start(launch, out)
 	return d

@@ -23,6 +23,9 @@ type IO struct {
 	Out, Err io.Writer
 }
 
+// Aside returns streams on which data is a remark too, for a command that keeps stdout for something else.
+func (stdio *IO) Aside() *IO { return &IO{In: stdio.In, Out: stdio.Err, Err: stdio.Err} }
+
 // Style returns the style that suits stdout.
 func (stdio *IO) Style() ui.Style { return ui.StyleOf(stdio.Out) }
 

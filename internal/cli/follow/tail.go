@@ -60,7 +60,7 @@ func (t *Tail) UntilSettled(ctx context.Context, s api.Session, after int64, eac
 			continue
 		}
 		s = *update.Session
-		if _, settled := Outcome(s); settled {
+		if Settled(s) {
 			break
 		}
 		if !s.HostOnline && !t.offline {
@@ -73,8 +73,13 @@ func (t *Tail) UntilSettled(ctx context.Context, s api.Session, after int64, eac
 
 // Download fetches a blob, however long the hub is away.
 func (t *Tail) Download(ctx context.Context, id string) ([]byte, error) {
+	return outlasting(ctx, t, func() ([]byte, error) { return t.hub.Download(ctx, id) })
+}
+
+// outlasting repeats a read for as long as the hub is away.
+func outlasting[T any](ctx context.Context, t *Tail, read func() (T, error)) (T, error) {
 	for {
-		data, err := t.hub.Download(ctx, id)
+		data, err := read()
 		if _, away := errors.AsType[*api.UnreachableError](err); !away {
 			t.regained()
 			return data, err
@@ -82,7 +87,7 @@ func (t *Tail) Download(ctx context.Context, id string) ([]byte, error) {
 		t.lost(err)
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return data, ctx.Err()
 		case <-time.After(time.Second):
 		}
 	}

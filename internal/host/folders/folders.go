@@ -63,6 +63,21 @@ func (f *Folders) Check(cwd string) (string, *api.Failure) {
 	return real, nil
 }
 
+// CheckUnder refuses a folder that is in none of those which a token is kept to, if it is kept to any.
+// It goes by the whole checkout, as that is the workspace which the agent may change.
+func (f *Folders) CheckUnder(cwd string, under []string) *api.Failure {
+	if under == nil {
+		return nil
+	}
+	top := f.CheckoutOf(f.Machine.Resolve(cwd))
+	if slices.ContainsFunc(under, func(dir string) bool { return workspace.Within(f.Machine.Resolve(dir), top) }) {
+		return nil
+	}
+	return &api.Failure{Code: api.CodeForbidden, Message: fmt.Sprintf(
+		"The token may start sessions only under %s. On the host %s, the folder %s or its repository lies outside.",
+		strings.Join(under, ", "), f.HostName, cwd)}
+}
+
 // rooted returns what has to be under the roots for a session to run in dir.
 func (f *Folders) rooted(dir string) string {
 	if spot, ok := f.Worktrees().Find(dir); ok {

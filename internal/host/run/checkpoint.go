@@ -42,6 +42,7 @@ type Checkpoint struct {
 	autoCheckState
 
 	History historyState `json:"history,omitzero"`
+	Answers answerState  `json:"answers,omitzero"`
 }
 
 // Cursors say how far a run has got in the two directions of its lane.

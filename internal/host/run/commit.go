@@ -81,6 +81,7 @@ func (w *Worker) closeStep() {
 		w.State.End(s.Abort)
 	}
 	w.Background.followReports() // first, so that all others see its count
+	w.answers.closeStep()
 	w.Turns.tellWatchers()
 	w.AutoCheck.addIfDue(w.State)
 	w.History.closeStep()

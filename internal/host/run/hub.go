@@ -38,7 +38,7 @@ func Starting(start *link.Start) Checkpoint {
 		Session: start.Session, Agent: start.Agent, Member: start.Member,
 		Location: Location{Cwd: start.Cwd}, Cursors: Cursors{Received: StartSeq, Taken: StartSeq},
 	}
-	cp.AskTimeoutMS, cp.AutoCheck = start.AskTimeoutMS, start.AutoCheck
+	cp.AskTimeoutMS, cp.AutoCheck, cp.Answers.Schema = start.AskTimeoutMS, start.AutoCheck, start.Launch.Schema
 	cp.inherit(start.Account)
 	return cp
 }
@@ -108,6 +108,9 @@ func (h *hub) makeRoom(ctx context.Context, start *link.Start) *api.Failure {
 	}
 	if start.OnlyJob != nil {
 		return w.Env.Folders.Revisit(start, w.Run.Occupy)
+	}
+	if failure := w.Env.Folders.CheckUnder(start.Cwd, start.Under); failure != nil {
+		return failure
 	}
 	if failure := w.TakeSeat(ctx, seatTime); failure != nil {
 		return failure

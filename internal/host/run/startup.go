@@ -126,6 +126,9 @@ func (w *Worker) LoadStart(payload any) error { return w.Turns.kept.load(StartSe
 func (w *Worker) Launch(ctx context.Context, start *link.Start) *api.Failure {
 	launcher, cp := w.Env.Launcher, w.State
 	spec, failure := launcher.Check(start.Agent, start.Cwd, start.Launch)
+	if failure == nil { // again, as a symlink may have changed since the folder was made ready
+		failure = w.Env.Folders.CheckUnder(spec.Cwd, start.Under)
+	}
 	if failure != nil {
 		return failure
 	}

@@ -28,6 +28,7 @@ type Worker struct {
 	AutoCheck    *AutoCheck
 	History      *History
 	Background   *Background
+	answers      *answers
 	deadlines    *deadlines
 	attachments  *attachments
 	startup      *startup
@@ -57,6 +58,7 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.Jobs = &Jobs{jobsState: &cp.jobsState, w: w}
 	w.Background = newBackground(r, cp, step, driver)
 	w.AutoCheck = &AutoCheck{autoCheckState: &cp.autoCheckState, step: step, jobs: w.Jobs, agent: driver, background: w.Background}
+	w.answers = &answers{answerState: &cp.Answers, step: step, agent: driver, background: w.Background}
 	w.Jobs.ended = []func(*Job){w.afterJob, w.AutoCheck.jobEnded}
 	w.attachments = &attachments{run: r, kept: kept}
 	w.Turns = &Turns{

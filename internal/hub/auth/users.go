@@ -13,7 +13,6 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/background"
-	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
 )
@@ -33,8 +32,8 @@ func NewUsers(db *store.Store, cookies Cookies, tasks *background.Group) *Users 
 	return &Users{store: db, cookies: cookies, tasks: tasks}
 }
 
-// Check returns the request's token, a bearer's or a browser's, if that has at least a role.
-func (u *Users) Check(r *http.Request, role api.Role) (api.Token, error) {
+// Check returns the request's token, a bearer's or a browser's.
+func (u *Users) Check(r *http.Request) (api.Token, error) {
 	secret := cmp.Or(bearer(r), u.cookies.Secret(r))
 	token, err := u.store.TokenBySecret(secret)
 	switch {
@@ -50,7 +49,7 @@ func (u *Users) Check(r *http.Request, role api.Role) (api.Token, error) {
 			"The token %q expired at %s. `reins token create NAME` prints another.", token.Name, token.ExpiresAt.Format(time.RFC3339))
 	}
 	u.noteUse(token)
-	return token.Token, ledger.Caller{Token: token.Token}.Need(role, "This")
+	return token.Token, nil
 }
 
 // Watch returns a channel that fills when a token may have ended or got another role, and a function that ends that.

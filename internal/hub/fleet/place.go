@@ -21,8 +21,8 @@ import (
 const checkTime = time.Second
 
 // Place finds the hosts that could run a session. The ledger picks among them, as only a transaction knows their load.
-func (f *Fleet) Place(ctx context.Context, req api.NewSession, byGuest bool) (ledger.Placement, error) {
-	hosts, err := f.candidates(ctx, req, byGuest)
+func (f *Fleet) Place(ctx context.Context, req api.NewSession, by ledger.Starter) (ledger.Placement, error) {
+	hosts, err := f.candidates(ctx, req, by.Guest)
 	if err != nil {
 		return ledger.Placement{}, err
 	}
@@ -32,7 +32,7 @@ func (f *Fleet) Place(ctx context.Context, req api.NewSession, byGuest bool) (le
 		checks sync.WaitGroup
 	)
 	for i, host := range hosts {
-		checks.Go(func() { places[i], errs[i] = f.placeOn(ctx, host, req, byGuest) })
+		checks.Go(func() { places[i], errs[i] = f.placeOn(ctx, host, req, by) })
 	}
 	checks.Wait()
 	var fit []ledger.Placement
@@ -73,7 +73,7 @@ func pool(all []*store.Host, req api.NewSession, byGuest bool) ([]*store.Host, e
 	return prefer(hosts, func(h *store.Host) bool { return h.Online }), nil
 }
 
-func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSession, byGuest bool) (at ledger.Placement, err error) {
+func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSession, by ledger.Starter) (at ledger.Placement, err error) {
 	at = ledger.Placement{Host: host.ID, Cwd: req.Cwd}
 	if at.Agent, err = ChooseAgent(host, req.Agent); err != nil {
 		return at, err
@@ -84,25 +84,44 @@ func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSessio
 	if at.Cwd == "" && len(host.Roots) > 0 {
 		at.Cwd = host.Roots[0]
 	}
-	confined, err := ledger.Confine(host, req.Confinement, byGuest)
+	confined, err := ledger.Confine(host, req.Confinement, by.Guest)
 	if err != nil {
 		return at, err
 	}
-	wish := link.Wish{WorktreeBase: req.Base, WorktreeBranch: req.Branch}
-	if wish != (link.Wish{}) {
-		if req.Worktree == "" {
-			return at, problem.New(api.CodeInvalid, "A base or a branch is a worktree's. Name one with --worktree.")
-		} else if err := ledger.NeedFeature(host, link.FeatureBases, "choose a worktree's base or branch"); err != nil {
-			return at, err
-		}
+	if err := checkFeatures(host, req, by); err != nil {
+		return at, err
+	}
+	return at, f.Check(ctx, host.ID, link.Check{
+		Checkout: link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Confinement: confined.Confinement},
+		Wish:     link.Wish{WorktreeBase: req.Base, WorktreeBranch: req.Branch},
+		Settings: req.Settings, Guest: confined.Guest, AutoCheck: req.AutoCheck, Under: by.Under,
+	})
+}
+
+// checkFeatures refuses what an older host would pass over.
+func checkFeatures(host *store.Host, req api.NewSession, by ledger.Starter) error {
+	if req.Worktree == "" && req.Base+req.Branch != "" {
+		return problem.New(api.CodeInvalid, "A base or a branch is a worktree's. Name one with --worktree.")
 	}
 	if req.AutoCheck != nil {
-		if err := cmp.Or(ledger.CheckCommand(req.AutoCheck.NewCheck), ledger.NeedFeature(host, link.FeatureOfJob(api.JobCheck), "run checks")); err != nil {
-			return at, err
+		if err := ledger.CheckCommand(req.AutoCheck.NewCheck); err != nil {
+			return err
 		}
 	}
-	checkout := link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Confinement: confined.Confinement}
-	return at, f.Check(ctx, host.ID, link.Check{Checkout: checkout, Wish: wish, Settings: req.Settings, Guest: confined.Guest, AutoCheck: req.AutoCheck})
+	for _, use := range []struct {
+		wanted        bool
+		feature, what string
+	}{
+		{req.Base+req.Branch != "", link.FeatureBases, "choose a worktree's base or branch"},
+		{req.AutoCheck != nil, link.FeatureOfJob(api.JobCheck), "run checks"},
+		{req.Schema != "", link.FeatureSchemas, "hold an agent to a schema"},
+		{by.Under != nil, link.FeatureUnder, "keep a token's sessions to its folders"},
+	} {
+		if err := ledger.NeedFeature(host, use.feature, use.what); use.wanted && err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ChooseAgent returns the agent that is wanted, or else the host's default.

@@ -16,14 +16,14 @@ type askRoutes struct {
 }
 
 func (g askRoutes) register(r *router) {
-	handle(r, operation(Viewer, "listAsks", "GET /asks", "List asks, longest wait first"),
-		func(_ context.Context, in *struct {
+	handle(r, alsoForCI(operation(Viewer, "listAsks", "GET /asks", "List asks, longest wait first")),
+		func(ctx context.Context, in *struct {
 			Paged
 			Session string       `query:"session"`
 			State   api.AskState `query:"state" default:"open" enum:"open,answered,delivered,withdrawn,expired,uncertain,all"`
 		},
 		) (_ api.Page[api.Ask], err error) {
-			if in.Session, err = g.sessionFilter(in.Session); err != nil {
+			if in.Session, err = g.filter(ctx, in.Session); err != nil {
 				return api.Page[api.Ask]{}, err
 			}
 			if in.State == "all" {
@@ -50,4 +50,15 @@ func (g askRoutes) register(r *router) {
 			}
 			return g.ask(g.ledger.Answer(in.caller(ctx), id, in.Body))
 		})
+}
+
+// filter returns the id of the session whose asks are wanted, or "" for all.
+func (g askRoutes) filter(ctx context.Context, prefix string) (string, error) {
+	switch {
+	case !isCI(ctx):
+		return g.sessionFilter(prefix)
+	case prefix == "":
+		return "", ledger.NotForCI("list the asks of all sessions")
+	}
+	return ledger.OwnSession(g.store, tokenOf(ctx), prefix)
 }

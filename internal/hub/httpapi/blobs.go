@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -28,16 +29,14 @@ type blobRoutes struct {
 func (g blobRoutes) register(r *router) {
 	binary := map[string]*huma.MediaType{ledger.MediaBytes: {Schema: &huma.Schema{Type: "string", Format: "binary"}}}
 
-	upload := operation(Operator, "uploadBlob", "POST /blobs", "Upload a file, to attach it to a prompt within a day")
+	upload := alsoForCI(operation(Operator, "uploadBlob", "POST /blobs", "Upload a file, to attach it to a prompt within a day"))
 	upload.binaryBody = true
 	upload.RequestBody = &huma.RequestBody{Required: true, Content: binary}
 	r.handleRaw(upload, http.StatusCreated, map[string]*huma.MediaType{"application/json": {Schema: r.schema(api.Blob{})}}, g.upload)
 
-	download := operation(Viewer, "getBlob", "GET /blobs/{id}", "Download a large body, an image or an attachment")
+	download := alsoForCI(operation(Viewer, "getBlob", "GET /blobs/{id}", "Download a large body, an image or an attachment"))
 	download.Parameters = []*huma.Param{{Name: "id", In: "path", Required: true, Schema: &huma.Schema{Type: "string"}}}
-	r.handleRaw(download, http.StatusOK, binary, func(w http.ResponseWriter, req *http.Request) error {
-		return g.sendBlob(w, req.PathValue("id"))
-	})
+	r.handleRaw(download, http.StatusOK, binary, g.download)
 
 	r.serve(unlisted(Hosts, "PUT "+link.PathBlobs+"/{run}/{blob}"), asHost(g.putRunBlob))
 	r.serve(unlisted(Hosts, "GET "+link.PathBlobs+"/{run}/{blob}"), asHost(g.getRunBlob))
@@ -58,6 +57,15 @@ func (g blobRoutes) upload(w http.ResponseWriter, r *http.Request) error {
 		writeJSON(w, http.StatusCreated, "application/json", blob)
 	}
 	return err
+}
+
+func (g blobRoutes) download(w http.ResponseWriter, r *http.Request) error {
+	if isCI(r.Context()) {
+		if own, err := g.store.TokenUsesBlob(tokenOf(r.Context()).ID, r.PathValue("id")); err != nil || !own {
+			return cmp.Or(err, store.ErrNotFound)
+		}
+	}
+	return g.sendBlob(w, r.PathValue("id"))
 }
 
 func (g blobRoutes) sendBlob(w http.ResponseWriter, id string) error {

@@ -33,7 +33,7 @@ type eventQuery struct {
 }
 
 func (g eventRoutes) register(r *router) {
-	op := operation(Viewer, "listEvents", "GET /sessions/{id}/events", "Read or follow a session's log")
+	op := alsoForCI(operation(Viewer, "listEvents", "GET /sessions/{id}/events", "Read or follow a session's log"))
 	op.Description = "With `Accept: text/event-stream` this streams from `after` or `Last-Event-ID`. Unnamed messages are events, with the id " +
 		"`<session>/<seq>`. `delta` is text as it is written. `session` follows the events that it includes. `removed` ends the stream. " +
 		"`ping` comes every 15 s."
@@ -56,7 +56,7 @@ func (g eventRoutes) register(r *router) {
 		Schema: &huma.Schema{AnyOf: []*huma.Schema{r.schema(api.Event{}), r.schema(api.Delta{}), r.schema(api.Session{})}},
 	}
 
-	feed := operation(Viewer, "watch", "GET /events", "Follow changes to all sessions, asks and hosts")
+	feed := alsoForCI(operation(Viewer, "watch", "GET /events", "Follow changes to all sessions, asks and hosts"))
 	feed.Parameters = []*huma.Param{{
 		Name: "after", In: "query", Schema: &huma.Schema{Type: "string"},
 		Description: "A change's cursor; Last-Event-ID does too. Without one the stream starts now: list things once 'ready' has come.",

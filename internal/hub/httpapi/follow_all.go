@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/live"
 )
 
@@ -24,7 +25,7 @@ func (g eventRoutes) followAll(w http.ResponseWriter, r *http.Request) error {
 	if !given {
 		after = end
 	}
-	watcher := g.feed.Watch(changeSink{s}, after, end)
+	watcher := g.feed.Watch(changeSink{s, tokenOf(r.Context())}, after, end)
 	defer watcher.Close()
 	if generation != "" && generation != g.streams.store.Generation || after > end {
 		watcher.Reset(end)
@@ -47,10 +48,16 @@ func (g eventRoutes) followAll(w http.ResponseWriter, r *http.Request) error {
 }
 
 // changeSink implements [live.Sink].
-type changeSink struct{ *stream }
+type changeSink struct {
+	*stream
+	reader api.Token
+}
 
 func (s changeSink) Pass(changes []live.Change) error {
 	for _, c := range changes {
+		if s.reader.Role == api.RoleCI && !isOwnChange(s.reader, c) {
+			continue
+		}
 		s.send("", c.Cursor, c.Data)
 		s.news = true
 	}

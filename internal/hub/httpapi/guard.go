@@ -12,6 +12,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/hub/auth"
+	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
 )
@@ -40,7 +41,7 @@ func (g *guard) check(op *route, next http.HandlerFunc) handler {
 	case Hosts:
 		return g.needHost(next)
 	case Viewer, Operator, Admin:
-		return g.needRole(api.Role(op.access), g.quotas.limit(op, next))
+		return g.needRole(op, g.quotas.limit(op, next))
 	}
 	panic(fmt.Sprintf("%q has the access %q, which is none", op.pattern, op.access))
 }
@@ -58,12 +59,20 @@ type (
 	hostKey  struct{}
 )
 
-func (g *guard) needRole(role api.Role, next handler) handler {
+func (g *guard) needRole(op *route, next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Cache-Control", "no-store")
 		// A blob may be cached, but not for whoever uses the browser next.
 		w.Header().Set("Vary", "Authorization, "+api.HeaderPageKey)
-		token, err := g.users.Check(r, role)
+		token, err := g.users.Check(r)
+		if err != nil {
+			return err
+		}
+		if c := (ledger.Caller{Token: token}); c.IsCI() {
+			err = g.admitCI(op, r, token)
+		} else {
+			err = c.Need(api.Role(op.access), "This")
+		}
 		if err != nil {
 			return err
 		}

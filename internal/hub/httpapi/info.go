@@ -17,7 +17,7 @@ type infoRoutes struct {
 }
 
 func (g infoRoutes) register(r *router) {
-	handle(r, withCookie(g.cookies, operation(Viewer, "getInfo", "GET /info", "Describe the hub and the caller")),
+	handle(r, withCookie(g.cookies, alsoForCI(operation(Viewer, "getInfo", "GET /info", "Describe the hub and the caller"))),
 		func(ctx context.Context, _ *struct{}) (api.Info, error) {
 			token := tokenOf(ctx)
 			if jar := jarOf(ctx); token.Kind == api.TokenDevice && jar.secret != "" {

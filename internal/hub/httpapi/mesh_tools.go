@@ -160,7 +160,7 @@ func (g toolRoutes) spawn(ctx context.Context, parent *store.Session, r mesh.Req
 	if err != nil {
 		return err
 	}
-	at, err := g.fleet.Place(ctx, child, parent.Guest)
+	at, err := g.fleet.Place(ctx, child, ledger.Starter{Guest: parent.Guest})
 	if err == nil {
 		_, err = g.ledger.Spawn(parent, r, at)
 	}

@@ -34,6 +34,7 @@ type route struct {
 	huma.Operation // empty if the OpenAPI document leaves the route out
 	pattern        string
 	access         Access
+	ci             bool // see [alsoForCI]
 
 	held         heldKind // if a request may stay open without end
 	onlyAsStream bool     // and only one that accepts an event stream does

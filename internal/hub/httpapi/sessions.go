@@ -24,26 +24,26 @@ type sessionRoutes struct {
 }
 
 func (g sessionRoutes) register(r *router) {
-	handle(r, created(operation(Operator, "createSession", "POST /sessions", "Start a session")),
+	handle(r, created(alsoForCI(operation(Operator, "createSession", "POST /sessions", "Start a session"))),
 		func(ctx context.Context, in *withBody[api.NewSession]) (api.Session, error) {
 			c := in.caller(ctx)
-			return g.session(g.ledger.Create(c, in.Body, func() (ledger.Placement, error) { return g.fleet.Place(ctx, in.Body, c.IsGuest()) }))
+			return g.session(g.ledger.Create(c, in.Body, func() (ledger.Placement, error) { return g.fleet.Place(ctx, in.Body, c.Starter()) }))
 		})
 
-	handle(r, operation(Viewer, "listSessions", "GET /sessions", "List sessions, newest first"),
+	handle(r, alsoForCI(operation(Viewer, "listSessions", "GET /sessions", "List sessions, newest first")),
 		func(ctx context.Context, in *struct {
 			Paged
 			View   api.View   `query:"view" default:"current" enum:"current,inbox,archived,all" doc:"current: not archived. inbox: starting, working, needs_you or unread."`
 			Status api.Status `query:"status" enum:"starting,working,needs_you,done,failed,stopped"`
 		},
 		) (api.Page[api.Session], error) {
-			rows, err := g.store.Sessions(in.View, in.Status, cmp.Or(in.After, math.MaxInt64), in.Limit+1)
+			rows, err := g.list(ctx, in.View, in.Status, cmp.Or(in.After, math.MaxInt64), in.Limit+1)
 			err = cmp.Or(err, g.checks.refresh(ctx, rows))
 			p := page(rows, in.Limit, func(s *store.Session) (api.Session, int64) { return s.Session, s.Num })
 			return p, cmp.Or(err, g.branches.refresh(ctx, p.Items))
 		})
 
-	handle(r, operation(Viewer, "getSession", "GET /sessions/{id}", "Describe a session"),
+	handle(r, alsoForCI(operation(Viewer, "getSession", "GET /sessions/{id}", "Describe a session")),
 		func(ctx context.Context, in *Target) (api.Session, error) {
 			s, err := g.storedSession(in.ID)
 			if err == nil {
@@ -55,6 +55,15 @@ func (g sessionRoutes) register(r *router) {
 			one := []api.Session{s.Session}
 			err = g.branches.refresh(ctx, one)
 			return one[0], err
+		})
+
+	handle(r, alsoForCI(operation(Viewer, "getResult", "GET /sessions/{id}/result", "Read a session's last answer, whole")),
+		func(_ context.Context, in *Target) (api.Result, error) {
+			s, err := g.storedSession(in.ID)
+			if err != nil {
+				return api.Result{}, err
+			}
+			return ledger.ResultOf(g.store, s)
 		})
 
 	handle(r, operation(Operator, "updateSession", "PATCH /sessions/{id}", "Rename a session, mark it read, archive it or change its settings"),
@@ -87,9 +96,9 @@ func (g sessionRoutes) register(r *router) {
 			return err
 		})
 
-	g.control(r, "cancel", "Interrupt the turn", g.ledger.Cancel)
-	g.control(r, "stop", "End the run", g.ledger.Stop)
-	g.control(r, "resume", "Start a new run of a session that has ended", g.ledger.Resume)
+	g.control(r, alsoForCI(controlRoute("cancel", "Interrupt the turn")), g.ledger.Cancel)
+	g.control(r, alsoForCI(controlRoute("stop", "End the run")), g.ledger.Stop)
+	g.control(r, controlRoute("resume", "Start a new run of a session that has ended"), g.ledger.Resume)
 
 	handle(r, created(operation(Operator, "forkSession", "POST /sessions/{id}/fork", "Start a session from a copy of this one's conversation")),
 		func(ctx context.Context, in *actionWith[*api.Fork]) (api.Session, error) {
@@ -104,8 +113,19 @@ func (g sessionRoutes) register(r *router) {
 	g.registerPrompts(r)
 }
 
-func (g sessionRoutes) control(r *router, verb, summary string, fn func(ledger.Caller, string) (string, error)) {
-	handle(r, operation(Operator, verb+"Session", "POST /sessions/{id}/"+verb, summary),
+func (g sessionRoutes) list(ctx context.Context, view api.View, status api.Status, before int64, limit int) ([]*store.Session, error) {
+	if isCI(ctx) {
+		return g.store.SessionsOfToken(tokenOf(ctx).ID, view, status, before, limit)
+	}
+	return g.store.Sessions(view, status, before, limit)
+}
+
+func controlRoute(verb, summary string) route {
+	return operation(Operator, verb+"Session", "POST /sessions/{id}/"+verb, summary)
+}
+
+func (g sessionRoutes) control(r *router, op route, fn func(ledger.Caller, string) (string, error)) {
+	handle(r, op,
 		func(ctx context.Context, in *action) (api.Session, error) {
 			id, err := g.sessionID(in.ID)
 			if err != nil {
@@ -132,7 +152,7 @@ func (g sessionRoutes) registerPrompts(r *router) {
 			return p.Prompt, nil
 		})
 
-	handle(r, operation(Viewer, "listPrompts", "GET /sessions/{id}/prompts", "List a session's prompts and what became of them"),
+	handle(r, alsoForCI(operation(Viewer, "listPrompts", "GET /sessions/{id}/prompts", "List a session's prompts and what became of them")),
 		func(_ context.Context, in *struct {
 			Target
 			Paged

@@ -31,13 +31,14 @@ type (
 		To   string `json:"to"`
 	}
 	accessInput struct {
-		Name      string        `json:"name,omitempty"`
-		Kind      api.TokenKind `json:"kind,omitempty"`
-		InvitedBy string        `json:"invited_by,omitempty"` // a token's id
-		User      string        `json:"user,omitempty"`
-		Role      api.Role      `json:"role,omitempty"`
-		From      api.Role      `json:"from,omitempty"` // the role before
-		ExpiresAt *time.Time    `json:"expires_at,omitempty"`
+		Name      string          `json:"name,omitempty"`
+		Kind      api.TokenKind   `json:"kind,omitempty"`
+		InvitedBy string          `json:"invited_by,omitempty"` // a token's id
+		User      string          `json:"user,omitempty"`
+		Role      api.Role        `json:"role,omitempty"`
+		From      api.Role        `json:"from,omitempty"` // the role before
+		ExpiresAt *time.Time      `json:"expires_at,omitempty"`
+		Scope     *api.TokenScope `json:"scope,omitempty"`
 
 		Set map[string]string `json:"set,omitempty"` // of a host's settings
 	}

@@ -68,7 +68,7 @@ func (l Mesh) Spawn(parent *store.Session, r mesh.Request, at Placement) (string
 		if err = cmp.Or(err, p.member.roomForChild(), p.member.mayName(r.Member)); err != nil {
 			return "", err
 		}
-		e, err := newSession(tx, req, at, p.s.Guest)
+		e, err := newSession(tx, req, at, Starter{Guest: p.s.Guest})
 		if err != nil {
 			return "", err
 		}

@@ -225,7 +225,7 @@ func openImport(tx *store.Tx, c Caller, t *Transcript, plan *Plan) (*Edit, error
 	if err := confine(tx, s, api.Confinement{}, c.IsGuest()); err != nil {
 		return nil, err
 	}
-	e := create(tx, s, store.SystemPrompt{})
+	e := create(tx, s, store.Instructions{})
 	s.State = api.StateEnded
 	e.settings.recordMode(c.actor(), "", s.Mode)
 	return e, nil

@@ -47,7 +47,11 @@ type request struct {
 
 func (r request) hashes() (scope, fingerprint []byte, err error) {
 	body, err := json.Marshal(r.body)
-	return store.Hash(strings.Join([]string{r.Token.User, r.operation, r.target, r.Key}, "\x00")), store.Hash(string(body)), err
+	holder := r.Token.User
+	if r.IsCI() { // or a key would lead it to its user's other sessions
+		holder += " " + r.Token.ID
+	}
+	return store.Hash(strings.Join([]string{holder, r.operation, r.target, r.Key}, "\x00")), store.Hash(string(body)), err
 }
 
 // earlier returns what the same request made before, or "".

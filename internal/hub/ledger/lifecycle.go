@@ -44,17 +44,17 @@ func (life lifecycle) startRun() {
 // nextRun makes a run that has an agent, or with onlyJob, one that has none.
 func (life lifecycle) nextRun(woken bool, onlyJob *link.Job) {
 	s := life.s
-	prompt, err := life.tx.SystemPrompt(s.ID)
+	told, err := life.tx.Instructions(s.ID)
 	life.tx.Fail(err)
 	life.run = &store.Run{ID: ids.New(), Session: s.ID, Host: s.Host, OnlyJob: onlyJob != nil}
 	life.tx.AddRun(life.run)
 	start := &link.Start{
-		Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS,
+		Session: s.ID, Agent: s.Agent, Cwd: s.Cwd, Worktree: s.Worktree, AskTimeoutMS: s.AskTimeoutMS, Under: s.Under,
 		Wish:    link.Wish{WorktreeBase: s.WorktreeBase, WorktreeBranch: s.WorktreeBranch},
 		Account: life.account(), Member: s.Mesh, Woken: woken, Tip: s.Import.Tip, AutoCheck: autoCheckOf(s), OnlyJob: onlyJob,
 		Launch: agent.Launch{
-			Settings: s.Settings, SystemPrompt: prompt.Replace, AppendSystemPrompt: prompt.Append, Confinement: s.Confinement, Guest: s.Guest,
-			Resume: cmp.Or(s.AgentSession, s.CopyOf), Fork: s.AgentSession == "" && s.CopyOf != "",
+			Settings: s.Settings, SystemPrompt: told.Replace, AppendSystemPrompt: told.Append, Schema: told.Schema,
+			Confinement: s.Confinement, Guest: s.Guest, Resume: cmp.Or(s.AgentSession, s.CopyOf), Fork: s.AgentSession == "" && s.CopyOf != "",
 		},
 	}
 	if start.Launch.Fork {

@@ -28,6 +28,22 @@ type Placement struct {
 	Or               []Placement // would do as well
 }
 
+// Starter is what a new session takes from whoever asks for it.
+type Starter struct {
+	Guest   bool
+	CIToken string   // the id of a token for CI
+	Under   []string // and its folders
+}
+
+// Starter returns the caller's.
+func (c Caller) Starter() Starter {
+	by := Starter{Guest: c.IsGuest()}
+	if scope := c.Token.Scope; scope != nil {
+		by.CIToken, by.Under = c.Token.ID, scope.Under
+	}
+	return by
+}
+
 // Create starts a session and returns its id. place is asked only if the
 // request is not a repeat, and outside the transaction.
 func (l Sessions) Create(c Caller, req api.NewSession, place func() (Placement, error)) (string, error) {
@@ -40,7 +56,7 @@ func (l Sessions) Create(c Caller, req api.NewSession, place func() (Placement, 
 		}
 		return id, err
 	}
-	if err := checkSettings(req.Settings); err != nil {
+	if err := cmp.Or(c.mayStart(req), checkSettings(req.Settings), checkSchema(req.Schema)); err != nil {
 		return "", err
 	}
 	for _, s := range []string{req.Prompt, req.SystemPrompt, req.AppendSystemPrompt} {
@@ -53,7 +69,7 @@ func (l Sessions) Create(c Caller, req api.NewSession, place func() (Placement, 
 		return "", err
 	}
 	return write(l.Store, r, func(tx *store.Tx) (string, error) {
-		e, err := newSession(tx, req, at, c.IsGuest())
+		e, err := newSession(tx, req, at, c.Starter())
 		if err != nil {
 			return "", err
 		}
@@ -61,8 +77,8 @@ func (l Sessions) Create(c Caller, req api.NewSession, place func() (Placement, 
 	})
 }
 
-func newSession(tx *store.Tx, req api.NewSession, at Placement, byGuest bool) (*Edit, error) {
-	launch := agent.Launch{Settings: req.Settings, SystemPrompt: req.SystemPrompt, AppendSystemPrompt: req.AppendSystemPrompt}
+func newSession(tx *store.Tx, req api.NewSession, at Placement, by Starter) (*Edit, error) {
+	launch := agent.Launch{Settings: req.Settings, SystemPrompt: req.SystemPrompt, AppendSystemPrompt: req.AppendSystemPrompt, Schema: req.Schema}
 	at, err := leastLoaded(tx, at)
 	if err = cmp.Or(err, problem.Of(agent.Check(at.Capabilities, launch))); err != nil {
 		return nil, err
@@ -71,14 +87,15 @@ func newSession(tx *store.Tx, req api.NewSession, at Placement, byGuest bool) (*
 		Title: text.Line(req.Title, titleLength), Capabilities: at.Capabilities, Agent: at.Agent, Host: at.Host, Cwd: at.Cwd,
 		Settings: agent.Merge(api.Settings{Mode: api.ModeDefault}, req.Settings), AskTimeoutMS: req.AskTimeoutMS, AutoCheck: req.AutoCheck,
 	}}
-	if err := confine(tx, s, req.Confinement, byGuest); err != nil {
+	if err := confine(tx, s, req.Confinement, by.Guest); err != nil {
 		return nil, err
 	}
+	s.CIToken, s.Under = by.CIToken, by.Under
 	if req.Worktree != "" {
 		s.Worktree, s.WorktreeOf = req.Worktree, at.Cwd
 		s.WorktreeBase, s.WorktreeBranch = req.Base, req.Branch
 	}
-	e := create(tx, s, store.SystemPrompt{Replace: req.SystemPrompt, Append: req.AppendSystemPrompt})
+	e := create(tx, s, store.Instructions{Replace: req.SystemPrompt, Append: req.AppendSystemPrompt, Schema: req.Schema})
 	if req.Mesh == nil {
 		return e, nil
 	}
@@ -112,7 +129,7 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork, turnOf func() (int, er
 		if err != nil {
 			return "", err
 		}
-		prompt, err := tx.SystemPrompt(id)
+		told, err := tx.Instructions(id)
 		if err != nil {
 			return "", err
 		}
@@ -139,15 +156,15 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork, turnOf func() (int, er
 			return "", err
 		}
 		inherit(s, from)
-		e := create(tx, s, prompt)
+		e := create(tx, s, told)
 		e.log(notice(api.LevelInfo, "forked", said))
 		return e.begin(c, api.NewPrompt{Text: req.Prompt})
 	})
 }
 
-func create(tx *store.Tx, s *store.Session, prompt store.SystemPrompt) *Edit {
+func create(tx *store.Tx, s *store.Session, told store.Instructions) *Edit {
 	s.ID, s.State, s.Status, s.CreatedAt = ids.New(), api.StateSpawning, api.StatusStarting, Now()
-	tx.AddSession(s, prompt)
+	tx.AddSession(s, told)
 	return NewEdit(tx, s, &store.Run{Ended: true})
 }
 

@@ -37,7 +37,7 @@ func (in *intake) adopt(frame wire.Frame) error {
 		ID: found.Session, Agent: Name(found.Agent), Host: in.host, Cwd: found.Cwd, Run: run.ID, Settings: api.Settings{Mode: api.ModeDefault},
 		State: api.StateSpawning, Status: api.StatusStarting, CreatedAt: Now(), Confinement: tidyConfinement(found.Confinement),
 	}}
-	in.tx.AddSession(s, store.SystemPrompt{})
+	in.tx.AddSession(s, store.Instructions{})
 	if found.Member == (api.Join{}) {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 type grade struct {
 	limit api.Role // empty follows the user
 	until *time.Time
+	scope *api.TokenScope
 }
 
 // DeviceSecret joins the two halves of a browser's token. A browser sends its cookie to every port
@@ -31,7 +32,7 @@ func SplitDeviceSecret(secret string) (cookie, pageKey string) {
 func addToken(tx *store.Tx, user *store.User, name string, kind api.TokenKind, g grade) (api.Token, error) {
 	token := api.Token{
 		ID: ids.New(), Name: Name(name), Kind: kind, User: user.Name, Role: store.Within(user.Role, g.limit),
-		Secret: "reins_" + ids.Secret(), CreatedAt: Now(), ExpiresAt: g.until,
+		Secret: "reins_" + ids.Secret(), CreatedAt: Now(), ExpiresAt: g.until, Scope: g.scope,
 	}
 	if token.Name == "" {
 		return api.Token{}, problem.New(api.CodeInvalid, "A token needs a name.")
@@ -61,8 +62,8 @@ func (l People) OwnerToken(name string) (token api.Token, err error) {
 
 // CreateToken returns a new token of the caller's user, with its secret. It gains nothing from a later promotion.
 func (l People) CreateToken(c Caller, req api.NewToken) (token api.Token, err error) {
-	g := grade{limit: cmp.Or(req.Role, c.Token.Role), until: c.Token.ExpiresAt}
-	if err := c.Need(g.limit, "Making a token with that role"); err != nil {
+	g := grade{limit: cmp.Or(req.Role, c.Token.Role), until: c.Token.ExpiresAt, scope: req.Scope}
+	if err := cmp.Or(c.Need(g.limit, "Making a token with that role"), checkScope(g.limit, g.scope)); err != nil {
 		return token, err
 	}
 	if until := Now().Add(time.Duration(req.ExpiresInMS) * time.Millisecond); req.ExpiresInMS > 0 && !c.Token.Expired(until) {
@@ -137,7 +138,7 @@ func (l People) SignIn(req api.SignIn, kind api.TokenKind, before string) (token
 		} else if err != nil {
 			return err
 		}
-		if token, err = addToken(tx, user, req.Name, kind, grade{code.Limit, code.Until}); err != nil {
+		if token, err = addToken(tx, user, req.Name, kind, grade{limit: code.Limit, until: code.Until}); err != nil {
 			return err
 		}
 		device, input := Caller{Token: token}, tokenInput(token)
@@ -175,7 +176,7 @@ func (l People) RevokeToken(c Caller, id string) error {
 		case err != nil:
 		case token.User != c.Token.User:
 			err = c.Need(api.RoleAdmin, "Revoking somebody else's token")
-		default:
+		case token.Scope == nil:
 			err = c.Need(token.Role, "Revoking that token")
 		}
 		if err == nil {
@@ -188,7 +189,7 @@ func (l People) RevokeToken(c Caller, id string) error {
 }
 
 func tokenInput(t api.Token) accessInput {
-	return accessInput{Name: t.Name, Kind: t.Kind, User: t.User, Role: t.Role, ExpiresAt: t.ExpiresAt}
+	return accessInput{Name: t.Name, Kind: t.Kind, User: t.User, Role: t.Role, ExpiresAt: t.ExpiresAt, Scope: t.Scope}
 }
 
 func recordToken(tx *store.Tx, c Caller, action string, token api.Token) {

@@ -49,7 +49,7 @@ func TestFeed_NoWatcherMissesAChange(t *testing.T) {
 		for range 4 * feedPage {
 			added = append(added, ids.New())
 			session := &store.Session{Session: api.Session{ID: added[len(added)-1], Host: "h", Cwd: strings.Repeat("x", feedBytes/feedPage)}}
-			tx.AddSession(session, store.SystemPrompt{})
+			tx.AddSession(session, store.Instructions{})
 			tx.SaveSession(session)
 		}
 		return nil

@@ -18,6 +18,8 @@ var statuses = map[string]int{
 	api.CodeAskSettled:          http.StatusConflict,
 	api.CodeSessionBusy:         http.StatusConflict,
 	api.CodeNothingToFork:       http.StatusConflict,
+	api.CodeNoResult:            http.StatusConflict,
+	api.CodeSchemaMismatch:      http.StatusConflict,
 	api.CodeNoSnapshot:          http.StatusConflict,
 	api.CodeNoWorktree:          http.StatusConflict,
 	api.CodeNoHost:              http.StatusConflict,

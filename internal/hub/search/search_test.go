@@ -33,7 +33,7 @@ func newWorld(t testing.TB) world {
 	w.write(func(tx *store.Tx) {
 		tx.AddHost(&store.Host{Host: api.Host{ID: "h"}}, "secret")
 		for _, id := range []string{"a", "b"} {
-			tx.AddSession(&store.Session{Session: api.Session{ID: id, Host: "h"}}, store.SystemPrompt{})
+			tx.AddSession(&store.Session{Session: api.Session{ID: id, Host: "h"}}, store.Instructions{})
 		}
 	})
 	return w

@@ -114,3 +114,12 @@ func (r Reader) UsesBlob(session, blob string) (bool, error) {
 	}
 	return err == nil, err
 }
+
+// TokenUsesBlob reports whether a blob belongs to a session that a token for CI has started.
+func (r Reader) TokenUsesBlob(token, blob string) (bool, error) {
+	err := r.sql.Get([]any{new(int)}, `SELECT 1 FROM blob_uses u JOIN sessions s ON s.id = u.session WHERE u.blob = $2 AND s.ci_token = $1 LIMIT 1`, token, blob)
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -25,7 +25,7 @@ func newChain(t *testing.T) chain {
 	c.do(func(tx *Tx) {
 		tx.AddHost(&Host{Host: api.Host{ID: "h"}}, "secret")
 		for _, id := range []string{"kept", "gone"} {
-			tx.AddSession(&Session{Session: api.Session{ID: id, Host: "h"}}, SystemPrompt{})
+			tx.AddSession(&Session{Session: api.Session{ID: id, Host: "h"}}, Instructions{})
 		}
 		for _, session := range []string{"", "kept", "gone", ""} {
 			tx.Audit(api.AuditRow{At: time.Now(), Kind: api.AuditVerdict, Action: "deny", Session: session}, "input")

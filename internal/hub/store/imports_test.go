@@ -22,7 +22,7 @@ func TestSessionsWith_FindsOnlyThoseThatHaveTheConversation(t *testing.T) {
 			{ID: "only names it", Host: "here", AgentSession: "other", Title: conversation},
 			{ID: "second", Host: "here", AgentSession: conversation},
 		} {
-			tx.AddSession(&store.Session{Session: s}, store.SystemPrompt{})
+			tx.AddSession(&store.Session{Session: s}, store.Instructions{})
 		}
 		return nil
 	}))

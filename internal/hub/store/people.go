@@ -61,8 +61,14 @@ type Token struct {
 	Num   int64    `json:"num"`
 }
 
+// noRole can do nothing.
+const noRole api.Role = "none"
+
 // Within returns a role, lowered to a limit if there is one.
 func Within(role, limit api.Role) api.Role {
+	if limit == api.RoleCI && !role.Can(limit) { // as a viewer it would see more than before
+		return noRole
+	}
 	if limit == "" || limit.Can(role) {
 		return role
 	}

@@ -32,7 +32,7 @@ func TestScrub_LeavesNoTraceInTheFiles(t *testing.T) {
 	c.do(func(tx *Tx) {
 		tx.AddHost(&Host{Host: api.Host{ID: "h"}}, "credential")
 		for i := range sessions {
-			tx.AddSession(&Session{Session: api.Session{ID: fmt.Sprint(i), Host: "h"}}, SystemPrompt{})
+			tx.AddSession(&Session{Session: api.Session{ID: fmt.Sprint(i), Host: "h"}}, Instructions{})
 		}
 	})
 	// Enough for a rewrite to take several steps. The sessions to go are too small for FTS5 to merge by itself.

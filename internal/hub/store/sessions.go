@@ -27,6 +27,7 @@ type Session struct {
 	Guest   bool             `json:"guest,omitempty"`   // a person who is no admin has started it on a guarded host
 	Steered bool             `json:"steered,omitempty"` // the words or approvals of such a person have reached it, on any host
 	Kept    *api.Confinement `json:"kept,omitempty"`    // for later runs, while a terminal has the conversation on its own terms
+	Under   []string         `json:"under,omitempty"`   // the folders of the token for CI that has started it
 
 	Jobs         []*Job `json:"jobs,omitempty"`
 	CheckAllowed string `json:"check_allowed,omitempty"` // the command that a person lets run after each turn
@@ -44,10 +45,11 @@ type Session struct {
 // Lasting returns how the session's next run is confined.
 func (s *Session) Lasting() api.Confinement { return *cmp.Or(s.Kept, &s.Confinement) }
 
-// SystemPrompt is what a session's runs start with.
-type SystemPrompt struct {
-	Replace string `json:"replace,omitempty"`
-	Append  string `json:"append,omitempty"`
+// Instructions are what a session's runs start with. They may be long, so they are stored apart.
+type Instructions struct {
+	Replace string `json:"replace,omitempty"` // the agent's system prompt
+	Append  string `json:"append,omitempty"`  // to that
+	Schema  string `json:"schema,omitempty"`
 }
 
 const (
@@ -111,16 +113,22 @@ func (r Reader) Sessions(view api.View, status api.Status, before int64, limit i
 	return sqldb.All(r.sql, scanSession, selectSessions+`WHERE s.status = $3 AND (`+views[view]+`) IS TRUE`+page, before, limit, status)
 }
 
+// SessionsOfToken is [Reader.Sessions] among those that a token for CI has started.
+func (r Reader) SessionsOfToken(token string, view api.View, status api.Status, before int64, limit int) ([]*Session, error) {
+	return sqldb.All(r.sql, scanSession, selectSessions+`WHERE s.ci_token = $3 AND $4 IN ('', s.status) AND (`+views[view]+`) IS TRUE
+		AND s.num < $1 ORDER BY s.num DESC LIMIT $2`, before, limit, token, status)
+}
+
 // AddSession stores a new session and numbers it.
-func (tx *Tx) AddSession(s *Session, prompt SystemPrompt) {
+func (tx *Tx) AddSession(s *Session, told Instructions) {
 	s.Num = tx.nextRev()
 	l := s.Listing()
 	doc, end := tx.encodeSession(s)
-	tx.tx.Exec(`INSERT INTO sessions (id, host, status, inbox, archived, num, rev, tail) VALUES ($1, $2, $3, $4, $5, $6, $6, $7)`,
-		s.ID, s.Host, l.Status, l.Inbox, l.Archived, s.Num, end)
+	tx.tx.Exec(`INSERT INTO sessions (id, host, status, inbox, archived, num, rev, tail, ci_token) VALUES ($1, $2, $3, $4, $5, $6, $6, $7, NULLIF($8, ''))`,
+		s.ID, s.Host, l.Status, l.Inbox, l.Archived, s.Num, end, s.CIToken)
 	tx.tx.Exec(`INSERT INTO session_docs VALUES ($1, $2)`, s.ID, doc)
-	if prompt != (SystemPrompt{}) {
-		tx.tx.Exec(`INSERT INTO system_prompts VALUES ($1, $2)`, s.ID, tx.encode(prompt))
+	if told != (Instructions{}) {
+		tx.tx.Exec(`INSERT INTO system_prompts VALUES ($1, $2)`, s.ID, tx.encode(told))
 	}
 }
 
@@ -138,15 +146,15 @@ func (tx *Tx) SaveListing(session string, l Listing) {
 	tx.tx.Send(`UPDATE sessions SET status = $2, inbox = $3, archived = $4 WHERE id = $1`, session, l.Status, l.Inbox, l.Archived)
 }
 
-// SystemPrompt returns a session's, which is empty if it was given none.
-func (r Reader) SystemPrompt(session string) (SystemPrompt, error) {
-	prompt, err := one(sqldb.All(r.sql, scanDoc[SystemPrompt], `SELECT doc FROM system_prompts WHERE session = $1`, session))
+// Instructions returns a session's, which are empty if it was given none.
+func (r Reader) Instructions(session string) (Instructions, error) {
+	told, err := one(sqldb.All(r.sql, scanDoc[Instructions], `SELECT doc FROM system_prompts WHERE session = $1`, session))
 	if errors.Is(err, ErrNotFound) {
-		return SystemPrompt{}, nil
+		return Instructions{}, nil
 	} else if err != nil {
-		return SystemPrompt{}, err
+		return Instructions{}, err
 	}
-	return *prompt, nil
+	return *told, nil
 }
 
 // RemoveSession deletes a session with its log, asks and prompts, its inputs in the audit, and the blobs that only it uses.

@@ -67,7 +67,7 @@ func TestBlobs_LiveAsLongAsTheyAreUsed(t *testing.T) {
 	testkit.Check(t, s.Write(func(tx *store.Tx) error {
 		tx.AddHost(&store.Host{Host: api.Host{ID: "h"}}, "secret")
 		for _, id := range []string{"a", "b"} {
-			tx.AddSession(&store.Session{Session: api.Session{ID: id, Host: "h"}}, store.SystemPrompt{})
+			tx.AddSession(&store.Session{Session: api.Session{ID: id, Host: "h"}}, store.Instructions{})
 		}
 		return nil
 	}))
@@ -109,7 +109,7 @@ func TestAskPage_EndsEarlyAmongLargeAsks(t *testing.T) {
 	s := open(t)
 	testkit.Check(t, s.Write(func(tx *store.Tx) error {
 		tx.AddHost(&store.Host{Host: api.Host{ID: "h"}}, "secret")
-		tx.AddSession(&store.Session{Session: api.Session{ID: "s", Host: "h"}}, store.SystemPrompt{})
+		tx.AddSession(&store.Session{Session: api.Session{ID: "s", Host: "h"}}, store.Instructions{})
 		for i := range 5 {
 			tx.SaveAsk(&store.Ask{Ask: api.Ask{ID: fmt.Sprint(i), Session: "s", Plan: string(bytes.Repeat([]byte("x"), 1<<20))}})
 		}

@@ -17,7 +17,7 @@ import (
 func Capabilities() api.Capabilities {
 	c := claude.Program().Capabilities
 	c.Features = slices.DeleteFunc(c.Features, func(f api.Feature) bool {
-		return f == api.FeatureSteer || f == api.FeatureImages || f == api.FeaturePDFs
+		return f == api.FeatureSteer || f == api.FeatureImages || f == api.FeaturePDFs || f == api.FeatureSchema
 	})
 	c.Modes = []string{api.ModeDefault, api.ModeAcceptEdits, api.ModePlan, api.ModeBypass} // the hub answers for the mode
 	c.Gate, c.GateMisses = api.GatePartial, "where symlinks lead, and files that a prompt names with @, as its host knows only protocol 9"

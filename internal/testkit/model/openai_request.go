@@ -45,14 +45,18 @@ func parseOpenAI(body []byte, header http.Header) (Request, error) {
 		Messages     []item `json:"messages"`
 		Tools        []item `json:"tools"`
 		Text         struct {
-			Format any `json:"format"`
+			Format struct {
+				Schema struct {
+					Properties map[string]any `json:"properties"`
+				} `json:"schema"`
+			} `json:"format"`
 		} `json:"text"`
 	}
 	if err := json.Unmarshal(body, &in); err != nil {
 		return Request{}, fmt.Errorf("parse request: %w", err)
 	}
 	r := Request{Body: body, Header: header, Model: in.Model, System: in.Instructions, stream: true}
-	r.Main = in.Text.Format == nil && (len(in.Tools) > 0 || in.Input != nil) // a title is asked for in a format
+	r.Main = in.Text.Format.Schema.Properties["title"] == nil && (len(in.Tools) > 0 || in.Input != nil) // a title is asked for in a format
 	r.offer("", in.Tools)
 	for _, it := range append(in.Input, in.Messages...) {
 		r.offer("", it.Tools)

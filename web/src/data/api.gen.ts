@@ -888,6 +888,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/sessions/{id}/result": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a session's last answer, whole */
+        get: operations["getResult"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/sessions/{id}/resume": {
         parameters: {
             query?: never;
@@ -1463,7 +1480,7 @@ export interface components {
         Capabilities: {
             /** @description Absent if they depend on the model. */
             efforts?: string[];
-            /** @description steer, resume, fork, questions, images, pdfs, model, effort, thinking, system_prompt, tokens and cost. */
+            /** @description steer, resume, fork, questions, images, pdfs, model, effort, thinking, system_prompt, schema, tokens and cost. */
             features: string[];
             /** @description full: every tool call is judged. partial: some are not. */
             gate: string;
@@ -1868,6 +1885,8 @@ export interface components {
             capabilities?: components["schemas"]["Capabilities"];
             /** @description Of its last check. */
             check?: components["schemas"]["CheckResult"];
+            /** @description The id of the token that started it, if that has the role ci. */
+            ci_token?: string;
             /** Format: date-time */
             created_at: string;
             cwd: string;
@@ -2324,6 +2343,8 @@ export interface components {
             prompt?: string;
             /** @description The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside. */
             sandboxed?: boolean;
+            /** @description The text of a JSON Schema. An answer that does not fit it fails the session. */
+            schema?: string;
             /** @description Replaces the agent's own. */
             system_prompt?: string;
             /** @description on, off or default. */
@@ -2344,7 +2365,9 @@ export interface components {
              * @description Default, and at most: the caller's.
              * @enum {string}
              */
-            role?: "viewer" | "operator" | "admin";
+            role?: "viewer" | "operator" | "admin" | "ci";
+            /** @description The role ci needs one, and no other takes one. */
+            scope?: components["schemas"]["TokenScope"];
         };
         Notice: {
             code: string;
@@ -2748,6 +2771,20 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Result: {
+            /**
+             * Format: int64
+             * @description Of the message. Absent if the agent ended its turn without a word.
+             */
+            seq?: number;
+            session: string;
+            /** @description Whole, however long. */
+            text: string;
+            /** @description The session has a schema, and the text is JSON that fits it. */
+            validated: boolean;
+        } & {
+            [key: string]: unknown;
+        };
         Rule: {
             /** @description allow, ask or deny. */
             action: string;
@@ -2807,6 +2844,8 @@ export interface components {
             capabilities?: components["schemas"]["Capabilities"];
             /** @description Of its last check. */
             check?: components["schemas"]["CheckResult"];
+            /** @description The id of the token that started it, if that has the role ci. */
+            ci_token?: string;
             /** Format: date-time */
             created_at: string;
             cwd: string;
@@ -2995,9 +3034,17 @@ export interface components {
             page_key?: string;
             /** @description What it may do now, which is never more than its user may. */
             role: string;
+            /** @description With the role ci: where it may start sessions. */
+            scope?: components["schemas"]["TokenScope"];
             /** @description Shown once, on creation. */
             secret?: string;
             user: string;
+        } & {
+            [key: string]: unknown;
+        };
+        TokenScope: {
+            /** @description Absolute paths, on any host. A session's folder, and its repository, must be in one of them. */
+            under: string[];
         } & {
             [key: string]: unknown;
         };
@@ -5207,6 +5254,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Job"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getResult: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Result"];
                 };
             };
             /** @description Error */

@@ -51,6 +51,7 @@ export function TokenRows({ tokens, reload, failed }: RowsProps): JSX.Element {
               </small>
               <small>
                 {token.role}
+                {token.scope && <bdi> under {token.scope.under.join(", ")}</bdi>}
                 {token.expires_at &&
                   (isExpired(token) ? " · expired" : ` · expires in ${duration(time(token.expires_at) - now.value)}`)}
               </small>
@@ -106,10 +107,14 @@ export function Devices(): JSX.Element {
 function NewToken({ onMade, onClose }: { onMade: () => Promise<void>; onClose: () => void }): JSX.Element {
   const name = useSignal("");
   const role = useSignal<Role>("operator");
+  const use = useSignal("script");
+  const folders = useSignal("");
   const days = useSignal("30");
   const made = useSignal<Token | undefined>(undefined);
   const submit = async (): Promise<void> => {
-    const request = { name: name.value, role: role.value, expires_in_ms: Number(days.value) * day || undefined };
+    const under = folders.value.split("\n").flatMap((line) => line.trim() || []);
+    const rights = use.value === "ci" ? { role: "ci" as const, scope: { under } } : { role: role.value };
+    const request = { name: name.value, ...rights, expires_in_ms: Number(days.value) * day || undefined };
     made.value = await write("post", "/tokens", { body: request });
     await onMade();
   };
@@ -122,7 +127,31 @@ function NewToken({ onMade, onClose }: { onMade: () => Promise<void>; onClose: (
       ) : (
         <Form label="Make the token" does={`Make the token ${name.value}`} submit={submit}>
           <NameField name={name} hint="What it is for" />
-          <RoleChoice value={role.value} onChange={(chosen) => (role.value = chosen)} />
+          <Choice
+            legend="For"
+            value={use.value}
+            onChange={(chosen) => (use.value = chosen)}
+            options={[
+              ["script", "A script"],
+              ["ci", "CI"],
+            ]}
+          >
+            {use.value === "ci" && <small>Starts sessions in these folders, and sees only those. It answers no ask.</small>}
+          </Choice>
+          {use.value === "ci" ? (
+            <textarea
+              aria-label="Folders"
+              placeholder="Folders on your machines, one a line"
+              autocapitalize="off"
+              spellcheck={false}
+              required
+              rows={2}
+              value={folders.value}
+              onInput={(event) => (folders.value = event.currentTarget.value)}
+            />
+          ) : (
+            <RoleChoice value={role.value} onChange={(chosen) => (role.value = chosen)} />
+          )}
           <Choice
             legend="Expires"
             value={days.value}

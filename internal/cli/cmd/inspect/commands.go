@@ -15,6 +15,7 @@ func Commands(stdio *cmdutil.IO) []*cobra.Command {
 		attachCommand(stdio),
 		logsCommand(stdio),
 		waitCommand(stdio),
+		resultCommand(stdio),
 		searchCommand(stdio),
 	}
 }

@@ -35,14 +35,29 @@ func tokenCreateCommand(stdio *cmdutil.IO) *cobra.Command {
 	var (
 		asJSON bool
 		req    api.NewToken
+		under  []string
 	)
 	cmd := &cobra.Command{
-		Use:               "create NAME",
-		Short:             "Print a new token, alone on stdout; it is shown only once",
+		Use:   "create NAME",
+		Short: "Print a new token, alone on stdout; it is shown only once",
+		Long: `Print a new token, alone on stdout. It is shown only once.
+
+With --under it is a token for CI, with the role ci. That starts sessions in
+those folders, and follows and stops them. It sees no other session, and
+answers no ask.`,
+		Example: `  reins token create dashboard --role viewer
+  reins token create ci --under /srv/shop --expires 90d`,
 		Args:              cmdutil.Takes("NAME"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) error {
 			req.Name = args[0]
+			if len(under) > 0 {
+				scope, err := scopeOf(under)
+				if err != nil {
+					return err
+				}
+				req.Role, req.Scope = api.RoleCI, scope
+			}
 			token, err := c.CreateToken(ctx, req)
 			switch {
 			case err != nil:
@@ -59,6 +74,9 @@ func tokenCreateCommand(stdio *cmdutil.IO) *cobra.Command {
 		}),
 	}
 	roleFlag(cmd, &req.Role, "of the token (default, and at most: yours)")
+	cmd.Flags().StringArrayVar(&under, "under", nil, "make a token for CI that starts sessions only in this `DIR` of a host; repeatable")
+	_ = cmd.MarkFlagDirname("under")
+	cmd.MarkFlagsMutuallyExclusive("role", "under")
 	cmd.Flags().Func("expires", "end it after a `DURATION`, such as 12h or 30d (default: never)", func(s string) error {
 		life, err := lifetime(s)
 		req.ExpiresInMS = life.Milliseconds()
@@ -66,6 +84,28 @@ func tokenCreateCommand(stdio *cmdutil.IO) *cobra.Command {
 	})
 	cmdutil.JSONFlag(cmd, &asJSON)
 	return cmd
+}
+
+func scopeOf(under []string) (*api.TokenScope, error) {
+	scope := new(api.TokenScope)
+	for _, dir := range under {
+		if strings.TrimSpace(dir) == "" { // an unset variable must not mean the current folder
+			return nil, cmdutil.Usagef("--under is empty")
+		}
+		dir, err := cmdutil.HostPath(dir)
+		if err != nil {
+			return nil, err
+		}
+		scope.Under = append(scope.Under, dir)
+	}
+	return scope, nil
+}
+
+func roleOf(t api.Token) string {
+	if t.Scope == nil {
+		return string(t.Role)
+	}
+	return string(t.Role) + " under " + strings.Join(t.Scope.Under, ", ")
 }
 
 func lifetime(s string) (time.Duration, error) {
@@ -107,7 +147,7 @@ func tokenLsCommand(stdio *cmdutil.IO) *cobra.Command {
 			}
 			return cmdutil.PrintList(stdio, asJSON, tokens, "No tokens.", []string{"ID", "NAME", "USER", "ROLE", "CREATED", "EXPIRES"},
 				func(_ ui.Style, t api.Token) []string {
-					return []string{ui.Line(t.ID), ui.Line(t.Name), ui.Line(t.User), ui.Line(string(t.Role)), ui.Ago(t.CreatedAt), expiry(t)}
+					return []string{ui.Line(t.ID), ui.Line(t.Name), ui.Line(t.User), ui.Line(roleOf(t)), ui.Ago(t.CreatedAt), expiry(t)}
 				})
 		}),
 	}

@@ -15,7 +15,9 @@ import (
 func roleFlag(cmd *cobra.Command, to *api.Role, about string) {
 	cmd.Flags().Func("role", "the `ROLE` (viewer, operator or admin) "+about, func(s string) error {
 		*to = api.Role(strings.ToLower(strings.TrimSpace(s)))
-		if !to.Can(api.RoleViewer) {
+		if *to == api.RoleCI {
+			return errors.New("that is the role of a token from `reins token create NAME --under DIR`")
+		} else if !to.Can(api.RoleViewer) {
 			return errors.New("the roles are viewer, operator and admin")
 		}
 		return nil

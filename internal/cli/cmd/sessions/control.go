@@ -19,15 +19,6 @@ that has failed, drop the work that reins resume would carry on.`,
 	})
 }
 
-func stopCommand(stdio *cmdutil.IO) *cobra.Command {
-	return controlCommand(stdio, (*api.Client).Stop, "Asked %s to stop.", &cobra.Command{
-		Use:   "stop SESSION",
-		Short: "End a session's agent; a later prompt resumes it",
-		Long: `End a session's agent. A later prompt resumes the session. This does not wait
-for the agent to end, and repeating it is harmless.`,
-	})
-}
-
 func resumeCommand(stdio *cmdutil.IO) *cobra.Command {
 	return controlCommand(stdio, (*api.Client).Resume, "Asked %s to resume.", &cobra.Command{
 		Use:   "resume SESSION",
@@ -41,7 +32,7 @@ harmless.`,
 // sessionRequest is a method of the client that takes only a session's id.
 type sessionRequest func(*api.Client, context.Context, string, ...api.WriteOption) (api.Session, error)
 
-// controlCommand completes cancel, stop or resume, which differ only in their request and their remark.
+// controlCommand completes cancel or resume, which differ only in their request and their remark.
 func controlCommand(stdio *cmdutil.IO, do sessionRequest, remark string, cmd *cobra.Command) *cobra.Command {
 	var asJSON bool
 	cmd.Args, cmd.ValidArgsFunction = cmdutil.Takes("SESSION"), cmdutil.CompleteSessions

@@ -28,7 +28,7 @@ with the files and commits as a turn left them, and its conversation ends there.
 		ValidArgsFunction: cmdutil.CompleteSessions,
 		RunE: cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) (err error) {
 			if len(args) > 1 {
-				if req.Prompt, err = stdio.ReadPrompt(ctx, args[1:]); err != nil {
+				if req.Prompt, err = readPrompt(ctx, stdio, args[1:], nil); err != nil {
 					return err
 				}
 			}

@@ -1,10 +1,8 @@
 package sessions
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,20 +13,15 @@ import (
 )
 
 type runOptions struct {
-	stdio          *cmdutil.IO
-	session        api.NewSession
-	attach         []string
-	key            string
-	detach, asJSON bool
+	stdio                      *cmdutil.IO
+	request                    *request
+	join                       func() (*api.Join, error)
+	key                        string
+	detach, onlyAnswer, asJSON bool
 }
 
 func runCommand(stdio *cmdutil.IO) *cobra.Command {
-	var (
-		o          = &runOptions{stdio: stdio}
-		askTimeout time.Duration
-		autoCheck  func() (*api.AutoCheck, error)
-		join       func() (*api.Join, error)
-	)
+	o := &runOptions{stdio: stdio}
 	cmd := &cobra.Command{
 		Use:   "run PROMPT",
 		Short: "Give an agent a task in a new session, and follow it",
@@ -45,6 +38,7 @@ lacks is refused by name, and nothing starts.`,
 		Example: `  reins run "fix the failing test"
   reins run --sandboxed --worktree fix --check "fix the flaky test"
   reins run --mode plan --attach screen.png "why is the button hidden?"
+  git diff | reins run --print --schema review.json --attach - "review this"
   id=$(reins run --detach --ask-timeout 0 - < task.md)`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("name") { // a member may start idle, and wait for messages
@@ -53,81 +47,27 @@ lacks is refused by name, and nothing starts.`,
 			return cmdutil.Takes("PROMPT...")(cmd, args)
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("ask-timeout") {
-				if askTimeout < 0 {
-					return cmdutil.Usagef("--ask-timeout cannot be negative")
-				}
-				o.session.AskTimeoutMS = new(askTimeout.Milliseconds())
-			}
-			for _, name := range []string{"worktree", "base", "branch"} { // an unset variable must not mean the default
-				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-					return cmdutil.Usagef("--%s is empty", name)
-				} else if flag.Changed && o.session.Worktree == "" {
-					return cmdutil.Usagef("--%s needs --worktree", name)
-				}
-			}
-			var err error
-			if o.session.Mesh, err = join(); err != nil {
-				return err
-			}
-			if o.session.AutoCheck, err = autoCheck(); err != nil {
-				return err
-			}
-			return o.run(cmd.Context(), args)
-		},
+		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
 	}
-	f, s := cmd.Flags(), &o.session
-	f.StringVar(&s.Agent, "agent", "", "the `AGENT` to run (default the host's only one, or else claude)")
-	f.StringVar(&s.Host, "host", "", "the `HOST` to run it on, or a label for the least loaded that has it; needed when several are online")
-	f.StringVar(&s.Cwd, "cwd", "", "the `DIR` to work in; for another machine, an absolute path there (default the current one)")
-	f.StringVar(&s.Worktree, "worktree", "", "work in the git worktree with this `KEY`, on the branch reins/KEY; made if need be")
-	f.StringVar(&s.Base, "base", "", "start a new worktree from this branch, tag or commit, a `REF` (default the repository's HEAD)")
-	f.StringVar(&s.Branch, "branch", "", "the `NAME` of the worktree's branch, new or existing, in place of reins/KEY")
-	f.StringVar(&s.Title, "title", "", "the session's `TITLE` (default the start of the prompt)")
-	f.StringVar(&s.SystemPrompt, "system-prompt", "", "`TEXT` in place of the agent's system prompt")
-	f.StringVar(&s.AppendSystemPrompt, "append-system-prompt", "", "`TEXT` to add to the agent's system prompt")
-	f.StringArrayVar(&o.attach, "attach", nil, "an image, PDF or text `FILE` to send along; repeatable")
-	f.DurationVar(&askTimeout, "ask-timeout", 0, "deny asks left open this long; 0 denies at once (default wait for ever)")
-	f.BoolVarP(&o.detach, "detach", "d", false, "print the session's id and return")
-	cmdutil.ConfinementFlags(cmd, &s.Confinement)
-	settingsFlags(cmd, &s.Settings)
-	join, autoCheck = cmdutil.JoinFlags(f), autoCheckFlags(cmd)
+	o.request, o.join = requestFlags(stdio, cmd), cmdutil.JoinFlags(cmd.Flags())
+	cmd.Flags().BoolVarP(&o.detach, "detach", "d", false, "print the session's id and return")
+	cmd.Flags().BoolVarP(&o.onlyAnswer, "print", "p", false, "print only the last answer, as reins result does")
+	cmd.MarkFlagsMutuallyExclusive("detach", "print")
 	cmdutil.KeyFlag(cmd, &o.key)
 	cmdutil.JSONFlag(cmd, &o.asJSON)
-	_ = cmd.MarkFlagDirname("cwd")
-	_ = cmd.RegisterFlagCompletionFunc("agent", cmdutil.CompleteAgents)
-	_ = cmd.RegisterFlagCompletionFunc("host", cmdutil.CompleteHosts)
 	return cmd
 }
 
-func (o *runOptions) run(ctx context.Context, words []string) (err error) {
-	req := o.session
-	if err := cmp.Or(
-		checkSettings(req.Settings),
-		cmdutil.CheckText("the system prompt", req.SystemPrompt, api.MaxPromptBytes),
-		cmdutil.CheckText("the system prompt", req.AppendSystemPrompt, api.MaxPromptBytes),
-	); err != nil {
-		return err
-	}
-	if len(words) > 0 {
-		if req.Prompt, err = o.stdio.ReadPrompt(ctx, words); err != nil {
-			return err
-		}
-	}
-	if req.Cwd, err = cmdutil.HostPath(req.Cwd); err != nil {
-		return err
-	}
-	if req.AddDirs, err = cmdutil.AddedDirs(req.AddDirs); err != nil {
-		return err
-	}
-	c, err := cmdutil.Client()
+func (o *runOptions) run(ctx context.Context, words []string) error {
+	join, err := o.join()
 	if err != nil {
 		return err
 	}
-	if req.Attachments, err = upload(ctx, c, o.attach); err != nil {
+	req, c, err := o.request.read(ctx, words)
+	if err != nil {
 		return err
 	}
+	req.Mesh = join
 	s, err := c.CreateSession(ctx, req, api.WithKey(o.key))
 	switch {
 	case err != nil:
@@ -138,11 +78,11 @@ func (o *runOptions) run(ctx context.Context, words []string) (err error) {
 	}
 
 	follow.Introduce(o.stdio, s)
-	onTerminal := o.stdio.Style().Terminal() && !o.asJSON
+	onTerminal := o.stdio.Style().Terminal() && !o.asJSON && !o.onlyAnswer
 	switch {
 	case onTerminal:
 		s, err = follow.Live(ctx, o.stdio, c, s, 0, false)
-	case o.asJSON:
+	case o.asJSON || o.onlyAnswer:
 		s, err = follow.NewTail(o.stdio, c).UntilSettled(ctx, s, s.LastSeq, nil)
 	default:
 		s, err = follow.Plain(ctx, o.stdio, c, s, 0)
@@ -153,6 +93,9 @@ func (o *runOptions) run(ctx context.Context, words []string) (err error) {
 	}
 	if err != nil {
 		return err
+	}
+	if o.onlyAnswer {
+		return follow.PrintResult(ctx, o.stdio, c, s, o.asJSON)
 	}
 	if onTerminal && s.Status == api.StatusFailed {
 		follow.NoteLimitReset(o.stdio, s.Failure)

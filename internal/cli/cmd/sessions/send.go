@@ -33,14 +33,14 @@ A TEXT of - is read from stdin.`,
 			} else if interrupt {
 				req.Delivery = api.DeliveryInterrupt
 			}
-			if req.Text, err = stdio.ReadPrompt(ctx, args[1:]); err != nil {
+			if req.Text, err = readPrompt(ctx, stdio, args[1:], attach); err != nil {
 				return err
 			}
 			s, err := c.Session(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			if req.Attachments, err = upload(ctx, c, attach); err != nil {
+			if req.Attachments, err = upload(ctx, stdio, c, attach); err != nil {
 				return err
 			}
 			prompt, err := c.Send(ctx, s.ID, req, api.WithKey(key))
@@ -70,7 +70,7 @@ A TEXT of - is read from stdin.`,
 	cmd.Flags().BoolVar(&interrupt, "interrupt", false, "end the running turn, and go first")
 	cmd.MarkFlagsMutuallyExclusive("steer", "interrupt")
 	cmd.Flags().BoolVar(&literal, "literal", false, "let no @path or /command in TEXT act, as when it quotes code")
-	cmd.Flags().StringArrayVar(&attach, "attach", nil, "an image, PDF or text `FILE` to send along; repeatable")
+	attachFlag(cmd, &attach)
 	cmdutil.KeyFlag(cmd, &key)
 	cmdutil.JSONFlag(cmd, &asJSON)
 	return cmd
