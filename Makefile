@@ -187,6 +187,7 @@ FAULTS ?= 500
 SEED ?= 1
 
 chaos: export REINS_TEST_REQUIRE_TOOLS = 1
+chaos: export REINS_TEST_FULL = 1
 chaos: $(CLAUDE) postgres
 	go test -v -count 1 -timeout 2h ./e2e/chaos -chaos.faults $(FAULTS) -chaos.seed $(SEED) -chaos.planted
 

@@ -20,15 +20,16 @@ const (
 	AuditKeys       = "keys"       // raw keystrokes into a terminal
 	AuditPreview    = "preview"    // a link to a session's server
 	AuditBackground = "background" // the stop of a command in the background
-	AuditRemoval    = "removal"    // of a session
-	AuditRestore    = "restore"    // from a backup
+	AuditSchedule   = "schedule"
+	AuditRemoval    = "removal" // of a session
+	AuditRestore    = "restore" // from a backup
 )
 
 // AuditRow records one decision. Rows are numbered from 1, and each one's hash covers the one before.
 type AuditRow struct {
 	N       int64     `json:"n"`
 	At      time.Time `json:"at"`
-	Kind    string    `json:"kind" doc:"verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, background, removal or restore."`
+	Kind    string    `json:"kind" doc:"verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, background, schedule, removal or restore."`
 	Action  string    `json:"action" doc:"What was decided: allow, ask, deny, agent, expired, set, create, revoke, a mode, and so on."`
 	By      string    `json:"by,omitempty" doc:"The user. Absent when a rule, a time-out or the agent decided."`
 	Device  string    `json:"device,omitempty" doc:"The name of the token that they used."`
@@ -37,7 +38,7 @@ type AuditRow struct {
 	Host    string    `json:"host,omitempty"`
 	Session string    `json:"session,omitempty"`
 	Tool    string    `json:"tool,omitempty"`
-	Subject string    `json:"subject,omitempty" doc:"The id of the ask, grant, token or host, or the user's name."`
+	Subject string    `json:"subject,omitempty" doc:"The id of the ask, grant, token or host, or the name of the user or schedule."`
 
 	Summary   string          `json:"summary,omitempty" doc:"The input in one line. It is not part of the chain."`
 	Input     json.RawMessage `json:"input,omitempty" doc:"Absent once its session has been removed."`

@@ -21,7 +21,7 @@ type Host struct {
 	Trouble  *Failure   `json:"trouble,omitempty" doc:"Why it starts no agent though it is online: disk_full."`
 
 	Labels      []string   `json:"labels,omitempty" doc:"A new session may name one in place of a host."`
-	Sessions    int        `json:"sessions" doc:"How many have an agent running there, or are about to."`
+	Sessions    int        `json:"sessions" doc:"How many have an agent running there, or are about to. A parked one has none."`
 	MaxSessions int        `json:"max_sessions,omitempty" doc:"Absent: any number."`
 	Allow       []string   `json:"allow,omitempty" doc:"What its owner lets the hub do: bypass, mcp_commands, plugins, env, roots, urls, keys, outside, unconfined."`
 	RevokedAt   *time.Time `json:"revoked_at,omitempty" doc:"Set in the last change of a host, which is then no longer listed."`

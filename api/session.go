@@ -82,6 +82,16 @@ type Session struct {
 	Check     *CheckResult `json:"check,omitempty" doc:"Of its last check."`
 	AutoCheck *AutoCheck   `json:"auto_check,omitempty" doc:"If a check follows each turn."`
 
+	Queue    bool     `json:"queue,omitempty" doc:"Whenever its host has no room for its agent, it waits."`
+	Waiting  *Waiting `json:"waiting,omitempty" doc:"While it is in the queue."`
+	Race     *Attempt `json:"race,omitempty"`
+	Schedule string   `json:"schedule,omitempty" doc:"The name of the one that started it."`
+
+	Limits
+	KeepGoing bool   `json:"keep_going,omitempty"`
+	Retry     *Retry `json:"retry,omitempty" doc:"While it waits to carry its turn on by itself."`
+	CutOff    bool   `json:"cut_off,omitempty" doc:"A rate limit, a restart or a crash has cut its work short, and it waits for a person to resume it."`
+
 	Unread   bool `json:"unread" doc:"A turn has finished or failed since it was last marked read or prompted."`
 	Archived bool `json:"archived"`
 	Parked   bool `json:"parked" doc:"Its idle agent has no process for now. Whatever needs one starts it again."`
@@ -110,6 +120,13 @@ type Session struct {
 	UpdatedAt   time.Time `json:"updated_at"`
 
 	RestoredAt *time.Time `json:"restored_at,omitempty" doc:"When a restore last cut its log back. If this changes, read the log again."`
+}
+
+// ReadyToLand reports whether the session has finished a change in a worktree, and that has passed its check.
+func (s Session) ReadyToLand() bool {
+	c := s.Check
+	return (s.Status == StatusDone || s.Status == StatusStopped) && s.Failure == nil && s.Worktree != "" &&
+		c != nil && c.State == CheckPassed && (c.Changes == nil || c.Changes.Files > 0)
 }
 
 // Failure names why a turn or a run did not finish.
@@ -150,6 +167,11 @@ type NewSession struct {
 	AutoCheck *AutoCheck `json:"auto_check,omitempty" doc:"To have a check follow each turn, and a failure go back to the agent."`
 	Schema    string     `json:"schema,omitempty" doc:"The text of a JSON Schema. An answer that does not fit it fails the session."`
 
+	Limits
+	Allow     []string `json:"allow,omitempty" maxItems:"100" doc:"Patterns of shell commands, as in a policy. They become a grant for the session."`
+	KeepGoing bool     `json:"keep_going,omitempty" doc:"Wait out a rate limit, and carry the turn on after that or a restart, with no person."`
+	Queue     bool     `json:"queue,omitempty" doc:"If no matching host has room, wait for the first that has."`
+
 	Prompt      string       `json:"prompt,omitempty" doc:"Without one, the agent starts and waits."`
 	Attachments []Attachment `json:"attachments,omitempty"`
 }
@@ -168,7 +190,7 @@ type View string
 // The views.
 const (
 	ViewCurrent  View = "current" // not archived
-	ViewInbox    View = "inbox"   // starting, working, waiting for a person, or unread
+	ViewInbox    View = "inbox"   // starting, working, waiting for a person, cut off, or unread; but not in the queue
 	ViewArchived View = "archived"
 	ViewAll      View = "all"
 )

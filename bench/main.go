@@ -34,6 +34,7 @@ var benchmarks = []benchmark{
 	{"fleet", "2,000 sessions on one hub beside the raw store", fleetCost},
 	{"postgres", "one round of the fleet on PostgreSQL", postgresCost},
 	{"history", "reads and memory with ten times the history", historyCost},
+	{"queue", "starting the next task and loading the inbox with 100 and 10,000 waiting", queueCost},
 	{"app", "opening a long and a short session in Chromium", app},
 	{"diff", "a patch of 5,000 files beside git diff", diffCost},
 	{"snapshot", "the snapshots around a turn in 50,000 files beside git status", snapshotCost},

@@ -25,6 +25,8 @@ type simHost struct {
 	conn    *link.Conn
 	onAck   func(*simRun) error // when all that a run has sent is stored; on the reader's goroutine
 
+	description link.Describe // as it connected
+
 	started  chan *simRun
 	answered chan time.Time
 
@@ -69,10 +71,11 @@ func (h *simHost) dial(ctx context.Context, hubURL string) error {
 	if _, err := h.conn.Read(ctx); err != nil {
 		return err
 	}
-	return h.conn.Send(ctx, &link.Describe{
+	h.description = link.Describe{
 		OS: "linux", Version: "simulated", Roots: []string{"/home/dev/project"}, Agents: []string{claude.Name},
 		Capabilities: map[string]api.Capabilities{claude.Name: claude.Program().Capabilities},
-	})
+	}
+	return h.conn.Send(ctx, &h.description)
 }
 
 // serve returns nil only when ctx ends.

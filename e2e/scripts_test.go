@@ -46,6 +46,11 @@ func TestScripts_AnAnswerFitsItsSchemaOrExits11(t *testing.T) {
 		b.turn(id, b.Model.Script(b.answers(map[string]any{"safe": true, "why": "again"})))
 		b.same("after a resume", b.Must("result", id), `{"safe":true,"why":"again"}`)
 
+		if b.name == "claude" {
+			b.turn(id, "/compact")
+			b.same("after a compaction", b.Must("result", id), `{"safe":true,"why":"again"}`)
+		}
+
 		misfit := b.answers(map[string]any{"safe": "maybe"})
 		for _, script := range []string{b.Model.Script(slices.Repeat([]model.Step{misfit}, 10)...), b.Model.Script(model.Reply(model.Text("It is safe.")))} {
 			bad := b.Expect(11, append(run, script)...)
@@ -87,7 +92,7 @@ func recipe(t *testing.T, page, heading string) string {
 func TestScripts_TheRecipeForCI(t *testing.T) {
 	b := newBox(t, subjects[0])
 	b.Up()
-	private := b.Run(b.Model.Script(model.Reply(model.Text("Private."))))
+	private := b.Run("--worktree", "a", b.Model.Script(model.Reply(model.Text("Private."))))
 	token := b.script(b.Work, strings.ReplaceAll(recipe(t, "ci.md", "Make a token"), "/srv/shop", b.Work))
 	b.Wait(private, 0)
 
@@ -107,10 +112,11 @@ func TestScripts_TheRecipeForCI(t *testing.T) {
 	b.same("its answer", b.ReadFile("work/review.json"), `{"safe":true,"why":"It is small."}`+"\n")
 
 	for line, want := range map[string]string{
-		"reins logs " + private:    "started no session",
-		"reins run --cwd ~ hi":     "only under " + b.Work,
-		"reins run --add-dir ~ hi": "cannot add folders",
-		"reins token create more":  "role ci cannot",
+		"reins logs " + private:                             "started no session",
+		"reins run --cwd ~ hi":                              "only under " + b.Work,
+		"reins run --add-dir ~ hi":                          "cannot add folders",
+		"reins run --cwd " + b.Session(private).Cwd + " hi": "only under",
+		"reins token create more":                           "role ci cannot",
 	} {
 		out, code := job(line)
 		b.same(line, code, 1)
@@ -118,4 +124,5 @@ func TestScripts_TheRecipeForCI(t *testing.T) {
 	}
 	out, code = job(`a=$(reins run -d --worktree a hi); b=$(reins run -d hi); reins wait $a $b; reins stop $a $b; reins ls`)
 	b.same("its own sessions, in "+out, []any{code, strings.Contains(out, private[:6])}, []any{0, false})
+	b.same("worktrees, of which it shares none with the owner", len(rig.JSON[[]api.Worktree](b.Machine, "worktrees")), 2)
 }

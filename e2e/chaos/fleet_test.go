@@ -29,12 +29,14 @@ echo "ran note $*"
 
 // fleet is hubs and hosts in processes of their own, with a balancer on every path between them.
 type fleet struct {
-	t     *testing.T
-	owner *api.Client
-	door  *rig.Proxy // the clients'
-	hosts []*host
-	parts []*part
-	core  []*part // the hubs and their database
+	t      *testing.T
+	binary string   // in the place of reins, if any
+	addrs  []string // of the hubs
+	owner  *api.Client
+	door   *rig.Proxy // the clients'
+	hosts  []*host
+	parts  []*part
+	core   []*part // the hubs and their database
 
 	victim func(*host) (run string) // whose files may be damaged
 }
@@ -60,50 +62,65 @@ type fault struct {
 }
 
 func startFleet(t *testing.T, engine, binary string) *fleet {
-	f := &fleet{t: t}
-	install := func(m *rig.Machine) *rig.Machine {
-		if binary != "" {
-			m.Link("reins", binary)
+	f := startHubs(t, engine, binary)
+	for i, m := range []*rig.Machine{rig.WithStandIn(t), rig.WithStandIn(t), rig.New(t)} {
+		h := &host{Machine: m, name: "h" + strconv.Itoa(i), real: i == 2, reboots: i == 1}
+		daemon := f.addHost(h)
+		if !h.real {
+			f.addDamage(h, daemon)
 		}
-		return m
 	}
-	hubs := []*rig.Machine{install(rig.Bare(t))}
+	f.awaitHosts()
+	return f
+}
+
+func (f *fleet) install(m *rig.Machine) *rig.Machine {
+	if f.binary != "" {
+		m.Link("reins", f.binary)
+	}
+	return m
+}
+
+func startHubs(t *testing.T, engine, binary string) *fleet {
+	f := &fleet{t: t, binary: binary}
+	hubs := []*rig.Machine{f.install(rig.Bare(t))}
 	if engine == postgres {
-		hubs = append(hubs, install(rig.Bare(t)), install(rig.Bare(t)))
+		hubs = append(hubs, f.install(rig.Bare(t)), f.install(rig.Bare(t)))
 		f.addReplicas(hubs)
 	} else {
 		start := func() *rig.Daemon { return hubs[0].Hub() }
 		f.core = []*part{f.addDaemon("hub", start(), start)}
 		f.parts = append(f.parts, f.core...) // twice as likely as a host
 	}
-	var addrs []string
 	for _, m := range hubs {
-		addrs, f.owner = append(addrs, m.Addr), m.Client()
+		f.addrs, f.owner = append(f.addrs, m.Addr), m.Client()
 	}
-	f.door, _ = f.addPath("client path", addrs...)
+	f.door, _ = f.addPath("client path", f.addrs...)
+	return f
+}
 
-	for i, m := range []*rig.Machine{rig.WithStandIn(t), rig.WithStandIn(t), rig.New(t)} {
-		h := &host{Machine: install(m), name: "h" + strconv.Itoa(i), real: i == 2, reboots: i == 1}
-		m.WriteFile("bin/note", noteCommand)
-		code, err := f.owner.CreatePairCode(t.Context())
-		testkit.Check(t, err)
-		link, _ := f.addPath("link", addrs...)
-		first := m.Serve("host", "--hub", "http://"+link.Addr, "--code", code.Code, "--name", h.name)
-		p := f.addDaemon("host", first, func() *rig.Daemon { return m.Serve("host") })
-		if !h.real {
-			f.addDamage(h, p)
-		}
-		if h.reboots {
-			f.addReboot(h, p)
-		}
-		f.hosts = append(f.hosts, h)
+// addHost returns the part that is its daemon.
+func (f *fleet) addHost(h *host, flags ...string) *part {
+	m := f.install(h.Machine)
+	m.WriteFile("bin/note", noteCommand)
+	code, err := f.owner.CreatePairCode(f.t.Context())
+	testkit.Check(f.t, err)
+	link, _ := f.addPath("link", f.addrs...)
+	first := m.Serve(append([]string{"host", "--hub", "http://" + link.Addr, "--code", code.Code, "--name", h.name}, flags...)...)
+	p := f.addDaemon("host", first, func() *rig.Daemon { return m.Serve("host") })
+	if h.reboots {
+		f.addReboot(h, p)
 	}
-	testkit.Eventually(t, "the hosts to come", func() bool {
-		hosts, err := f.owner.Hosts(t.Context())
+	f.hosts = append(f.hosts, h)
+	return p
+}
+
+func (f *fleet) awaitHosts() {
+	testkit.Eventually(f.t, "the hosts to come", func() bool {
+		hosts, err := f.owner.Hosts(f.t.Context())
 		return err == nil && !slices.ContainsFunc(hosts, func(h api.Host) bool { return !h.Online })
 	})
-	t.Cleanup(f.mendAll) // a stalled proxy would never end
-	return f
+	f.t.Cleanup(f.mendAll) // a stalled proxy would never end
 }
 
 func (f *fleet) addReplicas(machines []*rig.Machine) {

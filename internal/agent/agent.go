@@ -114,6 +114,10 @@ type Report struct {
 	Tip string `json:"tip,omitempty"`
 	// Repair is a prompt that the hub is to send, after a check has failed.
 	Repair string `json:"repair,omitempty"`
+	// Stays says why an idle agent cannot be parked, though the hub has asked for that.
+	Stays string `json:"stays,omitempty"`
+	// WorkedMS is how long the session has been at work by now, if it has a time limit.
+	WorkedMS int64 `json:"worked_ms,omitempty"`
 	// CheckAllowed is the command that a person lets run after each turn.
 	CheckAllowed string `json:"check_allowed,omitempty"`
 }
@@ -232,6 +236,9 @@ const NoticeGateDenied = "gate_denied"
 
 // NoticeAgentDenied is the code of a notice whose Tool names a call that the agent's own settings refused.
 const NoticeAgentDenied = "agent_denied"
+
+// NoticeCompacted is the code of a notice that the agent has summed its conversation up, which may be all that a turn does.
+const NoticeCompacted = "compacted"
 
 // NoticeStopBegan is the code of a notice after which a tool call may end only because it is killed.
 const NoticeStopBegan = "stop_began"

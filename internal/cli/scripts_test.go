@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -48,8 +50,8 @@ func TestScripts_StdoutAndExitCodes(t *testing.T) {
 		{"wait done busy", routes{"STREAM /events": `data: {"kind":"removed","removed":"busy"}` + "\n\n"}, 1, "", "busy: the session was removed"},
 		{"wait --any busy failed done", nil, 11, "failed failed\n", "died"},
 		{"wait --any busy slow", routes{"STREAM /events": change(sessionJSON("slow", "done", ""))}, 0, "slow done\n", ""},
-		{"wait --any busy slow --timeout 0", nil, 12, "", "none of the sessions"},
-		{"stop none busy", routes{"POST /sessions/busy/stop": sessionJSON("busy", "working", "")}, 1, "", "stop none: no such thing\nAsked busy to stop."},
+		{"wait --any busy slow --timeout 0", nil, 12, "busy working\nslow working\n", "timed out"},
+		{"stop busy none", routes{"POST /sessions/busy/stop": sessionJSON("busy", "working", "")}, 1, "", "stop none: no such thing\nAsked busy to stop."},
 		{"result done", routes{"GET /sessions/done/result": `{"text":"a\tb\r\n\u001b[1m\n"}`}, 0, "a\tb\r\n\x1b[1m\n", ""},
 		{"result done", routes{"GET /sessions/done/result": `{"text":""}`}, 0, "", "without a word"},
 		{"result failed", routes{"GET /sessions/failed/result": `{"text":"I gave up."}`}, 11, "I gave up.\n", "died"},
@@ -83,9 +85,12 @@ func TestScripts_APipeThatIsIgnoredIsRemarkedOnAndNeverRead(t *testing.T) {
 	testkit.Check(t, err)
 	defer silent.Close()
 	defer writer.Close()
+	dry, closed, err := os.Pipe()
+	testkit.Check(t, errors.Join(err, closed.Close()))
+	defer dry.Close()
 	null := testkit.Must(os.Open(os.DevNull))
 	defer null.Close()
-	for stdin, remarked := range map[*os.File]bool{silent: true, null: false} {
+	for stdin, remarked := range map[*os.File]bool{silent: true, null: false, dry: runtime.GOOS != "linux"} {
 		code, _, stderr := invoke(t, stdin, "run", "--detach", "hi")
 		testkit.Same(t, stdin.Name(), []any{code, strings.Contains(stderr, "--attach -")}, []any{cmdutil.ExitCode(0), remarked})
 	}

@@ -12,7 +12,7 @@ import (
 // A new command is closed to agents until it is added to open here, and to readOnly in the gate.
 // The gate runs in the host, which cannot import the commands, so it keeps its own lists and this test holds them to the commands.
 func TestTheGateKnowsEveryCommand(t *testing.T) {
-	open := strings.Fields("ls show logs wait result inbox search usage hosts agents models version completion")
+	open := strings.Fields("ls show logs wait result queue inbox search usage hosts agents models version completion")
 	judge := func(line string) gate.Action {
 		return gate.Gate{UserHome: "/home/u"}.Judge(gate.Call{Tool: "Bash", Kind: "shell", Command: line, Cwd: "/home/u/repo"}).Action
 	}

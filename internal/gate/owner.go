@@ -9,7 +9,7 @@ import (
 
 var (
 	// readOnly is what an agent may ask of reins. Everything else is denied.
-	readOnly = strings.Fields("ls show logs wait result inbox search usage hosts agents models version help completion")
+	readOnly = strings.Fields("ls show logs wait result queue inbox search usage hosts agents models version help completion")
 
 	// ownerVerbs are all the others. They tell a use of reins from a mention, where it
 	// could be either. A test of the CLI fails if one of its commands is in neither list.
@@ -17,7 +17,7 @@ var (
 		run send cancel stop resume fork import set rm steer acp attach transcripts
 		claude codex hooks panes watch screen hook roster tell messages mcp diff turns undo redo check land worktrees
 		approve deny answer policy grants audit up down hub host service db trust doctor pair
-		preview background
+		preview background race schedule
 		invite login logout users token demo demo-agent codex-bridge keeper`)
 )
 

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -38,10 +37,7 @@ func TestSchema_OnlyTheLastAnswerOfFinishedWorkIsJudged(t *testing.T) {
 					x.print(line)
 				}
 			}
-			var log []string
-			x.hub.with(func() { log = x.lane.log })
-			failed := slices.ContainsFunc(log, func(entry string) bool { return strings.Contains(entry, api.CodeSchemaMismatch) })
-			testkit.Same(t, strings.Join(tc.lines, ", "), failed, tc.fails)
+			testkit.Same(t, strings.Join(tc.lines, ", "), x.hasLogged(api.CodeSchemaMismatch), tc.fails)
 		}
 	})
 }

@@ -209,6 +209,8 @@ func summary(r agent.Report) string {
 		return strings.TrimSpace(fmt.Sprint("mailed ", r.Mailed.Refs, " ", r.Mailed.Failure))
 	case r.Facts != nil && r.Facts.Parked:
 		return "parked"
+	case r.Stays != "":
+		return "stays: " + r.Stays
 	case r.Entered != "":
 		return "entered " + r.Entered
 	case r.End == nil:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reins/reins/internal/base/panics"
 	"github.com/reins/reins/internal/hub/cluster"
+	"github.com/reins/reins/internal/hub/fleet"
 	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/hub/notify"
 	"github.com/reins/reins/internal/hub/search"
@@ -19,6 +20,8 @@ import (
 const (
 	sweepEvery    = time.Hour
 	strandedEvery = 10 * time.Second
+	retryPause    = 10 * time.Second // after a failure of the chore itself
+	lookEvery     = time.Minute      // a timer stands still while its machine sleeps
 	scrubRetry    = time.Minute
 )
 
@@ -26,6 +29,10 @@ const (
 type chores struct {
 	store     *store.Store
 	retention ledger.Retention
+	sessions  ledger.Sessions
+	queue     ledger.Queue
+	schedules ledger.Schedules
+	fleet     *fleet.Fleet
 	mesh      ledger.Mesh
 	links     ledger.Links
 	snapshots snapshotSweep
@@ -45,6 +52,16 @@ func (c chores) run(ctx context.Context) {
 	running.Go(func() { c.keepDoing(ctx, "snapshots", c.snapshots.run) })
 	running.Go(func() { c.keepDoing(ctx, "sweep", c.sweep) })
 	running.Go(func() { c.keepDoing(ctx, "stranded work", c.moveStrandedWork) })
+	running.Go(func() {
+		c.keepDoing(ctx, "retries", c.whenDue("carry a session on", c.sessions.RetryDue, store.TopicRetries))
+	})
+	running.Go(func() {
+		c.keepDoing(ctx, "queue", c.whenDue("move the queue", c.queue.Advance, store.TopicQueue, store.TopicHosts))
+	})
+	fire := func(now time.Time) (time.Time, error) { return c.schedules.FireDue(now, c.fleet.Placer(ctx)) }
+	running.Go(func() {
+		c.keepDoing(ctx, "schedules", c.whenDue("start a schedule's task", fire, store.TopicSchedules))
+	})
 	if c.store.Shared() {
 		c.log.Info("this replica leads", "replica", c.store.Replica)
 		running.Go(func() { cluster.CallRoll(ctx, c.links) })
@@ -64,6 +81,30 @@ func (c chores) keepDoing(ctx context.Context, name string, chore func(context.C
 		case <-ctx.Done():
 			return
 		case <-time.After(time.Minute):
+		}
+	}
+}
+
+// whenDue makes a chore of work that says when it next has something to do, or the zero time. The topics may bring that forward.
+func (c chores) whenDue(what string, work func(now time.Time) (next time.Time, err error), topics ...store.Topic) func(context.Context) {
+	return func(ctx context.Context) {
+		changed, stop := c.store.Watch(topics...)
+		defer stop()
+		for {
+			rest, wake := lookEvery, changed
+			if next, err := work(time.Now()); err != nil {
+				if rest, wake = retryPause, nil; ctx.Err() == nil && !c.trouble.FoundFull(err) {
+					c.log.Error("could not "+what, "error", err)
+				}
+			} else if !next.IsZero() {
+				rest = min(rest, time.Until(next))
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-wake:
+			case <-time.After(rest):
+			}
 		}
 	}
 }

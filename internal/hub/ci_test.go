@@ -108,7 +108,13 @@ func TestCI_StartsNothingBeyondItsFoldersOrThePolicy(t *testing.T) {
 	testkit.Same(t, "what the host is told", []any{check.Under, start.Under, start.Launch.Sandboxed}, []any{ciRequest.Scope.Under, ciRequest.Scope.Under, true})
 
 	for _, req := range []api.NewSession{
-		{Confinement: withFolders}, {Mesh: &api.Join{Name: "ci"}}, {Settings: api.Settings{Mode: api.ModeBypass}}, {Settings: api.Settings{Mode: "auto"}},
+		{Confinement: withFolders},
+		{Mesh: &api.Join{Name: "ci"}},
+		{Settings: api.Settings{Mode: api.ModeBypass}},
+		{Settings: api.Settings{Mode: "auto"}},
+		{Allow: []string{"make"}},
+		{Worktree: "k", Branch: "release"},
+		{AutoCheck: &api.AutoCheck{NewCheck: api.NewCheck{Command: "id"}}},
 	} {
 		refusedWith[api.Session](t, api.CodeForbidden)(ci.CreateSession(s.ctx, req))
 	}

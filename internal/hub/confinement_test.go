@@ -25,10 +25,11 @@ type sandboxStage struct {
 	*stage
 	sent     map[string]int64 // by run
 	features []string
+	places   int
 }
 
 func newSandboxStage(t *testing.T, sandbox *api.HostSandbox) sandboxStage {
-	s := sandboxStage{newHub(t, ""), map[string]int64{}, link.Features}
+	s := sandboxStage{newHub(t, ""), map[string]int64{}, link.Features, 0}
 	s.pair(link.Capability)
 	s.dial()
 	s.describe(sandbox)
@@ -40,7 +41,7 @@ func newSandboxStage(t *testing.T, sandbox *api.HostSandbox) sandboxStage {
 func (s sandboxStage) describe(sandbox *api.HostSandbox, logins ...[]byte) {
 	version := ids.New()
 	testkit.Check(s.t, s.host.Send(s.ctx, &link.Describe{
-		Name: "box", Version: version, Agents: []string{"claude"}, Roots: []string{"/work"}, Sandbox: sandbox, Logins: logins, Features: s.features,
+		Name: "box", Version: version, Agents: []string{"claude"}, Roots: []string{"/work"}, Sandbox: sandbox, Logins: logins, Features: s.features, MaxSessions: s.places,
 	}))
 	testkit.Eventually(s.t, "the description", func() bool { return testkit.Must(s.store.Host(s.pairing.HostID)).Version == version })
 }

@@ -30,6 +30,9 @@ var harmless = map[string]string{
 	"POST /api/v1/sessions/{id}/background/{command}/stop":  "only stops",
 
 	"DELETE /api/v1/grants/{id}":        "only tightens",
+	"DELETE /api/v1/schedules/{name}":   "only stops",
+	"PATCH /api/v1/schedules/{name}":    "only of a schedule that has the caller's own rights",
+	"POST /api/v1/schedules/{name}/run": "only of a schedule that has the caller's own rights",
 	"GET /api/v1/models":                "starts an agent, but gives it no prompt",
 	"GET /api/v1/sessions/{id}/diff":    "the host keeps protected files back",
 	"GET /api/v1/sessions/{id}/file":    "the host keeps protected files back",
@@ -67,6 +70,8 @@ func TestGuests_EveryRouteOfAnOperatorIsHarmlessOrRefused(t *testing.T) {
 	type attempt struct{ id, body string }
 	attempts := map[string][]attempt{
 		"POST /api/v1/sessions":              {{"", `{}`}},
+		"POST /api/v1/races":                 {{"", `{"task":{"prompt":"go"},"entrants":[{},{}]}`}},
+		"POST /api/v1/schedules":             {{"", `{"name":"n","cron":"@daily","zone":"UTC","task":{"prompt":"go"},"no_sandbox":true}`}},
 		"POST /api/v1/sessions/{id}/fork":    {{session.ID, `{}`}},
 		"POST /api/v1/sessions/{id}/land":    {{session.ID, `{}`}},
 		"POST /api/v1/sessions/{id}/check":   {{session.ID, `{"command":"true"}`}},

@@ -106,6 +106,7 @@ func (h *Hub) assemble(public *url.URL) error {
 	monitor := trouble.NewMonitor(log, &db.Bell)
 	mesh, connections := ledger.Mesh{Store: db, Hops: h.opts.MeshHops, Wakes: h.opts.MeshWakes}, ledger.Links{Store: db}
 	h.chores = chores{
+		sessions: ledger.Sessions{Store: db}, queue: ledger.Queue{Store: db}, schedules: ledger.Schedules{Store: db},
 		store: db, retention: ledger.Retention{Store: db}, mesh: mesh, links: connections,
 		index: index, notifier: notifier, trouble: monitor, log: log, keep: h.opts.Keep,
 	}
@@ -120,7 +121,7 @@ func (h *Hub) assemble(public *url.URL) error {
 	})
 	terminals = relay.NewTerminals(db, links, monitor, h.tasks)
 	hosts := fleet.New(db, links)
-	h.chores.snapshots = snapshotSweep{db, links}
+	h.chores.snapshots, h.chores.fleet = snapshotSweep{db, links}, hosts
 	deliveries := &imports.Deliveries{Store: db, Replicas: h.replicas}
 	tunnels, passes := hostlink.NewTunnels(links), ledger.Previews{Store: db}
 	h.previews = &preview.Server{Address: h.opts.PreviewAddress, Ledger: passes, Tunnels: tunnels, Trouble: monitor, Tasks: h.tasks, Log: log}
@@ -133,6 +134,7 @@ func (h *Hub) assemble(public *url.URL) error {
 		Store: db, Index: index, Notifier: notifier,
 		Sessions: ledger.Sessions{Store: db}, Asks: ledger.Asks{Store: db}, Mesh: mesh, People: ledger.People{Store: db},
 		Hosts: ledger.Hosts{Store: db}, Policy: ledger.Policy{Store: db}, Keystrokes: ledger.Keystrokes{Store: db},
+		Queue: ledger.Queue{Store: db}, Schedules: ledger.Schedules{Store: db},
 		Site: site, Cookies: cookies, Users: auth.NewUsers(db, cookies, h.tasks),
 		Links: links, Fleet: hosts, Decide: protocol9.Decisions{Store: db}.Serve,
 		Feed: live.NewFeed(db, h.tasks), Deltas: deltas, Terminals: terminals,

@@ -40,6 +40,9 @@ func TestResult_IsOnlyEverOfTheLastTurn(t *testing.T) {
 		}
 		return both
 	}
+	block := func(id, text string) agent.Report {
+		return agent.Report{Event: &api.Event{Kind: api.EventMessage, Block: id, Text: text}}
+	}
 	chatter := slices.Repeat(reports{{Event: &api.Event{Kind: api.EventMessage, Text: "a subagent's", Parent: "call"}}}, 150)
 	testkit.Same(t, "before any turn", s.resultOf(session.ID), api.CodeNoResult)
 	for _, step := range []struct {
@@ -48,10 +51,12 @@ func TestResult_IsOnlyEverOfTheLastTurn(t *testing.T) {
 		want    string
 	}{
 		{"in a turn", reports{working, says("Let me see.")}, api.CodeSessionBusy},
-		{"after it", slices.Concat(reports{says("The answer.")}, chatter, reports{idle}), "The answer."},
+		{"after it", slices.Concat(reports{{Event: &api.Event{Kind: api.EventToolCall}}, says("The answer.")}, chatter, reports{idle}), "The answer."},
 		{"undone", job("1", api.JobUndo), api.CodeNoResult},
 		{"undone twice and redone once", slices.Concat(job("2", api.JobUndo), job("3", api.JobRedo)), api.CodeNoResult},
 		{"redone", job("4", api.JobRedo), "The answer."},
+		{"a compaction", reports{working, {Event: &api.Event{Kind: api.EventNotice, Notice: &api.Notice{Code: agent.NoticeCompacted}}}, idle}, "The answer."},
+		{"a reply in parts", reports{working, block("m:0", "It is "), block("m:1", "so."), block("n:0", "Bye."), idle}, "It is so.\n\nBye."},
 		{"a silent turn", reports{working, idle}, ""},
 		{"a cancelled one", reports{working, says("The ans"), moveTo(api.StateInterrupted)}, api.CodeNoResult},
 		{"a long one", reports{working, {Event: &api.Event{Kind: api.EventMessage, Text: "long", Blob: &api.Blob{ID: "b", Size: int64(len(long))}}}, idle}, long},

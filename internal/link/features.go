@@ -5,7 +5,9 @@ const (
 	FeatureBases   = "bases"   // it heeds a [Wish]
 	FeatureSchemas = "schemas" // it holds an agent to the schema of its launch
 	FeatureUnder   = "under"   // it refuses a start outside the folders that this names
+	FeatureLimits  = "limits"  // it holds a session to those of its [Account]
+	FeaturePark    = "park"    // it heeds [Park], and a parked run leaves its place to another
 )
 
 // Features are those of this release's hosts.
-var Features = []string{FeatureBases, FeatureSchemas, FeatureUnder}
+var Features = []string{FeatureBases, FeatureSchemas, FeatureUnder, FeatureLimits, FeaturePark}

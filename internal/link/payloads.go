@@ -38,7 +38,7 @@ const HeaderProcess = "Reins-Process"
 
 var dialect = wire.Dialect{
 	MaxFrameBytes: MaxFrameBytes,
-	Session: kinds(maker[Start], maker[Prompt], maker[Answer], maker[Configure], maker[Stop], maker[Mail], maker[Placed], maker[Job],
+	Session: kinds(maker[Start], maker[Prompt], maker[Answer], maker[Configure], maker[Stop], maker[Park], maker[Mail], maker[Placed], maker[Job],
 		maker[Output]),
 	Control: kinds(maker[Describe], maker[Deltas], maker[Call], maker[Reply], maker[Policy], maker[Spent], maker[Watch],
 		maker[Produce], maker[Credit], maker[Disown]),
@@ -97,6 +97,8 @@ type Account struct {
 	Spent       api.Usage  `json:"spent,omitzero"` // since a person last renewed the budget
 	Used        *api.Usage `json:"used,omitempty"` // in all
 	PriceWaived bool       `json:"price_waived,omitempty"`
+	Limits      api.Limits `json:"limits,omitzero"`
+	WorkedMS    int64      `json:"worked_ms,omitempty"` // toward its time limit
 }
 
 // Prompt is a message for the agent.
@@ -123,6 +125,9 @@ type Configure struct {
 
 // Stop ends a run.
 type Stop struct{}
+
+// Park asks for an idle agent to be parked as soon as it can be, since other work waits for its place. It holds until the next turn.
+type Park struct{}
 
 // Mail leases peers' messages to a run, until it reports on each or ends.
 type Mail struct {
@@ -204,6 +209,7 @@ func (*Prompt) Kind() string    { return "reins_prompt" }
 func (*Answer) Kind() string    { return "reins_answer" }
 func (*Configure) Kind() string { return "reins_configure" }
 func (*Stop) Kind() string      { return "reins_stop" }
+func (*Park) Kind() string      { return "reins_park" }
 func (*Mail) Kind() string      { return "reins_mail" }
 func (*Placed) Kind() string    { return "reins_placed" }
 func (*Output) Kind() string    { return "reins_output" }

@@ -12,6 +12,7 @@ import { ReviewScreen } from "./review/screen";
 import { link, route } from "./router";
 import { Inbox } from "./screens/inbox";
 import { NewSessionScreen } from "./screens/new";
+import { RaceScreen } from "./screens/race";
 import { Search } from "./screens/search";
 import { SessionList, Sessions } from "./screens/sessions";
 import { Settings } from "./screens/settings";
@@ -100,6 +101,8 @@ function Screen(): JSX.Element {
       return <LazyTerminal key={first} id={first} />;
     case "sessions":
       return <Sessions shown={first} />;
+    case "race":
+      return <RaceScreen key={first} id={first} />;
     case "new":
       return <NewSessionScreen />;
     case "mesh":

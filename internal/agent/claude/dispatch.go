@@ -190,7 +190,7 @@ func (d *Driver) onSystem(f *frame, out *agent.Output) bool {
 			fmt.Sprintf("The model's API failed (%s). Claude Code is trying again, attempt %d.", f.Error, f.Attempt))
 	case "compact_boundary":
 		d.turn.Compacted = true
-		out.Notice(api.LevelInfo, "compacted", "The conversation was compacted.")
+		out.Notice(api.LevelInfo, agent.NoticeCompacted, "The conversation was compacted.")
 	case "informational", "local_command_output":
 		if f.Text == "" {
 			return false

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -11,8 +12,9 @@ import (
 )
 
 const (
-	maxSteps = 2_000_000 // applications of a part of the schema to a value
-	maxHops  = 100       // of those, nested on one value
+	maxSteps     = 2_000_000 // each about a microsecond
+	bytesPerStep = 128
+	maxHops      = 100 // applications that are nested on one value
 )
 
 // node is a part of a schema. The parts true and false have no keywords, and are left out.
@@ -43,6 +45,12 @@ func (m *meter) vet(n node, top bool) error {
 	if n["$dynamicRef"] != nil || n["$id"] != nil && !top {
 		return errors.New("$dynamicRef is not supported, nor $id below the top")
 	}
+	if _, tuple := n["items"].([]any); m.root["$schema"] != draft7 && (tuple || n["dependencies"] != nil || n["additionalItems"] != nil) {
+		return fmt.Errorf(`dependencies, additionalItems and a list under items are of draft 7; add "$schema": %q`, draft7)
+	}
+	if step, ok := n["multipleOf"].(float64); ok && (step < 1 || step != math.Trunc(step)) { // the validator would find 19.99 no multiple of 0.01
+		return errors.New("multipleOf must be a whole number above 0")
+	}
 	if err := m.apply(n, nil, 0); err != nil {
 		return err
 	}
@@ -56,8 +64,8 @@ func (m *meter) vet(n node, top bool) error {
 
 // apply counts the steps that n may take on a value.
 func (m *meter) apply(n node, value any, hops int) error {
-	if m.steps++; m.steps > maxSteps {
-		return fmt.Errorf("validating could take over %d steps; give the schema fewer alternatives", maxSteps)
+	if m.steps += cost(n, value); m.steps > maxSteps {
+		return fmt.Errorf("validating could take over %d steps; give the schema fewer alternatives, or ask for less", maxSteps)
 	} else if hops > maxHops {
 		return errors.New("a $ref leads back to itself")
 	}
@@ -89,6 +97,50 @@ func (m *meter) apply(n node, value any, hops int) error {
 	return nil
 }
 
+// cost returns the steps that n's own keywords take on a value.
+func cost(n node, value any) int {
+	properties, _ := n["properties"].(node)
+	steps := 1 + len(properties) + size(n["required"]) + size(n["dependentRequired"]) + size(n["dependencies"]) + size(n["enum"]) + size(n["const"])
+	kind := "array"
+	switch value := value.(type) {
+	case string:
+		pattern, _ := n["pattern"].(string)
+		return steps + len(value)*(1+len(pattern))/bytesPerStep
+	case map[string]any:
+		kind = "object"
+		patterns, _ := n["patternProperties"].(node)
+		steps += len(patterns) * len(value)
+	case []any:
+	default:
+		return steps
+	}
+	// The validator hashes or compares such a value, or prints all of it into an error.
+	mistyped := n["type"] != nil && !slices.Contains(listOf(n["type"]), any(kind))
+	if mistyped || n["uniqueItems"] != nil || n["enum"] != nil || n["const"] != nil {
+		steps += size(value)
+	}
+	return steps
+}
+
+// size counts the values within one, and long strings as several.
+func size(value any) (steps int) {
+	switch value := value.(type) {
+	case nil:
+		return 0
+	case string:
+		steps = len(value) / bytesPerStep
+	case []any:
+		for _, item := range value {
+			steps += max(size(item), 1)
+		}
+	case map[string]any:
+		for _, member := range value {
+			steps += max(size(member), 1)
+		}
+	}
+	return steps + 1
+}
+
 func (m *meter) applyEach(parts []node, values []any) error {
 	m.steps += len(values)
 	for _, part := range parts {
@@ -103,7 +155,7 @@ func (m *meter) applyEach(parts []node, values []any) error {
 
 var unescape = strings.NewReplacer("~1", "/", "~0", "~")
 
-// follow returns the part that a reference names. The validator has found that there is one.
+// follow returns the part that a reference names.
 func (m *meter) follow(ref string) (node, error) {
 	pointer, err := url.PathUnescape(ref)
 	if err != nil || pointer != "#" && !strings.HasPrefix(pointer, "#/") {
@@ -117,7 +169,10 @@ func (m *meter) follow(ref string) (node, error) {
 			at = listOf(at)[i]
 		}
 	}
-	target, _ := at.(node)
+	target, ok := at.(node)
+	if _, plain := at.(bool); !ok && !plain {
+		return nil, fmt.Errorf("the $ref %.100q names nothing", ref)
+	}
 	return target, nil
 }
 

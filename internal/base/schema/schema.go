@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -21,11 +21,15 @@ const (
 	maxDocumentBytes = 4 << 20
 )
 
+const (
+	draft7    = "http://json-schema.org/draft-07/schema#"
+	draft2020 = "https://json-schema.org/draft/2020-12/schema"
+)
+
 var (
-	dialects = []string{
-		"", "https://json-schema.org/draft/2020-12/schema", "http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft-07/schema#",
-	}
-	types = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
+	// drafts has them by their names, without the scheme and the # that people spell either way.
+	drafts = map[string]string{"": draft2020, "json-schema.org/draft/2020-12/schema": draft2020, "json-schema.org/draft-07/schema": draft7}
+	types  = []string{"object", "array", "string", "number", "integer", "boolean", "null"}
 )
 
 // Schema describes a JSON object.
@@ -46,12 +50,14 @@ func Compile(data []byte) (*Schema, error) {
 	if err := json.Unmarshal(data, &parsed); err != nil {
 		return nil, err
 	}
+	draft := drafts[strings.TrimSuffix(strings.TrimPrefix(strings.TrimPrefix(parsed.Schema, "http://"), "https://"), "#")]
 	switch {
 	case parsed.Type != "object": // the models' APIs take no other
 		return nil, errors.New(`it needs "type": "object" at its top; put any other value in a member`)
-	case !slices.Contains(dialects, parsed.Schema):
-		return nil, fmt.Errorf("its $schema is %.100q; leave that out, or use %q or %q", parsed.Schema, dialects[1], dialects[2])
+	case draft == "":
+		return nil, fmt.Errorf("its $schema is %.100q; leave that out, or use %q or %q", parsed.Schema, draft2020, draft7)
 	}
+	parsed.Schema = draft
 	resolved, err := parsed.Resolve(nil)
 	if err != nil {
 		return nil, err

@@ -26,7 +26,12 @@ func TestCompile(t *testing.T) {
 		object(`"$schema":"http://json-schema.org/draft-07/schema#","definitions":{"a/b c":{}},"not":{"$ref":"#/definitions/a~1b%20c"}`): "",
 		``:                 "unexpected end",
 		`{"type":"array"}`: `"type": "object"`,
-		`true`:             `"type": "object"`,
+		object(`"$schema":"https://json-schema.org/draft-07/schema","dependencies":{"a":["b"]}`): "",
+		object(`"dependencies":{"a":["b"]}`):                                                     "of draft 7",
+		object(`"properties":{"a":{"items":[{}]}}`):                                              "of draft 7",
+		object(`"properties":{"a":{"multipleOf":0.01}}`):                                         "whole number",
+		object(`"properties":{"a":{"$ref":"#/not"}}`):                                            "#/not",
+		`true`: `"type": "object"`,
 		object(`"$schema":"http://json-schema.org/draft-04/schema#"`):   "leave that out",
 		object(`"properties":{"a":{"type":"strng"}}`):                   `"strng" is no type`,
 		object(`"required":"a"`):                                        "required",
@@ -62,5 +67,18 @@ func TestValidate(t *testing.T) {
 		strings.Repeat(" ", maxDocumentBytes) + `{"n":1}`:                     "4 MiB",
 	} {
 		says(t, input, s.Validate([]byte(input)), want)
+	}
+}
+
+func TestValidate_CountsTheWorkOfEachKeyword(t *testing.T) {
+	numbers := strings.Repeat("1,", 9000) + "2"
+	for keywords, value := range map[string]string{
+		`"items":{"enum":[` + numbers + `]}`:                                 "[" + numbers + "]",
+		`"allOf":[` + strings.Repeat(`{"uniqueItems":true},`, 1000) + `{}]`:  "[" + numbers + "]",
+		`"anyOf":[` + strings.Repeat(`{"type":"null"},`, 1000) + `{}]`:       "[" + numbers + "]",
+		`"allOf":[` + strings.Repeat(`{"pattern":"(a|b)*c"},`, 1000) + `{}]`: `"` + strings.Repeat("a", 1<<20) + `"`,
+	} {
+		s := testkit.Must(Compile([]byte(`{"type":"object","properties":{"a":{` + keywords + `}}}`)))
+		says(t, keywords, s.Validate([]byte(`{"a":`+value+`}`)), "steps")
 	}
 }

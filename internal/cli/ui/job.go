@@ -76,3 +76,11 @@ func (t *Transcript) jobOutput(e api.Event) []string {
 	indent := s.mark("  ", "  | ")
 	return s.block(indent, indent, Dim, strings.TrimSuffix(Clean(e.Text), "\n"))
 }
+
+// CheckCell is a check's result for a table, or a dash.
+func (s Style) CheckCell(result *api.CheckResult) string {
+	if result == nil {
+		return "-"
+	}
+	return s.Paint(CheckInk(result.State), Check(result))
+}

@@ -71,6 +71,8 @@ func (s Style) Status(session api.Session, elapsed time.Duration, hubLost bool) 
 
 func activity(session api.Session) string {
 	switch a := session.Activity; {
+	case Waits(session) != "":
+		return "waits for " + Waits(session)
 	case a == nil && session.Job != nil && !session.Job.Ended():
 		return jobActivity(session.Job.Kind)
 	case a == nil:
@@ -81,6 +83,43 @@ func activity(session api.Session) string {
 		return "compacting"
 	}
 	return "working"
+}
+
+// Waits says what a session waits for that needs no person, or returns "".
+func Waits(s api.Session) string {
+	if s.Waiting != nil {
+		return "room on " + Line(strings.Join(s.Waiting.Hosts, " or "))
+	}
+	if r := s.Retry; r != nil {
+		return fmt.Sprintf("%s, until %s (try %d of %d)", Line(r.Reason), Moment(r.At), r.Try, api.MaxRetries)
+	}
+	return ""
+}
+
+// StatusWord is a session's status for a list, which tells waiting from work.
+func (s Style) StatusWord(session api.Session) string {
+	switch {
+	case session.Waiting != nil:
+		return s.Paint(Dim, "queued")
+	case session.Retry != nil:
+		return s.Paint(Yellow, "waiting")
+	}
+	return s.Paint(StatusInk(session.Status), Line(string(session.Status)))
+}
+
+// Limits spells those of a session's own.
+func Limits(l api.Limits) string {
+	var parts []string
+	if l.BudgetUSD > 0 {
+		parts = append(parts, dollars(l.BudgetUSD))
+	}
+	if l.BudgetTokens > 0 {
+		parts = append(parts, Tokens(l.BudgetTokens)+" tokens")
+	}
+	if l.TimeLimitMS > 0 {
+		parts = append(parts, Duration(l.TimeLimit()))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Usage sums up tokens and cost. It is empty while nothing was used.

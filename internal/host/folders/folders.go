@@ -64,13 +64,14 @@ func (f *Folders) Check(cwd string) (string, *api.Failure) {
 }
 
 // CheckUnder refuses a folder that is in none of those which a token is kept to, if it is kept to any.
-// It goes by the whole checkout, as that is the workspace which the agent may change.
-func (f *Folders) CheckUnder(cwd string, under []string) *api.Failure {
+// It goes by the whole checkout, as that is the workspace which the agent may change. Of its worktrees, only that with the key counts.
+func (f *Folders) CheckUnder(cwd, key string, under []string) *api.Failure {
 	if under == nil {
 		return nil
 	}
+	_, inWorktree := f.Worktrees().Find(f.Machine.Resolve(cwd))
 	top := f.CheckoutOf(f.Machine.Resolve(cwd))
-	if slices.ContainsFunc(under, func(dir string) bool { return workspace.Within(f.Machine.Resolve(dir), top) }) {
+	if (key != "" || !inWorktree) && slices.ContainsFunc(under, func(dir string) bool { return workspace.Within(f.Machine.Resolve(dir), top) }) {
 		return nil
 	}
 	return &api.Failure{Code: api.CodeForbidden, Message: fmt.Sprintf(

@@ -25,7 +25,7 @@ type Agents struct {
 
 // Check refuses what a start would refuse.
 func (a Agents) Check(ctx context.Context, request link.Check) (done link.Done, _ *api.Failure) {
-	if failure := a.Folders.CheckUnder(request.Cwd, request.Under); failure != nil {
+	if failure := a.Folders.CheckUnder(request.Cwd, request.Worktree, request.Under); failure != nil {
 		return done, failure
 	}
 	cwd, failure := a.Folders.CheckWorktree(ctx, request.Cwd, request.Worktree, request.Wish)

@@ -51,6 +51,8 @@ func (a *answers) follow(report agent.Report) {
 		if err := a.validate(ev); err != nil {
 			a.Fits, a.Misfit = false, err.Error()
 		}
+	case ev.Notice != nil && ev.Notice.Code == agent.NoticeCompacted: // /compact has no answer, and any later message is judged
+		a.Fits = a.Fits || a.Misfit == ""
 	case ev.Transition == nil || ev.Transition.From == ev.Transition.To:
 	case ev.Transition.To == api.StateWorking:
 		a.Fits, a.Misfit, a.Due = false, "", false

@@ -7,6 +7,7 @@ import (
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/gate"
+	"github.com/reins/reins/internal/gate/policy"
 	"github.com/reins/reins/internal/host/hostdb"
 	"github.com/reins/reins/internal/host/rules"
 )
@@ -21,6 +22,7 @@ type budgetState struct {
 	BudgetAsk  *budgetAsk `json:"budget_ask,omitempty"`
 	BudgetAsks int        `json:"budget_asks,omitempty"`
 	Price      price      `json:"price,omitempty"`
+	Own        api.Budget `json:"own_budget,omitzero"` // the session's, beside the policy's
 }
 
 // budgetAsk is the one ask that all of a paused run's work waits behind.
@@ -68,7 +70,7 @@ func (b *Budget) paused() bool {
 
 // reached returns the ask that a budget calls for, without its Ref, or nil.
 func (b *Budget) reached() *budgetAsk {
-	budget := b.rules.Budget()
+	budget := b.inForce()
 	if budget == (api.Budget{}) {
 		return nil
 	}
@@ -83,15 +85,18 @@ func (b *Budget) reached() *budgetAsk {
 	if limit, used := today.reached(budget.DayTokens, budget.DayUSD); limit != "" {
 		return &budgetAsk{Rule: api.RuleDayBudget, Limit: limit, How: "Today agents have used " + used + "."}
 	}
-	if b.Price.escapes(budget) {
+	// Each by itself, or a large budget in tokens of the one would stand in for the dollars of the other.
+	if b.Price.escapes(b.rules.Budget()) || b.Price.escapes(b.Own) {
 		return &budgetAsk{Rule: api.RuleUncountedBudget, How: agent.UnknownCost}
 	}
 	return nil
 }
 
+func (b *Budget) inForce() api.Budget { return policy.Tighter(b.rules.Budget(), b.Own) }
+
 // inDollars reports whether cost matters before a turn ends.
 func (b *Budget) inDollars() bool {
-	budget := b.rules.Budget()
+	budget := b.inForce()
 	return budget.SessionUSD > 0 || budget.DayUSD > 0
 }
 

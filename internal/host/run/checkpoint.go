@@ -41,8 +41,10 @@ type Checkpoint struct {
 	jobsState
 	autoCheckState
 
-	History historyState `json:"history,omitzero"`
-	Answers answerState  `json:"answers,omitzero"`
+	History historyState   `json:"history,omitzero"`
+	Answers answerState    `json:"answers,omitzero"`
+	Parking parkingState   `json:"park_request,omitzero"`
+	Time    timeLimitState `json:"time,omitzero"`
 }
 
 // Cursors say how far a run has got in the two directions of its lane.

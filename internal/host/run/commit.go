@@ -84,6 +84,7 @@ func (w *Worker) closeStep() {
 	w.answers.closeStep()
 	w.Turns.tellWatchers()
 	w.AutoCheck.addIfDue(w.State)
+	w.timeLimit.closeStep()
 	w.History.closeStep()
 	w.Sandbox.followReports()
 	w.Budget.count()

@@ -40,6 +40,7 @@ func Starting(start *link.Start) Checkpoint {
 	}
 	cp.AskTimeoutMS, cp.AutoCheck, cp.Answers.Schema = start.AskTimeoutMS, start.AutoCheck, start.Launch.Schema
 	cp.inherit(start.Account)
+	cp.Time = timeLimitState{Limit: start.Limits.TimeLimit(), Worked: time.Duration(start.WorkedMS) * time.Millisecond}
 	return cp
 }
 
@@ -109,7 +110,7 @@ func (h *hub) makeRoom(ctx context.Context, start *link.Start) *api.Failure {
 	if start.OnlyJob != nil {
 		return w.Env.Folders.Revisit(start, w.Run.Occupy)
 	}
-	if failure := w.Env.Folders.CheckUnder(start.Cwd, start.Under); failure != nil {
+	if failure := w.Env.Folders.CheckUnder(start.Cwd, start.Worktree, start.Under); failure != nil {
 		return failure
 	}
 	if failure := w.TakeSeat(ctx, seatTime); failure != nil {
@@ -149,6 +150,8 @@ func (h *hub) Take(frame wire.Frame) error {
 		w.Turns.Configure(p.Settings)
 	case *wire.SessionCancel:
 		w.cancel()
+	case *link.Park:
+		w.parking.press()
 	case *link.Stop:
 		w.Turns.Stop()
 	case *link.Unreadable:

@@ -5,18 +5,28 @@ import (
 	"slices"
 	"time"
 
+	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/host/launch"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/mesh"
 	wire "github.com/reins/reins/wire/link"
 )
 
+// pressedTime is how often an agent that is in the way of other work is looked at again.
+const pressedTime = 3 * time.Second
+
+type parkingState struct {
+	Pressed bool   `json:"pressed,omitempty"` // the hub has asked for it, since the last turn
+	Stays   string `json:"stays,omitempty"`   // why not, as the hub was last told
+}
+
 // parking ends an idle agent and keeps its run.
 //
-// A parked run has no process, but keeps its lane, its seat and its folder. It acts on
+// A parked run has no process, but keeps its lane and its folder. It acts on
 // no command: the first that needs an agent ends it, and the hub gives all that it did not
 // take to a new run. So a command that races with the parking goes the way of any other.
 type parking struct {
+	*parkingState
 	run          *Run
 	life         *Lifecycle
 	step         *Step
@@ -37,7 +47,12 @@ func (p *parking) idle() bool {
 // parkIfDue makes the next commit stop an agent that has been idle for long enough.
 func (p *parking) parkIfDue(unread bool) {
 	s, env := p.step, p.run.runs.env
+	if p.Pressed && p.agent.ready() && p.agent.Busy() {
+		*p.parkingState = parkingState{}
+	}
 	switch {
+	case p.Pressed && p.life.Phase() == Live:
+		p.parkOrSayWhyNot(unread)
 	case env.ParkAfter == 0 || !p.idle():
 		p.due = time.Time{}
 	case p.due.IsZero() || unread || s.synced || len(s.Reports) > 0:
@@ -49,6 +64,26 @@ func (p *parking) parkIfDue(unread bool) {
 		} else {
 			p.park()
 		}
+	}
+}
+
+// press takes the hub's request.
+func (p *parking) press() { p.Pressed, p.due = true, time.Time{} }
+
+func (p *parking) parkOrSayWhyNot(unread bool) {
+	if unread || p.step.Now.Before(p.due) {
+		return
+	}
+	p.due = p.step.Now.Add(pressedTime)
+	why := "it has work of its own under way, or could not resume its conversation"
+	if p.idle() {
+		if why = p.mustStay(); why == "" && p.park() {
+			return
+		}
+	}
+	if why != p.Stays {
+		p.Stays = why
+		p.step.Report(agent.Report{Stays: why})
 	}
 }
 
@@ -105,6 +140,9 @@ func (p *parking) makeWay() (busy bool) {
 
 // needsAgent reports whether a parked run must end for a command.
 func needsAgent(command wire.Payload) bool {
+	if _, ok := command.(*link.Park); ok {
+		return false
+	}
 	mail, ok := command.(*link.Mail)
 	return !ok || slices.ContainsFunc(mail.Letters, func(l mesh.Letter) bool { return l.Wakes })
 }

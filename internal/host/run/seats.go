@@ -10,7 +10,7 @@ import (
 	"github.com/reins/reins/api"
 )
 
-// seats holds a host to its cap on sessions, whatever the hub asks for. Runs in terminals take none.
+// seats holds a host to its cap on sessions, whatever the hub asks for. Runs in terminals take none, and nor do parked ones.
 type seats struct {
 	hostName string
 	limit    int // 0: any number
@@ -42,7 +42,7 @@ func (s *seats) try(r *Run, started bool) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.taken = slices.DeleteFunc(s.taken, (*Run).HasEnded)
+	s.taken = slices.DeleteFunc(s.taken, func(r *Run) bool { return r.HasEnded() || r.Standing().Phase == Parked })
 	if slices.Contains(s.taken, r) {
 		return true
 	}

@@ -56,7 +56,7 @@ func (t tally) reached(tokens int64, usd float64) (limit, used string) {
 
 // inherit starts a run's count where its session's last run left it.
 func (s *budgetState) inherit(account link.Account) {
-	s.Spent = amountOf(account.Spent)
+	s.Spent, s.Own = amountOf(account.Spent), account.Limits.Budget()
 	if account.Used != nil {
 		s.Renewed = amountOf(*account.Used).minus(s.Spent)
 	}

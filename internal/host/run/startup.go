@@ -127,7 +127,7 @@ func (w *Worker) Launch(ctx context.Context, start *link.Start) *api.Failure {
 	launcher, cp := w.Env.Launcher, w.State
 	spec, failure := launcher.Check(start.Agent, start.Cwd, start.Launch)
 	if failure == nil { // again, as a symlink may have changed since the folder was made ready
-		failure = w.Env.Folders.CheckUnder(spec.Cwd, start.Under)
+		failure = w.Env.Folders.CheckUnder(spec.Cwd, start.Worktree, start.Under)
 	}
 	if failure != nil {
 		return failure

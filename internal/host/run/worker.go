@@ -29,6 +29,7 @@ type Worker struct {
 	History      *History
 	Background   *Background
 	answers      *answers
+	timeLimit    *timeLimit
 	deadlines    *deadlines
 	attachments  *attachments
 	startup      *startup
@@ -59,6 +60,7 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.Background = newBackground(r, cp, step, driver)
 	w.AutoCheck = &AutoCheck{autoCheckState: &cp.autoCheckState, step: step, jobs: w.Jobs, agent: driver, background: w.Background}
 	w.answers = &answers{answerState: &cp.Answers, step: step, agent: driver, background: w.Background}
+	w.timeLimit = &timeLimit{&cp.Time, cp, step, driver, w.Background}
 	w.Jobs.ended = []func(*Job){w.afterJob, w.AutoCheck.jobEnded}
 	w.attachments = &attachments{run: r, kept: kept}
 	w.Turns = &Turns{
@@ -69,7 +71,8 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.deadlines = &deadlines{deadlineState: &cp.deadlineState, step: step, answer: w.Turns.Answer}
 	w.startup = &startup{startupState: &cp.startupState, cp: cp, step: step, agent: driver}
 	w.parking = &parking{
-		run: r, life: &cp.Lifecycle, step: step, agent: driver, turns: w.Turns, conversation: w.Conversation, background: &cp.backgroundState,
+		parkingState: &cp.Parking,
+		run:          r, life: &cp.Lifecycle, step: step, agent: driver, turns: w.Turns, conversation: w.Conversation, background: &cp.backgroundState,
 	}
 
 	w.Turns.Guard(w.Jobs)
@@ -149,7 +152,7 @@ func (w *Worker) follow(ctx context.Context) error {
 		w.Jobs.stored(following)
 
 		next, sooner := w.Process.Next(more)
-		if due := earliest(next, w.pruneAt, w.Budget.due(), w.deadlines.due(), w.Sandbox.due(), w.Upstream.Due()); due.IsZero() {
+		if due := earliest(next, w.pruneAt, w.Budget.due(), w.deadlines.due(), w.timeLimit.due(), w.Sandbox.due(), w.Upstream.Due()); due.IsZero() {
 			timer.Stop()
 		} else {
 			timer.Reset(time.Until(due))

@@ -48,6 +48,11 @@ func (f *Fleet) Place(ctx context.Context, req api.NewSession, by ledger.Starter
 	return fit[0], nil
 }
 
+// Placer is [Fleet.Place] for the ledger to call.
+func (f *Fleet) Placer(ctx context.Context) ledger.Placer {
+	return func(req api.NewSession, by ledger.Starter) (ledger.Placement, error) { return f.Place(ctx, req, by) }
+}
+
 func (f *Fleet) candidates(ctx context.Context, req api.NewSession, byGuest bool) ([]*store.Host, error) {
 	if host, err := f.store.Host(req.Host); err == nil && host.Online { // an id spares reading a whole fleet
 		return []*store.Host{host}, nil
@@ -115,6 +120,7 @@ func checkFeatures(host *store.Host, req api.NewSession, by ledger.Starter) erro
 		{req.Base+req.Branch != "", link.FeatureBases, "choose a worktree's base or branch"},
 		{req.AutoCheck != nil, link.FeatureOfJob(api.JobCheck), "run checks"},
 		{req.Schema != "", link.FeatureSchemas, "hold an agent to a schema"},
+		{req.Limits != api.Limits{}, link.FeatureLimits, "hold a session to limits of its own"},
 		{by.Under != nil, link.FeatureUnder, "keep a token's sessions to its folders"},
 	} {
 		if err := ledger.NeedFeature(host, use.feature, use.what); use.wanted && err != nil {

@@ -60,6 +60,9 @@ type Parts struct {
 	Deltas    *live.Deltas
 	Terminals *relay.Terminals
 
+	Queue     ledger.Queue
+	Schedules ledger.Schedules
+
 	Previews       ledger.Previews
 	PreviewAddress preview.Address
 	Tunnels        *hostlink.Tunnels
@@ -94,6 +97,9 @@ func declareRoutes(p Parts) *router {
 	for _, group := range []interface{ register(*router) }{
 		sessionRoutes{loader: load, review: review, ledger: p.Sessions, fleet: p.Fleet, branches: branches{p.Links, p.Sessions}, checks: checks},
 		checks,
+		queueRoutes{p.Queue},
+		raceRoutes{loader: load, ledger: p.Sessions, fleet: p.Fleet, checks: checks},
+		scheduleRoutes{loader: load, ledger: p.Schedules, fleet: p.Fleet},
 		steering,
 		relayRoutes{
 			loader: load, steering: steering, terminals: p.Terminals, users: p.Users, site: p.Site, trouble: p.Trouble,

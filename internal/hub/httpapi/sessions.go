@@ -27,13 +27,14 @@ func (g sessionRoutes) register(r *router) {
 	handle(r, created(alsoForCI(operation(Operator, "createSession", "POST /sessions", "Start a session"))),
 		func(ctx context.Context, in *withBody[api.NewSession]) (api.Session, error) {
 			c := in.caller(ctx)
-			return g.session(g.ledger.Create(c, in.Body, func() (ledger.Placement, error) { return g.fleet.Place(ctx, in.Body, c.Starter()) }))
+			req := c.InOwnWorktree(in.Body)
+			return g.session(g.ledger.Create(c, req, func() (ledger.Placement, error) { return g.fleet.Place(ctx, req, c.Starter()) }))
 		})
 
 	handle(r, alsoForCI(operation(Viewer, "listSessions", "GET /sessions", "List sessions, newest first")),
 		func(ctx context.Context, in *struct {
 			Paged
-			View   api.View   `query:"view" default:"current" enum:"current,inbox,archived,all" doc:"current: not archived. inbox: starting, working, needs_you or unread."`
+			View   api.View   `query:"view" default:"current" enum:"current,inbox,archived,all" doc:"current: not archived. inbox: starting, working, needs_you, cut off or unread, but not in the queue."`
 			Status api.Status `query:"status" enum:"starting,working,needs_you,done,failed,stopped"`
 		},
 		) (api.Page[api.Session], error) {

@@ -32,14 +32,18 @@ func (rw *rows) alert(kind api.AlertKind, body, ask string) {
 func (rw *rows) fail(f *api.Failure) {
 	rw.s.Failure, rw.s.Worked = f, false
 	rw.log(notice(api.LevelError, f.Code, f.Message))
-	if !rw.run.Stopping {
-		rw.s.Unread = true
-		failed := "Failed"
-		if c := rw.s.Check; f.Code == api.CodeCheckFailed && c != nil && c.Changes != nil {
-			failed += " (" + c.Changes.String() + ")"
-		}
-		rw.alert(api.AlertFailed, failed+": "+f.Message, "")
+	if !rw.willRetry() && !rw.run.Stopping {
+		rw.tellOfFailure()
 	}
+}
+
+func (rw *rows) tellOfFailure() {
+	rw.s.Unread = true
+	f, failed := rw.s.Failure, "Failed"
+	if c := rw.s.Check; f.Code == api.CodeCheckFailed && c != nil && c.Changes != nil {
+		failed += " (" + c.Changes.String() + ")"
+	}
+	rw.alert(api.AlertFailed, failed+": "+f.Message, "")
 }
 
 // conclude tells of work once nothing is left of it.
@@ -47,7 +51,10 @@ func (rw *rows) conclude() {
 	if !rw.s.Worked || !rw.live() || rw.workStatus() != api.StatusDone {
 		return
 	}
-	rw.s.Worked, rw.s.Concluded, rw.s.Unread = false, true, true
+	rw.s.Worked, rw.s.Concluded, rw.s.Unread, rw.s.Retries = false, true, true, 0
+	if rw.hasCompany() && rw.s.OpenAsks == 0 {
+		return
+	}
 	finished := finishedText(rw.s.DeniedCalls) + checkText(rw.s.Check)
 	if rw.s.OpenAsks > 0 {
 		finished += ", but a connection still waits for your answer"
@@ -62,7 +69,7 @@ func (e *Edit) mark(c Caller, req api.SessionUpdate) error {
 	if req.Archived == nil || !*req.Archived {
 		return nil
 	}
-	if e.busy() {
+	if e.giveUpRetry(); e.busy() {
 		return problem.New(api.CodeSessionBusy, "Session %s is in the middle of a turn. Stop it first, or wait for it.", e.s.ID)
 	}
 	if e.live() {

@@ -34,7 +34,7 @@ func ChildOf(parent *store.Session, r mesh.Request) (api.NewSession, error) {
 	child := api.NewSession{
 		Host: parent.Host, Agent: cmp.Or(r.Agent, parent.Agent), Cwd: parent.Cwd, Worktree: cmp.Or(r.Worktree, parent.Worktree),
 		Settings: api.Settings{Model: r.Settings.Model, Mode: cmp.Or(r.Settings.Mode, parent.Mode)}, AskTimeoutMS: parent.AskTimeoutMS,
-		Mesh: &r.Member, Confinement: parent.Lasting(),
+		Mesh: &r.Member, Confinement: parent.Lasting(), Limits: parent.Limits, KeepGoing: parent.KeepGoing,
 	}
 	child.Mesh.Space = parent.Mesh.Space
 	if child.Agent == parent.Agent {
@@ -47,7 +47,7 @@ func ChildOf(parent *store.Session, r mesh.Request) (api.NewSession, error) {
 		return child, problem.New(api.CodeForbidden, "Agents spawn %d levels deep at most, so a child of yours may not.", maxDepth)
 	case !within(child.Mode, parent.Mode):
 		return child, problem.New(api.CodeForbidden, "Your mode is %s, and a child's cannot be looser.", parent.Mode)
-	case r.MustBePriced && (child.Agent != parent.Agent || child.Model != parent.Model):
+	case (r.MustBePriced || parent.Budget().DollarsOnly()) && (child.Agent != parent.Agent || child.Model != parent.Model):
 		return child, problem.New(api.CodeForbidden,
 			"You are under a budget in dollars, which may not be able to count another agent or model. Leave both out.")
 	}
@@ -75,6 +75,7 @@ func (l Mesh) Spawn(parent *store.Session, r mesh.Request, at Placement) (string
 		inherit(e.s, p.s)
 		// It starts with what the parent and its children have left of the parent's budget.
 		e.s.Member.Parent, e.s.Member.Depth, e.s.Counted = p.s.ID, p.s.Member.Depth+1, p.s.Counted.Plus(p.member.usedByChildren())
+		e.s.WorkedMS = p.s.WorkedMS
 		e.s.WorktreeOf = cmp.Or(p.s.WorktreeOf, e.s.WorktreeOf)
 		if _, err := e.begin(c, api.NewPrompt{}); err != nil {
 			return "", err

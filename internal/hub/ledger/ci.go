@@ -48,12 +48,26 @@ func (c Caller) mayStart(req api.NewSession) error {
 	case !c.IsCI():
 	case len(req.AddDirs) > 0:
 		return NotForCI("add folders to a session")
+	case len(req.Allow) > 0:
+		return NotForCI("allow commands")
+	case req.AutoCheck != nil && req.AutoCheck.Command != "":
+		return NotForCI("choose the command of a check")
+	case req.Branch != "":
+		return NotForCI("choose a worktree's branch")
 	case req.Mesh != nil:
 		return NotForCI("start a member of the mesh")
 	case !slices.Contains(ciModes, req.Mode):
 		return NotForCI("use the mode " + text.Line(req.Mode, 100))
 	}
 	return nil
+}
+
+// InOwnWorktree returns the request with a key that only the caller's token can name, if that is for CI. Any other could be a person's.
+func (c Caller) InOwnWorktree(req api.NewSession) api.NewSession {
+	if c.IsCI() && req.Worktree != "" {
+		req.Worktree = "ci-" + c.Token.ID + "-" + req.Worktree
+	}
+	return req
 }
 
 // OwnSession returns the id of a session that a token for CI has started. Of any other it does not even say that it exists.

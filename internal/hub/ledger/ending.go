@@ -5,6 +5,7 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/base/text"
 	"github.com/reins/reins/internal/hub/store"
 )
 
@@ -13,7 +14,7 @@ import (
 func (life lifecycle) end(end agent.End) {
 	life.conclude() // the turn may have finished in the same batch
 	s, run := life.s, life.run
-	s.Parked, s.Confinement, s.Kept = false, s.Lasting(), nil
+	s.Parked, s.Stays, s.Confinement, s.Kept = false, "", s.Lasting(), nil
 	if end.Parked && !run.Stopping {
 		life.unpark()
 		return
@@ -28,6 +29,7 @@ func (life lifecycle) end(end agent.End) {
 	meant := end.Failure == nil && (run.Stopping || s.Terminal != nil)
 	backgroundLost := !meant && (s.BackgroundTasks > 0 || s.Winding && !run.Again)
 	midTurn := s.State == api.StateWorking || backgroundLost || unchecked || end.Failure != nil && !run.Ready
+	life.noteUnapproved()
 	life.asks.closeAll(end)
 
 	var next, held []*store.Prompt
@@ -68,6 +70,7 @@ func (life lifecycle) end(end agent.End) {
 			Code:    agent.CodeStoppedMidTurn,
 			Message: "The session was stopped in the middle of a turn. " + agent.ResumeAdvice,
 		}
+		life.willRetry()
 	}
 	if end.Failure != nil && end.Failure.Code == agent.CodeConversationMissing {
 		s.AgentSession, s.CopyOf = "", ""
@@ -77,6 +80,16 @@ func (life lifecycle) end(end agent.End) {
 	run.Ended = true
 
 	life.goOn(run.Again || run.ResumedAt > end.Taken && !run.Stopping, next)
+}
+
+// noteUnapproved remembers the calls that cannot have run, as no answer has let them. At a terminal one may have, unseen.
+func (life lifecycle) noteUnapproved() {
+	life.s.Unapproved = nil
+	for _, ask := range life.asks.inState(api.AskOpen) {
+		if life.s.Terminal == nil && ask.Tool != nil && ask.Tool.ID != "" && len(life.s.Unapproved) < maxNamedCalls {
+			life.s.Unapproved = append(life.s.Unapproved, text.Head(ask.Tool.ID, maxFactBytes))
+		}
+	}
 }
 
 // endJobRun leaves the session as it was before a run that had no agent.
@@ -97,9 +110,9 @@ func (life lifecycle) goOn(resumed bool, next []*store.Prompt) {
 	}
 	life.tx.SaveRun(life.run)
 	if resumed {
-		life.tx.Fail(life.resume(life.startRun))
+		life.tx.Fail(life.resume(life.startOrWait))
 	} else if len(next) > 0 {
-		life.startRun()
+		life.startOrWait()
 	}
 	life.dispatchAll()
 	for _, p := range next {

@@ -17,7 +17,7 @@ func hasRoom(tx *store.Tx, host *store.Host) bool {
 	if host.MaxSessions <= 0 || host.Sessions < host.MaxSessions {
 		return true
 	}
-	runs, err := tx.LiveRuns(host.ID)
+	runs, err := tx.SeatedRuns(host)
 	tx.Fail(err)
 	return len(slices.DeleteFunc(runs, func(r *store.Run) bool { return r.Stopping })) < host.MaxSessions
 }
@@ -52,7 +52,7 @@ func leastLoaded(tx *store.Tx, at Placement) (best Placement, err error) {
 		return best, gone
 	}
 	return best, problem.New(api.CodeHostFull,
-		"There is no room for another session: %s. One that is done keeps its place until `reins stop`, and can be resumed later.",
+		"There is no room for another session: %s. Stop one, or have the work wait with `reins run --queue`.",
 		text.Line(strings.Join(full, ", "), 500))
 }
 

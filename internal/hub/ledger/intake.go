@@ -261,7 +261,7 @@ func (a *arrivals) apply(tx *store.Tx) (err error) {
 		tx.SaveTail(run, s)
 		return nil
 	}
-	e.quiet = s.Parked && len(a.reports) == 1 // parking is no activity
+	e.quiet = len(a.reports) == 1 && (s.Parked || a.reports[0].Stays != "") // parking is no activity
 	e.Save()
 	return nil
 }

@@ -121,6 +121,8 @@ func (list jobList) admit(c Caller, req NewJob) error {
 	switch {
 	case err != nil:
 		return err
+	case s.Waiting != nil:
+		return problem.New(api.CodeSessionBusy, "Session %s waits in the queue. Wait for it, or cancel it.", s.ID)
 	case len(s.Jobs) > 0:
 		return problem.New(api.CodeSessionBusy, "Session %s is busy with its %s. Wait for that, or cancel it.", s.ID, s.Jobs[0].Kind)
 	case list.live() && (s.State == api.StateWorking || s.QueuedPrompts > s.HeldPrompts):
@@ -197,12 +199,16 @@ func (list jobList) fail(job *store.Job, why *api.Failure) {
 func (life lifecycle) dispatch(job *store.Job, start func()) {
 	command := &link.Job{ID: job.ID, Of: job.Kind, By: job.By, Args: job.Args}
 	switch {
+	case life.s.Waiting != nil:
+		return
 	case life.run.Ended && !job.NeedsAgent:
 		job.Sent = true
 		life.nextRun(false, command)
 		return
 	case life.run.Ended:
-		start()
+		if start(); life.s.Waiting != nil {
+			return
+		}
 	case !life.live():
 		return
 	}
@@ -214,7 +220,7 @@ func (life lifecycle) dispatch(job *store.Job, start func()) {
 func (life lifecycle) dispatchAll() {
 	for _, job := range life.s.Jobs {
 		if job.By != "" {
-			life.dispatch(job, life.startRun)
+			life.dispatch(job, life.startOrWait)
 		}
 	}
 }

@@ -83,6 +83,9 @@ func (rw *rows) noteLanding(job api.Job) {
 		rw.s.Unread = true
 		rw.alert(api.AlertFailed, "Not landed: "+f.Message, "")
 	}
+	if job.Failure == nil {
+		rw.winRace()
+	}
 	if job.Landing != nil && job.Landing.Released { // whatever had failed there is done with
 		rw.s.Check, rw.s.SeenTree, rw.s.Unread = nil, "", false
 		if rw.s.HeldPrompts == 0 {

@@ -1,7 +1,7 @@
 // Package ledger holds the rules by which sessions, prompts and asks change.
 //
 // It comes in parts, so that a caller is given only the changes that it may make: [Sessions], [Asks], [Mesh], [People],
-// [Hosts], [Links], [Policy], [Keystrokes], [Imports] and [Retention]. None has any state but the store.
+// [Hosts], [Links], [Policy], [Keystrokes], [Queue], [Schedules], [Imports] and [Retention]. None has any state but the store.
 //
 // A method that writes is one transaction, unless it says otherwise: a change, its events, its row in
 // the audit and the command that tells the host are stored together or not at all. A session's

@@ -59,20 +59,9 @@ func (life lifecycle) leftOff() (left leftOff) {
 // logBackwards yields the session's latest events, the newest first.
 func (life lifecycle) logBackwards() iter.Seq[api.Event] {
 	return func(yield func(api.Event) bool) {
-		const page = 100
-		for before := life.s.LastSeq + 1; before > life.s.LastSeq-maxLookBack; {
-			events, err := life.tx.EventsBefore(life.s.ID, before, page, false)
-			life.tx.Fail(err)
-			if len(events) == 0 {
+		for ev, err := range backwards(life.tx.Reader, life.s) {
+			if life.tx.Fail(err); err != nil || ev.Seq <= life.s.LastSeq-maxLookBack || !yield(ev) {
 				return
-			}
-			for _, stored := range events {
-				ev, err := stored.Decode()
-				life.tx.Fail(err)
-				before = stored.Seq
-				if !yield(ev) {
-					return
-				}
 			}
 		}
 	}

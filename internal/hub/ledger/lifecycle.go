@@ -23,18 +23,26 @@ type lifecycle struct {
 	mail     mailbox
 }
 
-// startIfRoom starts a run that a person has asked for, if the host can take one.
+// startIfRoom starts a run that a person has asked for. If the host has no room, that is refused, unless the session queues.
 func (life lifecycle) startIfRoom() {
-	_, err := leastLoaded(life.tx, Placement{Host: life.s.Host})
-	life.tx.Fail(err)
-	if host, err := life.tx.Host(life.s.Host); life.found(err) {
-		life.tx.Fail(problem.Of(cannotConfine(host, life.s.Confinement)))
+	host, err := life.tx.Host(life.s.Host)
+	if !life.found(err) || life.s.Waiting != nil {
+		return
 	}
-	life.startRun()
+	start, refusal := life.startOrWait, checkOpen(host)
+	if !life.s.Queue {
+		start = life.startRun
+		_, refusal = leastLoaded(life.tx, Placement{Host: host.ID})
+	}
+	life.tx.Fail(cmp.Or(refusal, problem.Of(cannotConfine(host, life.s.Confinement))))
+	start()
 }
 
 // startRun replaces the run, which has ended, with a new one.
 func (life lifecycle) startRun() {
+	life.s.Places = nil
+	life.grantAllowed()
+	life.beginAttempt()
 	life.nextRun(false, nil)
 	life.s.Failure, life.s.Stopped, life.s.Member.Shut = nil, false, false
 	life.mail.scheduleDelivery()
@@ -74,10 +82,15 @@ func (life lifecycle) nextRun(woken bool, onlyJob *link.Job) {
 }
 
 func (life lifecycle) cancel(c Caller, reason string) {
+	if life.cancelWaiting() {
+		life.log(notice(api.LevelInfo, noticeCancelRequested, c.Name()+" took the session out of the queue."))
+		return
+	}
 	if len(life.s.Jobs) > 0 && life.s.State != api.StateWorking {
 		life.cancelJobs(c)
 		return
 	}
+	life.giveUpRetry()
 	waitsForPerson := !life.busy() || life.s.HeldPrompts > 0 && life.s.State != api.StateWorking // background work may go on beside that
 	if life.s.Failure != nil && waitsForPerson && !life.run.Again {
 		life.cancelUnfinished(c)
@@ -91,7 +104,7 @@ func (life lifecycle) cancel(c Caller, reason string) {
 }
 
 func (life lifecycle) stop() {
-	if life.run.Ended {
+	if life.giveUpRetry(); life.cancelWaiting() || life.run.Ended {
 		return
 	}
 	if !life.dialect().Abilities().EndsRuns { // all that can be done is to leave it idle

@@ -69,6 +69,7 @@ func (e *Edit) prompt(c Caller, req api.NewPrompt) (string, error) {
 	req.Attachments = attachments
 	p := e.prompts.accept(c.Name(), req)
 	e.mail.heardPerson()
+	e.renew()
 	e.s.Failure, e.s.Unread, e.s.Archived = nil, false, false
 	e.s.Title = cmp.Or(e.s.Title, text.Line(req.Text, autoTitleLength))
 	if e.run.Ended {

@@ -2,109 +2,151 @@ package ledger
 
 import (
 	"cmp"
-	"math"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/reins/reins/api"
-	"github.com/reins/reins/internal/base/ids"
 	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link"
 )
 
-// promptQueue is a session's prompts, from when they are accepted until they are delivered or have failed.
-type promptQueue struct{ *rows }
+// Queue moves the sessions that wait for room on a host, and says what holds them up.
+type Queue struct{ Store *store.Store }
 
-// accept logs a new prompt. The caller sends or saves it.
-func (q promptQueue) accept(by string, req api.NewPrompt) *store.Prompt {
-	p := &store.Prompt{Prompt: api.Prompt{
-		ID: ids.New(), Session: q.s.ID, Seq: q.s.LastSeq + 1, State: api.PromptQueued,
-		Delivery: cmp.Or(req.Delivery, api.DeliveryQueue), By: by, Attachments: req.Attachments, Literal: req.Literal,
-	}}
-	q.log(api.Event{Kind: api.EventPrompt, Text: req.Text, Prompt: &p.Prompt})
-	q.s.QueuedPrompts++
-	return p
+// Advance starts the next session on each host that has room, and has the others park their idle agents.
+// It returns now if there may be more to do.
+func (l Queue) Advance(now time.Time) (next time.Time, _ error) {
+	hosts, err := l.Store.AwaitedHosts()
+	for _, host := range hosts {
+		if host.RevokedAt != nil || isReady(host) && takesMore(host) {
+			next, err = now, errors.Join(err, l.takeNext(host.ID))
+		} else if isReady(host) && slices.Contains(host.Features, link.FeaturePark) {
+			err = errors.Join(err, l.makeRoom(host))
+		}
+	}
+	return next, err
 }
 
-func (q promptQueue) send(p *store.Prompt, body string) {
-	p.Command = 0
-	q.dialect().SendPrompt(q.commanded(), p, body)
-	q.tx.SavePrompt(p)
-}
-
-func (q promptQueue) Queued() []*store.Prompt {
-	if q.s.QueuedPrompts == 0 {
+func (l Queue) takeNext(hostID string) error {
+	err := l.Store.Write(func(tx *store.Tx) error {
+		host, hostErr := tx.Host(hostID)
+		id, err := tx.NextWaiting(hostID)
+		if err = cmp.Or(hostErr, err); err != nil {
+			return err
+		}
+		e, err := Open(tx, id)
+		switch {
+		case err != nil:
+			return err
+		case host.RevokedAt != nil:
+			e.life.loseHost(host)
+		case isReady(host) && takesMore(host):
+			e.life.admit(host)
+		default:
+			return nil
+		}
+		e.Save()
+		return nil
+	})
+	if errors.Is(err, store.ErrNotFound) { // another host has taken it
 		return nil
 	}
-	prompts, err := q.tx.Prompts(q.s.ID, api.PromptQueued, 0, everything)
-	q.tx.Fail(err)
-	return prompts
+	return err
 }
 
-// inLine returns the queued prompts in the order in which they were sent to the run, and then the rest.
-// That is not the order of the log once a later prompt has gone ahead of held ones.
-func (q promptQueue) inLine() []*store.Prompt {
-	place := func(p *store.Prompt) int64 { return cmp.Or(p.Command, math.MaxInt64) }
-	prompts := q.Queued()
-	slices.SortStableFunc(prompts, func(a, b *store.Prompt) int { return cmp.Compare(place(a), place(b)) })
-	return prompts
+func isAtRest(s *store.Session) bool {
+	return s.Status == api.StatusDone || s.Status == api.StatusFailed
 }
 
-func (q promptQueue) Settle(p *store.Prompt, state api.PromptState, reason string) {
-	if p.Held {
-		q.s.HeldPrompts--
-	}
-	p.State, p.Reason, p.Held = state, reason, false
-	q.tx.SavePrompt(p)
-	q.s.QueuedPrompts--
-	ev := notice(api.LevelDetail, api.NoticePromptDelivered, "The agent has read the prompt.")
-	if state == api.PromptFailed {
-		ev = notice(api.LevelError, api.NoticePromptFailed, "A prompt was not delivered. "+reason)
-	}
-	ev.Prompt = &p.Prompt
-	q.log(ev)
+// mayMakeRoom reports whether there is something left to do about a run that has a place.
+func mayMakeRoom(s *store.Session, run *store.Run) bool {
+	return s.Run == run.ID && !run.Ended && !run.Parked && !run.Stopping && !run.OnlyJob &&
+		(s.Parked || isAtRest(s) && s.Terminal == nil && !run.AskedToPark)
 }
 
-// CancelNext keeps the prompt that a cancel is meant for out of the next run, which the cancel does not reach.
-func (q promptQueue) CancelNext() {
-	for _, p := range q.inLine() {
-		switch {
-		case p.Held:
-		case p.Command == 0:
-			q.Settle(p, api.PromptFailed, cancelledUnread)
-			return
-		case q.live() && q.s.State != api.StateWorking && !p.Cancelled:
-			p.Cancelled = true
-			q.tx.SavePrompt(p)
-			return
+func (l Queue) makeRoom(host *store.Host) error {
+	return l.eachSeated(host, func(s *store.Session, run *store.Run) error {
+		if !mayMakeRoom(s, run) { // mostly, and it saves a write
+			return nil
+		}
+		_, err := changeSession(l.Store, request{target: s.ID}, func(e *Edit) error {
+			switch e.quiet = true; {
+			case !mayMakeRoom(e.s, e.run):
+			case e.s.Parked: // since a release in which that kept its place
+				e.tx.ParkRun(e.run)
+			default:
+				e.run.AskedToPark = true
+				e.tx.Command(e.run, &link.Park{})
+			}
+			return nil
+		})
+		return err
+	})
+}
+
+// eachSeated passes over the sessions that have been removed.
+func (l Queue) eachSeated(host *store.Host, visit func(*store.Session, *store.Run) error) error {
+	runs, err := l.Store.SeatedRuns(host)
+	for _, run := range runs {
+		s, failed := l.Store.Session(run.Session)
+		if failed == nil {
+			failed = visit(s, run)
+		}
+		if !errors.Is(failed, store.ErrNotFound) {
+			err = errors.Join(err, failed)
 		}
 	}
+	return err
 }
 
-// TextOf returns what a prompt says, which only the log holds.
-func (q promptQueue) TextOf(p *store.Prompt) (body string) {
-	events, _, err := q.tx.Events(q.s.ID, p.Seq-1, 1, false)
-	q.tx.Fail(err)
-	for _, stored := range events {
-		ev, err := stored.Decode()
-		q.tx.Fail(err)
-		body = ev.Text
+// Describe returns the first so many sessions that wait, and all that blocks them.
+func (l Queue) Describe(limit int) (api.Queue, error) {
+	waiting, err := l.Store.Waiting(limit + 1)
+	q := api.Queue{Sessions: []api.Session{}, More: len(waiting) > limit, Blockers: []api.Blocker{}}
+	for _, s := range waiting[:min(limit, len(waiting))] {
+		q.Sessions = append(q.Sessions, s.Session)
 	}
-	return body
-}
-
-func (q promptQueue) everHad() bool {
-	for _, state := range []api.PromptState{api.PromptQueued, api.PromptDelivered, api.PromptFailed} {
-		prompts, err := q.tx.Prompts(q.s.ID, state, 0, 1)
-		q.tx.Fail(err)
-		if len(prompts) > 0 {
-			return true
+	hosts, hostsErr := l.Store.AwaitedHosts()
+	for _, host := range hosts {
+		if why := whyClosed(host); why != "" {
+			q.Blockers = append(q.Blockers, api.Blocker{Host: host.Name, Why: why})
+			continue
 		}
+		err = errors.Join(err, l.eachSeated(host, func(s *store.Session, _ *store.Run) error {
+			if why := whyItBlocks(s, host); why != "" && !takesMore(host) {
+				q.Blockers = append(q.Blockers, api.Blocker{Host: host.Name, Session: s.ID, Title: s.Title, Why: why})
+			}
+			return nil
+		}))
 	}
-	return false
+	return q, errors.Join(err, hostsErr)
 }
 
-// failInDoubt settles the prompts that waited at the time of a backup. They must not be sent again.
-func (q promptQueue) failInDoubt() {
-	for _, p := range q.Queued() {
-		q.Settle(p, api.PromptFailed, "The hub was restored from a backup, and cannot tell whether the agent read it.")
+func whyClosed(host *store.Host) string {
+	switch {
+	case host.Held:
+		return "it is held off since a restore"
+	case !host.Online:
+		return "it is offline"
+	case host.Trouble != nil:
+		return host.Trouble.Message
 	}
+	return ""
+}
+
+func whyItBlocks(s *store.Session, host *store.Host) string {
+	switch {
+	case s.Status == api.StatusNeedsYou:
+		return "it waits for a person"
+	case s.Retry != nil:
+		return "it waits for " + s.Retry.Reason
+	case !isAtRest(s):
+		return ""
+	case s.Terminal != nil:
+		return "it is open in a terminal"
+	case !slices.Contains(host.Features, link.FeaturePark):
+		return "its host's reins is too old to give its place to another"
+	}
+	return s.Stays
 }

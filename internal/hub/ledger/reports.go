@@ -81,6 +81,10 @@ func (rr reportReader) apply(r agent.Report) {
 		rr.life.repair(r.Repair)
 	case r.CheckAllowed != "":
 		rr.s.CheckAllowed = text.Head(r.CheckAllowed, api.MaxCheckCommandBytes)
+	case r.Stays != "":
+		rr.s.Stays = printable(r.Stays, 300)
+	case r.WorkedMS > 0:
+		rr.s.WorkedMS = r.WorkedMS
 	case r.Spent != nil:
 		rr.spend(r.Spent)
 	case r.End != nil:
@@ -154,7 +158,7 @@ func (rr reportReader) transition(t *api.Transition) bool {
 		if s.Concluded {
 			s.DeniedCalls = 0
 		}
-		s.Worked, s.Concluded = true, false
+		s.Worked, s.Concluded, s.Stays, rr.run.AskedToPark = true, false, "", false
 		rr.doubtCheck()
 	case api.StateInterrupted:
 		s.Worked, s.Concluded = false, s.Failure == nil

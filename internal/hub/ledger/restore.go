@@ -94,7 +94,7 @@ func Restore(db *store.Store, later *Later, keepTokens bool) (r Restored, err er
 			input.Replaced = later.head.String()
 		}
 		record(tx, store.Actor{}, api.AuditRow{Kind: api.AuditRestore, Action: "restore"}, input)
-		return errors.Join(r.sessions(tx, later), r.hosts(tx, later), r.people(tx, later, keepTokens), restoreRules(tx, later))
+		return errors.Join(r.sessions(tx, later), r.hosts(tx, later), r.people(tx, later, keepTokens), restoreRules(tx, later), pauseSchedules(tx))
 	})
 	return r, err
 }
@@ -120,7 +120,7 @@ func (r *Restored) sessions(tx *store.Tx, later *Later) error {
 			if kept {
 				r.SessionsLost--
 			}
-			if end == s.LastSeq && s.State == api.StateEnded {
+			if end == s.LastSeq && s.State == api.StateEnded && s.Retry == nil {
 				return nil
 			} else if end > s.LastSeq {
 				hole = fmt.Sprintf("This log went on to event %d, and all after %d is missing.", end, s.LastSeq)
@@ -133,9 +133,13 @@ func (r *Restored) sessions(tx *store.Tx, later *Later) error {
 			return err
 		}
 		e.quiet, e.s.RestoredAt, e.s.Member.Coming = true, &at, 0
+		e.giveUpRetry() // it may have happened since
 		e.log(notice(api.LevelWarning, api.NoticeRestored, why+" "+hole))
 		doubted := e.s.QueuedPrompts > 0
 		e.prompts.failInDoubt()
+		if e.life.cancelWaiting() {
+			e.s.Failure = &api.Failure{Code: api.CodeHubRestored, Message: "The restore has taken it out of the queue, as it may have run since. Look, and send it again."}
+		}
 		if !e.run.Ended {
 			r.RunsEnded++
 			failure := &api.Failure{

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
@@ -30,19 +32,17 @@ func ResultOf(db store.Reader, s *store.Session) (api.Result, error) {
 	case s.Failure != nil && s.Failure.Code != api.CodeCheckFailed: // a check follows a turn that has finished
 		return result, noResult(s, "it did not finish ("+s.Failure.Code+")")
 	}
-	message, err := lastMessage(db, s)
-	if err != nil {
+	reply, replyErr := lastReply(db, s)
+	instructions, err := db.Instructions(s.ID)
+	if err = cmp.Or(err, replyErr); err != nil {
 		return result, err
 	}
-	result.Seq, result.Text = message.Seq, message.Text
-	if message.Blob != nil {
-		var whole strings.Builder
-		if err := db.CopyBlob(&whole, *message.Blob); err != nil {
-			return result, err
-		}
-		result.Text = whole.String()
+	if instructions.Schema != "" { // the JSON is a message of its own
+		reply = reply[max(len(reply)-1, 0):]
 	}
-	instructions, err := db.Instructions(s.ID)
+	if result.Text, err = textOf(db, reply); len(reply) > 0 {
+		result.Seq = reply[len(reply)-1].Seq
+	}
 	if err != nil || instructions.Schema == "" {
 		return result, err
 	}
@@ -62,35 +62,73 @@ func noResult(s *store.Session, why string) error {
 	return problem.New(api.CodeNoResult, "Session %s has no answer: %s. `reins logs %[1]s` shows what happened.", s.ID, why)
 }
 
-// lastMessage reads the log backwards, to the start of the last turn at most. If that has no message, the event is empty.
-func lastMessage(db store.Reader, s *store.Session) (api.Event, error) {
-	redone := 0 // the undos further back that a redo has made up for
-	for before := s.LastSeq + 1; ; {
-		page, err := db.EventsBefore(s.ID, before, 100, false)
-		if err != nil {
-			return api.Event{}, err
-		} else if len(page) == 0 {
-			return api.Event{}, noResult(s, "it has had no turn")
+// textOf joins messages. The blocks of one of Claude's may part in the middle of a sentence, as at a citation.
+func textOf(db store.Reader, reply []api.Event) (string, error) {
+	var whole strings.Builder
+	for i, ev := range reply {
+		if id, _, ofBlocks := strings.Cut(ev.Block, ":"); i > 0 && (!ofBlocks || !strings.HasPrefix(reply[i-1].Block, id+":")) {
+			whole.WriteString("\n\n")
 		}
-		for _, stored := range page {
-			ev, err := stored.Decode()
-			before = stored.Seq
-			switch {
-			case err != nil:
-				return ev, err
-			case ev.Kind == api.EventMessage && ev.Parent == "" && ev.Cut:
-				return ev, noResult(s, "it was too long to be kept whole")
-			case ev.Kind == api.EventMessage && ev.Parent == "":
-				return ev, nil
-			case beginsTurn(ev):
-				return api.Event{}, nil
-			case cutsTurnShort(ev):
-				return ev, noResult(s, "its last turn did not finish")
-			case succeeded(ev.Job, api.JobRedo):
-				redone++
-			case succeeded(ev.Job, api.JobUndo):
-				if redone--; redone < 0 {
-					return ev, noResult(s, "its last turn was undone")
+		if ev.Blob == nil {
+			whole.WriteString(ev.Text)
+		} else if err := db.CopyBlob(&whole, *ev.Blob); err != nil {
+			return "", err
+		}
+	}
+	return whole.String(), nil
+}
+
+// lastReply returns the messages that end the last turn, with nothing of the agent's between them. A silent turn has none.
+func lastReply(db store.Reader, s *store.Session) (reply []api.Event, _ error) {
+	redone, compacted := 0, false // the undos further back that a redo has made up for, and whether this turn may be a /compact
+	for ev, err := range backwards(db, s) {
+		switch own := ev.Parent == ""; {
+		case err != nil:
+			return nil, err
+		case ev.Kind == api.EventMessage && own && ev.Cut:
+			return nil, noResult(s, "it was too long to be kept whole")
+		case ev.Kind == api.EventMessage && own:
+			reply = slices.Insert(reply, 0, ev)
+		case reply != nil && own && ev.Kind != api.EventUsage && ev.Kind != api.EventRaw:
+			return reply, nil
+		case ev.Notice != nil && ev.Notice.Code == agent.NoticeCompacted:
+			compacted = true
+		case ev.Kind == api.EventToolCall:
+			compacted = false
+		case beginsTurn(ev) && !compacted:
+			return nil, nil
+		case beginsTurn(ev):
+			compacted = false
+		case cutsTurnShort(ev):
+			return nil, noResult(s, "its last turn did not finish")
+		case succeeded(ev.Job, api.JobRedo):
+			redone++
+		case succeeded(ev.Job, api.JobUndo):
+			if redone--; redone < 0 {
+				return nil, noResult(s, "its last turn was undone")
+			}
+		}
+	}
+	if reply == nil {
+		return nil, noResult(s, "it has had no turn")
+	}
+	return reply, nil
+}
+
+// backwards yields a session's events, the newest first.
+func backwards(db store.Reader, s *store.Session) iter.Seq2[api.Event, error] {
+	return func(yield func(api.Event, error) bool) {
+		for before := s.LastSeq + 1; before > 1; {
+			page, err := db.EventsBefore(s.ID, before, 100, false)
+			if err != nil {
+				yield(api.Event{}, err)
+			}
+			if len(page) == 0 || err != nil {
+				return
+			}
+			for _, stored := range page {
+				if before = stored.Seq; !yield(stored.Decode()) {
+					return
 				}
 			}
 		}

@@ -27,7 +27,9 @@ func (l Sessions) Resume(c Caller, id string) (string, error) {
 			return err
 		}
 		e.s.Archived = false
+		e.renew()
 		switch {
+		case e.s.Waiting != nil:
 		case e.run.OnlyJob && !e.run.Ended:
 			e.run.Again = true
 		case e.run.Stopping && !e.run.Ended:
@@ -41,6 +43,14 @@ func (l Sessions) Resume(c Caller, id string) (string, error) {
 		}
 		return nil
 	})
+}
+
+// renew comes before a person's prompt or resume. It gives back the tries, and a time limit that is used up.
+func (rw *rows) renew() {
+	rw.giveUpRetry()
+	if rw.s.Retries = 0; rw.s.WorkedMS >= rw.s.TimeLimitMS {
+		rw.s.WorkedMS = 0
+	}
 }
 
 // resume carries on a session whose run is live or has ended. start makes the next run.
@@ -79,12 +89,8 @@ func (life lifecycle) resume(start func()) error {
 func (life lifecycle) carryOn(left leftOff) error {
 	words := []string{carryOnText}
 	req := api.NewPrompt{Literal: life.dialect().Abilities().LiteralPrompts}
-	if len(left.openCalls) > 0 && req.Literal { // else an @path in a call would act
-		words = append(words, "The outcome of these tool calls is unknown. "+
-			"Each may have run in full, in part or not at all, so check before you repeat one:")
-		for _, call := range left.openCalls[:min(len(left.openCalls), maxNamedCalls)] {
-			words = append(words, "- "+text.Line(call.Name+": "+call.Summary, 300))
-		}
+	if req.Literal { // else an @path in a call would act
+		words = append(words, life.nameOpenCalls(left.openCalls)...)
 	}
 	remembers := life.s.AgentSession != "" && life.s.Capabilities.Can(api.FeatureResume) || life.run.Ready
 	if !remembers && left.prompt != nil {
@@ -99,6 +105,27 @@ func (life lifecycle) carryOn(left leftOff) error {
 	p.CarriesOn = true
 	life.prompts.send(p, req.Text)
 	return nil
+}
+
+func (life lifecycle) nameOpenCalls(calls []*api.Tool) (words []string) {
+	var unknown, unapproved []string
+	for _, call := range calls[:min(len(calls), maxNamedCalls)] {
+		if line := "- " + text.Line(call.Name+": "+call.Summary, 300); slices.Contains(life.s.Unapproved, call.ID) {
+			unapproved = append(unapproved, line)
+		} else {
+			unknown = append(unknown, line)
+		}
+	}
+	if unknown != nil {
+		words = append(words, "The outcome of these tool calls is unknown. "+
+			"Each may have run in full, in part or not at all, so check before you repeat one:")
+		words = append(words, unknown...)
+	}
+	if unapproved != nil {
+		words = append(words, "These tool calls were waiting for a person, and did not run. Make each again, and the person is asked again:")
+		words = append(words, unapproved...)
+	}
+	return words
 }
 
 // cancelUnfinished leaves a resume nothing to carry on.

@@ -37,7 +37,7 @@ func (l Retention) Tidy(ctx context.Context, now time.Time, keep time.Duration) 
 }
 
 func due(s *store.Session, before time.Time) bool {
-	atRest := s.State == api.StateEnded || s.Parked && (s.Status == api.StatusDone || s.Status == api.StatusFailed)
+	atRest := s.State == api.StateEnded && s.Waiting == nil && s.Retry == nil || s.Parked && isAtRest(s)
 	return s.Expiring || atRest && s.UpdatedAt.Before(before)
 }
 
@@ -110,6 +110,7 @@ func (l Retention) expire(ctx context.Context, id string, before time.Time) erro
 // giveUp ends a session's run, membership and grants, and writes the row that lets its inputs in the audit be erased.
 func (e *Edit) giveUp(c Caller, action, why string) {
 	e.life.stop()
+	e.leaveBatch()
 	e.member.leave(why)
 	e.tx.SaveRun(e.run)
 	e.dialect().BlankCommands(e.commanded()) // what waits for an offline host goes now

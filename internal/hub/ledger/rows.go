@@ -22,8 +22,18 @@ type rows struct {
 // Save stores the session and its run, with the status that they now come to.
 func (rw *rows) Save() {
 	rw.dialect().SendWaiting(rw.commanded())
+	if rw.s.Failure == nil {
+		rw.s.Retry, rw.s.CutOff = nil, false
+	}
+	if rw.s.Waiting != nil && !rw.run.Ended { // a terminal has opened its conversation
+		rw.leaveQueue()
+	}
 	rw.conclude()
 	rw.s.Status = status(rw.s)
+	if isAtRest(rw.s) || rw.s.Status == api.StatusStopped {
+		rw.leaveBatch()
+		rw.endAttempt()
+	}
 	if !rw.quiet {
 		rw.s.UpdatedAt = rw.now
 	}
@@ -37,10 +47,14 @@ func (rw *rows) Save() {
 
 func status(s *store.Session) api.Status {
 	switch {
+	case s.Waiting != nil:
+		return api.StatusStarting
 	case len(s.Jobs) > 0 && s.OpenAsks == 0 && s.State != api.StateSpawning:
 		return api.StatusWorking
 	case len(s.Jobs) > 0 && s.OpenAsks > 0:
 		return api.StatusNeedsYou
+	case s.Retry != nil && s.OpenAsks == 0:
+		return api.StatusWorking
 	case s.State == api.StateEnded && s.QueuedPrompts > s.HeldPrompts: // they wait for the end of a run that did only a job
 		return api.StatusStarting
 	case s.State == api.StateEnded && (s.Stopped || s.Failure == nil):
@@ -92,7 +106,7 @@ func (rw *rows) busy() bool {
 	if work == api.StatusNeedsYou {
 		work = rw.workStatus()
 	}
-	return len(rw.s.Jobs) > 0 && !rw.run.Stopping || rw.live() && work != api.StatusDone && work != api.StatusFailed
+	return rw.s.Waiting != nil || len(rw.s.Jobs) > 0 && !rw.run.Stopping || rw.live() && work != api.StatusDone && work != api.StatusFailed
 }
 
 // workStatus is the status but for the asks about connections that have outlasted their turn. No agent waits for those.

@@ -56,13 +56,8 @@ func (l Sessions) Create(c Caller, req api.NewSession, place func() (Placement, 
 		}
 		return id, err
 	}
-	if err := cmp.Or(c.mayStart(req), checkSettings(req.Settings), checkSchema(req.Schema)); err != nil {
+	if err := c.checkNew(req); err != nil {
 		return "", err
-	}
-	for _, s := range []string{req.Prompt, req.SystemPrompt, req.AppendSystemPrompt} {
-		if err := checkPromptSize(s); err != nil {
-			return "", err
-		}
 	}
 	at, err := place()
 	if err != nil {
@@ -73,19 +68,41 @@ func (l Sessions) Create(c Caller, req api.NewSession, place func() (Placement, 
 		if err != nil {
 			return "", err
 		}
-		return e.begin(c, api.NewPrompt{Text: req.Prompt, Attachments: req.Attachments})
+		return e.beginTask(c, req)
 	})
 }
 
-func newSession(tx *store.Tx, req api.NewSession, at Placement, by Starter) (*Edit, error) {
-	launch := agent.Launch{Settings: req.Settings, SystemPrompt: req.SystemPrompt, AppendSystemPrompt: req.AppendSystemPrompt, Schema: req.Schema}
-	at, err := leastLoaded(tx, at)
-	if err = cmp.Or(err, problem.Of(agent.Check(at.Capabilities, launch))); err != nil {
+// checkNew refuses a request that no host would take.
+func (c Caller) checkNew(req api.NewSession) error {
+	return cmp.Or(c.mayStart(req), checkSettings(req.Settings), checkSchema(req.Schema), checkAllow(req.Allow),
+		checkPromptSize(req.Prompt), checkPromptSize(req.SystemPrompt), checkPromptSize(req.AppendSystemPrompt))
+}
+
+// beginTask is [Edit.begin] for a session that [newSession] has made of a person's request.
+func (e *Edit) beginTask(c Caller, req api.NewSession) (string, error) {
+	if len(req.Allow) > 0 {
+		e.s.Allow = &store.Allow{Commands: req.Allow, By: c.actor()}
+	}
+	if req.Queue {
+		e.joinBatch(c.Token.User)
+	}
+	return e.begin(c, api.NewPrompt{Text: req.Prompt, Attachments: req.Attachments})
+}
+
+func newSession(tx *store.Tx, req api.NewSession, at Placement, by Starter) (_ *Edit, err error) {
+	var others []store.Place
+	if req.Queue {
+		at, others, err = placesFor(tx, req, at, by)
+	} else if at, err = leastLoaded(tx, at); err == nil {
+		err = checkAgent(req, at.Capabilities)
+	}
+	if err != nil {
 		return nil, err
 	}
-	s := &store.Session{Session: api.Session{
+	s := &store.Session{Places: others, Session: api.Session{
 		Title: text.Line(req.Title, titleLength), Capabilities: at.Capabilities, Agent: at.Agent, Host: at.Host, Cwd: at.Cwd,
 		Settings: agent.Merge(api.Settings{Mode: api.ModeDefault}, req.Settings), AskTimeoutMS: req.AskTimeoutMS, AutoCheck: req.AutoCheck,
+		Limits: req.Limits, KeepGoing: req.KeepGoing, Queue: req.Queue,
 	}}
 	if err := confine(tx, s, req.Confinement, by.Guest); err != nil {
 		return nil, err
@@ -137,6 +154,7 @@ func (l Sessions) Fork(c Caller, id string, req api.Fork, turnOf func() (int, er
 			Title: text.Line(cmp.Or(req.Title, "Fork of "+from.Title), titleLength), Agent: from.Agent, Host: from.Host, Cwd: from.Cwd,
 			Settings: from.Settings, AskTimeoutMS: from.AskTimeoutMS, ForkedFrom: id, Capabilities: from.Capabilities, AutoCheck: from.AutoCheck,
 			Worktree: from.Worktree, WorktreeOf: from.WorktreeOf, WorktreeBase: from.WorktreeBase, WorktreeBranch: from.WorktreeBranch,
+			Limits: from.Limits, KeepGoing: from.KeepGoing, Queue: from.Queue,
 		}}
 		said := "Forked from session " + id + ". The agent remembers that conversation."
 		if turn != 0 {

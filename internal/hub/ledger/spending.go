@@ -43,7 +43,7 @@ func (rr reportReader) spend(spent *agent.Spent) {
 }
 
 func (rw *rows) account() link.Account {
-	return link.Account{Spent: rw.s.Counted, Used: new(rw.s.Usage), PriceWaived: rw.s.PriceWaived}
+	return link.Account{Spent: rw.s.Counted, Used: new(rw.s.Usage), PriceWaived: rw.s.PriceWaived, Limits: rw.s.Limits, WorkedMS: rw.s.WorkedMS}
 }
 
 // Spending sums the usage of some days, of which the last is today.

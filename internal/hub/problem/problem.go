@@ -28,6 +28,7 @@ var statuses = map[string]int{
 	api.CodeNameTaken:           http.StatusConflict,
 	api.CodeInboxFull:           http.StatusConflict,
 	api.CodeHostInUse:           http.StatusConflict,
+	api.CodeQueueFull:           http.StatusConflict,
 	api.CodeHostFull:            http.StatusConflict,
 	api.CodeHostHeld:            http.StatusConflict,
 	api.CodePolicyChanged:       http.StatusConflict,

@@ -16,6 +16,9 @@ const (
 	TopicOccasions Topic = "occasions" // there is something to tell people
 	TopicPolicy    Topic = "policy"    // the file or a grant has changed
 	TopicSpending  Topic = "spending"  // an agent has used something
+	TopicRetries   Topic = "retries"   // a session is to be carried on
+	TopicQueue     Topic = "queue"     // a session has joined or left it, or has come to rest
+	TopicSchedules Topic = "schedules" // one has changed
 	TopicRemoved   Topic = "removed"   // a session has been removed
 	TopicScrubbed  Topic = "scrubbed"  // and cleared from the files
 )

@@ -89,7 +89,7 @@ func (tx *Tx) recount(id string) {
 
 // SaveHost stores a changed host, with its load as it is now.
 func (tx *Tx) SaveHost(h *Host) {
-	tx.Fail(tx.sql.Get([]any{&h.Sessions}, `SELECT COUNT(*) FROM runs WHERE host = $1 AND ended = FALSE`, h.ID))
+	tx.Fail(tx.sql.Get([]any{&h.Sessions}, `SELECT COUNT(*) FROM runs r WHERE r.host = $1 AND `+seated(h), h.ID))
 	epoch := h.Epoch
 	if h.RevokedAt != nil {
 		h.Online, epoch = false, revokedEpoch

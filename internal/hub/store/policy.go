@@ -70,6 +70,12 @@ func (r Reader) GrantsOf(session string) ([]*Grant, error) {
 	return sqldb.All(r.sql, scanDoc[Grant], `SELECT doc FROM grants WHERE session = $1 ORDER BY num`, session)
 }
 
+// OldestIdleGrant returns the oldest of the grants for one session whose session is not at work.
+func (r Reader) OldestIdleGrant() (*Grant, error) {
+	return one(sqldb.All(r.sql, scanDoc[Grant], `SELECT g.doc FROM grants g JOIN sessions s ON s.id = g.session
+		WHERE s.status IN ('done', 'failed', 'stopped') ORDER BY g.num LIMIT 1`))
+}
+
 // CountGrants returns how many are in force.
 func (r Reader) CountGrants(now time.Time) (n int, err error) {
 	err = r.sql.Get([]any{&n}, `SELECT count(*) FROM grants WHERE expires_at IS NULL OR expires_at > $1`, now.UnixMilli())

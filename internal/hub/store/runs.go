@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/reins/reins/internal/base/sqldb"
@@ -23,6 +24,9 @@ type Run struct {
 	Again    bool   `json:"again,omitempty"` // resume once it has stopped
 	Ended    bool   `json:"ended,omitempty"`
 	OnlyJob  bool   `json:"only_job,omitempty"` // it does one job, with no agent. Its session counts as ended meanwhile
+
+	Parked      bool `json:"parked,omitempty"`        // set by [Tx.ParkRun]
+	AskedToPark bool `json:"asked_to_park,omitempty"` // since its last turn
 
 	Holds     int   `json:"holds,omitempty"`      // how often it has given its queue back
 	ResumedAt int64 `json:"resumed_at,omitempty"` // a command that stands for a resume, in case the run never takes it
@@ -60,6 +64,26 @@ func (r Reader) Run(id string) (*Run, error) {
 // LiveRuns returns a host's runs that have not ended.
 func (r Reader) LiveRuns(host string) ([]*Run, error) {
 	return sqldb.All(r.sql, scanRun, selectRuns+`WHERE r.host = $1 AND r.ended = FALSE`, host)
+}
+
+// SeatedRuns returns a host's runs that count toward its cap.
+func (r Reader) SeatedRuns(host *Host) ([]*Run, error) {
+	return sqldb.All(r.sql, scanRun, selectRuns+`WHERE r.host = $1 AND `+seated(host), host.ID)
+}
+
+// seated is the condition for that. An older host keeps a parked run's place for it.
+func seated(host *Host) string {
+	if slices.Contains(host.Features, link.FeaturePark) {
+		return `r.ended = FALSE AND r.parked = FALSE`
+	}
+	return `r.ended = FALSE`
+}
+
+// ParkRun notes that a run's agent has gone, for the rest of the run. The caller saves the run.
+func (tx *Tx) ParkRun(run *Run) {
+	run.Parked = true
+	tx.tx.Exec(`UPDATE runs SET parked = TRUE WHERE id = $1`, run.ID)
+	tx.recount(run.Host)
 }
 
 // AddRun stores a new run.

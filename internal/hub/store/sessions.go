@@ -33,6 +33,15 @@ type Session struct {
 	CheckAllowed string `json:"check_allowed,omitempty"` // the command that a person lets run after each turn
 	SeenTree     string `json:"seen_tree,omitempty"`     // the files that the changes of its check's result were counted in
 
+	WorkedMS   int64    `json:"worked_ms,omitempty"`  // toward its time limit
+	Retries    int      `json:"retries,omitempty"`    // in a row: since its work was last done, or a person gave it some
+	Unapproved []string `json:"unapproved,omitempty"` // the calls that waited for a person when its last run ended
+
+	Places []Place `json:"places,omitempty"` // the other hosts that may take it, until it first starts
+	Allow  *Allow  `json:"allow,omitempty"`  // until then too
+	Stays  string  `json:"stays,omitempty"`  // why its idle agent cannot be parked
+	Batch  string  `json:"batch,omitempty"`  // until it first comes to rest
+
 	Member Membership `json:"member,omitzero"`
 	Import Import     `json:"import,omitzero"`
 
@@ -40,6 +49,12 @@ type Session struct {
 	ModeAskers map[string]Actor `json:"mode_askers,omitempty"` // by the mode, until the agent takes or refuses it
 
 	version
+}
+
+// Allow is a grant that is made once its session has a host.
+type Allow struct {
+	Commands []string `json:"commands"`
+	By       Actor    `json:"by"`
 }
 
 // Lasting returns how the session's next run is confined.
@@ -88,12 +103,17 @@ func (r Reader) Session(id string) (*Session, error) {
 type Listing struct {
 	Status          api.Status
 	Inbox, Archived bool
+	RetryAt         int64 // in milliseconds, or 0
 }
 
 // Listing returns the session's.
 func (s *Session) Listing() Listing {
 	active := s.Status == api.StatusStarting || s.Status == api.StatusWorking || s.Status == api.StatusNeedsYou
-	return Listing{Status: s.Status, Inbox: active || s.Unread, Archived: s.Archived}
+	l := Listing{Status: s.Status, Inbox: (active || s.Unread || s.CutOff) && s.Waiting == nil, Archived: s.Archived}
+	if s.Retry != nil {
+		l.RetryAt = s.Retry.At.UnixMilli()
+	}
+	return l
 }
 
 var views = map[api.View]string{
@@ -143,7 +163,19 @@ func (tx *Tx) SaveSession(s *Session) {
 
 // SaveListing is apart from [Tx.SaveSession] so that its indexes are left alone while events stream in.
 func (tx *Tx) SaveListing(session string, l Listing) {
-	tx.tx.Send(`UPDATE sessions SET status = $2, inbox = $3, archived = $4 WHERE id = $1`, session, l.Status, l.Inbox, l.Archived)
+	tx.tx.Send(`UPDATE sessions SET status = $2, inbox = $3, archived = $4, retry_at = NULLIF(CAST($5 AS BIGINT), 0) WHERE id = $1`,
+		session, l.Status, l.Inbox, l.Archived, l.RetryAt)
+	if l.RetryAt != 0 {
+		tx.ring(TopicRetries)
+	}
+	if l.Status == api.StatusDone || l.Status == api.StatusFailed {
+		tx.ring(TopicQueue)
+	}
+}
+
+// Retrying returns the sessions that wait to be carried on, the soonest first.
+func (r Reader) Retrying(limit int) ([]*Session, error) {
+	return sqldb.All(r.sql, scanSession, selectSessions+`WHERE s.retry_at IS NOT NULL ORDER BY s.retry_at LIMIT $1`, limit)
 }
 
 // Instructions returns a session's, which are empty if it was given none.

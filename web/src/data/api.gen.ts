@@ -555,6 +555,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/queue": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the first sessions that wait for room on a host, and what blocks them */
+        get: operations["getQueue"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/races": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give one task to several agents or models */
+        post: operations["createRace"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/relay": {
         parameters: {
             query?: never;
@@ -569,6 +603,59 @@ export interface paths {
         get: operations["relay"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/schedules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List schedules, oldest first */
+        get: operations["listSchedules"];
+        put?: never;
+        /** Have a session started at set times */
+        post: operations["createSchedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/schedules/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Delete a schedule */
+        delete: operations["removeSchedule"];
+        options?: never;
+        head?: never;
+        /** Pause a schedule, or end its pause */
+        patch: operations["updateSchedule"];
+        trace?: never;
+    };
+    "/api/v1/schedules/{name}/run": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Start a schedule's task now */
+        post: operations["runSchedule"];
         delete?: never;
         options?: never;
         head?: never;
@@ -865,6 +952,23 @@ export interface paths {
         put?: never;
         /** Send a message, resuming the session if it has ended */
         post: operations["sendPrompt"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/sessions/{id}/race": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Describe all attempts of the race that a session is in */
+        get: operations["getRace"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1352,6 +1456,23 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Attempt: {
+            /**
+             * Format: date-time
+             * @description When it was first done, or had failed.
+             */
+            ended_at?: string;
+            landed?: boolean;
+            /** @description All of the race's. */
+            sessions: string[];
+            /**
+             * Format: date-time
+             * @description When it left the queue.
+             */
+            started_at?: string;
+        } & {
+            [key: string]: unknown;
+        };
         AuditCheck: {
             /**
              * Format: int64
@@ -1384,7 +1505,7 @@ export interface components {
             /** @description Absent once its session has been removed. */
             input?: unknown;
             input_hash: string;
-            /** @description verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, background, removal or restore. */
+            /** @description verdict, answer, policy, grant, mode, pairing, token, user, worktree, undo, keys, preview, background, schedule, removal or restore. */
             kind: string;
             /** Format: int64 */
             n: number;
@@ -1392,7 +1513,7 @@ export interface components {
             /** @description Erased with the input. */
             salt?: string;
             session?: string;
-            /** @description The id of the ask, grant, token or host, or the user's name. */
+            /** @description The id of the ask, grant, token or host, or the name of the user or schedule. */
             subject?: string;
             /** @description The input in one line. It is not part of the chain. */
             summary?: string;
@@ -1462,6 +1583,16 @@ export interface components {
             media_type?: string;
             /** Format: int64 */
             size: number;
+        } & {
+            [key: string]: unknown;
+        };
+        Blocker: {
+            /** @description Its name. */
+            host: string;
+            session?: string;
+            /** @description The session's. */
+            title?: string;
+            why: string;
         } & {
             [key: string]: unknown;
         };
@@ -1646,6 +1777,10 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Entrant: {
+            agent?: string;
+            model?: string;
+        };
         Event: {
             ask?: components["schemas"]["Ask"];
             /** Format: date-time */
@@ -1801,7 +1936,7 @@ export interface components {
             sandbox?: components["schemas"]["HostSandbox"];
             /**
              * Format: int64
-             * @description How many have an agent running there, or are about to.
+             * @description How many have an agent running there, or are about to. A parked one has none.
              */
             sessions: number;
             /** @description Why it starts no agent though it is online: disk_full. */
@@ -1881,6 +2016,16 @@ export interface components {
             background_tasks: number;
             /** @description Empty outside a git branch. */
             branch: string;
+            /**
+             * Format: int64
+             * @description The same in tokens, cached ones included.
+             */
+            budget_tokens?: number;
+            /**
+             * Format: double
+             * @description What it may cost before a person is asked.
+             */
+            budget_usd?: number;
             /** @description Absent until a host has described the agent. */
             capabilities?: components["schemas"]["Capabilities"];
             /** @description Of its last check. */
@@ -1889,6 +2034,8 @@ export interface components {
             ci_token?: string;
             /** Format: date-time */
             created_at: string;
+            /** @description A rate limit, a restart or a crash has cut its work short, and it waits for a person to resume it. */
+            cut_off?: boolean;
             cwd: string;
             /**
              * Format: int64
@@ -1912,6 +2059,7 @@ export interface components {
             id: string;
             /** @description What reins itself does for it, or did last. */
             job?: components["schemas"]["Job"];
+            keep_going?: boolean;
             /** @description The start of what the agent said last. */
             last_message?: string;
             /**
@@ -1930,17 +2078,24 @@ export interface components {
             parked: boolean;
             /** @description Changes that the agent has yet to confirm. */
             pending?: components["schemas"]["Settings"];
+            /** @description Whenever its host has no room for its agent, it waits. */
+            queue?: boolean;
             /** Format: int64 */
             queued_prompts: number;
+            race?: components["schemas"]["Attempt"];
             /**
              * Format: date-time
              * @description When a restore last cut its log back. If this changes, read the log again.
              */
             restored_at?: string;
+            /** @description While it waits to carry its turn on by itself. */
+            retry?: components["schemas"]["Retry"];
             /** @description The current or last agent process. */
             run?: string;
             /** @description The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside. */
             sandboxed?: boolean;
+            /** @description The name of the one that started it. */
+            schedule?: string;
             /** @description spawning, ready, working, idle, errored, interrupted or ended. */
             state: string;
             /** @description starting, working, needs_you, done, failed or stopped. */
@@ -1949,6 +2104,11 @@ export interface components {
             terminal?: components["schemas"]["Terminal"];
             /** @description on, off or default. */
             thinking?: string;
+            /**
+             * Format: int64
+             * @description How long it may be at work. Its agent is then ended, and a resume gives it as long again.
+             */
+            time_limit_ms?: number;
             title: string;
             /** @description A turn has finished or failed since it was last marked read or prompted. */
             unread: boolean;
@@ -1956,6 +2116,8 @@ export interface components {
             updated_at: string;
             /** @description The sum over all turns. */
             usage: components["schemas"]["Usage"];
+            /** @description While it is in the queue. */
+            waiting?: components["schemas"]["Waiting"];
             /** @description The key of the worktree that it runs in. */
             worktree?: string;
             /** @description The base that was asked for, if one was. */
@@ -2311,11 +2473,31 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        NewRace: {
+            entrants: components["schemas"]["Entrant"][];
+            /** @description Its worktree, if any, starts the keys of theirs. They queue, and are checked if the repository names a check. */
+            task: components["schemas"]["NewSession"];
+        };
+        NewSchedule: {
+            /** @description Minute, hour, day of the month, month and day of the week, or a word such as @daily. */
+            cron: string;
+            /** @description Letters, digits, - and _. */
+            name: string;
+            no_sandbox?: boolean;
+            /** @description Work in the folder itself. */
+            no_worktree?: boolean;
+            /** @description It queues. Unless it names a worktree, each session gets a new one. */
+            task: components["schemas"]["ScheduledTask"];
+            /** @description Such as Europe/Berlin or UTC. */
+            zone: string;
+        };
         NewSession: {
             /** @description Further folders that count as its workspace: absolute paths under the host's roots. */
             add_dirs?: string[];
             /** @description Default: the host's only agent, or else claude. */
             agent?: string;
+            /** @description Patterns of shell commands, as in a policy. They become a grant for the session. */
+            allow?: string[];
             append_system_prompt?: string;
             /**
              * Format: int64
@@ -2329,11 +2511,23 @@ export interface components {
             base?: string;
             /** @description With a worktree: its branch, which is made if need be. Default: reins/KEY. */
             branch?: string;
+            /**
+             * Format: int64
+             * @description The same in tokens, cached ones included.
+             */
+            budget_tokens?: number;
+            /**
+             * Format: double
+             * @description What it may cost before a person is asked.
+             */
+            budget_usd?: number;
             /** @description An absolute path on the host. Default: its first root. */
             cwd?: string;
             effort?: string;
             /** @description A name, a label, an id or a prefix of one. May be left out when only one host is online. */
             host?: string;
+            /** @description Wait out a rate limit, and carry the turn on after that or a restart, with no person. */
+            keep_going?: boolean;
             /** @description To make it a member, which can message other agents. */
             mesh?: components["schemas"]["Join"];
             /** @description default, acceptEdits, plan, bypassPermissions, or one of the agent's own. */
@@ -2341,6 +2535,8 @@ export interface components {
             model?: string;
             /** @description Without one, the agent starts and waits. */
             prompt?: string;
+            /** @description If no matching host has room, wait for the first that has. */
+            queue?: boolean;
             /** @description The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside. */
             sandboxed?: boolean;
             /** @description The text of a JSON Schema. An answer that does not fit it fails the session. */
@@ -2349,6 +2545,11 @@ export interface components {
             system_prompt?: string;
             /** @description on, off or default. */
             thinking?: string;
+            /**
+             * Format: int64
+             * @description How long it may be at work. Its agent is then ended, and a resume gives it as long again.
+             */
+            time_limit_ms?: number;
             /** @description Default: the start of the prompt. */
             title?: string;
             /** @description A key. The session runs in that git worktree of the folder's repository, which is made if need be. */
@@ -2500,6 +2701,13 @@ export interface components {
         };
         PageRelease: {
             items: components["schemas"]["Release"][];
+            /** @description Pass as 'after' for the next page. Absent on the last one. */
+            next?: string;
+        } & {
+            [key: string]: unknown;
+        };
+        PageSchedule: {
+            items: components["schemas"]["Schedule"][];
             /** @description Pass as 'after' for the next page. Absent on the last one. */
             next?: string;
         } & {
@@ -2683,6 +2891,20 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Queue: {
+            blockers: components["schemas"]["Blocker"][];
+            /** @description Others wait behind these. */
+            more: boolean;
+            /** @description In the order in which they start, which is that of their making. */
+            sessions: components["schemas"]["Session"][];
+        } & {
+            [key: string]: unknown;
+        };
+        Race: {
+            sessions: components["schemas"]["Session"][];
+        } & {
+            [key: string]: unknown;
+        };
         Redo: {
             /** @description Overwrite what has changed since the undo. */
             force?: boolean;
@@ -2785,6 +3007,22 @@ export interface components {
         } & {
             [key: string]: unknown;
         };
+        Retry: {
+            /**
+             * Format: date-time
+             * @description When the turn is carried on.
+             */
+            at: string;
+            /** @description What it waits for, in words that follow 'waits for'. */
+            reason: string;
+            /**
+             * Format: int64
+             * @description Which try that will be, from 1 to 10.
+             */
+            try: number;
+        } & {
+            [key: string]: unknown;
+        };
         Rule: {
             /** @description allow, ask or deny. */
             action: string;
@@ -2806,6 +3044,106 @@ export interface components {
             until?: string;
             /** @description Why it may never act. */
             warning?: string;
+        } & {
+            [key: string]: unknown;
+        };
+        Schedule: {
+            /** @description The user who made it. */
+            by: string;
+            /** Format: date-time */
+            created_at: string;
+            /** @description Minute, hour, day of the month, month and day of the week, or a word such as @daily. */
+            cron: string;
+            /** Format: date-time */
+            last_at?: string;
+            last_session?: string;
+            /** @description Letters, digits, - and _. */
+            name: string;
+            /**
+             * Format: date-time
+             * @description In the past while its last session is still at work. Absent while it is paused.
+             */
+            next_at?: string;
+            no_sandbox?: boolean;
+            /** @description Work in the folder itself. */
+            no_worktree?: boolean;
+            paused: boolean;
+            /** @description Why reins has paused it. */
+            problem?: string;
+            /** @description It queues. Unless it names a worktree, each session gets a new one. */
+            task: components["schemas"]["ScheduledTask"];
+            /** @description Such as Europe/Berlin or UTC. */
+            zone: string;
+        } & {
+            [key: string]: unknown;
+        };
+        ScheduleUpdate: {
+            /** @description The occasions during a pause are not made up for. */
+            paused: boolean;
+        };
+        ScheduledTask: {
+            /** @description Further folders that count as its workspace: absolute paths under the host's roots. */
+            add_dirs?: string[];
+            /** @description Default: the host's only agent, or else claude. */
+            agent?: string;
+            /** @description Patterns of shell commands, as in a policy. They become a grant for the session. */
+            allow?: string[];
+            append_system_prompt?: string;
+            /**
+             * Format: int64
+             * @description Deny asks left open this long; 0 denies at once. Absent: wait for ever.
+             */
+            ask_timeout_ms?: number;
+            attachments?: components["schemas"]["Attachment"][];
+            /** @description To have a check follow each turn, and a failure go back to the agent. */
+            auto_check?: components["schemas"]["AutoCheck"];
+            /** @description With a worktree: the branch, tag or commit that it starts from. Default: the repository's HEAD. */
+            base?: string;
+            /** @description With a worktree: its branch, which is made if need be. Default: reins/KEY. */
+            branch?: string;
+            /**
+             * Format: int64
+             * @description The same in tokens, cached ones included.
+             */
+            budget_tokens?: number;
+            /**
+             * Format: double
+             * @description What it may cost before a person is asked.
+             */
+            budget_usd?: number;
+            /** @description An absolute path on the host. Default: its first root. */
+            cwd?: string;
+            effort?: string;
+            /** @description A name, a label, an id or a prefix of one. May be left out when only one host is online. */
+            host?: string;
+            /** @description Wait out a rate limit, and carry the turn on after that or a restart, with no person. */
+            keep_going?: boolean;
+            /** @description To make it a member, which can message other agents. */
+            mesh?: components["schemas"]["Join"];
+            /** @description default, acceptEdits, plan, bypassPermissions, or one of the agent's own. */
+            mode?: string;
+            model?: string;
+            /** @description Without one, the agent starts and waits. */
+            prompt?: string;
+            /** @description If no matching host has room, wait for the first that has. */
+            queue?: boolean;
+            /** @description The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside. */
+            sandboxed?: boolean;
+            /** @description The text of a JSON Schema. An answer that does not fit it fails the session. */
+            schema?: string;
+            /** @description Replaces the agent's own. */
+            system_prompt?: string;
+            /** @description on, off or default. */
+            thinking?: string;
+            /**
+             * Format: int64
+             * @description How long it may be at work. Its agent is then ended, and a resume gives it as long again.
+             */
+            time_limit_ms?: number;
+            /** @description Default: the start of the prompt. */
+            title?: string;
+            /** @description A key. The session runs in that git worktree of the folder's repository, which is made if need be. */
+            worktree?: string;
         } & {
             [key: string]: unknown;
         };
@@ -2840,6 +3178,16 @@ export interface components {
             background_tasks: number;
             /** @description Empty outside a git branch. */
             branch: string;
+            /**
+             * Format: int64
+             * @description The same in tokens, cached ones included.
+             */
+            budget_tokens?: number;
+            /**
+             * Format: double
+             * @description What it may cost before a person is asked.
+             */
+            budget_usd?: number;
             /** @description Absent until a host has described the agent. */
             capabilities?: components["schemas"]["Capabilities"];
             /** @description Of its last check. */
@@ -2848,6 +3196,8 @@ export interface components {
             ci_token?: string;
             /** Format: date-time */
             created_at: string;
+            /** @description A rate limit, a restart or a crash has cut its work short, and it waits for a person to resume it. */
+            cut_off?: boolean;
             cwd: string;
             /**
              * Format: int64
@@ -2871,6 +3221,7 @@ export interface components {
             id: string;
             /** @description What reins itself does for it, or did last. */
             job?: components["schemas"]["Job"];
+            keep_going?: boolean;
             /** @description The start of what the agent said last. */
             last_message?: string;
             /**
@@ -2889,17 +3240,24 @@ export interface components {
             parked: boolean;
             /** @description Changes that the agent has yet to confirm. */
             pending?: components["schemas"]["Settings"];
+            /** @description Whenever its host has no room for its agent, it waits. */
+            queue?: boolean;
             /** Format: int64 */
             queued_prompts: number;
+            race?: components["schemas"]["Attempt"];
             /**
              * Format: date-time
              * @description When a restore last cut its log back. If this changes, read the log again.
              */
             restored_at?: string;
+            /** @description While it waits to carry its turn on by itself. */
+            retry?: components["schemas"]["Retry"];
             /** @description The current or last agent process. */
             run?: string;
             /** @description The whole agent runs in a sandbox. Resumes, forks and spawned agents keep that. It is false meanwhile only if a terminal opens the conversation outside. */
             sandboxed?: boolean;
+            /** @description The name of the one that started it. */
+            schedule?: string;
             /** @description spawning, ready, working, idle, errored, interrupted or ended. */
             state: string;
             /** @description starting, working, needs_you, done, failed or stopped. */
@@ -2908,6 +3266,11 @@ export interface components {
             terminal?: components["schemas"]["Terminal"];
             /** @description on, off or default. */
             thinking?: string;
+            /**
+             * Format: int64
+             * @description How long it may be at work. Its agent is then ended, and a resume gives it as long again.
+             */
+            time_limit_ms?: number;
             title: string;
             /** @description A turn has finished or failed since it was last marked read or prompted. */
             unread: boolean;
@@ -2915,6 +3278,8 @@ export interface components {
             updated_at: string;
             /** @description The sum over all turns. */
             usage: components["schemas"]["Usage"];
+            /** @description While it is in the queue. */
+            waiting?: components["schemas"]["Waiting"];
             /** @description The key of the worktree that it runs in. */
             worktree?: string;
             /** @description The base that was asked for, if one was. */
@@ -3183,6 +3548,14 @@ export interface components {
             rule: string;
             /** @description allow, ask, deny or agent. */
             verdict: string;
+        } & {
+            [key: string]: unknown;
+        };
+        Waiting: {
+            /** @description The names of those that may take it. */
+            hosts: string[];
+            /** Format: date-time */
+            since: string;
         } & {
             [key: string]: unknown;
         };
@@ -4431,6 +4804,73 @@ export interface operations {
             };
         };
     };
+    getQueue: {
+        parameters: {
+            query?: {
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Queue"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createRace: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewRace"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Race"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     relay: {
         parameters: {
             query?: never;
@@ -4446,6 +4886,179 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+        };
+    };
+    listSchedules: {
+        parameters: {
+            query?: {
+                /** @description The 'next' of the page before. */
+                after?: number;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PageSchedule"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    createSchedule: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewSchedule"];
+            };
+        };
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    removeSchedule: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    updateSchedule: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ScheduleUpdate"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    runSchedule: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description A repeat with the same key does nothing, and returns what the first made. */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Created */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Session"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
             };
         };
     };
@@ -4491,7 +5104,7 @@ export interface operations {
                 /** @description The 'next' of the page before. */
                 after?: number;
                 limit?: number;
-                /** @description current: not archived. inbox: starting, working, needs_you or unread. */
+                /** @description current: not archived. inbox: starting, working, needs_you, cut off or unread, but not in the queue. */
                 view?: "current" | "inbox" | "archived" | "all";
                 status?: "starting" | "working" | "needs_you" | "done" | "failed" | "stopped";
             };
@@ -5215,6 +5828,38 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Prompt"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    getRace: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or any prefix that only it has. */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Race"];
                 };
             };
             /** @description Error */

@@ -70,6 +70,10 @@ export const mixedAgents = computed(() => new Set(sessions.all().map((s) => s.ag
 
 export const isBusy = (s: Session): boolean => ["starting", "working", "needs_you"].includes(s.status);
 
+/** It has finished a change in a worktree, and that has passed its check. */
+export const isReadyToLand = (s: Session): boolean =>
+  !isBusy(s) && !s.failure && Boolean(s.worktree) && s.check?.state === "passed" && s.check.changes?.files !== 0;
+
 /** Like isBusy, but for a session that has only cards about connections left, which no agent waits for. */
 export function isInTurn(s: Session): boolean {
   const resting = s.status === "needs_you" && s.state !== "working" && s.queued_prompts === s.held_prompts && !s.background_tasks;

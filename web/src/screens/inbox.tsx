@@ -1,16 +1,18 @@
-// The first screen: what needs a person, then what went wrong, what is finished, and what is under way.
+// The first screen: what needs a person, then what is ready to land, what went wrong, what is finished, and what is under way.
 
 import type { ComponentChildren, JSX } from "preact";
 import { AskCards, useCards } from "../ask/list";
 import { get } from "../data/http";
 import { useLoaded } from "../data/loader";
 import { may } from "../data/role";
-import { asks, hosts, isBusy, loaded, newestFirst, openAsks, sessions, time, updateSession } from "../data/store";
+import { asks, hosts, isBusy, isReadyToLand, loaded, newestFirst, openAsks, sessions, time, updateSession } from "../data/store";
 import type { Session } from "../data/types";
 import { link } from "../router";
 import { Action, Ago, Empty, Failure, Screen, Section } from "../ui/bits";
-import { dots } from "../ui/format";
+import { dots, totalCost } from "../ui/format";
 import { Unreached } from "../ui/unreached";
+import { CutOff } from "./cutoff";
+import { useQueue } from "./queue";
 import { SessionRows } from "./sessions";
 
 export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
@@ -25,16 +27,22 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
   const all = sessions.all().sort(newestFirst);
   const unread = all.filter((s) => s.unread && !isBusy(s)).sort((a, b) => time(b.updated_at) - time(a.updated_at));
   const failed = unread.filter((s) => s.failure);
-  const finished = unread.filter((s) => !s.failure);
-  const working = all.filter((s) => isBusy(s) && s.open_asks === 0);
+  const ready = unread.filter(isReadyToLand);
+  const finished = unread.filter((s) => !s.failure && !isReadyToLand(s));
+  const working = all.filter((s) => isBusy(s) && s.open_asks === 0 && !s.waiting);
+  const cutOff = all.filter((s) => s.cut_off);
+  const queue = useQueue();
   const offline = hosts.all().filter((host) => !host.online && all.some((s) => s.host === host.id && s.state !== "ended"));
   const held = hosts.all().filter((host) => host.held);
   const waiting = openAsks.value.length;
   const summary = dots(
     waiting > 0 && `${waiting} ${waiting === 1 ? "needs" : "need"} you`,
+    ready.length > 0 && `${ready.length} ready to land`,
     failed.length > 0 && `${failed.length} failed`,
     finished.length > 0 && `${finished.length} finished`,
     working.length > 0 && `${working.length} working`,
+    queue.count && `${queue.count} queued`,
+    totalCost(unread),
   );
   const tools = settled > 0 && (
     <button type="button" class="button small" onClick={clear}>
@@ -53,7 +61,7 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
       <p class="summary">{summary || "\u00a0"}</p>
       <Failure text={linked.error} />
       <AskCards cards={cards} wanted={wanted} />
-      {!summary && cards.length + offline.length + held.length === 0 && (
+      {!summary && cards.length + cutOff.length + offline.length + held.length === 0 && (
         <Empty icon="check" title="Nothing needs you">
           Approvals, questions and results land here.
           {may("operator") && (
@@ -63,6 +71,8 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
           )}
         </Empty>
       )}
+      <CutOff sessions={cutOff} />
+      <Group title="Ready to land" sessions={ready} dismiss />
       <Group title="Trouble" sessions={failed} dismiss>
         {[...held, ...offline].map((host) => (
           <li key={host.id} class="row">
@@ -89,6 +99,7 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
       </Group>
       <Group title="Finished" sessions={finished} dismiss />
       <Group title="Working" sessions={working} />
+      {queue.draw}
     </Screen>
   );
 }

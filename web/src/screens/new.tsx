@@ -3,8 +3,6 @@ import { useSignal } from "@preact/signals";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { attempt } from "../data/deeds";
-import { write } from "../data/http";
-import { postOnce } from "../data/once";
 import { saved } from "../data/saved";
 import { hosts, loaded, newestFirst, sessions } from "../data/store";
 import type { Host, Join, NewSession } from "../data/types";
@@ -18,6 +16,7 @@ import { TextBox } from "../ui/field";
 import { baseName } from "../ui/format";
 import { hasKeyboard } from "../ui/page";
 import { Unreached } from "../ui/unreached";
+import { useAlone } from "./alone";
 import { useAutoCheck } from "./autocheck";
 import { AddedFolders, getsSandbox, SandboxChoice } from "./confinement";
 import { useWorkIn } from "./workin";
@@ -72,6 +71,7 @@ function Form({ host }: { host: Host }): JSX.Element {
   const draft = useDraft("new", able);
   const workIn = useWorkIn(host, cwd.trim(), draft.text);
   const check = useAutoCheck(host, cwd.trim());
+  const alone = useAlone();
   const join = saved<Join | null>("draft new member", null);
   const declined = saved("draft new without sandbox", false);
   const added = saved<string[]>(`draft new folders on ${host.id}`, []);
@@ -99,8 +99,7 @@ function Form({ host }: { host: Host }): JSX.Element {
       return;
     }
     const create = async (): Promise<void> => {
-      const created = postOnce("new in doubt", request, (key) => write("post", "/sessions", { body: request, key }));
-      const session = await sessions.load(created);
+      const made = await alone.start(request);
       draft.clear();
       workIn.clear();
       join.value = null;
@@ -108,7 +107,7 @@ function Form({ host }: { host: Host }): JSX.Element {
       // Running unconfined or unasked is chosen each time.
       declined.value = false;
       if (settings.mode === "bypassPermissions") choose({ mode: undefined });
-      if (route.peek()[0] === "new") go("s", session.id);
+      if (route.peek()[0] === "new") go(...made);
     };
     busy.value = true;
     await attempt("Start a session, whose draft is kept under New", create, failure.report);
@@ -158,6 +157,7 @@ function Form({ host }: { host: Host }): JSX.Element {
       </Choice>
       <GateNote agent={able} sandboxed={sandboxed} />
       {agent && <AgentSettings key={agent} host={host.id} agent={agent} able={able} settings={settings} onChange={choose} />}
+      {alone.draw}
       <JoinChoice chosen={join} />
       <div class="starter">
         <Failure text={failure.text} />
@@ -181,7 +181,7 @@ function Form({ host }: { host: Host }): JSX.Element {
               aria-busy={busy.value}
               onClick={start}
             >
-              Start
+              {alone.verb}
             </button>
           </div>
         </div>

@@ -10,6 +10,7 @@ import { Action, Ago, Choice, Empty, Place, Screen, StatusDot } from "../ui/bits
 import { activityOf, cost, dots, failureOf, statusOf, titleOf, undoneOf } from "../ui/format";
 import { CheckSummary } from "../ui/job";
 import { Missing } from "../ui/loaded";
+import { Schedules } from "./schedules";
 import { Worktrees } from "./worktrees";
 
 const listed = (archived: boolean): Session[] =>
@@ -22,6 +23,7 @@ export function Sessions({ shown }: { shown: string }): JSX.Element {
   const views = {
     current: "Current",
     archived: "Archived",
+    schedules: "Schedules",
     ...(may("operator") && { worktrees: "Worktrees", import: "Import" }),
   };
   const view = Object.hasOwn(views, shown) ? shown : "current";
@@ -34,7 +36,10 @@ export function Sessions({ shown }: { shown: string }): JSX.Element {
         onChange={(chosen) => replace("sessions", chosen)}
         options={Object.entries(views)}
       />
-      {view === "worktrees" ? <Worktrees /> : view === "import" ? <Transcripts /> : <Listed archived={view === "archived"} />}
+      {view === "schedules" && <Schedules />}
+      {view === "worktrees" && <Worktrees />}
+      {view === "import" && <Transcripts />}
+      {(view === "current" || view === "archived") && <Listed archived={view === "archived"} />}
     </Screen>
   );
 }

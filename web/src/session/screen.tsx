@@ -187,6 +187,11 @@ function Header({ session, log }: { session: Session; log: Log }): JSX.Element {
           <Icon name="more" />
         </button>
       </div>
+      {session.race && (
+        <a class="to-race" href={link("race", session.id)}>
+          One of {session.race.sessions.length} attempts · <u>Compare</u>
+        </a>
+      )}
       <OfflineBanner />
       {menuSince.value !== undefined && (
         <Menu session={session} refusal={refusal.value} onClose={() => (menuSince.value = undefined)} />

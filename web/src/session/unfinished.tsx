@@ -7,6 +7,7 @@ import { named, plural } from "../ui/format";
 /** What can be done about a turn that failed or was cut off. */
 export function Unfinished({ session }: { session: Session }): JSX.Element | null {
   const { id, failure, held_prompts: held } = session;
+  if (session.waiting || session.retry) return <Waits session={session} />;
   // A turn whose check has failed did finish, so a resume has nothing to carry on.
   if (isBusy(session) || (held === 0 && (!failure || failure.code === "check_failed"))) return null;
   const drop = async (): Promise<void> => {
@@ -28,6 +29,23 @@ export function Unfinished({ session }: { session: Session }): JSX.Element | nul
       <Action class="small primary" does={`Resume ${named(session)}`} run={resume}>
         Resume
       </Action>
+    </div>
+  );
+}
+
+function Waits({ session }: { session: Session }): JSX.Element {
+  const { id, retry } = session;
+  return (
+    <div class="unfinished">
+      <small>{retry ? `It goes on by itself, with try ${retry.try}.` : "It starts once its machine has room."}</small>
+      <Action class="small" does={`Cancel the wait of ${named(session)}`} run={() => control(id, "cancel")}>
+        Cancel
+      </Action>
+      {retry && (
+        <Action class="small" does={`Resume ${named(session)}`} run={() => control(id, "resume")}>
+          Try now
+        </Action>
+      )}
     </div>
   );
 }

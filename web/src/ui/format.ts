@@ -29,6 +29,15 @@ export function cost({ cost_usd: usd, unpriced_tokens: unpriced }: Usage): strin
   return usd > 0 && usd < 0.01 ? "<$0.01" : `$${usd.toFixed(2)}`;
 }
 
+/** What some sessions cost together. */
+export function totalCost(all: Session[]): string {
+  const priced = all.filter((s) => s.usage.cost_usd !== undefined);
+  if (!priced[0]) return "";
+  const unpriced = all.some((s) => s.usage.unpriced_tokens || (s.usage.cost_usd === undefined && tokenCount(s.usage) > 0));
+  const usd = priced.reduce((sum, s) => sum + (s.usage.cost_usd ?? 0), 0);
+  return cost({ ...priced[0].usage, cost_usd: usd, unpriced_tokens: Number(unpriced) });
+}
+
 /** Why a turn failed, with the reset of a rate limit in the reader's own time. */
 export function failureOf({ failure }: Session): string | undefined {
   if (!failure?.resets_at) return failure?.message;
@@ -62,7 +71,7 @@ const statuses: Record<string, string> = {
   stopped: "Stopped",
 };
 
-export const statusOf = (s: Session): string => statuses[s.status] ?? s.status;
+export const statusOf = (s: Session): string => (s.waiting ? "Queued" : (statuses[s.status] ?? s.status));
 
 /** What a session at rest has left undone, which its status alone would hide. */
 export const undoneOf = (s: Session): string =>
@@ -82,6 +91,8 @@ const jobActivities: Record<string, string> = {
 
 /** What a busy session is doing. */
 export function activityOf(s: Session): string {
+  if (s.waiting) return `Waits for room on ${s.waiting.hosts.join(" or ")}`;
+  if (s.retry) return `Waits for ${s.retry.reason}, until ${moment(s.retry.at)}`;
   if (s.job?.state === "running" && s.status !== "needs_you") return jobActivities[s.job.kind] ?? "Working";
   if (s.status !== "working") return statusOf(s);
   if (s.activity?.kind === "tool") return `Running ${s.activity.name}`;

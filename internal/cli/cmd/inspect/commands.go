@@ -16,6 +16,7 @@ func Commands(stdio *cmdutil.IO) []*cobra.Command {
 		logsCommand(stdio),
 		waitCommand(stdio),
 		resultCommand(stdio),
+		queueCommand(stdio),
 		searchCommand(stdio),
 	}
 }

@@ -72,7 +72,7 @@ func sessionRow(style ui.Style, s api.Session) []string {
 	}
 	return []string{
 		ui.Line(s.ID),
-		style.Paint(ui.StatusInk(s.Status), ui.Line(string(s.Status))),
+		style.StatusWord(s),
 		agent,
 		host,
 		ui.Line(folder),
@@ -85,9 +85,6 @@ func sessionRow(style ui.Style, s api.Session) []string {
 const checkColumn = 5
 
 func checkedRow(style ui.Style, s api.Session) []string {
-	cell := "-"
-	if s.Check != nil {
-		cell = style.Paint(ui.CheckInk(s.Check.State), ui.Check(s.Check))
-	}
+	cell := style.CheckCell(s.Check)
 	return slices.Insert(sessionRow(style, s), checkColumn, cell)
 }

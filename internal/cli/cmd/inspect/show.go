@@ -54,6 +54,7 @@ func describe(style ui.Style, s api.Session) []string {
 	if s.Failure != nil {
 		add("Failure", ui.Red, s.Failure.Message+" ("+s.Failure.Code+")")
 	}
+	add("Waits for", ui.Yellow, ui.Waits(s))
 	add("Limit resets", ui.Yellow, ui.LimitReset(s.Failure))
 	add("Agent", ui.NoInk, s.Agent+", "+string(s.State))
 	if s.Parked {
@@ -92,6 +93,10 @@ func describe(style ui.Style, s api.Session) []string {
 	if s.AskTimeoutMS != nil {
 		add("Ask time-out", ui.NoInk, (time.Duration(*s.AskTimeoutMS) * time.Millisecond).String())
 	}
+	add("Limits", ui.NoInk, ui.Limits(s.Limits))
+	if s.KeepGoing {
+		add("Keeps going", ui.NoInk, "yes")
+	}
 	if s.HeldPrompts > 0 {
 		add("Queued", ui.Yellow, strconv.Itoa(s.HeldPrompts)+", held until a resume or another prompt")
 	} else if s.QueuedPrompts > 0 {
@@ -105,6 +110,10 @@ func describe(style ui.Style, s api.Session) []string {
 	}
 	if s.Background != nil {
 		add("Listens on", ui.NoInk, ui.Ports(s.Background.Ports))
+	}
+	add("Schedule", ui.NoInk, s.Schedule)
+	if s.Race != nil {
+		add("Race", ui.NoInk, "`reins race --show "+s.ID+"` compares its attempts")
 	}
 	add("Forked from", ui.NoInk, s.ForkedFrom)
 	add("Usage", ui.NoInk, ui.Usage(s.Usage))

@@ -102,9 +102,6 @@ func (o *waitOptions) report(ctx context.Context, c *api.Client, sessions []api.
 	}
 	if i := slices.IndexFunc(sessions, follow.Settled); o.first && i >= 0 {
 		sessions = sessions[i : i+1]
-	} else if o.first {
-		o.stdio.Notef("reins: timed out after %s; none of the sessions has finished", o.timeout)
-		return cmdutil.ExitTimeout
 	}
 	var worst cmdutil.ExitCode
 	for _, s := range sessions {

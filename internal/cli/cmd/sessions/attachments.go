@@ -56,7 +56,7 @@ func isPiped(in io.Reader) bool {
 		at, _ := f.Seek(0, io.SeekCurrent)
 		return at == 0 && info.Size() > 0
 	}
-	return info.Mode()&os.ModeNamedPipe != 0
+	return info.Mode()&os.ModeNamedPipe != 0 && !isDry(f)
 }
 
 // readAttachment returns at most n bytes of a file or of stdin.

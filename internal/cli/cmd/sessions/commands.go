@@ -16,6 +16,8 @@ func Commands(stdio *cmdutil.IO) []*cobra.Command {
 		stopCommand(stdio),
 		resumeCommand(stdio),
 		forkCommand(stdio),
+		raceCommand(stdio),
+		scheduleCommand(stdio),
 		setCommand(stdio),
 		rmCommand(stdio),
 		transcriptsCommand(stdio),

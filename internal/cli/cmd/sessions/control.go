@@ -19,16 +19,6 @@ that has failed, drop the work that reins resume would carry on.`,
 	})
 }
 
-func resumeCommand(stdio *cmdutil.IO) *cobra.Command {
-	return controlCommand(stdio, (*api.Client).Resume, "Asked %s to resume.", &cobra.Command{
-		Use:   "resume SESSION",
-		Short: "Start a session's agent again, and carry on unfinished work",
-		Long: `Start a session's agent again, and carry on its unfinished turn and held
-prompts, if it has any. This does not wait for the agent, and repeating it is
-harmless.`,
-	})
-}
-
 // sessionRequest is a method of the client that takes only a session's id.
 type sessionRequest func(*api.Client, context.Context, string, ...api.WriteOption) (api.Session, error)
 

@@ -20,12 +20,14 @@ type request struct {
 	schemaFile string
 	askTimeout time.Duration
 	autoCheck  func() (*api.AutoCheck, error)
+
+	getsWorktree bool // even without --worktree
 }
 
+// requestFlags adds them all but --agent and --model, of which a command may take one or several, and --queue.
 func requestFlags(stdio *cmdutil.IO, cmd *cobra.Command) *request {
 	r := &request{stdio: stdio, cmd: cmd}
 	f, s := cmd.Flags(), &r.session
-	f.StringVar(&s.Agent, "agent", "", "the `AGENT` to run (default the host's only one, or else claude)")
 	f.StringVar(&s.Host, "host", "", "the `HOST` to run it on, or a label for the least loaded that has it; needed when several are online")
 	f.StringVar(&s.Cwd, "cwd", "", "the `DIR` to work in; for another machine, an absolute path there (default the current one)")
 	f.StringVar(&s.Worktree, "worktree", "", "work in the git worktree with this `KEY`, on the branch reins/KEY; made if need be")
@@ -36,13 +38,29 @@ func requestFlags(stdio *cmdutil.IO, cmd *cobra.Command) *request {
 	f.StringVar(&s.AppendSystemPrompt, "append-system-prompt", "", "`TEXT` to add to the agent's system prompt")
 	f.DurationVar(&r.askTimeout, "ask-timeout", 0, "deny asks left open this long; 0 denies at once (default wait for ever)")
 	f.StringVar(&r.schemaFile, "schema", "", "hold the agent's answers to the JSON Schema in this `FILE`")
+	limitFlags(cmd, s)
 	attachFlag(cmd, &r.attach)
 	cmdutil.ConfinementFlags(cmd, &s.Confinement)
-	settingsFlags(cmd, &s.Settings)
+	settingsFlagsButModel(cmd, &s.Settings)
 	r.autoCheck = autoCheckFlags(cmd)
 	_ = cmd.MarkFlagDirname("cwd")
-	_ = cmd.RegisterFlagCompletionFunc("agent", cmdutil.CompleteAgents)
 	_ = cmd.RegisterFlagCompletionFunc("host", cmdutil.CompleteHosts)
+	return r
+}
+
+// oneAgent adds --agent and --model.
+func (r *request) oneAgent() *request {
+	r.cmd.Flags().StringVar(&r.session.Agent, "agent", "", "the `AGENT` to run (default the host's only one, or else claude)")
+	_ = r.cmd.RegisterFlagCompletionFunc("agent", cmdutil.CompleteAgents)
+	modelFlag(r.cmd, &r.session.Model)
+	return r
+}
+
+// leaveOut hides flags that mean nothing to the command. The hub refuses them, and says why.
+func (r *request) leaveOut(names ...string) *request {
+	for _, name := range names {
+		r.cmd.Flag(name).Hidden = true
+	}
 	return r
 }
 
@@ -77,7 +95,7 @@ func (r *request) fromFlags() (req api.NewSession, err error) {
 	for _, name := range []string{"worktree", "base", "branch"} { // an unset variable must not mean the default
 		if flag := r.cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return req, cmdutil.Usagef("--%s is empty", name)
-		} else if flag.Changed && req.Worktree == "" {
+		} else if flag.Changed && req.Worktree == "" && !r.getsWorktree {
 			return req, cmdutil.Usagef("--%s needs --worktree", name)
 		}
 	}

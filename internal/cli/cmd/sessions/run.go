@@ -49,7 +49,8 @@ lacks is refused by name, and nothing starts.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
 	}
-	o.request, o.join = requestFlags(stdio, cmd), cmdutil.JoinFlags(cmd.Flags())
+	o.request, o.join = requestFlags(stdio, cmd).oneAgent(), cmdutil.JoinFlags(cmd.Flags())
+	cmd.Flags().BoolVar(&o.request.session.Queue, "queue", false, "if no matching host has room, wait for the first that has")
 	cmd.Flags().BoolVarP(&o.detach, "detach", "d", false, "print the session's id and return")
 	cmd.Flags().BoolVarP(&o.onlyAnswer, "print", "p", false, "print only the last answer, as reins result does")
 	cmd.MarkFlagsMutuallyExclusive("detach", "print")
@@ -109,7 +110,11 @@ func (o *runOptions) run(ctx context.Context, words []string) error {
 
 // printNew prints a new session for a script: its id alone, or all of it as JSON.
 func printNew(stdio *cmdutil.IO, s api.Session, asJSON bool) error {
-	noteOffline(stdio, s)
+	if s.Waiting != nil {
+		stdio.Notef("It waits for %s. `reins queue` shows its place.", ui.Waits(s))
+	} else {
+		noteOffline(stdio, s)
+	}
 	if asJSON {
 		return stdio.PrintJSON(s)
 	}

@@ -34,9 +34,17 @@ func completeSetting(values func(api.Capabilities) []string) cobra.CompletionFun
 }
 
 func settingsFlags(cmd *cobra.Command, to *api.Settings) {
+	modelFlag(cmd, &to.Model)
+	settingsFlagsButModel(cmd, to)
+}
+
+func modelFlag(cmd *cobra.Command, to *string) {
+	cmd.Flags().StringVar(to, "model", "", "the `MODEL` to use; reins models lists them")
+}
+
+func settingsFlagsButModel(cmd *cobra.Command, to *api.Settings) {
 	f := cmd.Flags()
 	f.StringVar(&to.Mode, "mode", "", "permission `MODE`: default, acceptEdits, plan or bypassPermissions; reins agents lists each one's")
-	f.StringVar(&to.Model, "model", "", "the `MODEL` to use; reins models lists them")
 	f.StringVar(&to.Effort, "effort", "", "reasoning effort `LEVEL`; reins models lists them")
 	f.StringVar(&to.Thinking, "thinking", "", "extended thinking: `on|off|default`")
 	_ = cmd.RegisterFlagCompletionFunc("mode", completeSetting(func(c api.Capabilities) []string { return c.Modes }))

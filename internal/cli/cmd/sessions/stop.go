@@ -3,6 +3,7 @@ package sessions
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +26,8 @@ and the exit is 1. For several sessions, --json prints an array.`,
 	}
 	cmd.RunE = cmdutil.WithHub(func(ctx context.Context, c *api.Client, args []string) (failed error) {
 		stopped := []api.Session{}
-		for _, id := range args {
+		// Last first: of work that was queued in this order, none then starts in the room that an earlier one leaves.
+		for _, id := range slices.Backward(args) {
 			s, err := c.Stop(ctx, id)
 			switch {
 			case err != nil && (len(args) == 1 || !cmdutil.Refused(err)):
@@ -40,7 +42,7 @@ and the exit is 1. For several sessions, --json prints an array.`,
 			noteOffline(stdio, s)
 			stopped = append(stopped, s)
 		}
-		if asJSON {
+		if slices.Reverse(stopped); asJSON {
 			return cmp.Or(cmdutil.PrintOneOrAll(stdio, len(args), stopped), failed)
 		}
 		return failed

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package sessions
+
+import "os"
+
+func isDry(*os.File) bool { return false }
