@@ -1,7 +1,7 @@
 // The part of the new-session screen for work that is left alone: its limits, and whether it is a race or a schedule.
 import type { Signal } from "@preact/signals";
 import type { JSX } from "preact";
-import { write } from "../data/http";
+import { Refusal, write } from "../data/http";
 import { postOnce } from "../data/once";
 import { saved } from "../data/saved";
 import { sessions } from "../data/store";
@@ -28,12 +28,14 @@ function Field({ label, hint, value, numeric }: FieldProps): JSX.Element {
   );
 }
 
+const invalid = (detail: string): Refusal => new Refusal({ status: 422, title: "Invalid", code: "invalid_request", detail });
+
 /** Nothing typed is no limit. Whatever else is no amount must not become that. */
 function amount(typed: string, what: string, times = 1): number | undefined {
   if (!typed.trim()) return undefined;
   const value = /^\s*\d*\.?\d+\s*$/.test(typed) ? Number(typed) * times : 0;
   if (value > 0) return times > 1 ? Math.ceil(value) : value;
-  throw new Error(`Give ${what} as a number above 0, such as 2.5.`);
+  throw invalid(`Give ${what} as a number above 0, such as 2.5.`);
 }
 
 const listOf = (typed: string): string[] => typed.split(",").flatMap((item) => item.trim() || []);
@@ -64,7 +66,7 @@ export function useAlone(): Alone {
       const [agent, ...model] = rival.split(":");
       return { agent, model: model.join(":") || undefined };
     });
-    if (others.length === 0) throw new Error("Name who it races against.");
+    if (others.length === 0) throw invalid("Name who it races against.");
     // A model and an effort belong to one agent.
     const entrants = [{ agent: task.agent, model: task.model }, ...others];
     const body = { task: { ...task, model: undefined, effort: undefined }, entrants };
