@@ -24,6 +24,8 @@ type Attempt struct {
 	StartedAt *time.Time `json:"started_at,omitempty" doc:"When it left the queue."`
 	EndedAt   *time.Time `json:"ended_at,omitempty" doc:"When it was first done, or had failed."`
 	Landed    bool       `json:"landed,omitempty"`
+
+	Check *CheckResult `json:"check,omitempty" doc:"As the attempt first ended. The session's own goes with its worktree."`
 }
 
 // Race is the attempts at one task, but for those that have been removed.

@@ -122,9 +122,12 @@ type Session struct {
 	RestoredAt *time.Time `json:"restored_at,omitempty" doc:"When a restore last cut its log back. If this changes, read the log again."`
 }
 
-// ReadyToLand reports whether the session has finished a change in a worktree, and that has passed its check.
+// ReadyToLand reports whether the session has finished a change in a worktree, that has passed its check, and no landing of it has been tried.
 func (s Session) ReadyToLand() bool {
 	c := s.Check
+	if job := s.Job; job != nil && job.Kind == JobLand && (job.Failure == nil || job.Failure.Code != CodeJobCancelled) {
+		return false
+	}
 	return (s.Status == StatusDone || s.Status == StatusStopped) && s.Failure == nil && s.Worktree != "" &&
 		c != nil && c.State == CheckPassed && (c.Changes == nil || c.Changes.Files > 0)
 }

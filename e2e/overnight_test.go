@@ -65,11 +65,12 @@ func TestOvernight_ASessionsOwnLimitsEndItsTurnByName(t *testing.T) {
 		b.same("the files", []bool{b.Exists("work/allowed"), b.Exists("work/asked"), b.Exists("work/denied"), b.Exists("work/other")},
 			[]bool{true, false, false, false})
 
-		if b.name == "claude" { // the other agents report their tokens later, which their own tests cover
+		switch b.name {
+		case "claude": // the other agents report their tokens later, which their own tests cover
 			calls := b.calls(b.shell("touch 1"), b.shell("touch 2"), b.shell("touch 3"), b.shell("touch 4"), b.shell("touch 5"))
 			rig.Contains(b.T, b.Expect(11, append(run, "--allow", "touch *", "--budget-tokens", "200", calls)...).Stderr, "budget_reached")
 			b.same("the first call and the last", []bool{b.Exists("work/1"), b.Exists("work/5")}, []bool{true, false})
-		} else if b.name == "codex" {
+		case "codex":
 			rig.Contains(b.T, b.Expect(1, append(run, "--budget-usd", "1", "hi")...).Stderr, "does not report its cost")
 		}
 	})
@@ -85,7 +86,7 @@ func TestOvernight_LandingOneAttemptPutsTheOthersAway(t *testing.T) {
 	lost := b.AwaitStatus(attempts[1].ID, api.StatusStopped)
 	b.same("what landed, and the other", []any{b.ReadFile("work/made"), lost.Archived, string(testkit.Must(os.ReadFile(lost.Cwd + "/made")))},
 		[]any{attempts[0].Cwd + "\n", true, lost.Cwd + "\n"})
-	rig.Contains(t, b.Must("race", "--show", lost.ID), "landed", "archived")
+	rig.Contains(t, b.Must("race", "--show", lost.ID), "landed    passed  1 file", "archived")
 	b.turn(lost.ID, "Are you there?")
 	b.same("archived after a prompt", b.Session(lost.ID).Archived, false)
 

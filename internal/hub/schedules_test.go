@@ -53,8 +53,9 @@ func TestSchedule_FiresOnceCollapsesAndNeverOverlaps(t *testing.T) {
 	testkit.Must(schedules.FireDue(late, s.here))
 	refusedWith[string](t, api.CodeSessionBusy)(schedules.Run(s.owner(), "deps", s.here))
 	testkit.Same(t, "sessions while the first is at work", s.sessionCount(), 1)
-	s.works(first.ID, moveTo(api.StateIdle))
+	s.works(first.ID, limited(nil)...)
 	testkit.Must(schedules.FireDue(late, s.here))
+	testkit.Same(t, "resume --all would take the first beside the second", s.now(first.ID).CutOff, false)
 	second := s.now(s.schedule("deps").LastSession)
 	s.works(second.ID, moveTo(api.StateIdle))
 	testkit.Must(schedules.FireDue(late, s.here))
@@ -66,6 +67,8 @@ func TestSchedule_FiresOnceCollapsesAndNeverOverlaps(t *testing.T) {
 	failed := s.now(s.schedule("deps").LastSession)
 	testkit.Same(t, "an occasion that cannot start", []any{failed.Status, failed.Unread, failed.Failure.Code, s.schedule("deps").Paused},
 		[]any{api.StatusFailed, true, api.CodeFolderMissing, false})
+	refusedWith[api.Session](t, api.CodeInvalid)(s.client.Resume(s.ctx, failed.ID))
+	refusedWith[api.Prompt](t, api.CodeInvalid)(s.client.Send(s.ctx, failed.ID, api.NewPrompt{Text: "go"}))
 
 	testkit.Must(s.client.UpdateSchedule(s.ctx, "deps", api.ScheduleUpdate{Paused: true}))
 	testkit.Must(schedules.FireDue(late.AddDate(5, 0, 0), s.here))
@@ -87,7 +90,7 @@ func TestSchedule_HasItsMakersRightsAndEndsWithThem(t *testing.T) {
 	lesser := holding(s.stage, testkit.Must(s.client.CreateToken(s.ctx, api.NewToken{Name: "wall", Role: api.RoleOperator})).Secret)
 	for _, c := range []*api.Client{ann, lesser} {
 		refusedWith[api.Session](t, api.CodeForbidden)(c.RunSchedule(s.ctx, "owners"))
-		problemOf(t, c.RemoveSchedule(s.ctx, "owners"), api.CodeForbidden)
+		refusedWith[any](t, api.CodeForbidden)(nil, c.RemoveSchedule(s.ctx, "owners"))
 	}
 	testkit.Must(s.client.UpdateUser(s.ctx, "ann", api.UserUpdate{Role: api.RoleAdmin})) // it gains nothing from that
 	anns, owners := testkit.Must(schedules.Run(s.owner(), "anns", s.here)), testkit.Must(schedules.Run(s.owner(), "owners", s.here))
@@ -96,11 +99,17 @@ func TestSchedule_HasItsMakersRightsAndEndsWithThem(t *testing.T) {
 	s.works(anns, moveTo(api.StateIdle))
 	testkit.Check(t, s.client.RemoveUser(s.ctx, "ann"))
 	person(s.stage, "ann", api.RoleOperator) // somebody else of that name
-	testkit.Must(schedules.FireDue(*s.schedule("anns").NextAt, s.here))
-	now := s.schedule("anns")
-	testkit.Same(t, "once she has gone", []any{now.Paused, s.now(now.LastSession).Run}, []any{true, ""})
+	script := testkit.Must(s.client.CreateToken(s.ctx, api.NewToken{Name: "leaked"}))
+	testkit.Must(schedules.Create(ledger.Caller{Token: script}, open("planted"), s.here))
+	testkit.Check(t, s.client.RevokeToken(s.ctx, script.ID))
+	testkit.Same(t, "which are paused", []bool{s.schedule("anns").Paused, s.schedule("planted").Paused, s.schedule("owners").Paused}, []bool{true, true, false})
 	refusedWith[api.Schedule](t, api.CodeForbidden)(s.client.UpdateSchedule(s.ctx, "anns", api.ScheduleUpdate{}))
 
 	s.describe(&api.HostSandbox{Why: "No bubblewrap."})
 	refusedWith[api.Schedule](t, api.CodeSandboxUnavailable)(s.client.CreateSchedule(s.ctx, yearly("boxed")))
+	s.host.Close()
+	testkit.Eventually(t, "the host to go", func() bool { return !testkit.Must(s.store.Host(s.pairing.HostID)).Online })
+	unchecked := open("unchecked")
+	unchecked.Task.Host = "box"
+	refusedWith[api.Schedule](t, api.CodeHostOffline)(s.client.CreateSchedule(s.ctx, unchecked))
 }

@@ -3,10 +3,13 @@ import { execFileSync } from "node:child_process";
 import { look } from "./look";
 import { button, expect, says, sh, test } from "./machine";
 
-test("a race queues, is compared, and is ready to land in the inbox @both", async ({ m, page }) => {
+test.beforeEach(({ m }) => {
   m.write(".gitconfig", "[user]\nname = test\nemail = test@example.invalid\n");
   m.write("work/.reins.toml", 'check = "test -e made"\n');
   execFileSync("sh", ["-ec", "git add .; git commit -qm first"], { cwd: m.work, env: m.env });
+});
+
+test("a race queues, is compared, and is ready to land in the inbox", async ({ m, page }) => {
   await m.up("--max-sessions", "1");
   const task = page.getByRole("textbox", { name: "What should the agent do?" });
 
@@ -59,7 +62,9 @@ test("a schedule is made, paused and run, and work that was cut off is resumed",
   await expect(page.locator(".schedule")).toContainText("Paused");
   await button(page, "Run now").click();
   await expect(page.locator(".status").getByRole("status")).toHaveText("Done");
-  await page.goto(`${m.url}#/sessions/schedules`);
+  expect(await m.json("ls")).toMatchObject([{ sandboxed: true, worktree: expect.stringMatching(/^deps-/) }]);
+  await page.goto(`${m.url}#/sessions`);
+  await page.getByRole("link", { name: "Schedules" }).click();
   await look(page, "schedules");
 
   const id = await m.run("Long", [[{ hold: "never" }]]);

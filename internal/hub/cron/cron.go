@@ -12,6 +12,8 @@ import (
 	_ "time/tzdata" // a hub may run where there are no files of zones
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/reins/reins/internal/base/lazy"
 )
 
 // Times are those of one line.
@@ -26,7 +28,7 @@ func Parse(line, zone string) (Times, error) {
 	if err != nil || zone == "" || zone == "Local" {
 		return Times{}, fmt.Errorf("%.100q is no time zone; give one such as Europe/Berlin or UTC", zone)
 	}
-	spec, err := parseLine(strings.Join(strings.Fields(line), " "))
+	spec, err := parseLine(strings.Fields(line))
 	if err != nil {
 		return Times{}, fmt.Errorf(`%.200q is no cron line (%w); give minute, hour, day, month and weekday, as in "30 2 * * mon-fri"`, line, err)
 	}
@@ -37,7 +39,16 @@ func Parse(line, zone string) (Times, error) {
 	return times, nil
 }
 
-func parseLine(line string) (*cron.SpecSchedule, error) {
+// toSunday is a weekday of 7, or a range that ends there. The parser knows Sunday only as 0.
+var toSunday = lazy.MustCompile(`(^|,)(?:([0-6]-)7|7)(,|$)`)
+
+func parseLine(fields []string) (*cron.SpecSchedule, error) {
+	if len(fields) == 5 {
+		fields[4] = toSunday().ReplaceAllStringFunc(fields[4], func(days string) string {
+			return strings.Replace(strings.Replace(days, "-7", "-6,7", 1), "7", "0", 1)
+		})
+	}
+	line := strings.Join(fields, " ")
 	if strings.Contains(line, "=") { // the parser would take a zone there, or panic
 		return nil, errors.New("the zone is given apart")
 	}
@@ -56,8 +67,7 @@ func (t Times) Next(after time.Time) time.Time {
 	const everyHour = 1<<24 - 1
 	spec := t.spec
 	if spec.Hour&everyHour == everyHour {
-		spec.Location = t.zone
-		return spec.Next(after).UTC()
+		return t.nextByOffset(after)
 	}
 	spec.Location = time.UTC
 	for face := spec.Next(t.faceAt(after)); !face.IsZero(); face = spec.Next(face) {
@@ -66,6 +76,19 @@ func (t Times) Next(after time.Time) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// nextByOffset searches each stretch with one offset by itself. Given the zone, the parser's search loses a day whose midnight is skipped.
+func (t Times) nextByOffset(after time.Time) time.Time {
+	spec := t.spec
+	for within := after; ; {
+		_, end := within.In(t.zone).ZoneBounds()
+		spec.Location = time.FixedZone("", int(t.offsetAt(within).Seconds()))
+		if at := spec.Next(after); at.IsZero() || end.IsZero() || at.Before(end) {
+			return at.UTC()
+		}
+		after, within = end.Add(-time.Second), end
+	}
 }
 
 // faceAt returns what the zone's clocks show at a time, as a time in UTC.

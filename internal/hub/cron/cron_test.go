@@ -19,6 +19,9 @@ func TestNext_ThroughChangesOfTheClocks(t *testing.T) {
 		{"*/30 * * * *", "Europe/Berlin", "2027-03-28T00:10:00Z", "Mar 28 01:30 +0100, Mar 28 03:00 +0200"},
 		{"@daily", "America/Santiago", "2026-09-05T12:00:00Z", "Sep 6 01:00 -0300, Sep 7 00:00 -0300"}, // midnight is skipped
 		{"15 2 * * *", "Australia/Lord_Howe", "2027-10-02T00:00:00Z", "Oct 3 02:30 +1100, Oct 4 02:15 +1100"},
+		{"15 * * * fri", "Africa/Cairo", "2027-04-28T00:00:00Z", "Apr 30 01:15 +0300, Apr 30 02:15 +0300"},
+		{"0 0 * * 6-7", "UTC", "2027-01-01T12:00:00Z", "Jan 2 00:00 +0000, Jan 3 00:00 +0000, Jan 9 00:00 +0000"},
+		{"0 0 7 * 7", "UTC", "2027-01-01T12:00:00Z", "Jan 3 00:00 +0000, Jan 7 00:00 +0000"},
 		{" 0\t9  * * MON-fri\r\n", "Asia/Kathmandu", "2027-01-01T12:00:00Z", "Jan 4 09:00 +0545, Jan 5 09:00 +0545"},
 	} {
 		times, at := testkit.Must(Parse(tc.line, tc.zone)), testkit.Must(time.Parse(time.RFC3339, tc.from))

@@ -18,7 +18,10 @@ import (
 	"github.com/reins/reins/internal/link"
 )
 
-const checkTime = time.Second
+const (
+	checkTime  = time.Second
+	insistTime = 30 * time.Second
+)
 
 // Place finds the hosts that could run a session. The ledger picks among them, as only a transaction knows their load.
 func (f *Fleet) Place(ctx context.Context, req api.NewSession, by ledger.Starter) (ledger.Placement, error) {
@@ -96,11 +99,16 @@ func (f *Fleet) placeOn(ctx context.Context, host *store.Host, req api.NewSessio
 	if err := checkFeatures(host, req, by); err != nil {
 		return at, err
 	}
-	return at, f.Check(ctx, host.ID, link.Check{
+	check := link.Check{
 		Checkout: link.Checkout{Agent: at.Agent, Cwd: at.Cwd, Worktree: req.Worktree, Confinement: confined.Confinement},
 		Wish:     link.Wish{WorktreeBase: req.Base, WorktreeBranch: req.Branch},
 		Settings: req.Settings, Guest: confined.Guest, AutoCheck: req.AutoCheck, Under: by.Under,
-	})
+	}
+	if by.Insists && !host.Plain {
+		_, err = hostlink.Ask(ctx, f.links, host.ID, check, insistTime)
+		return at, err
+	}
+	return at, f.Check(ctx, host.ID, check)
 }
 
 // checkFeatures refuses what an older host would pass over.

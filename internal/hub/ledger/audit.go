@@ -141,6 +141,8 @@ func summary(row api.AuditRow) string {
 		return inputOf[previewInput](row).summary()
 	case api.AuditBackground:
 		return inputOf[stopInput](row).summary()
+	case api.AuditSchedule:
+		return inputOf[scheduleInput](row).summary()
 	case api.AuditRestore:
 		return inputOf[restoreInput](row).summary()
 	case api.AuditMode:

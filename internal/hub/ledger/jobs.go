@@ -116,7 +116,7 @@ func (list jobList) admit(c Caller, req NewJob) error {
 	s := list.s
 	host, err := list.tx.Host(s.Host)
 	if err == nil {
-		err = cmp.Or(list.steeredBy(c), NeedFeature(host, link.FeatureOfJob(req.Kind), string(req.Kind)+" a session's work"))
+		err = cmp.Or(checkRunnable(s), list.steeredBy(c), NeedFeature(host, link.FeatureOfJob(req.Kind), string(req.Kind)+" a session's work"))
 	}
 	switch {
 	case err != nil:

@@ -84,10 +84,13 @@ func (rw *rows) noteLanding(job api.Job) {
 		rw.alert(api.AlertFailed, "Not landed: "+f.Message, "")
 	}
 	if job.Failure == nil {
+		rw.s.Unread = false
+	}
+	if job.Failure == nil && job.Landing != nil && !job.Landing.Empty {
 		rw.winRace()
 	}
 	if job.Landing != nil && job.Landing.Released { // whatever had failed there is done with
-		rw.s.Check, rw.s.SeenTree, rw.s.Unread = nil, "", false
+		rw.s.Check, rw.s.SeenTree = nil, ""
 		if rw.s.HeldPrompts == 0 {
 			rw.s.Failure = nil
 		}

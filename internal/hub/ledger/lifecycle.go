@@ -34,7 +34,7 @@ func (life lifecycle) startIfRoom() {
 		start = life.startRun
 		_, refusal = leastLoaded(life.tx, Placement{Host: host.ID})
 	}
-	life.tx.Fail(cmp.Or(refusal, problem.Of(cannotConfine(host, life.s.Confinement))))
+	life.tx.Fail(cmp.Or(checkRunnable(life.s), refusal, problem.Of(cannotConfine(host, life.s.Confinement))))
 	start()
 }
 

@@ -87,6 +87,9 @@ func (l People) UpdateUser(c Caller, name string, req api.UserUpdate) (string, e
 			tx.SaveUser(user)
 			recordUser(tx, c, "role", user, before)
 			reweighLogins(tx)
+			if !user.Role.Can(api.RoleOperator) {
+				pauseSchedulesOf(tx, c, user.Name)
+			}
 		}
 	})
 }
@@ -96,6 +99,7 @@ func (l People) RemoveUser(c Caller, name string) error {
 	_, err := l.changeUser(request{Caller: c, operation: "remove-user", target: name}, func(tx *store.Tx, user *store.User) {
 		tx.RemoveUser(user.Name)
 		recordUser(tx, c, "remove", user, "")
+		pauseSchedulesOf(tx, c, user.Name)
 	})
 	return err
 }

@@ -31,10 +31,12 @@ func (l Sessions) Race(c Caller, req api.NewRace, place Placer) (string, error) 
 		if err := c.checkNew(*task); err != nil {
 			return "", err
 		}
-		places[i], err = place(*task, c.Starter())
+		by := c.Starter()
+		by.Insists = req.Task.AutoCheck == nil // only the host knows whether the repository names a check
+		places[i], err = place(*task, by)
 		if p, ok := errors.AsType[*api.Problem](err); ok && p.Code == api.CodeNoCheck && req.Task.AutoCheck == nil {
 			task.AutoCheck = nil
-			places[i], err = place(*task, c.Starter())
+			places[i], err = place(*task, by)
 		}
 		if err != nil {
 			return "", err
@@ -101,7 +103,7 @@ func (rw *rows) beginAttempt() {
 
 func (rw *rows) endAttempt() {
 	if race := rw.s.Race; race != nil && race.StartedAt != nil && race.EndedAt == nil {
-		race.EndedAt = new(rw.now)
+		race.EndedAt, race.Check = new(rw.now), rw.s.Check
 	}
 }
 

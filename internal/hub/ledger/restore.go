@@ -94,7 +94,9 @@ func Restore(db *store.Store, later *Later, keepTokens bool) (r Restored, err er
 			input.Replaced = later.head.String()
 		}
 		record(tx, store.Actor{}, api.AuditRow{Kind: api.AuditRestore, Action: "restore"}, input)
-		return errors.Join(r.sessions(tx, later), r.hosts(tx, later), r.people(tx, later, keepTokens), restoreRules(tx, later), pauseSchedules(tx))
+		// A schedule may have fired since the backup, or have been removed.
+		paused := pauseSchedules(tx, Caller{}, "The hub was restored from a backup.", func(*store.Schedule) bool { return true })
+		return errors.Join(r.sessions(tx, later), r.hosts(tx, later), r.people(tx, later, keepTokens), restoreRules(tx, later), paused)
 	})
 	return r, err
 }

@@ -68,14 +68,15 @@ func (l Schedules) Create(c Caller, req api.NewSchedule, place Placer) (string, 
 	if err = cmp.Or(checkSchedule(req), err, c.checkNew(api.NewSession(req.Task))); err != nil {
 		return "", err
 	}
-	task := taskOf(req, times, Now())
-	at, err := place(task, c.Starter())
+	task, by := taskOf(req, times, Now()), c.Starter()
+	by.Insists = true
+	at, err := place(task, by)
 	if err != nil {
 		return "", err
 	}
 	return write(l.Store, r, func(tx *store.Tx) (string, error) {
 		user, userErr := tx.User(c.Token.User)
-		first, _, placeErr := placesFor(tx, task, at, c.Starter())
+		first, _, placeErr := placesFor(tx, task, at, by)
 		if err := cmp.Or(userErr, placeErr, checkRoomFor(tx, req.Name)); err != nil {
 			return "", err
 		}
@@ -83,7 +84,7 @@ func (l Schedules) Create(c Caller, req api.NewSchedule, place Placer) (string, 
 		req.Task.Host = cmp.Or(req.Task.Host, first.Host)
 		s := &store.Schedule{
 			Schedule: api.Schedule{NewSchedule: req, By: user.Name, CreatedAt: Now(), NextAt: new(times.Next(Now()))},
-			UserNum:  user.Num, Limit: c.Token.Role, Until: c.Token.ExpiresAt, Host: first.Host,
+			UserNum:  user.Num, Token: c.Token.ID, Limit: c.Token.Role, Until: c.Token.ExpiresAt, Host: first.Host,
 		}
 		tx.SaveSchedule(s)
 		recordSchedule(tx, c, "create", s)
@@ -138,6 +139,9 @@ func (l Schedules) Update(c Caller, name string, req api.ScheduleUpdate) (string
 			if _, rightsErr := makerOf(tx.Reader, s); cmp.Or(err, rightsErr) != nil {
 				return "", cmp.Or(err, rightsErr)
 			}
+			if s.By == c.Token.User { // whoever has ended the pause now vouches for it
+				s.Token = c.Token.ID
+			}
 			s.Paused, s.Problem, s.NextAt = false, "", new(times.Next(Now()))
 			tx.SaveSchedule(s)
 			recordSchedule(tx, c, "resume", s)
@@ -152,15 +156,19 @@ func pause(tx *store.Tx, c Caller, s *store.Schedule, why string) {
 	recordSchedule(tx, c, "pause", s)
 }
 
-// pauseSchedules follows a restore. One may have fired since the backup, or have been removed.
-func pauseSchedules(tx *store.Tx) error {
+// pauseSchedules pauses those that a change has left without their maker's word.
+func pauseSchedules(tx *store.Tx, c Caller, why string, affected func(*store.Schedule) bool) error {
 	all, err := tx.Schedules(0, everything)
 	for _, s := range all {
-		if !s.Paused {
-			pause(tx, Caller{}, s, "The hub was restored from a backup.")
+		if !s.Paused && affected(s) {
+			pause(tx, c, s, why)
 		}
 	}
 	return err
+}
+
+func pauseSchedulesOf(tx *store.Tx, c Caller, user string) {
+	tx.Fail(pauseSchedules(tx, c, "Its maker, "+user+", may no longer start sessions.", func(s *store.Schedule) bool { return s.By == user }))
 }
 
 // Remove deletes a schedule.

@@ -23,7 +23,7 @@ const overlapWait = 10 * time.Second
 func taskOf(req api.NewSchedule, times cron.Times, at time.Time) api.NewSession {
 	task, local := api.NewSession(req.Task), at.In(times.Zone())
 	task.Queue, task.Sandboxed = true, !req.NoSandbox
-	task.Title = cmp.Or(task.Title, req.Name+", "+local.Format("2 Jan 15:04"))
+	task.Title = cmp.Or(task.Title, text.Line(task.Prompt, autoTitleLength)+" ("+req.Name+", "+local.Format("2 Jan 15:04")+")")
 	if task.Worktree == "" && !req.NoWorktree {
 		task.Worktree = req.Name + local.Format("-2006-01-02-") + ids.New()[:4]
 	}
@@ -85,6 +85,11 @@ func (o occasion) start(tx *store.Tx, s *store.Schedule) error {
 	if err = cmp.Or(err, checkNoOverlap(tx.Reader, s)); err != nil {
 		return err
 	}
+	if last, err := Open(tx, s.LastSession); err == nil {
+		last.makeWayForNext(s.Task.Worktree != "")
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
 	e, err := newSession(tx, o.task, o.at, by.Starter)
 	if err != nil {
 		return err
@@ -94,9 +99,18 @@ func (o occasion) start(tx *store.Tx, s *store.Schedule) error {
 	return err
 }
 
+// makeWayForNext keeps a schedule's last session from being resumed with all others, and from holding a worktree that the next must land.
+func (e *Edit) makeWayForNext(sharesWorktree bool) {
+	if e.quiet = true; sharesWorktree {
+		e.life.stop()
+	}
+	e.giveUpRetry()
+	e.Save()
+}
+
 // fail makes a session that only says why the occasion has none, since that is where people look, and are told.
 func (o occasion) fail(tx *store.Tx, s *store.Schedule, why *api.Problem) {
-	failed := &store.Session{Session: api.Session{
+	failed := &store.Session{NeverRan: true, Session: api.Session{
 		Title: text.Line(cmp.Or(o.task.Title, s.Name), titleLength), Host: s.Host, Agent: cmp.Or(s.Task.Agent, "claude"), Cwd: s.Task.Cwd, Schedule: s.Name,
 		Settings: api.Settings{Mode: api.ModeDefault}, Confinement: api.Confinement{Sandboxed: !s.NoSandbox},
 	}}
@@ -104,6 +118,14 @@ func (o occasion) fail(tx *store.Tx, s *store.Schedule, why *api.Problem) {
 	failed.State, s.LastSession, s.LastAt = api.StateEnded, failed.ID, new(e.now)
 	e.fail(&api.Failure{Code: why.Code, Message: "The schedule " + s.Name + " could not start its task. " + why.Detail})
 	e.Save()
+}
+
+// checkRunnable refuses such a session. It has nothing of the task, not even its worktree.
+func checkRunnable(s *store.Session) error {
+	if !s.NeverRan {
+		return nil
+	}
+	return problem.New(api.CodeInvalid, "Session %s only says why a schedule could not start. `reins schedule run %s` tries again.", s.ID, s.Schedule)
 }
 
 // Run starts a schedule's task now, and returns the session's id.

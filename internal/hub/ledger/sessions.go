@@ -33,6 +33,7 @@ type Starter struct {
 	Guest   bool
 	CIToken string   // the id of a token for CI
 	Under   []string // and its folders
+	Insists bool     // on the host's own word that it could run the session, where else a host that is away is taken on trust
 }
 
 // Starter returns the caller's.

@@ -182,6 +182,7 @@ func (l People) RevokeToken(c Caller, id string) error {
 		if err == nil {
 			tx.RemoveToken(id)
 			recordToken(tx, c, "revoke", token.Token)
+			err = pauseSchedules(tx, c, "The token that made it was revoked or signed out.", func(s *store.Schedule) bool { return s.Token == id })
 		}
 		return id, err
 	})

@@ -160,7 +160,9 @@ func (life lifecycle) admit(host *store.Host) {
 	s := life.s
 	life.leaveQueue()
 	life.moveTo(host)
-	if s.Run == "" { // the host may have become guarded meanwhile, and a refusal follows if it cannot confine the run
+	if s.Run == "" {
+		s.State = api.StateSpawning // as any new session is, or its log would read as resumed
+		// The host may have become guarded meanwhile. A refusal follows if it cannot confine the run.
 		c, _ := Confine(host, s.Confinement, s.Steered)
 		s.Sandboxed, s.Guest = s.Sandboxed || c.Sandboxed, s.Guest || c.Guest
 	}

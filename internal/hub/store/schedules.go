@@ -12,7 +12,8 @@ type Schedule struct {
 	api.Schedule
 	Num     int64      `json:"num"`
 	UserNum int64      `json:"user_num"`
-	Limit   api.Role   `json:"limit"`           // the role of the token that made it
+	Token   string     `json:"token"`           // the id of the one that made it
+	Limit   api.Role   `json:"limit"`           // its role
 	Until   *time.Time `json:"until,omitempty"` // and its expiry
 	Host    string     `json:"host"`            // one that could run it then
 }

@@ -22,6 +22,7 @@ type Session struct {
 	Worked       bool   `json:"worked,omitempty"`       // a turn has run, and nobody has been told of its end
 	Concluded    bool   `json:"concluded,omitempty"`    // its work was done or cancelled, so the next turn begins new work
 	PriceWaived  bool   `json:"price_waived,omitempty"` // it may run though a budget in dollars cannot count it
+	NeverRan     bool   `json:"never_ran,omitempty"`    // it only says why a schedule could not start its task
 	Expiring     bool   `json:"expiring,omitempty"`     // retention is deleting it, and it takes no more changes
 
 	Guest   bool             `json:"guest,omitempty"`   // a person who is no admin has started it on a guarded host

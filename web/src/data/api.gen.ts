@@ -1457,6 +1457,8 @@ export interface components {
             [key: string]: unknown;
         };
         Attempt: {
+            /** @description As the attempt first ended. The session's own goes with its worktree. */
+            check?: components["schemas"]["CheckResult"];
             /**
              * Format: date-time
              * @description When it was first done, or had failed.

@@ -70,9 +70,14 @@ export const mixedAgents = computed(() => new Set(sessions.all().map((s) => s.ag
 
 export const isBusy = (s: Session): boolean => ["starting", "working", "needs_you"].includes(s.status);
 
-/** It has finished a change in a worktree, and that has passed its check. */
+/** It has finished a change in a worktree, that has passed its check, and no landing of it has been tried. */
 export const isReadyToLand = (s: Session): boolean =>
-  !isBusy(s) && !s.failure && Boolean(s.worktree) && s.check?.state === "passed" && s.check.changes?.files !== 0;
+  !isBusy(s) &&
+  (s.job?.kind !== "land" || s.job.failure?.code === "job_cancelled") &&
+  !s.failure &&
+  Boolean(s.worktree) &&
+  s.check?.state === "passed" &&
+  s.check.changes?.files !== 0;
 
 /** Like isBusy, but for a session that has only cards about connections left, which no agent waits for. */
 export function isInTurn(s: Session): boolean {

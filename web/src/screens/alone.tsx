@@ -47,7 +47,8 @@ export type Alone = {
   start: (request: NewSession) => Promise<string[]>;
 };
 
-export function useAlone(): Alone {
+/** declined says that the person has chosen against a sandbox, and pickWorktree has the screen choose one. */
+export function useAlone(declined: boolean, pickWorktree: () => void): Alone {
   const kind = saved<string>("draft new kind", "watched");
   const [dollars, millions, minutes] = [saved("new dollars", ""), saved("new tokens", ""), saved("new minutes", "")];
   const [rivals, name, cron] = [saved("new rivals", ""), saved("draft new schedule", ""), saved("draft new cron", "")];
@@ -74,6 +75,8 @@ export function useAlone(): Alone {
     return ["race", made.sessions[0]?.id ?? ""];
   }
   async function schedule(task: NewSession): Promise<string[]> {
+    if (!task.sandboxed && !declined && !confirm("This machine has no sandbox. Run the schedule without one?"))
+      throw invalid("No schedule was made.");
     // The name that the screen suggests would have all its sessions share one worktree.
     const own = { no_sandbox: !task.sandboxed, no_worktree: !task.worktree, task: { ...task, worktree: undefined } };
     const body = { name: name.value.trim(), cron: cron.value, zone, ...own };
@@ -95,7 +98,10 @@ export function useAlone(): Alone {
     <Choice
       legend="Run"
       value={kind.value}
-      onChange={(chosen) => (kind.value = chosen)}
+      onChange={(chosen) => {
+        kind.value = chosen;
+        if (chosen === "schedule" || chosen === "race") pickWorktree();
+      }}
       options={[
         ["watched", "Now"],
         ["alone", "Left alone"],

@@ -9,7 +9,7 @@ import { asks, hosts, isBusy, isReadyToLand, loaded, newestFirst, openAsks, sess
 import type { Session } from "../data/types";
 import { link } from "../router";
 import { Action, Ago, Empty, Failure, Screen, Section } from "../ui/bits";
-import { dots, totalCost } from "../ui/format";
+import { dots, failureOf, totalCost } from "../ui/format";
 import { Unreached } from "../ui/unreached";
 import { CutOff } from "./cutoff";
 import { useQueue } from "./queue";
@@ -26,9 +26,9 @@ export function Inbox({ wanted }: { wanted?: string }): JSX.Element {
 
   const all = sessions.all().sort(newestFirst);
   const unread = all.filter((s) => s.unread && !isBusy(s)).sort((a, b) => time(b.updated_at) - time(a.updated_at));
-  const failed = unread.filter((s) => s.failure);
+  const failed = unread.filter(failureOf);
   const ready = unread.filter(isReadyToLand);
-  const finished = unread.filter((s) => !s.failure && !isReadyToLand(s));
+  const finished = unread.filter((s) => !failureOf(s) && !isReadyToLand(s));
   const working = all.filter((s) => isBusy(s) && s.open_asks === 0 && !s.waiting);
   const cutOff = all.filter((s) => s.cut_off);
   const queue = useQueue();

@@ -71,9 +71,9 @@ function Form({ host }: { host: Host }): JSX.Element {
   const draft = useDraft("new", able);
   const workIn = useWorkIn(host, cwd.trim(), draft.text);
   const check = useAutoCheck(host, cwd.trim());
-  const alone = useAlone();
   const join = saved<Join | null>("draft new member", null);
   const declined = saved("draft new without sandbox", false);
+  const alone = useAlone(declined.value, workIn.pickWorktree);
   const added = saved<string[]>(`draft new folders on ${host.id}`, []);
   const sandboxed = getsSandbox(host, declined.value);
   const busy = useSignal(false);

@@ -7,7 +7,7 @@ import { isBusy, loaded, sessions, time } from "../data/store";
 import type { Session } from "../data/types";
 import { link } from "../router";
 import { Screen, StatusDot } from "../ui/bits";
-import { activityOf, cost, dots, duration, failureOf, plural, statusOf, titleOf, tokens } from "../ui/format";
+import { activityOf, cost, dots, duration, failureOf, plural, statusOf, titleOf, tokens, undoneOf } from "../ui/format";
 import { CheckSummary, Counts } from "../ui/job";
 import { Shown } from "../ui/loaded";
 import { now } from "../ui/page";
@@ -41,6 +41,7 @@ export function RaceScreen({ id }: { id: string }): JSX.Element {
 function Attempt({ session: s }: { session: Session }): JSX.Element {
   const { started_at: start, ended_at: end, landed } = s.race ?? {};
   const state = landed ? "Landed" : s.archived ? "Archived" : isBusy(s) ? activityOf(s) : (failureOf(s) ?? statusOf(s));
+  const check = landed ? s.race?.check : s.check;
   const reviewable = may("operator") && start !== undefined && !landed;
   return (
     <li class="device attempt">
@@ -49,9 +50,9 @@ function Attempt({ session: s }: { session: Session }): JSX.Element {
           <StatusDot session={s} /> <bdi>{dots(s.agent, s.model)}</bdi>
         </a>
         <small class={s.status === "failed" ? "bad" : undefined}>
-          <bdi>{state}</bdi>
+          <bdi>{dots(state, !isBusy(s) && undoneOf(s))}</bdi>
         </small>
-        {s.check ? <CheckSummary result={s.check} /> : reviewable && !isBusy(s) && <DiffSize session={s} />}
+        {check ? <CheckSummary result={check} /> : reviewable && !isBusy(s) && <DiffSize session={s} />}
         <small>{dots(start && duration((end ? time(end) : now.value) - time(start)), cost(s.usage) || tokens(s.usage))}</small>
       </div>
       {reviewable && (

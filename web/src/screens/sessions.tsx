@@ -23,12 +23,22 @@ export function Sessions({ shown }: { shown: string }): JSX.Element {
   const views = {
     current: "Current",
     archived: "Archived",
-    schedules: "Schedules",
     ...(may("operator") && { worktrees: "Worktrees", import: "Import" }),
   };
   const view = Object.hasOwn(views, shown) ? shown : "current";
+  if (shown === "schedules")
+    return (
+      <Screen title="Schedules">
+        <Schedules />
+      </Screen>
+    );
+  const tools = (
+    <a class="button small bare" href={link("sessions", "schedules")}>
+      Schedules
+    </a>
+  );
   return (
-    <Screen title="Sessions">
+    <Screen title="Sessions" tools={tools}>
       <Choice
         legend="Show"
         compact
@@ -36,7 +46,6 @@ export function Sessions({ shown }: { shown: string }): JSX.Element {
         onChange={(chosen) => replace("sessions", chosen)}
         options={Object.entries(views)}
       />
-      {view === "schedules" && <Schedules />}
       {view === "worktrees" && <Worktrees />}
       {view === "import" && <Transcripts />}
       {(view === "current" || view === "archived") && <Listed archived={view === "archived"} />}

@@ -26,6 +26,7 @@ export type WorkIn = {
   chosen: string;
   /** What the request gets. A suggested name is kept from then on, so that a second try asks for the same. */
   settle: () => Pick<NewSession, "worktree" | "base">;
+  pickWorktree: () => void;
   clear: () => void;
 };
 
@@ -97,6 +98,9 @@ export function useWorkIn(host: Host, cwd: string, task: string): WorkIn {
       if (!wanted) return {};
       name.value = key;
       return { worktree: key, base: base || undefined };
+    },
+    pickWorktree() {
+      name.value ??= "";
     },
     clear() {
       name.value = null;

@@ -39,7 +39,9 @@ export function totalCost(all: Session[]): string {
 }
 
 /** Why a turn failed, with the reset of a rate limit in the reader's own time. */
-export function failureOf({ failure }: Session): string | undefined {
+export function failureOf({ failure, job }: Session): string | undefined {
+  if (!failure && job?.kind === "land" && job.failure && job.failure.code !== "job_cancelled")
+    return `Not landed: ${job.failure.message}`;
   if (!failure?.resets_at) return failure?.message;
   return `Rate limit reached. It resets ${moment(failure.resets_at)}.`;
 }

@@ -29,13 +29,13 @@ func resultRows(ctx context.Context, c *api.Client, style ui.Style, prefix strin
 			cutOff++
 		}
 		// Whoever follows a session in a terminal has seen it end, and nothing there marks it as read.
-		leftAlone := s.Check != nil || s.Queue || s.KeepGoing
+		leftAlone := s.Check != nil || s.Queue || s.KeepGoing || s.Schedule != ""
 		switch {
 		case !s.Unread || !leftAlone || ui.Busy(s) || s.Status == api.StatusNeedsYou || !strings.HasPrefix(s.ID, prefix):
 			continue
 		case s.ReadyToLand():
 			ready = append(ready, s)
-		case s.Failure != nil:
+		case failureOf(s) != nil:
 			failed = append(failed, s)
 		default:
 			finished = append(finished, s)
@@ -53,6 +53,14 @@ func resultRows(ctx context.Context, c *api.Client, style ui.Style, prefix strin
 		notes = append(notes, queueNotes(ctx, c)...)
 	}
 	return paragraphs(section(style, "Ready to land", ready), section(style, "Failed", failed), section(style, "Finished", finished), notes), nil
+}
+
+// failureOf returns that of a session, or else of its landing.
+func failureOf(s api.Session) *api.Failure {
+	if job := s.Job; s.Failure == nil && job != nil && job.Kind == api.JobLand {
+		return job.Failure
+	}
+	return s.Failure
 }
 
 func queueNotes(ctx context.Context, c *api.Client) []string {
@@ -78,9 +86,12 @@ func section(style ui.Style, title string, sessions []api.Session) []string {
 	table := style.Table([]string{"ID", "CHECK", "COST", "TITLE"}, cells)
 	rows := []string{style.Paint(ui.Bold, title), table[0]}
 	for i, s := range sessions {
-		if rows = append(rows, table[i+1]); s.Failure != nil {
-			why, _, _ := strings.Cut(s.Failure.Message, "\n")
-			rows = append(rows, style.Field("  ", ui.Red, why+" ("+s.Failure.Code+")")...)
+		if rows = append(rows, table[i+1]); s.Race != nil {
+			rows = append(rows, style.Field("  ", ui.Dim, "The attempt of "+strings.TrimSpace(s.Agent+" "+s.Model)+": `reins race --show "+s.ID+"` compares.")...)
+		}
+		if f := failureOf(s); f != nil {
+			why, _, _ := strings.Cut(f.Message, "\n")
+			rows = append(rows, style.Field("  ", ui.Red, why+" ("+f.Code+")")...)
 		} else if s.DeniedCalls > 0 {
 			rows = append(rows, style.Field("  ", ui.Yellow, ui.Counted(s.DeniedCalls, "tool call was", "tool calls were")+" denied.")...)
 		}

@@ -20,6 +20,7 @@ const auditRows = 50
 var auditKinds = []string{
 	api.AuditVerdict, api.AuditAnswer, api.AuditPolicy, api.AuditGrant, api.AuditMode, api.AuditPairing,
 	api.AuditToken, api.AuditUser, api.AuditWorktree, api.AuditUndo, api.AuditKeys, api.AuditPreview, api.AuditBackground,
+	api.AuditSchedule,
 	api.AuditRemoval, api.AuditRestore,
 }
 

@@ -51,7 +51,7 @@ Exits 0 if an attempt is done, else 10 if one needs a person, and else 11.`,
 			return o.run(cmd.Context(), args)
 		},
 	}
-	o.request = requestFlags(stdio, cmd).leaveOut("branch")
+	o.request = requestFlags(stdio, cmd).leaveOut("branch", "queue")
 	o.request.getsWorktree = true
 	f := cmd.Flags()
 	f.Lookup("worktree").Usage = "the start of each worktree's `KEY` (default race)"
@@ -149,7 +149,7 @@ func (o *raceOptions) compare(ctx context.Context, c *api.Client, _ []string) er
 	for _, s := range race.Sessions {
 		status, check := style.StatusWord(s), "-"
 		if s.Race.Landed {
-			status = style.Paint(ui.Green, "landed")
+			status, s.Check = style.Paint(ui.Green, "landed"), s.Race.Check
 		} else if s.Archived {
 			status = style.Paint(ui.Dim, "archived")
 		}
@@ -169,6 +169,8 @@ func (o *raceOptions) compare(ctx context.Context, c *api.Client, _ []string) er
 			o.stdio.Notef("%s: %s (%s)", s.ID, why, s.Failure.Code)
 		} else if s.Status == api.StatusNeedsYou {
 			o.stdio.Notef("%s needs you: see `reins inbox`.", s.ID)
+		} else if s.DeniedCalls > 0 {
+			o.stdio.Notef("%s: %s denied.", s.ID, ui.Counted(s.DeniedCalls, "tool call was", "tool calls were"))
 		}
 	}
 	o.stdio.Hint("`reins diff ID` shows an attempt, and `reins land ID` lands it and archives the others.")

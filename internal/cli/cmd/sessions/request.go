@@ -24,7 +24,7 @@ type request struct {
 	getsWorktree bool // even without --worktree
 }
 
-// requestFlags adds them all but --agent and --model, of which a command may take one or several, and --queue.
+// requestFlags adds them all but --agent and --model, of which a command may take one or several.
 func requestFlags(stdio *cmdutil.IO, cmd *cobra.Command) *request {
 	r := &request{stdio: stdio, cmd: cmd}
 	f, s := cmd.Flags(), &r.session
@@ -38,6 +38,7 @@ func requestFlags(stdio *cmdutil.IO, cmd *cobra.Command) *request {
 	f.StringVar(&s.AppendSystemPrompt, "append-system-prompt", "", "`TEXT` to add to the agent's system prompt")
 	f.DurationVar(&r.askTimeout, "ask-timeout", 0, "deny asks left open this long; 0 denies at once (default wait for ever)")
 	f.StringVar(&r.schemaFile, "schema", "", "hold the agent's answers to the JSON Schema in this `FILE`")
+	f.BoolVar(&s.Queue, "queue", false, "if no matching host has room, wait for the first that has")
 	limitFlags(cmd, s)
 	attachFlag(cmd, &r.attach)
 	cmdutil.ConfinementFlags(cmd, &s.Confinement)
@@ -56,7 +57,7 @@ func (r *request) oneAgent() *request {
 	return r
 }
 
-// leaveOut hides flags that mean nothing to the command. The hub refuses them, and says why.
+// leaveOut hides flags that the command implies, or that the hub refuses for it.
 func (r *request) leaveOut(names ...string) *request {
 	for _, name := range names {
 		r.cmd.Flag(name).Hidden = true

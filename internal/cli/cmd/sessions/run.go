@@ -50,7 +50,6 @@ lacks is refused by name, and nothing starts.`,
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), args) },
 	}
 	o.request, o.join = requestFlags(stdio, cmd).oneAgent(), cmdutil.JoinFlags(cmd.Flags())
-	cmd.Flags().BoolVar(&o.request.session.Queue, "queue", false, "if no matching host has room, wait for the first that has")
 	cmd.Flags().BoolVarP(&o.detach, "detach", "d", false, "print the session's id and return")
 	cmd.Flags().BoolVarP(&o.onlyAnswer, "print", "p", false, "print only the last answer, as reins result does")
 	cmd.MarkFlagsMutuallyExclusive("detach", "print")

@@ -27,7 +27,7 @@ worktree unless you say otherwise. If no host could run it, it is refused now.`,
 		Args:              cobra.MatchAll(cmdutil.Takes("NAME", "PROMPT..."), cmdutil.NotBlank("zone")),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	request := requestFlags(stdio, cmd).oneAgent().leaveOut("attach", "sandboxed")
+	request := requestFlags(stdio, cmd).oneAgent().leaveOut("attach", "sandboxed", "queue")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		req.Name, request.getsWorktree = args[0], !req.NoWorktree
 		if strings.TrimSpace(req.Cron) == "" {
