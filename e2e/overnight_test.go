@@ -112,6 +112,28 @@ func TestOvernight_AfterARebootAWaitingCallIsAskedAgain(t *testing.T) {
 	})
 }
 
+func TestOvernight_ACheckAndASetUpThatWereCutOffRunAgain(t *testing.T) {
+	b := newBox(t, subjects[0])
+	const waits = "until test -e ~/mended; do sleep 0.1; done"
+	b.WriteFile("work/.reins.toml", fmt.Sprintf("setup = %q", waits))
+	b.Up()
+	checked, setUp := b.Run("--sandboxed", "--check-command", waits, "hi"), b.Run("--sandboxed", "--worktree", "new", "hi")
+	limited := b.Run("--sandboxed", "--time-limit", "5s", "--check-command", "sleep 1000", "hi")
+	for _, id := range []string{checked, setUp} {
+		testkit.Eventually(t, "its command", func() bool { return len(b.Events(id, api.EventJobOutput)) > 0 })
+	}
+	b.same("why a check that hangs has failed", b.AwaitStatus(limited, api.StatusFailed).Failure.Code, api.CodeTimeLimitReached)
+	b.Reboot()
+	b.WriteFile("mended", "")
+	b.Up()
+	for _, id := range []string{checked, setUp} {
+		testkit.Eventually(t, "it to be cut off", func() bool { s := b.Session(id); return s.CutOff && s.State == api.StateEnded })
+	}
+	b.Must("resume", "--all")
+	b.Expect(0, "wait", checked, setUp)
+	b.same("their jobs", [][]string{b.jobs(checked), b.jobs(setUp)}, [][]string{{"check job_cut_off", "check"}, {"setup job_cut_off", "setup"}})
+}
+
 func TestStory_TwentyTasksOnTwoHostsThroughALimitAKilledHubAndAReboot(t *testing.T) {
 	testkit.FullOnly(t)
 	d := newDesk(t)

@@ -33,8 +33,8 @@ func TestTimeLimit_CountsOnlyWorkThroughRunsAndRestarts(t *testing.T) {
 		x.print("done")
 		r.pass(20 * time.Minute)
 		x.prompt("two")
-		r.pass(2 * time.Minute)
 		r.down()
+		r.pass(2 * time.Minute)
 		r.up()
 		x.print("tasks 1", "done") // work in the background counts
 		r.pass(3*time.Minute - time.Second)

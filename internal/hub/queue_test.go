@@ -75,3 +75,18 @@ func TestQueue_AParkedSessionThatNeedsNoAgentDoesNotWait(t *testing.T) {
 	now := s.now(first)
 	testkit.Same(t, "it", []any{now.Status, now.Mode, now.Failure == nil}, []any{api.StatusStopped, api.ModePlan, true})
 }
+
+func TestQueue_WorkThatNeverRanIsNeverDone(t *testing.T) {
+	t.Parallel()
+	s := newCappedStage(t, 1)
+	first := s.queue("first")
+	bob := api.NewSession{Prompt: "second", Queue: true, Mesh: &api.Join{Name: "bob"}}
+	second := testkit.Must(s.submit(bob))
+	refusedWith[string](t, api.CodeNameTaken)(s.submit(bob))
+	testkit.Must(s.client.Cancel(s.ctx, second))
+	testkit.Must(s.client.Resume(s.ctx, second))
+	s.works(first, moveTo(api.StateIdle))
+	s.parks(first)
+	s.tell(s.started(second), moveTo(api.StateReady))
+	testkit.Same(t, "after a cancel and a resume", s.now(second).Status, api.StatusFailed)
+}

@@ -94,3 +94,25 @@ func TestLimits_ThatCouldNotHoldAreRefused(t *testing.T) {
 	s.describe(nil)
 	contains(t, refusedWith[api.Session](t, api.CodeUnsupported)(s.client.CreateSession(s.ctx, api.NewSession{Limits: api.Limits{TimeLimitMS: 1000}})), "too old")
 }
+
+func TestKeepGoing_StopsAtALostPrompt(t *testing.T) {
+	t.Parallel()
+	s := newCappedStage(t, 0)
+	id := testkit.Must(s.submit(api.NewSession{Prompt: "one", KeepGoing: true}))
+	two := testkit.Must(s.client.Send(s.ctx, id, api.NewPrompt{Text: "two"}))
+	s.tell(s.started(id), moveTo(api.StateReady), agent.Report{End: &agent.End{Failure: &api.Failure{Code: agent.CodeKeeperLost}, Taken: 3, Unread: []string{two.ID}}})
+	s.retryAt(time.Now().Add(time.Hour))
+	now := s.now(id)
+	testkit.Same(t, "the session", []any{now.Status, now.Failure.Code, now.HeldPrompts, now.Unread}, []any{api.StatusFailed, api.NoticePromptFailed, 1, true})
+}
+
+func TestKeepGoing_OwesTheCheckOfARunThatWasLost(t *testing.T) {
+	t.Parallel()
+	s := newCappedStage(t, 0)
+	id := testkit.Must(s.submit(api.NewSession{Prompt: "one", KeepGoing: true, AutoCheck: new(api.AutoCheck)}))
+	testkit.Same(t, "owed at first", await[*link.Start](s.stage).AutoCheck.Owed, false)
+	s.works(id, moveTo(api.StateIdle), agent.Report{Event: &api.Event{Kind: api.EventJob, Job: &api.Job{ID: "j", Kind: api.JobCheck, State: api.JobRunning}}})
+	s.ends(id, &api.Failure{Code: agent.CodeHostLostRun})
+	s.retryAt(time.Now().Add(time.Hour))
+	testkit.Same(t, "owed then", await[*link.Start](s.stage).AutoCheck.Owed, true)
+}

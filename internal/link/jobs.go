@@ -23,6 +23,7 @@ func FeatureOfJob(kind api.JobKind) string { return "job:" + string(kind) }
 type AutoCheck struct {
 	api.AutoCheck
 	Allowed string `json:"allowed,omitempty"` // the command that a person has allowed for that
+	Owed    bool   `json:"owed,omitempty"`    // the last turn has finished, and its check has not
 }
 
 // ReadTree asks how a session's files stand. The answer is empty if the host cannot say.

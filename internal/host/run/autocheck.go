@@ -67,7 +67,7 @@ func (a *AutoCheck) underWay() bool {
 
 // addIfDue comes before each commit, so that no turn is seen to be over without its check.
 func (a *AutoCheck) addIfDue(cp *Checkpoint) {
-	if !a.CheckDue || a.agentWorks() {
+	if !a.CheckDue || !a.agent.started() || a.agentWorks() {
 		return
 	} else if _, winding := a.background.work(); winding && len(cp.Queue) == 0 {
 		return
@@ -92,9 +92,11 @@ func (a *AutoCheck) jobEnded(j *Job) {
 	if !j.record.followsTurn() {
 		return
 	}
-	switch {
+	switch end := a.jobs.w.State.Failure; {
 	case failure == nil, failure.Code == api.CodeJobCancelled:
 		a.Repairs = 0
+	case result == nil && end != nil && end.Code == api.CodeTimeLimitReached:
+		a.step.Fail(end.Code, "The turn was not checked. "+end.Message)
 	case result == nil: // it could not run, which no agent can mend
 		a.step.Fail(failure.Code, "The turn was not checked. "+failure.Message+" `reins check` runs the check again.")
 	case a.Repairs < a.tries() && !j.RunHasEnded():

@@ -39,6 +39,7 @@ func Starting(start *link.Start) Checkpoint {
 		Location: Location{Cwd: start.Cwd}, Cursors: Cursors{Received: StartSeq, Taken: StartSeq},
 	}
 	cp.AskTimeoutMS, cp.AutoCheck, cp.Answers.Schema = start.AskTimeoutMS, start.AutoCheck, start.Launch.Schema
+	cp.CheckDue = start.AutoCheck != nil && start.AutoCheck.Owed
 	cp.inherit(start.Account)
 	cp.Time = timeLimitState{Limit: start.Limits.TimeLimit(), Worked: time.Duration(start.WorkedMS) * time.Millisecond}
 	return cp

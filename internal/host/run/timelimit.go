@@ -7,9 +7,10 @@ import (
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/host/launch"
 )
 
-// clockStep is how often the time at work is stored. A gap of more than two is a machine that was off or asleep, or a host that was down.
+// clockStep is how often the time at work is stored.
 const clockStep = 30 * time.Second
 
 type timeLimitState struct {
@@ -22,6 +23,7 @@ type timeLimitState struct {
 // budget: only the end of the run stops a command that hangs, work in the background, and a check.
 type timeLimit struct {
 	*timeLimitState
+	keeper     launch.Keeper
 	cp         *Checkpoint
 	step       *Step
 	agent      *Agent
@@ -50,7 +52,11 @@ func (t *timeLimit) closeStep() {
 	if atWork && now.Before(t.due()) {
 		return
 	}
-	t.Worked, t.Since = t.Worked+min(max(now.Sub(t.Since), 0), 2*clockStep), now
+	gap := max(now.Sub(t.Since), 0)
+	if gap > 2*clockStep && !t.keeper.Alive() { // the machine was off. If only its host was down, the agent has worked on
+		gap = clockStep
+	}
+	t.Worked, t.Since = t.Worked+gap, now
 	t.step.Sync()
 	if atWork && t.Worked >= t.Limit && !t.personsJobRuns() {
 		t.cp.End(&api.Failure{

@@ -43,6 +43,10 @@ func Perform(ctx context.Context, j *run.Job) *api.Failure {
 	switch {
 	case failure != nil:
 		return failure
+	case outcome.Cut && !outcome.Late:
+		cutOff := failed("`" + text.Line(command, 200) + "` " + outcome.How)
+		cutOff.Code = api.CodeJobCutOff
+		return cutOff
 	case !outcome.Succeeded():
 		return failed("`" + text.Line(command, 200) + "` " + outcome.How)
 	}

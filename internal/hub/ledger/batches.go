@@ -33,7 +33,7 @@ func (rw *rows) hasCompany() bool {
 }
 
 // leaveBatch counts a session that has come to rest. The last one tells of them all.
-func (rw *rows) leaveBatch() {
+func (rw *rows) leaveBatch(removed bool) {
 	s := rw.s
 	if s.Batch == "" {
 		return
@@ -41,6 +41,9 @@ func (rw *rows) leaveBatch() {
 	b, err := rw.tx.Batch(s.Batch)
 	if s.Batch = ""; !rw.found(err) {
 		return
+	}
+	if !removed { // an alert goes with the session that it names
+		b.Last = s.ID
 	}
 	switch {
 	case s.Status == api.StatusFailed:
@@ -56,10 +59,11 @@ func (rw *rows) leaveBatch() {
 		rw.tx.SaveBatch(b)
 		return
 	}
-	if rw.tx.RemoveBatch(b.ID); b.Size > 1 && b.Stopped < b.Size {
+	rw.tx.RemoveBatch(b.ID)
+	if _, err := rw.tx.Session(b.Last); rw.found(err) && b.Size > 1 && b.Stopped < b.Size {
 		rw.tx.AddOccasion(api.Alert{
 			ID: ids.New(), Kind: api.AlertFinished, Title: fmt.Sprintf("%d queued tasks have ended", b.Size), Body: tally(b),
-			Session: s.ID, Route: "#/", At: rw.now,
+			Session: b.Last, Route: "#/", At: rw.now,
 		})
 	}
 }

@@ -37,7 +37,7 @@ func autoCheckOf(s *store.Session) *link.AutoCheck {
 	if s.AutoCheck == nil {
 		return nil
 	}
-	return &link.AutoCheck{AutoCheck: *s.AutoCheck, Allowed: s.CheckAllowed}
+	return &link.AutoCheck{AutoCheck: *s.AutoCheck, Allowed: s.CheckAllowed, Owed: s.CheckOwed}
 }
 
 // checkFailures fail a turn that has finished, for want of a check that passes.
@@ -45,7 +45,10 @@ var checkFailures = []string{api.CodeCheckFailed, api.CodeJobCutOff, api.CodeCom
 
 // noteCheck takes the result of a job's check, if it has run one. Only its own check speaks for a session that has failed for want of it.
 func (rw *rows) noteCheck(job *store.Job) {
-	result, failed := job.Check, rw.s.Failure != nil && slices.Contains(checkFailures, rw.s.Failure.Code)
+	result, failed := job.Check, rw.s.Failure != nil && (rw.s.CheckOwed || slices.Contains(checkFailures, rw.s.Failure.Code))
+	if job.Kind == api.JobCheck && job.By == "" {
+		rw.s.CheckOwed = result == nil && job.Failure != nil && job.Failure.Code != api.CodeJobCancelled
+	}
 	if result == nil || failed && rw.checksSomethingElse(job) {
 		return
 	}
@@ -54,7 +57,7 @@ func (rw *rows) noteCheck(job *store.Job) {
 		rw.s.SeenTree = result.Tree
 	}
 	if failed && result.Passed && rw.s.HeldPrompts == 0 {
-		rw.s.Failure = nil
+		rw.s.Failure, rw.s.CheckOwed = nil, false
 	}
 }
 

@@ -113,7 +113,7 @@ func (mb membership) usedByChildren() (used api.Usage) {
 func (mb membership) roomForChild() error {
 	live := 0
 	for _, id := range mb.s.Member.Children {
-		if child, err := Open(mb.tx, id); mb.found(err) && child.live() {
+		if child, err := Open(mb.tx, id); mb.found(err) && (child.live() || child.busy()) {
 			live++
 		}
 	}

@@ -29,7 +29,7 @@ func (life lifecycle) end(end agent.End) {
 	meant := end.Failure == nil && (run.Stopping || s.Terminal != nil)
 	backgroundLost := !meant && (s.BackgroundTasks > 0 || s.Winding && !run.Again)
 	midTurn := s.State == api.StateWorking || backgroundLost || unchecked || end.Failure != nil && !run.Ready
-	life.noteUnapproved()
+	life.noteUnapproved(end)
 	life.asks.closeAll(end)
 
 	var next, held []*store.Prompt
@@ -52,7 +52,6 @@ func (life lifecycle) end(end agent.End) {
 	if s.Pending != nil {
 		life.settings.Settle(agent.SettingsChange{Settings: *s.Pending}) // the next run starts with them
 	}
-	s.ModeAskers, s.Terminal = nil, nil
 	life.mail.returnLeases("Its run ended before a receipt.")
 
 	if backgroundLost {
@@ -75,6 +74,7 @@ func (life lifecycle) end(end agent.End) {
 	if end.Failure != nil && end.Failure.Code == agent.CodeConversationMissing {
 		s.AgentSession, s.CopyOf = "", ""
 	}
+	s.ModeAskers, s.Terminal = nil, nil
 	life.prompts.Hold(held)
 	life.move(api.StateEnded, end.Cause)
 	run.Ended = true
@@ -83,8 +83,10 @@ func (life lifecycle) end(end agent.End) {
 }
 
 // noteUnapproved remembers the calls that cannot have run, as no answer has let them. At a terminal one may have, unseen.
-func (life lifecycle) noteUnapproved() {
-	life.s.Unapproved = nil
+func (life lifecycle) noteUnapproved(end agent.End) {
+	if life.s.Unapproved = nil; end.Failure != nil && end.Failure.Code == agent.CodeHostLostRun { // an answer may have been lost with it
+		return
+	}
 	for _, ask := range life.asks.inState(api.AskOpen) {
 		if life.s.Terminal == nil && ask.Tool != nil && ask.Tool.ID != "" && len(life.s.Unapproved) < maxNamedCalls {
 			life.s.Unapproved = append(life.s.Unapproved, text.Head(ask.Tool.ID, maxFactBytes))

@@ -62,6 +62,9 @@ func (e *Edit) ownerOf(conversation string) (owner *Edit) {
 
 // handOver gives the run to another session. This one stops, and is removed if it was made only for that terminal to start in.
 func (e *Edit) handOver(to *Edit) {
+	if to.giveUpRetry(); to.s.Waiting != nil {
+		to.life.dropWaiting("A terminal has opened the conversation meanwhile. Send it again.")
+	}
 	if !to.run.Ended { // it has yet to start
 		to.life.vacate("A terminal has opened the conversation meanwhile. Send it again.")
 		to.tx.SaveRun(to.run)

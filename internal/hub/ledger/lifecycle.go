@@ -83,7 +83,7 @@ func (life lifecycle) nextRun(woken bool, onlyJob *link.Job) {
 
 func (life lifecycle) cancel(c Caller, reason string) {
 	if life.cancelWaiting() {
-		life.log(notice(api.LevelInfo, noticeCancelRequested, c.Name()+" took the session out of the queue."))
+		life.log(notice(api.LevelInfo, api.CodeQueueCancelled, c.Name()+" took the session out of the queue."))
 		return
 	}
 	if len(life.s.Jobs) > 0 && life.s.State != api.StateWorking {

@@ -30,7 +30,7 @@ func CheckJoin(db store.Reader, j api.Join) (api.Join, *store.Session, error) {
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return j, nil, nil
-	case err == nil && holder.State != api.StateEnded:
+	case err == nil && (holder.State != api.StateEnded || holder.Waiting != nil || holder.Retry != nil):
 		return j, nil, problem.New(api.CodeNameTaken,
 			"Session %s is %s in the space %s. Stop it, or choose another name.", holder.ID, j.Name, j.Space)
 	}

@@ -70,6 +70,7 @@ func (e *Edit) prompt(c Caller, req api.NewPrompt) (string, error) {
 	p := e.prompts.accept(c.Name(), req)
 	e.mail.heardPerson()
 	e.renew()
+	e.s.CheckOwed = false
 	e.s.Failure, e.s.Unread, e.s.Archived = nil, false, false
 	e.s.Title = cmp.Or(e.s.Title, text.Line(req.Text, autoTitleLength))
 	if e.run.Ended {

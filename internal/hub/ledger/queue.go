@@ -29,9 +29,10 @@ func (l Queue) Advance(now time.Time) (next time.Time, _ error) {
 }
 
 func (l Queue) takeNext(hostID string) error {
-	err := l.Store.Write(func(tx *store.Tx) error {
+	var id string
+	err := l.Store.Write(func(tx *store.Tx) (err error) {
 		host, hostErr := tx.Host(hostID)
-		id, err := tx.NextWaiting(hostID)
+		id, err = tx.NextWaiting(hostID)
 		if err = cmp.Or(hostErr, err); err != nil {
 			return err
 		}
@@ -49,6 +50,15 @@ func (l Queue) takeNext(hostID string) error {
 		e.Save()
 		return nil
 	})
+	if refusal, ok := errors.AsType[*api.Problem](err); ok { // it would be first in line for ever
+		_, err = changeSession(l.Store, request{target: id}, func(e *Edit) error {
+			if e.s.Waiting != nil {
+				e.life.dropWaiting(refusal.Detail)
+				e.fail(&api.Failure{Code: refusal.Code, Message: refusal.Detail})
+			}
+			return nil
+		})
+	}
 	if errors.Is(err, store.ErrNotFound) { // another host has taken it
 		return nil
 	}

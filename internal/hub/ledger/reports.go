@@ -159,6 +159,7 @@ func (rr reportReader) transition(t *api.Transition) bool {
 			s.DeniedCalls = 0
 		}
 		s.Worked, s.Concluded, s.Stays, rr.run.AskedToPark = true, false, "", false
+		s.CheckOwed = false // this turn has its own
 		rr.doubtCheck()
 	case api.StateInterrupted:
 		s.Worked, s.Concluded = false, s.Failure == nil

@@ -60,6 +60,7 @@ func (life lifecycle) resume(start func()) error {
 	if failure != nil {
 		left = life.leftOff()
 	}
+	checksAgain := life.run.Ended && life.s.CheckOwed
 	if life.run.Ended {
 		start()
 	}
@@ -74,8 +75,9 @@ func (life lifecycle) resume(start func()) error {
 			Code:    api.NoticePromptFailed,
 			Message: "The last prompt never reached the agent, so there is nothing to carry on. Send it again.",
 		}
+	case checksAgain:
 	case failure != nil && slices.Contains(checkFailures, failure.Code) && life.s.Job != nil && life.s.Job.Kind == api.JobCheck:
-		life.s.Failure = failure // a new agent checks nothing by itself
+		life.s.Failure = failure // nothing has changed since
 	}
 	if life.s.QueuedPrompts > 0 {
 		life.s.Failure = nil
@@ -92,7 +94,7 @@ func (life lifecycle) carryOn(left leftOff) error {
 	if req.Literal { // else an @path in a call would act
 		words = append(words, life.nameOpenCalls(left.openCalls)...)
 	}
-	remembers := life.s.AgentSession != "" && life.s.Capabilities.Can(api.FeatureResume) || life.run.Ready
+	remembers := life.s.AgentSession != "" && life.s.Capabilities.Can(api.FeatureResume) || life.run.Ready && !life.run.Ended
 	if !remembers && left.prompt != nil {
 		words = append(words, "The conversation was not kept. The task was:", life.prompts.TextOf(&store.Prompt{Prompt: *left.prompt}))
 		req.Attachments = left.prompt.Attachments

@@ -110,7 +110,7 @@ func (l Retention) expire(ctx context.Context, id string, before time.Time) erro
 // giveUp ends a session's run, membership and grants, and writes the row that lets its inputs in the audit be erased.
 func (e *Edit) giveUp(c Caller, action, why string) {
 	e.life.stop()
-	e.leaveBatch()
+	e.leaveBatch(true)
 	e.member.leave(why)
 	e.tx.SaveRun(e.run)
 	e.dialect().BlankCommands(e.commanded()) // what waits for an offline host goes now

@@ -15,7 +15,7 @@ import (
 // resumed by the hub, after a wait. Any other is marked, so that a person can resume them all at once.
 
 var cutOffBy = []string{
-	agent.CodeRateLimited, agent.CodeKeeperLost, agent.CodeAgentExited, agent.CodeHostLostRun, agent.CodeStoppedMidTurn,
+	agent.CodeRateLimited, agent.CodeKeeperLost, agent.CodeAgentExited, agent.CodeHostLostRun, agent.CodeStoppedMidTurn, api.CodeJobCutOff,
 }
 
 const (
@@ -31,7 +31,7 @@ const (
 // willRetry takes a new failure, and reports whether the session is going to carry on by itself.
 func (rw *rows) willRetry() bool {
 	s := rw.s
-	s.Retry, s.CutOff = nil, !rw.run.Stopping && slices.Contains(cutOffBy, s.Failure.Code)
+	s.Retry, s.CutOff = nil, !rw.run.Stopping && s.Terminal == nil && slices.Contains(cutOffBy, s.Failure.Code)
 	if !s.CutOff || !s.KeepGoing {
 		return false
 	}
@@ -103,6 +103,10 @@ func (e *Edit) retry(now time.Time) error {
 		return nil
 	}
 	e.giveUpRetry()
+	if left := e.life.leftOff(); left.undelivered && !left.unfinished { // what is held builds on a prompt that is lost
+		e.fail(&api.Failure{Code: api.NoticePromptFailed, Message: "A prompt was lost as the session was cut off. Look at the log, and send it again."})
+		return nil
+	}
 	s.Retries++
 	if err := e.life.resume(e.life.startOrWait); err != nil {
 		return err

@@ -25,13 +25,10 @@ func (rw *rows) Save() {
 	if rw.s.Failure == nil {
 		rw.s.Retry, rw.s.CutOff = nil, false
 	}
-	if rw.s.Waiting != nil && !rw.run.Ended { // a terminal has opened its conversation
-		rw.leaveQueue()
-	}
 	rw.conclude()
 	rw.s.Status = status(rw.s)
 	if isAtRest(rw.s) || rw.s.Status == api.StatusStopped {
-		rw.leaveBatch()
+		rw.leaveBatch(false)
 		rw.endAttempt()
 	}
 	if !rw.quiet {
@@ -106,7 +103,7 @@ func (rw *rows) busy() bool {
 	if work == api.StatusNeedsYou {
 		work = rw.workStatus()
 	}
-	return rw.s.Waiting != nil || len(rw.s.Jobs) > 0 && !rw.run.Stopping || rw.live() && work != api.StatusDone && work != api.StatusFailed
+	return rw.s.Waiting != nil || rw.s.Retry != nil || len(rw.s.Jobs) > 0 && !rw.run.Stopping || rw.live() && work != api.StatusDone && work != api.StatusFailed
 }
 
 // workStatus is the status but for the asks about connections that have outlasted their turn. No agent waits for those.

@@ -11,6 +11,7 @@ import (
 	"github.com/reins/reins/internal/agent"
 	"github.com/reins/reins/internal/hub/problem"
 	"github.com/reins/reins/internal/hub/store"
+	"github.com/reins/reins/internal/link"
 )
 
 // A session that waits for room on a host has no run. Its prompts and jobs are stored as for any session between two runs,
@@ -49,7 +50,7 @@ func placesFor(tx *store.Tx, req api.NewSession, at Placement, by Starter) (firs
 			return first, nil, hostErr
 		}
 		confined, unfit := Confine(host, req.Confinement, by.Guest)
-		if unfit = cmp.Or(checkOpen(host), unfit, checkAgent(req, at.Capabilities)); unfit != nil {
+		if unfit = cmp.Or(checkOpen(host), checkQueues(host), unfit, checkAgent(req, at.Capabilities)); unfit != nil {
 			err = cmp.Or(err, unfit)
 			continue
 		}
@@ -83,6 +84,14 @@ func checkOpen(host *store.Host) error {
 		return Revoked(host)
 	case host.Held:
 		return Held(host)
+	}
+	return nil
+}
+
+// checkQueues refuses a host that ends no run when it is asked to, and whose limits on a start only show as it is made.
+func checkQueues(host *store.Host) error {
+	if host.Plain {
+		return NeedFeature(host, link.FeaturePark, "take work from the queue")
 	}
 	return nil
 }

@@ -13,6 +13,8 @@ type Batch struct {
 	Holder   string    `json:"holder"`
 	JoinedAt time.Time `json:"joined_at"` // by its last session
 
+	Last string `json:"last,omitempty"` // of its sessions to have ended, and not by its removal
+
 	Size    int       `json:"size"`
 	Ready   int       `json:"ready,omitempty"` // to land
 	Done    int       `json:"done,omitempty"`  // otherwise

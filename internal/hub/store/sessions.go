@@ -32,6 +32,7 @@ type Session struct {
 
 	Jobs         []*Job `json:"jobs,omitempty"`
 	CheckAllowed string `json:"check_allowed,omitempty"` // the command that a person lets run after each turn
+	CheckOwed    bool   `json:"check_owed,omitempty"`    // its last turn has finished, and the check of that has come to no result
 	SeenTree     string `json:"seen_tree,omitempty"`     // the files that the changes of its check's result were counted in
 
 	WorkedMS   int64    `json:"worked_ms,omitempty"`  // toward its time limit
