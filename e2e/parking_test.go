@@ -188,7 +188,7 @@ on = ["failed"]`, script, alerts.url))
 	d.same("the mode, a new run and the unread mark", []any{now.Mode, now.Run != read.Run, now.Unread}, []any{"acceptEdits", true, false})
 	rig.Contains(t, d.Expect(1, "set", id, "--mode", "bypassPermissions").Stderr, "does not allow")
 	d.parked(id)
-	rig.Contains(t, d.Expect(1, "run", "--agent", "resumable", "a third").Stderr, "no room")
+	d.same("places taken, with one of two sessions parked", rig.JSON[[]api.Host](d.Machine, "hosts")[0].Sessions, 1)
 
 	restart := s.kill("host")
 	d.Must("send", id, note())

@@ -125,7 +125,7 @@ func (d desk) shown(commands [][]string) (all []any) {
 }
 
 // changesWithARestart are the members that tell of the running programs, and not of what is stored.
-const changesWithARestart = " last_used_at last_seen version agents problem "
+const changesWithARestart = " last_used_at last_seen version agents features problem "
 
 // keeps fails the test unless now has all that before has. It may have further members.
 func keeps(t *testing.T, where string, before, now any) {

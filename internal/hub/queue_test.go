@@ -2,9 +2,11 @@ package hub
 
 import (
 	"testing"
+	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
+	"github.com/reins/reins/internal/hub/ledger"
 	"github.com/reins/reins/internal/link"
 	"github.com/reins/reins/internal/testkit"
 )
@@ -89,4 +91,14 @@ func TestQueue_WorkThatNeverRanIsNeverDone(t *testing.T) {
 	s.parks(first)
 	s.tell(s.started(second), moveTo(api.StateReady))
 	testkit.Same(t, "after a cancel and a resume", s.now(second).Status, api.StatusFailed)
+}
+
+func TestQueue_StartsNothingOnAHostThatIsShuttingDown(t *testing.T) {
+	t.Parallel()
+	s := newCappedStage(t, 1)
+	first, _ := s.queue("first"), s.queue("next")
+	s.works(first)
+	s.ends(first, nil)
+	again := testkit.Must(ledger.Queue{Store: s.store}.Advance(time.Now()))
+	testkit.Same(t, "the queue, and whether it is looked at again", []any{s.waiting(), again.IsZero()}, []any{[]string{"next"}, false})
 }

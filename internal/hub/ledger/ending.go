@@ -27,6 +27,9 @@ func (life lifecycle) end(end agent.End) {
 	}
 	// Whoever stops a session or quits its terminal means to end its background work. reins down does not.
 	meant := end.Failure == nil && (run.Stopping || s.Terminal != nil)
+	if end.Failure == nil && !meant {
+		life.restHost()
+	}
 	backgroundLost := !meant && (s.BackgroundTasks > 0 || s.Winding && !run.Again)
 	midTurn := s.State == api.StateWorking || backgroundLost || unchecked || end.Failure != nil && !run.Ready
 	life.noteUnapproved(end)

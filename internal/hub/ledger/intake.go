@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/agent"
@@ -203,7 +204,7 @@ func (in *intake) describe(d *link.Describe) error {
 	noteSandbox(in.tx, host, d.Sandbox, d.Logins)
 	host.Policy, host.Features = d.Policy, tidyNames(d.Features)
 	if !host.Online {
-		host.Online, host.LastSeen = true, new(Now())
+		host.Online, host.LastSeen, host.RestsUntil = true, new(Now()), time.Time{}
 		in.tx.Fail(mailHost(in.tx, host.ID))
 	}
 	in.tx.SaveHost(host)

@@ -15,7 +15,7 @@ import (
 type Queue struct{ Store *store.Store }
 
 // Advance starts the next session on each host that has room, and has the others park their idle agents.
-// It returns now if there may be more to do.
+// It returns when there may be more to do, or the zero time.
 func (l Queue) Advance(now time.Time) (next time.Time, _ error) {
 	hosts, err := l.Store.AwaitedHosts()
 	for _, host := range hosts {
@@ -23,6 +23,8 @@ func (l Queue) Advance(now time.Time) (next time.Time, _ error) {
 			next, err = now, errors.Join(err, l.takeNext(host.ID))
 		} else if isReady(host) && slices.Contains(host.Features, link.FeaturePark) {
 			err = errors.Join(err, l.makeRoom(host))
+		} else if next.IsZero() && host.RestsUntil.After(now) {
+			next = host.RestsUntil
 		}
 	}
 	return next, err

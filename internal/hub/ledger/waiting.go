@@ -23,7 +23,19 @@ func takesMore(host *store.Host) bool {
 }
 
 func isReady(host *store.Host) bool {
-	return host.Online && host.RevokedAt == nil && !host.Held && host.Trouble == nil
+	return host.Online && host.RevokedAt == nil && !host.Held && host.Trouble == nil && !Now().Before(host.RestsUntil)
+}
+
+// shutdownTime is about how long `reins down` may take from the end of one agent to that of the host.
+const shutdownTime = 15 * time.Second
+
+// restHost follows the end of an agent that nobody here has asked for, and that is no failure. That is
+// how `reins down` begins, and the next task in the queue would start only to be cut off.
+func (rw *rows) restHost() {
+	if host, err := rw.tx.Host(rw.s.Host); rw.found(err) && host.MaxSessions > 0 {
+		host.RestsUntil = rw.now.Add(shutdownTime)
+		rw.tx.SaveHost(host)
+	}
 }
 
 // startsAtOnce reports whether work for a host need not wait: not for room, and not behind other work.

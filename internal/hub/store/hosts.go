@@ -1,6 +1,8 @@
 package store
 
 import (
+	"time"
+
 	"github.com/reins/reins/api"
 	"github.com/reins/reins/internal/base/sqldb"
 )
@@ -17,6 +19,8 @@ type Host struct {
 	Settings api.HostSettings `json:"settings,omitzero"`  // as it last gave them
 	Features []string         `json:"features,omitempty"` // of link's, as it last listed them
 	Logins   [][]byte         `json:"logins,omitempty"`   // hashes of the tokens whose roles decide whether it is guarded
+
+	RestsUntil time.Time `json:"rests_until,omitzero"` // it seems to be shutting down, and gets no work from the queue
 
 	// The generations of the two databases when they last met.
 	Generation    string `json:"generation,omitempty"`
