@@ -13,7 +13,7 @@ import (
 
 // yearly is not due while a test runs, unless that says so.
 func yearly(name string) api.NewSchedule {
-	return api.NewSchedule{Name: name, Cron: time.Now().AddDate(0, 0, 40).Format("0 0 1 Jan *"), Zone: "Europe/Berlin", Task: api.ScheduledTask{Prompt: "task"}}
+	return api.NewSchedule{Name: name, Cron: "0 0 1 " + time.Now().AddDate(0, 3, 0).Format("Jan") + " *", Zone: "Europe/Berlin", Task: api.ScheduledTask{Prompt: "task"}}
 }
 
 func (s sandboxStage) schedule(name string) api.Schedule {
