@@ -69,8 +69,9 @@ func (f *Folders) CheckUnder(cwd, key string, under []string) *api.Failure {
 	if under == nil {
 		return nil
 	}
-	_, inWorktree := f.Worktrees().Find(f.Machine.Resolve(cwd))
-	top := f.CheckoutOf(f.Machine.Resolve(cwd))
+	resolved := f.Machine.Resolve(cwd)
+	_, inWorktree := f.Worktrees().Find(resolved)
+	top := f.CheckoutOf(resolved)
 	if (key != "" || !inWorktree) && slices.ContainsFunc(under, func(dir string) bool { return workspace.Within(f.Machine.Resolve(dir), top) }) {
 		return nil
 	}

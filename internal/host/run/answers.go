@@ -20,7 +20,6 @@ type answerState struct {
 type answers struct {
 	*answerState
 	step       *Step
-	agent      *Agent
 	background *Background
 	compiled   *schema.Schema
 }
@@ -33,7 +32,7 @@ func (a *answers) closeStep() {
 	for _, report := range a.step.Reports {
 		a.follow(report)
 	}
-	if goesOn, winding := a.background.work(); !a.Due || goesOn || winding || a.agent.started() && a.agent.Busy() {
+	if _, winding := a.background.work(); !a.Due || winding || a.background.agentWorks() {
 		return
 	}
 	if a.Due = false; !a.Fits {

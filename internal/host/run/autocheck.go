@@ -48,11 +48,8 @@ func (a *AutoCheck) TurnEnded(failure *api.Failure) {
 }
 
 // MayStart implements [TurnGuard]. Work in the background may never end, so no prompt waits for a check that waits for that.
-func (a *AutoCheck) MayStart() bool { return !a.AwaitsRepair && (!a.CheckDue || a.agentWorks()) }
-
-func (a *AutoCheck) agentWorks() bool {
-	goesOn, _ := a.background.work()
-	return goesOn || a.agent.started() && a.agent.Busy()
+func (a *AutoCheck) MayStart() bool {
+	return !a.AwaitsRepair && (!a.CheckDue || a.background.agentWorks())
 }
 
 func (a *AutoCheck) cancel() { a.Repairs, a.AwaitsRepair, a.CheckDue = 0, false, false }
@@ -67,7 +64,7 @@ func (a *AutoCheck) underWay() bool {
 
 // addIfDue comes before each commit, so that no turn is seen to be over without its check.
 func (a *AutoCheck) addIfDue(cp *Checkpoint) {
-	if !a.CheckDue || !a.agent.started() || a.agentWorks() {
+	if !a.CheckDue || !a.agent.started() || a.background.agentWorks() {
 		return
 	} else if _, winding := a.background.work(); winding && len(cp.Queue) == 0 {
 		return

@@ -141,4 +141,10 @@ func (b *Background) work() (goesOn, winding bool) {
 	return facts.Background > b.countServers(), facts.Winding
 }
 
+// agentWorks reports whether the agent is busy, or has tasks that are no servers.
+func (b *Background) agentWorks() bool {
+	goesOn, _ := b.work()
+	return goesOn || b.agent.started() && b.agent.Busy()
+}
+
 func hasFacts(r agent.Report) bool { return r.Facts != nil }

@@ -70,7 +70,8 @@ func (b *Budget) paused() bool {
 
 // reached returns the ask that a budget calls for, without its Ref, or nil.
 func (b *Budget) reached() *budgetAsk {
-	budget := b.inForce()
+	ofPolicy := b.rules.Budget()
+	budget := policy.Tighter(ofPolicy, b.Own)
 	if budget == (api.Budget{}) {
 		return nil
 	}
@@ -86,17 +87,15 @@ func (b *Budget) reached() *budgetAsk {
 		return &budgetAsk{Rule: api.RuleDayBudget, Limit: limit, How: "Today agents have used " + used + "."}
 	}
 	// Each by itself, or a large budget in tokens of the one would stand in for the dollars of the other.
-	if b.Price.escapes(b.rules.Budget()) || b.Price.escapes(b.Own) {
+	if b.Price.escapes(ofPolicy) || b.Price.escapes(b.Own) {
 		return &budgetAsk{Rule: api.RuleUncountedBudget, How: agent.UnknownCost}
 	}
 	return nil
 }
 
-func (b *Budget) inForce() api.Budget { return policy.Tighter(b.rules.Budget(), b.Own) }
-
 // inDollars reports whether cost matters before a turn ends.
 func (b *Budget) inDollars() bool {
-	budget := b.inForce()
+	budget := policy.Tighter(b.rules.Budget(), b.Own)
 	return budget.SessionUSD > 0 || budget.DayUSD > 0
 }
 

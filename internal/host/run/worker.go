@@ -59,7 +59,7 @@ func newWorker(r *Run, cp *Checkpoint) (_ *Worker, err error) {
 	w.Jobs = &Jobs{jobsState: &cp.jobsState, w: w}
 	w.Background = newBackground(r, cp, step, driver)
 	w.AutoCheck = &AutoCheck{autoCheckState: &cp.autoCheckState, step: step, jobs: w.Jobs, agent: driver, background: w.Background}
-	w.answers = &answers{answerState: &cp.Answers, step: step, agent: driver, background: w.Background}
+	w.answers = &answers{answerState: &cp.Answers, step: step, background: w.Background}
 	w.timeLimit = &timeLimit{&cp.Time, r.Keeper, cp, step, driver, w.Background}
 	w.Jobs.ended = []func(*Job){w.afterJob, w.AutoCheck.jobEnded}
 	w.attachments = &attachments{run: r, kept: kept}

@@ -62,11 +62,12 @@ func (e *Edit) ownerOf(conversation string) (owner *Edit) {
 
 // handOver gives the run to another session. This one stops, and is removed if it was made only for that terminal to start in.
 func (e *Edit) handOver(to *Edit) {
+	const why = "A terminal has opened the conversation meanwhile. Send it again."
 	if to.giveUpRetry(); to.s.Waiting != nil {
-		to.life.dropWaiting("A terminal has opened the conversation meanwhile. Send it again.")
+		to.life.dropWaiting(why)
 	}
 	if !to.run.Ended { // it has yet to start
-		to.life.vacate("A terminal has opened the conversation meanwhile. Send it again.")
+		to.life.vacate(why)
 		to.tx.SaveRun(to.run)
 	}
 	was, run := e.s.Session, e.run

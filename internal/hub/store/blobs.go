@@ -108,16 +108,16 @@ func (tx *Tx) UseBlob(session, blob string) {
 
 // UsesBlob reports whether a blob belongs to a session.
 func (r Reader) UsesBlob(session, blob string) (bool, error) {
-	err := r.sql.Get([]any{new(int)}, `SELECT 1 FROM blob_uses WHERE session = $1 AND blob = $2`, session, blob)
-	if errors.Is(err, ErrNotFound) {
-		return false, nil
-	}
-	return err == nil, err
+	return r.hasRow(`SELECT 1 FROM blob_uses WHERE session = $1 AND blob = $2`, session, blob)
 }
 
 // TokenUsesBlob reports whether a blob belongs to a session that a token for CI has started.
 func (r Reader) TokenUsesBlob(token, blob string) (bool, error) {
-	err := r.sql.Get([]any{new(int)}, `SELECT 1 FROM blob_uses u JOIN sessions s ON s.id = u.session WHERE u.blob = $2 AND s.ci_token = $1 LIMIT 1`, token, blob)
+	return r.hasRow(`SELECT 1 FROM blob_uses u JOIN sessions s ON s.id = u.session WHERE u.blob = $2 AND s.ci_token = $1 LIMIT 1`, token, blob)
+}
+
+func (r Reader) hasRow(query string, args ...any) (bool, error) {
+	err := r.sql.Get([]any{new(int)}, query, args...)
 	if errors.Is(err, ErrNotFound) {
 		return false, nil
 	}
